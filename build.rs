@@ -8,7 +8,7 @@ use std::process::{Command, ExitCode};
 const PREFIX_VARIABLE: &str = "LLVM_SYS_221_PREFIX";
 /// `executionengine` is there because inkwell refers to it.
 const COMPONENTS: [&str; 6] = ["nvptx", "irreader", "passes", "linker", "bitwriter", "executionengine"];
-const SHIM: [&str; 2] = ["src/llvm/shim.cpp", "src/llvm/edit.cpp"];
+const SHIM: [&str; 4] = ["src/llvm/shim.cpp", "src/llvm/edit.cpp", "src/llvm/passes.cpp", "src/llvm/pieces.cpp"];
 
 fn main() -> ExitCode {
     for file in SHIM.iter().chain(&["src/llvm/shim.h"]) {

@@ -1,10 +1,11 @@
-//! Declarations of the functions in `shim.cpp` and `edit.cpp`, and the types that carry text across.
+//! Declarations of the functions in the C++ files, and the types that carry text across.
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::marker::PhantomData;
 
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef, LLVMTypeRef, LLVMValueRef};
 use llvm_sys::target::LLVMTargetDataRef;
+use llvm_sys::target_machine::LLVMTargetMachineRef;
 
 /// Borrowed bytes, with no final NUL.
 #[repr(C)]
@@ -106,11 +107,27 @@ unsafe extern "C" {
         chooser: LayoutChooser,
         error: Sink<'_>,
     ) -> LLVMModuleRef;
+    pub(super) fn ptxgen_backend_create(machine: LLVMTargetMachineRef, schedule: u8) -> *mut c_void;
+    pub(super) fn ptxgen_backend_dispose(backend: *mut c_void);
+    pub(super) fn ptxgen_backend_run(
+        backend: *mut c_void,
+        machine: LLVMTargetMachineRef,
+        module: LLVMModuleRef,
+        out: Sink<'_>,
+    );
+    pub(super) fn ptxgen_optimise(
+        machine: LLVMTargetMachineRef,
+        module: LLVMModuleRef,
+        level: u8,
+        vectorises_loops: bool,
+    );
+    pub(super) fn ptxgen_cutter_create(module: LLVMModuleRef, count: usize) -> *mut c_void;
+    pub(super) fn ptxgen_cutter_dispose(cutter: *mut c_void);
+    pub(super) fn ptxgen_write_piece(cutter: *mut c_void, roles: *const u8, bitcode: Sink<'_>, piece_roles: Sink<'_>);
     pub(super) fn ptxgen_read_piece(
         context: LLVMContextRef,
-        bytes: Text<'_>,
-        roles: *const u8,
-        count: usize,
+        bitcode: Text<'_>,
+        piece_roles: Text<'_>,
         keeper: Text<'_>,
     ) -> LLVMModuleRef;
     pub(super) fn ptxgen_has_address_taken(function: LLVMValueRef) -> bool;

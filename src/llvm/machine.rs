@@ -1,15 +1,34 @@
 //! The NVPTX backend, set up for one GPU and PTX version.
 
-use inkwell::OptimizationLevel;
-use inkwell::passes::PassBuilderOptions;
-use inkwell::targets::{CodeModel, FileType, RelocMode, Target, TargetMachine, TargetTriple};
+use std::ffi::c_void;
+use std::ptr::NonNull;
 
-use super::{Module, Opcode, TypeKind, ffi};
+use inkwell::OptimizationLevel;
+use inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
+
+use super::{Module, Opcode, TypeKind, ffi, session};
 use crate::target::{Gpu, PtxVersion};
 
+/// It is good for one module, since it numbers the calls that it has seen.
 pub(crate) struct Machine {
     inner: TargetMachine,
+    /// The backend's passes, which refer to `inner`.
+    backend: Option<NonNull<c_void>>,
 }
+
+/// How the backend's passes are run. The code is the same under each.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+enum Schedule {
+    AsInLlc,
+    /// Without those that do nothing on NVPTX.
+    Lean,
+    /// Also a few at a time over all functions, whose machine code is then in memory all at once.
+    InStages,
+}
+
+// SAFETY: until it runs, it refers to no context, and LLVM keeps nothing of it for a thread.
+unsafe impl Send for Machine {}
 
 impl Machine {
     /// `triple` is an NVPTX one, and `level` goes from 0 to 3.
@@ -18,8 +37,8 @@ impl Machine {
         let level = match level {
             0 => OptimizationLevel::None,
             1 => OptimizationLevel::Less,
-            // The backend's own level 3 only runs GVN twice more, which after the optimiser seldom finds anything.
-            _ => OptimizationLevel::Default,
+            2 => OptimizationLevel::Default,
+            _ => OptimizationLevel::Aggressive,
         };
         let (cpu, features) = (gpu.to_string(), format!("+{}", version.feature()));
         let inner = Target::from_triple(&triple)
@@ -30,7 +49,25 @@ impl Machine {
             .expect("the triple was checked to be an NVPTX one");
         // As llc does. The comments name each function and block, and mark inline assembly.
         inner.set_asm_verbosity(true);
-        Self { inner }
+        Self { inner, backend: None }
+    }
+
+    /// Sets up the backend's passes, which [`Self::emit`] would otherwise do first.
+    pub(crate) fn prepared(self) -> Self {
+        // A user's options may name any of llc's passes, or give one work to do.
+        self.with_passes(if session::has_user_options() { Schedule::AsInLlc } else { Schedule::Lean })
+    }
+
+    /// The same for a module of bounded size and many functions.
+    pub(crate) fn prepared_for_piece(self) -> Self {
+        self.with_passes(Schedule::InStages)
+    }
+
+    fn with_passes(mut self, schedule: Schedule) -> Self {
+        // SAFETY: the machine outlives the passes.
+        let create = || NonNull::new(unsafe { ffi::ptxgen_backend_create(self.inner.as_mut_ptr(), schedule as u8) });
+        self.backend = self.backend.or_else(create);
+        self
     }
 
     /// The data layout that the backend works by, whatever a module says.
@@ -40,22 +77,32 @@ impl Machine {
 
     /// Runs the optimiser as clang does at that level.
     pub(crate) fn optimise(&self, module: &mut Module, level: u8) {
-        let options = PassBuilderOptions::create();
-        options.set_loop_unrolling(level >= 2);
-        // NVPTX never interleaves, and its 32-bit vectors can hold only lanes of 8 or 16 bits. The
-        // vectoriser would find that out only after analysing each loop.
-        options.set_loop_interleaving(false);
-        options.set_loop_vectorization(level >= 2 && has_narrow_values(module));
-        options.set_loop_slp_vectorization(level >= 2);
-        module.inner.run_passes(&format!("default<O{level}>"), &self.inner, options).expect("the pipeline exists");
+        assert!(level <= 3, "there are four levels");
+        // NVPTX's 32-bit vectors can hold only lanes of 8 or 16 bits. The vectoriser would find that out only after
+        // analysing each loop.
+        let vectorises_loops = level >= 2 && has_narrow_values(module);
+        // SAFETY: both are live, and no handle on a value of the module is.
+        unsafe { ffi::ptxgen_optimise(self.inner.as_mut_ptr(), module.raw(), level, vectorises_loops) }
     }
 
     /// Generates PTX, and leaves the module changed. Errors are among the session's messages.
-    pub(crate) fn emit(&self, module: &mut Module) -> Vec<u8> {
-        let buffer = self.inner.write_to_memory_buffer(&module.inner, FileType::Assembly);
-        let buffer = buffer.expect("the NVPTX backend writes assembly");
-        let text = buffer.as_slice();
-        text.strip_suffix(b"\0").unwrap_or(text).to_vec()
+    pub(crate) fn emit(self, module: &mut Module) -> Vec<u8> {
+        let (machine, mut text) = (self.prepared(), Vec::new());
+        let backend = machine.backend.expect("the NVPTX backend writes assembly").as_ptr();
+        // SAFETY: as in `optimise`, and the passes run only this once.
+        unsafe {
+            ffi::ptxgen_backend_run(backend, machine.inner.as_mut_ptr(), module.raw(), ffi::Sink::new(&mut text))
+        };
+        text
+    }
+}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        if let Some(backend) = self.backend {
+            // SAFETY: this is the one owner of the passes, and `inner` is dropped after them.
+            unsafe { ffi::ptxgen_backend_dispose(backend.as_ptr()) }
+        }
     }
 }
 

@@ -15,6 +15,7 @@ mod global;
 mod instruction;
 mod machine;
 mod module;
+mod pieces;
 mod read;
 mod session;
 mod types;
@@ -30,7 +31,8 @@ pub(crate) use llvm_sys::{
 };
 pub(crate) use machine::Machine;
 pub(crate) use module::Module;
-pub(crate) use read::{KEEPER, Positions, Role, bitcode_producer, is_bitcode};
+pub(crate) use pieces::{Cutter, KEEPER, Role};
+pub(crate) use read::{Positions, bitcode_producer, is_bitcode};
 pub(crate) use session::{Message, Session, is_altered, version};
 pub(crate) use types::{Layout, Type, TypeKind};
 pub(crate) use value::Value;

@@ -11,23 +11,6 @@ pub(crate) fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
 }
 
-/// The variable that takes the addresses of functions in a piece.
-pub(crate) const KEEPER: &str = "__ptxgen_taken";
-
-/// What becomes of a symbol in a piece of a module. `Taken` keeps a function's address taken.
-#[derive(Clone, Copy)]
-#[repr(u8)]
-pub(crate) enum Role {
-    Kept,
-    KeptTaken,
-    /// These two are for functions alone.
-    Declared,
-    DeclaredTaken,
-    IfUsed,
-    /// As `IfUsed`, with external linkage.
-    Exported,
-}
-
 /// What wrote the bitcode, such as `LLVM22.1.8`. It is empty if that does not say.
 pub(crate) fn bitcode_producer(bytes: &[u8]) -> String {
     ffi::with_sink(|sink| ffi::ptxgen_bitcode_producer(Text::new(bytes), sink)).1
@@ -110,15 +93,6 @@ impl Session {
         });
         // SAFETY: the shim returns null or a new module of this context.
         unsafe { Module::own(raw) }.ok_or(error)
-    }
-
-    /// Reads what [`Module::to_bitcode`] wrote, with a role for each of its symbols. It is good only for the backend.
-    pub(crate) fn read_piece(&'static self, bytes: &[u8], roles: &[Role]) -> Option<Module> {
-        let (bytes, keeper) = (Text::new(bytes), Text::new(KEEPER));
-        // SAFETY: a role is a byte, and the shim checks their number. It returns null or a new module that has been read whole.
-        unsafe {
-            Module::own(ffi::ptxgen_read_piece(self.context.raw(), bytes, roles.as_ptr().cast(), roles.len(), keeper))
-        }
     }
 
     /// Opens a bitcode file under the given data layout. The module is good only for [`Module::link_library`].

@@ -25,6 +25,12 @@ pub(crate) struct Session {
 }
 
 static IS_ALTERED: AtomicBool = AtomicBool::new(false);
+static HAS_USER_OPTIONS: AtomicBool = AtomicBool::new(false);
+
+/// Whether [`Session::set_options`] has set any.
+pub(super) fn has_user_options() -> bool {
+    HAS_USER_OPTIONS.load(Ordering::Relaxed)
+}
 
 /// Whether a job has set an option that would hold for the next one too.
 pub(crate) fn is_altered() -> bool {
@@ -75,6 +81,7 @@ impl Session {
         if words.len() == 1 {
             return Ok(());
         }
+        HAS_USER_OPTIONS.store(true, Ordering::Relaxed);
         // LLVM keeps references into some of its options.
         let words: Vec<_> = words.into_iter().map(|word| word.into_raw().cast_const()).collect();
         // SAFETY: the array holds that many strings, each ending with NUL.

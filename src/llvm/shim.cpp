@@ -119,47 +119,6 @@ Module *ptxgen_open_library(LLVMContext *context, Text path, LayoutChooser choos
   return take(getOwningLazyBitcodeModule(std::move(*buffer), *context, true, false, ParserCallbacks(chooser)), error);
 }
 
-// Reads only the bodies that are kept. `roles` has a `Role` of `read.rs` for each variable, and then for each function.
-Module *ptxgen_read_piece(LLVMContext *context, Text bytes, const uint8_t *roles, size_t count, Text keeper) {
-  enum { Kept, KeptTaken, Declared, DeclaredTaken, IfUsed, Exported };
-  auto module = expectedToOptional(getLazyBitcodeModule({bytes.ref(), ""}, *context)).value_or(nullptr);
-  if (!module || module->global_size() + module->size() != count)
-    return nullptr;
-  std::vector<GlobalObject *> optional;
-  std::vector<Constant *> taken;
-  for (GlobalObject &symbol : concat<GlobalObject>(module->globals(), module->functions())) {
-    uint8_t role = *roles++;
-    if (role == Declared || role == DeclaredTaken) {
-      // No verifier would pass an internal declaration. The backend writes it as it writes a forward one.
-      auto linkage = symbol.getLinkage();
-      cast<Function>(symbol).deleteBody();
-      symbol.setLinkage(linkage);
-    } else if (role == Exported) {
-      symbol.setLinkage(GlobalValue::ExternalLinkage);
-    }
-    if (role == KeptTaken || role == DeclaredTaken)
-      taken.push_back(&symbol);
-    else if (role != Kept)
-      optional.push_back(&symbol);
-  }
-  if (errorToBool(module->materializeAll()))
-    return nullptr;
-  for (GlobalObject *symbol : reverse(optional))
-    if (symbol->removeDeadConstantUsers(), symbol->use_empty())
-      symbol->eraseFromParent();
-  if (!taken.empty()) {
-    Constant *list = ConstantStruct::getAnon(taken);
-    new GlobalVariable(*module, list->getType(), true, GlobalValue::InternalLinkage, list, keeper.ref(), nullptr,
-                       GlobalValue::NotThreadLocal, /*global memory*/ 1);
-  }
-  return module.release();
-}
-
-// As the backend asks it, when it aligns the parameters of an internal function.
-bool ptxgen_has_address_taken(const Function *function) {
-  return function->hasAddressTaken(nullptr, /*ignore callbacks=*/false, /*ignore assumes=*/true, /*ignore llvm.used=*/true);
-}
-
 // The order of uses is kept, since passes visit them in that order.
 void ptxgen_write_bitcode(const Module *module, Sink out) {
   SinkStream stream(out);

@@ -67,7 +67,7 @@ pub(super) fn serve<J: Job>(job: &J, messages: impl AsFd, printed: Option<io::Pi
     os::leave_no_core();
     let progress = Progress::new(messages.into());
     thread::scope(|scope| {
-        let thread = os::start_thread(scope, || {
+        let thread = os::start_beside(scope, || {
             progress.answer(job);
             // Closing the pipe tells the caller now, and not once all this memory has been freed.
             let _ = File::open("/dev/null").map(|nothing| dup2_stdout(&nothing).and(dup2_stderr(&nothing)));

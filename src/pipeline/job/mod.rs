@@ -19,7 +19,7 @@ use std::mem::ManuallyDrop;
 use crate::diagnostic::{FileId, Rule};
 use crate::llvm::{Machine, Module, Session};
 use crate::worker::{Job, Progress};
-use crate::{Emit, OptLevel, ptx};
+use crate::{Emit, OptLevel, Options, ptx};
 use context::{Context, Stop};
 use parts::Parts;
 use protocol::Failure;
@@ -93,10 +93,15 @@ fn compile<'a, 'r>(
     let target = Target { gpu, version: target::version(context, &module, stated_version, request.version) };
     context.progress.report(Event::Target(target));
     let Some(plan) = request.may_split.then(|| split::Plan::new(context, &module)).flatten() else {
-        return generate(context, &mut module, &header, target);
+        return generate(context, &mut module, &header, target, || machine(&request.options, &header, target));
     };
 
     parts.generate(context, &mut module, plan, header, target)
+}
+
+fn machine(options: &Options, header: &Header, target: Target) -> Machine {
+    // Without a level the backend works as llc's does by default.
+    Machine::new(&header.triple, target.gpu, target.version, options.opt_level.unwrap_or(OptLevel::O2) as u8)
 }
 
 /// Links libdevice, and runs the optimiser, if it is asked for, and the backend.
@@ -105,14 +110,12 @@ fn generate(
     module: &mut Module,
     header: &Header,
     target: Target,
+    machine: impl FnOnce() -> Machine,
 ) -> Result<Vec<u8>, Stop> {
     context.origins.forget_instructions();
     libdevice::link(context, module, header)?;
-    let level = context.options.opt_level;
-    // Without a level the backend works as llc's does by default.
-    let backend_level = level.unwrap_or(OptLevel::O2) as u8;
-    let machine = Machine::new(&header.triple, target.gpu, target.version, backend_level);
-    if let Some(level) = level {
+    let machine = machine();
+    if let Some(level) = context.options.opt_level {
         precision::mark_functions(context, module);
         context.enter(Stage::Optimise);
         if context.options.emit != Emit::LlvmIr {
@@ -132,7 +135,7 @@ fn generate(
     let plan =
         (context.may_split && context.part.is_none()).then(|| pieces::Plan::new(context, module, !edits.is_empty()));
     let ptx = match plan.flatten() {
-        Some(plan) => plan.emit(context, module, header, target, backend_level)?,
+        Some(plan) => plan.emit(context, module, header, target)?,
         None => machine.emit(module),
     };
     context.report_llvm_messages(Rule::LlvmMessage)?;

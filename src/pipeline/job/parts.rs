@@ -9,8 +9,8 @@ use std::thread::{Scope, ScopedJoinHandle};
 
 use super::split::Plan;
 use super::target::Header;
-use super::{Context, Event, Request, Stop, Target, generate, load, mend};
-use crate::llvm::{Module, Session};
+use super::{Context, Event, Request, Stop, Target, generate, load, machine, mend};
+use crate::llvm::{Machine, Module, Session};
 use crate::os::start_beside;
 use crate::target::Gpu;
 use crate::worker::Progress;
@@ -30,7 +30,8 @@ struct Work {
 /// What the early thread is told, in this order.
 enum Order {
     Read(Header, Gpu),
-    Compile(Arc<Work>),
+    /// It first makes the machine of the main thread, which has the heaviest part.
+    Compile(Arc<Work>, mpsc::Sender<Machine>),
 }
 
 type Thread<'scope> = ScopedJoinHandle<'scope, Option<Vec<u8>>>;
@@ -89,8 +90,10 @@ impl<'scope, 'env, 'r> Parts<'scope, 'env, 'r> {
         let needs_copies = plan.parts() > 1 + usize::from(early.is_some());
         let bitcode = if needs_copies { module.to_bitcode() } else { Vec::new() };
         let work = Arc::new(Work { plan, bitcode, header, target });
-        let mut early =
-            early.and_then(|(sender, thread)| sender.send(Order::Compile(work.clone())).ok().map(|()| thread));
+        let (machine_sender, made) = mpsc::channel();
+        let mut early = early.and_then(|(sender, thread)| {
+            sender.send(Order::Compile(work.clone(), machine_sender)).ok().map(|()| thread)
+        });
         let compile = |part| {
             let work = work.clone();
             move || {
@@ -105,7 +108,8 @@ impl<'scope, 'env, 'r> Parts<'scope, 'env, 'r> {
         let cores = request.options.jobs.map_or(usize::MAX, usize::from);
         let start = |part| (part < cores).then(|| start_beside(scope, compile(part)).ok()).flatten();
         let threads: Vec<_> = (1..work.plan.parts()).map(|part| early.take().or_else(|| start(part))).collect();
-        let mut texts = vec![on_module(&mut Context::new(context.session, request, progress), module, &work, 0)];
+        let mut texts =
+            vec![on_module(&mut Context::new(context.session, request, progress), module, &work, 0, Some(made))];
         let finish =
             |(thread, part): (Option<Thread<'_>>, _)| thread.map_or_else(compile(part), |thread| thread.join().ok()?);
         texts.extend(threads.into_iter().zip(1..).map(finish));
@@ -121,17 +125,27 @@ fn on_inputs(context: &mut Context<'_, '_>, orders: &mpsc::Receiver<Order>) -> O
     let mut module = ManuallyDrop::new(load::load(context, Some(header)).ok()?.0);
     mend::first(context, &module, gpu).ok()?;
     context.is_echo = false;
-    let Order::Compile(work) = orders.recv().ok()? else { return None };
-    on_module(context, &mut module, &work, 1)
+    let Order::Compile(work, main) = orders.recv().ok()? else { return None };
+    main.send(machine(context.options, &work.header, work.target).prepared()).ok()?;
+    on_module(context, &mut module, &work, 1, None)
 }
 
 fn on_copy(context: &mut Context<'_, '_>, work: &Work, part: usize) -> Option<Vec<u8>> {
     let copy = context.session.parse_bitcode("", &work.bitcode, &mut |_, _| work.header.layout.clone()).ok()?;
-    on_module(context, &mut ManuallyDrop::new(copy), work, part)
+    on_module(context, &mut ManuallyDrop::new(copy), work, part, None)
 }
 
-fn on_module(context: &mut Context<'_, '_>, module: &mut Module, work: &Work, part: usize) -> Option<Vec<u8>> {
+/// `made` may yield a machine from another thread.
+fn on_module(
+    context: &mut Context<'_, '_>,
+    module: &mut Module,
+    work: &Work,
+    part: usize,
+    made: Option<mpsc::Receiver<Machine>>,
+) -> Option<Vec<u8>> {
     context.part = Some(part);
     work.plan.keep(module, part);
-    generate(context, module, &work.header, work.target).ok()
+    let (options, Work { header, target, .. }) = (context.options, work);
+    let machine = || made.and_then(|made| made.recv().ok()).unwrap_or_else(|| machine(options, header, *target));
+    generate(context, module, header, *target, machine).ok()
 }

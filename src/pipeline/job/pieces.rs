@@ -5,21 +5,22 @@
 //! its initial value. A shared variable that one function uses goes with that function, as the backend moves it there;
 //! the first piece has no function, and writes all other variables. The pieces depend on the module alone.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::target::Header;
-use super::{Context, Event, Stop, Target};
-use crate::llvm::{KEEPER, Machine, Module, Role, Session};
+use super::{Context, Event, Stop, Target, machine};
+use crate::llvm::{Cutter, KEEPER, Module, Role, Session};
 use crate::os::start_beside;
 use crate::ptx;
 use crate::target::space;
 
 /// The instructions of a piece. With fewer, starting it costs more than a few hundredths of its time.
-const PIECE_SIZE: usize = 4000;
-/// Each piece reads the list of all symbols, so their number is bounded.
-const MOST_PIECES: usize = 24;
+const PIECE_SIZE: usize = 3000;
+/// Each piece may hold any of the variables, so their number is bounded.
+const MOST_PIECES: usize = 64;
 
 /// What becomes of a symbol.
 #[derive(Clone, Copy)]
@@ -98,12 +99,14 @@ impl Plan {
 
     fn roles(&self, piece: usize) -> Vec<Role> {
         let role = |owner: &Owner| match *owner {
-            Owner::Function(own, is_taken) if own == piece => [Role::Kept, Role::KeptTaken][usize::from(is_taken)],
-            Owner::Function(_, is_taken) => [Role::Declared, Role::DeclaredTaken][usize::from(is_taken)],
-            Owner::Local(own) => [Role::IfUsed, Role::Kept][usize::from(own == piece)],
+            Owner::Function(own, false) if own == piece => Role::Kept,
+            Owner::Function(own, true) if own == piece => Role::KeptTaken,
+            Owner::Function(_, false) => Role::Declared,
+            Owner::Function(_, true) => Role::DeclaredTaken,
+            Owner::Local(own) if own == piece => Role::Kept,
             Owner::Shared | Owner::All if piece == 0 => Role::Kept,
             Owner::Shared => Role::Exported,
-            Owner::All => Role::IfUsed,
+            Owner::Local(_) | Owner::All => Role::IfUsed,
         };
         self.owners.iter().map(role).collect()
     }
@@ -112,23 +115,23 @@ impl Plan {
     pub(super) fn emit(
         &self,
         context: &Context<'_, '_>,
-        module: &Module,
+        module: &mut Module,
         header: &Header,
         target: Target,
-        level: u8,
     ) -> Result<Vec<u8>, Stop> {
         context.chose(format_args!("code generation in {} pieces", self.pieces - 1), "the module is large");
         context.progress.report(Event::Split);
-        let (bitcode, next) = (module.to_bitcode(), AtomicUsize::new(0));
+        let (options, mut cutter) = (context.options, Cutter::new(module).ok_or(Stop::Rejected)?);
+        let (cut, next): (Vec<_>, _) = ((0..self.pieces).map(|_| OnceLock::new()).collect(), AtomicUsize::new(0));
         let work = || {
             let session = Session::for_this_thread();
             session.stop_naming_values();
             let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
                 .take_while(|&piece| piece < self.pieces);
-            let emit = |piece| {
-                // A machine numbers the calls that it has seen, so each piece has a new one.
-                let machine = Machine::new(&header.triple, target.gpu, target.version, level);
-                let text = machine.emit(&mut session.read_piece(&bitcode, &self.roles(piece))?);
+            let emit = |piece: usize| {
+                let text = machine(options, header, target)
+                    .prepared_for_piece()
+                    .emit(&mut session.read_piece(cut[piece].wait())?);
                 Some((piece, ptx::Piece::new(text).filter(|_| session.take_messages().is_empty())?))
             };
             turns.map(emit).collect::<Option<Vec<_>>>()
@@ -136,6 +139,9 @@ impl Plan {
         let done = std::thread::scope(|scope| {
             let threads: Vec<_> =
                 (1..context.options.cores().min(self.pieces)).filter_map(|_| start_beside(scope, work).ok()).collect();
+            for (piece, slot) in cut.iter().enumerate() {
+                slot.get_or_init(|| cutter.cut(&self.roles(piece)));
+            }
             std::iter::once(work())
                 .chain(threads.into_iter().map(|thread| thread.join().ok()?))
                 .collect::<Option<Vec<_>>>()

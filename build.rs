@@ -9,9 +9,10 @@ const PREFIX_VARIABLE: &str = "LLVM_SYS_221_PREFIX";
 /// `executionengine` is there because inkwell refers to it.
 const COMPONENTS: [&str; 6] = ["nvptx", "irreader", "passes", "linker", "bitwriter", "executionengine"];
 const SHIM: [&str; 4] = ["src/llvm/shim.cpp", "src/llvm/edit.cpp", "src/llvm/passes.cpp", "src/llvm/pieces.cpp"];
+const CONSTRUCTORS: &str = "src/llvm/constructors.ld";
 
 fn main() -> ExitCode {
-    for file in SHIM.iter().chain(&["src/llvm/shim.h"]) {
+    for file in SHIM.iter().chain(&["src/llvm/shim.h", CONSTRUCTORS]) {
         println!("cargo::rerun-if-changed={file}");
     }
     // The catalogue is built in.
@@ -87,11 +88,33 @@ fn build(llvm: &Path) -> Result<(), String> {
     println!("cargo::rustc-link-arg-bins=-no-pie");
     // The shim says why it stands in for these two.
     println!("cargo::rustc-link-arg-bins=-Wl,--wrap=__cxa_atexit,--wrap=_ZN4llvm2cl6Option11addArgumentEv");
-    // LLVM's constructors then lie together, and starting touches fewer pages.
-    println!("cargo::rustc-link-arg-bins=-Wl,-z,keep-text-section-prefix");
+    let script = std::path::absolute(CONSTRUCTORS).map_err(|error| error.to_string())?;
+    let savings = [
+        // LLVM's constructors then lie together, and starting touches fewer pages.
+        "-Wl,-z,keep-text-section-prefix".to_owned(),
+        // A tenth of LLVM's code is copies of the same templates. On Windows it is always linked so.
+        "-Wl,--icf=all".to_owned(),
+        format!("-T{}", script.display()),
+    ];
+    for argument in savings.iter().filter(|argument| linker_takes(argument)) {
+        println!("cargo::rustc-link-arg-bins={argument}");
+    }
     // The tests compare with llc and assemble bitcode.
     println!("cargo::rustc-env=PTXGEN_LLVM_PROGRAMS={}", query(llvm, &["--bindir"])?);
     Ok(())
+}
+
+/// Whether a program with a constructor links with it. Linkers differ, and rustc alone knows which it will run.
+fn linker_takes(argument: &str) -> bool {
+    let setting = |name| env::var(name).unwrap_or_default();
+    let source = Path::new(&setting("OUT_DIR")).join("linker_probe.rs");
+    let mut rustc = Command::new(setting("RUSTC"));
+    rustc.arg(&source).args(["--target", &setting("TARGET"), "--out-dir", &setting("OUT_DIR")]);
+    rustc.args(setting("CARGO_ENCODED_RUSTFLAGS").split('\x1f').filter(|flag| !flag.is_empty()));
+    rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    rustc.arg(format!("-Clink-arg={argument}"));
+    let text = r#"#[used] #[link_section = ".init_array"] static START: fn() = main; fn main() {}"#;
+    std::fs::write(&source, text).and_then(|()| rustc.output()).is_ok_and(|output| output.status.success())
 }
 
 /// Links a library that LLVM needs: statically where an archive exists, so that the program runs

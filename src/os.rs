@@ -7,7 +7,7 @@ use std::io::{self, Read, Seek};
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 use std::thread::{self, Scope, ScopedJoinHandle};
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, getpid, getppid, set_parent_process_death_signal, setrlimit};
@@ -104,20 +104,6 @@ pub(crate) fn expect_input(bytes: usize) {
     }
 }
 
-/// A job that has the kernel supply the pages of a list's spare room, for another thread to do while the list is filled.
-pub(crate) fn page_supplier<T>(list: &Vec<T>) -> impl FnOnce() + Send + use<T> {
-    let (start, end) = (
-        list.as_ptr().addr().next_multiple_of(rustix::param::page_size()),
-        list.as_ptr().addr() + list.capacity() * size_of::<T>(),
-    );
-    move || {
-        // SAFETY: this changes no byte, and merely fails if the memory has been given back meanwhile.
-        _ = unsafe {
-            libc::madvise(std::ptr::without_provenance_mut(start), end.saturating_sub(start), libc::MADV_POPULATE_WRITE)
-        }
-    }
-}
-
 /// The bytes of memory that a process has resident; 0 once it is gone.
 pub(crate) fn resident_bytes(pid: Pid) -> u64 {
     let counts = std::fs::read_to_string(format!("/proc/{}/statm", pid.as_raw_nonzero())).unwrap_or_default();
@@ -198,4 +184,16 @@ pub(crate) fn start_beside<'scope, T: Send + 'scope>(
     });
     thread::yield_now();
     thread
+}
+
+/// Does two jobs side by side, or in turn if no thread can be had.
+pub(crate) fn both<T, U: Send>(here: impl FnOnce() -> T, beside: impl FnOnce() -> U + Send) -> (T, U) {
+    let beside = Mutex::new(Some(beside));
+    let take = || beside.lock().ok().and_then(|mut job| job.take());
+    thread::scope(|scope| {
+        let helper = start_beside(scope, || take().map(|job| job()));
+        let first = here();
+        let second = take().map(|job| job()).or_else(|| helper.ok()?.join().ok()?);
+        (first, second.expect("one of the threads does the job"))
+    })
 }

@@ -81,6 +81,7 @@ pub(super) struct LayoutChooser {
 
 #[expect(improper_ctypes, reason = "the shim passes a Sink's buffer back without looking inside")]
 unsafe extern "C" {
+    pub(super) fn ptxgen_construct();
     pub(super) fn ptxgen_set_options(count: c_int, arguments: *const *const c_char, error: Sink<'_>) -> bool;
     pub(super) safe fn ptxgen_set_option(name: Text<'_>, value: Text<'_>) -> bool;
     pub(super) fn ptxgen_parse_text(

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ffi::{CString, c_void};
+use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use inkwell::context::Context;
@@ -46,6 +47,9 @@ pub(crate) fn version() -> String {
 impl Session {
     /// Sets LLVM up for the process, and gives the calling thread its session.
     pub(crate) fn start() -> &'static Self {
+        static CONSTRUCTORS: Once = Once::new();
+        // SAFETY: they run once, and before anything that needs them.
+        CONSTRUCTORS.call_once(|| unsafe { ffi::ptxgen_construct() });
         Target::initialize_nvptx(&InitializationConfig::default());
         // On a fatal signal LLVM then prints the pass and the function that it was working on.
         inkwell::support::enable_llvm_pretty_stack_trace();

@@ -68,6 +68,15 @@ void __wrap__ZN4llvm2cl6Option11addArgumentEv(cl::Option *option) {
 // one by one, as the process ends, would take a tenth of the time of a small job.
 int __wrap___cxa_atexit(void (*)(void *), void *, void *) { return 0; }
 
+// `constructors.ld` defines these, where the program was linked with it.
+using Constructor = void (*)();
+__attribute__((weak)) extern const Constructor ptxgen_first_constructor[], ptxgen_end_of_constructors[];
+
+void ptxgen_construct() {
+  for (const Constructor *each = ptxgen_first_constructor; each < ptxgen_end_of_constructors; ++each)
+    (*each)();
+}
+
 bool ptxgen_set_options(int count, const char *const *arguments, Sink error) {
   has_table = true;
   for (cl::Option *option : ArrayRef(deferred, std::exchange(deferred_count, 0)))

@@ -47,6 +47,10 @@ impl Findings {
         self.add(at, Diagnostic::error(rule, message).with_help(help));
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
     /// Whether further work is wasted. A flood of warnings alone never hides an error.
     pub(super) fn is_full(&self) -> bool {
         matches!(self.dropped, Some((Severity::Error, _)))

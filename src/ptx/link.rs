@@ -73,7 +73,7 @@ pub(crate) fn link(texts: &[(FileId, &str)]) -> Vec<Diagnostic> {
 
 /// The definitions and the `.extern` declarations.
 fn symbols<'m>(file: FileId, module: &'m Module<'m>) -> Vec<Symbol<'m>> {
-    let names = resolve(module, &mut Findings::new(file));
+    let names = resolve(module, &mut Findings::new(file), false);
     let used: FxHashSet<&str> = (names.bindings.iter())
         .filter_map(|binding| match *binding {
             Binding::Function(index) => Some(module.functions[index as usize].name),

@@ -36,7 +36,6 @@ pub(crate) use post_process::post_process;
 pub(crate) use tree::Module;
 
 use crate::diagnostic::{Allowed, Diagnostic, FileId, Span};
-use crate::os;
 use crate::target::{Cuda, Gpu, PtxVersion};
 
 /// The run of ptxas that a text is held to.
@@ -98,7 +97,7 @@ pub(crate) struct Verdict {
 /// The tree of a text, and its syntax errors.
 pub(crate) fn parse(text: &str, file: FileId) -> (Module<'_>, Vec<Diagnostic>) {
     let mut findings = Findings::new(file);
-    let module = parser::parse(text, &mut findings);
+    let module = parser::parse(text, &mut findings, false);
     (module, findings.finish())
 }
 
@@ -117,13 +116,8 @@ pub(crate) fn validate(text: &str, file: FileId, settings: &Settings) -> Verdict
 fn validate_by(table: &'static isa::Table, text: &str, file: FileId, settings: &Settings) -> Verdict {
     let mut findings = Findings::new(file);
     findings.allowed = settings.allowed;
-    let module = std::thread::scope(|scope| {
-        parser::parse_after(text, &mut findings, |module| {
-            // Touching fresh memory would be a quarter of the time. Without the thread it only takes longer.
-            let jobs = (os::page_supplier(&module.operands), os::page_supplier(&module.statements));
-            let _ = settings.wants_helper(text).then(|| os::start_beside(scope, || (jobs.0(), jobs.1())));
-        })
-    });
-    let names = resolve::resolve(&module, &mut findings);
+    let on_two_cores = settings.wants_helper(text);
+    let module = parser::parse(text, &mut findings, on_two_cores);
+    let names = resolve::resolve(&module, &mut findings, on_two_cores);
     check::check(&module, &names, settings, table, findings)
 }

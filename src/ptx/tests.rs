@@ -97,7 +97,7 @@ fn every_syntax_error_is_found() {
 fn an_inner_range_hides_only_what_it_covers() {
     let text = ".entry k() { .reg .b64 r<4>; { .reg .v2 .f32 r<2>; mov r1, r3, %tid.x; } }";
     let (module, _) = parse(text, FileId(0));
-    let names = resolve::resolve(&module, &mut Findings::new(FileId(0)));
+    let names = resolve::resolve(&module, &mut Findings::new(FileId(0)), false);
     let found: Vec<_> = names.bindings.iter().filter_map(|binding| binding.storage(&module)).collect();
     let expected = [(Space::Reg, Type::F32, 2), (Space::Reg, Type::B64, 1), (Space::Sreg, Type::U32, 4)];
     assert_eq!(found, expected.map(|(space, ty, lanes)| Storage { space, ty: Some(ty), lanes }));
@@ -134,6 +134,20 @@ fn depth_and_findings_are_bounded() {
     assert_eq!(rules(&format!(".entry k() {{ {} }}", "?;".repeat(5000))).len(), limits::FINDINGS + 1);
 }
 
+/// The tree, the bindings and the findings, as text.
+fn read(text: &str, on_two_cores: bool) -> String {
+    let mut findings = Findings::new(FileId(0));
+    let mut module = parser::parse(text, &mut findings, on_two_cores);
+    let names = resolve::resolve(&module, &mut findings, on_two_cores);
+    let skipped: std::collections::BTreeSet<_> = module.skipped_stems.drain().collect();
+    let all = format!("{module:?} {skipped:?} {:?} {:?}", names.bindings, findings.finish());
+    // Where an empty run lies means nothing.
+    let same = |(start, end): (&str, &str)| end.split(',').next() == Some(start);
+    let runs = all.split("Run { start: ");
+    runs.map(|run| if run.split_once(", end: ").is_some_and(same) { run.split_once("list").unwrap().1 } else { run })
+        .collect()
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
@@ -148,6 +162,16 @@ proptest! {
         for finding in validate(&text, FileId(0), &Settings::default()).diagnostics {
             prop_assert!(finding.span.is_none_or(|span| text.get(span.range()).is_some()));
         }
+    }
+
+    #[test]
+    fn two_cores_read_what_one_reads(
+        at in 0..3 * RARE_SYNTAX.len(),
+        insert in prop::sample::select(&["", "", " ", "x", "\n}", "/*\n}*/", "/*", "\"\n}\"", ".global .b8 r0.h;", "\0"]),
+    ) {
+        let mut text = RARE_SYNTAX.repeat(3);
+        text.insert_str(at, insert);
+        prop_assert_eq!(read(&text, true), read(&text, false));
     }
 
     #[test]

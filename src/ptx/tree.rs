@@ -63,6 +63,11 @@ impl<T> Run<T> {
         Self { start: start as u32, end: list.len() as u32, list: PhantomData }
     }
 
+    /// For when the list has been put behind that many other nodes.
+    pub(super) fn shift(&mut self, nodes: u32) {
+        (self.start, self.end) = (self.start + nodes, self.end + nodes);
+    }
+
     pub(crate) fn indices(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }

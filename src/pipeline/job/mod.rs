@@ -36,12 +36,24 @@ impl Job for Request<'_> {
     fn run(&self, progress: &Progress<Self>) -> Self::Answer {
         progress.report(Event::Stage(Stage::Options));
         crate::os::expect_input(self.sources.bytes());
+        std::thread::scope(|scope| self.answer(progress, Parts::new(scope, self, progress)))
+    }
+
+    fn is_light(&self) -> bool {
+        let options = &self.options;
+        let has_limits = options.time_limit.is_some() || options.memory_limit.is_some();
+        self.sources.bytes() < 1 << 18 && self.probe.is_none() && options.llvm_arguments.is_empty() && !has_limits
+    }
+}
+
+impl Request<'_> {
+    fn answer(&self, progress: &Progress<Self>, parts: Parts<'_, '_, '_>) -> Result<Option<Product>, Failure> {
         // Nothing large is dropped: the process is about to end, which frees it faster.
         let mut context = ManuallyDrop::new(Context::new(Session::start(), self, progress));
         let result = match &self.task {
             Task::Host(wanted) => describe::host(&mut context, wanted.as_deref()).map(|()| None),
             Task::Upgrade => parse::as_it_is(&mut context, FileId(0)).map(|(module, _)| Some(module.print())),
-            _ => std::thread::scope(|scope| compile(&mut context, self, Parts::new(scope, self, progress))).map(Some),
+            _ => compile(&mut context, self, parts).map(Some),
         };
         context.session.print_reports();
         let answer = match result {
@@ -56,12 +68,6 @@ impl Job for Request<'_> {
             ManuallyDrop::into_inner(context).session.end();
         }
         answer
-    }
-
-    fn is_light(&self) -> bool {
-        let options = &self.options;
-        let has_limits = options.time_limit.is_some() || options.memory_limit.is_some();
-        self.sources.bytes() < 1 << 18 && self.probe.is_none() && options.llvm_arguments.is_empty() && !has_limits
     }
 }
 

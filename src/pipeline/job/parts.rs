@@ -51,19 +51,20 @@ impl<'scope, 'env, 'r> Parts<'scope, 'env, 'r> {
         progress: &'env Progress<Request<'r>>,
     ) -> Self {
         let options = &request.options;
+        let has_cores = options.jobs.is_none_or(|jobs| jobs.get() > 1);
         let is_likely = request.may_split
             && !matches!(options.opt_level, None | Some(OptLevel::O0))
             && options.llvm_arguments.is_empty()
-            && options.jobs.is_none_or(|jobs| jobs.get() > 1)
+            && has_cores
             && request.sources.bytes() < EARLY_BYTES
             && request.sources.iter().any(|(_, source)| memchr::memmem::find(source.bytes(), b"__nv_").is_some());
+        if !is_likely && has_cores && !progress.is_inline() {
+            // Without the thread the validator only takes longer.
+            let _ = start_beside(scope, ptx::prepare);
+        }
         let start = || {
             let (sender, receiver) = mpsc::channel();
-            let thread = start_beside(scope, move || {
-                let mut context = ManuallyDrop::new(Context::new(Session::for_this_thread(), request, progress));
-                on_inputs(&mut context, &receiver)
-            });
-            Some((sender, thread.ok()?))
+            Some((sender, start_beside(scope, move || on_inputs(request, progress, &receiver)).ok()?))
         };
         Self { scope, request, progress, early: is_likely.then(start).flatten() }
     }
@@ -118,10 +119,15 @@ impl<'scope, 'env, 'r> Parts<'scope, 'env, 'r> {
 }
 
 /// The early thread. What the main one finds in the inputs, this one keeps to itself.
-fn on_inputs(context: &mut Context<'_, '_>, orders: &mpsc::Receiver<Order>) -> Option<Vec<u8>> {
-    context.is_echo = true;
+fn on_inputs<'r>(
+    request: &Request<'r>,
+    progress: &Progress<Request<'r>>,
+    orders: &mpsc::Receiver<Order>,
+) -> Option<Vec<u8>> {
     ptx::prepare();
     let Order::Read(header, gpu) = orders.recv().ok()? else { return None };
+    let context = &mut *ManuallyDrop::new(Context::new(Session::for_this_thread(), request, progress));
+    context.is_echo = true;
     let mut module = ManuallyDrop::new(load::load(context, Some(header)).ok()?.0);
     mend::first(context, &module, gpu).ok()?;
     context.is_echo = false;

@@ -90,30 +90,21 @@ pub(super) fn check(
         symbols::check,
     ];
     // The instructions take as long as all the rest, so they have a checker of their own, which a thread can take.
-    let second = std::sync::Mutex::new(Some(Checker {
-        findings: checker.findings.empty(),
-        too_new: checker.too_new.clone(),
-        ..checker
-    }));
-    let check_instructions = || {
-        let mut second = second.lock().ok()?.take()?;
-        instructions::check(&mut second);
-        Some(second)
-    };
-    let (second, resources) = std::thread::scope(|scope| {
-        let helper =
-            settings.wants_helper(module.text).then(|| crate::os::start_beside(scope, check_instructions).ok());
+    let mut second = Checker { findings: checker.findings.empty(), too_new: checker.too_new.clone(), ..checker };
+    let mut check_instructions = || instructions::check(&mut second);
+    let mut check_rest = || {
         for rule in rules {
             if !checker.findings.is_full() {
                 rule(&mut checker);
             }
         }
-        let resources = resources::measure(&checker);
-        (
-            check_instructions().or_else(|| helper??.join().ok()?).expect("one of the threads checks the instructions"),
-            resources,
-        )
-    });
+        resources::measure(&checker)
+    };
+    let (resources, ()) = if settings.wants_helper(module.text) {
+        crate::os::both(check_rest, check_instructions)
+    } else {
+        (check_rest(), check_instructions())
+    };
     checker.findings.absorb(second.findings);
     checker.needed_version = checker.needed_version.max(second.needed_version);
     Verdict {

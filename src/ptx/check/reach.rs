@@ -77,9 +77,8 @@ fn uses(checker: &Checker<'_, '_>) -> Vec<Uses> {
                 }
                 _ => continue,
             };
-            let callee = Call::of(module, instruction)
-                .filter(|_| has_opcode(module, instruction, "call"))
-                .map(|call| call.callee);
+            let call = has_opcode(module, instruction, "call").then(|| Call::of(module, instruction));
+            let callee = call.flatten().map(|call| call.callee);
             for index in instruction.operands.indices() {
                 match (bindings[index], definition(bindings[index]).filter(is_callable)) {
                     (_, Some(other)) => {

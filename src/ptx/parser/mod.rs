@@ -7,6 +7,7 @@ mod body;
 mod declaration;
 mod directive;
 mod expression;
+mod halves;
 mod operand;
 
 use rustc_hash::FxHashSet;
@@ -40,45 +41,53 @@ struct Parser<'a, 'f> {
     blamed: Option<u32>,
 }
 
-pub(super) fn parse<'a>(text: &'a str, findings: &mut Findings) -> Module<'a> {
-    parse_after(text, findings, |_| {})
-}
-
-/// `prepare` sees the module once its lists have their room.
-pub(super) fn parse_after<'a>(text: &'a str, findings: &mut Findings, prepare: impl FnOnce(&Module<'a>)) -> Module<'a> {
+pub(super) fn parse<'a>(text: &'a str, findings: &mut Findings, on_two_cores: bool) -> Module<'a> {
     if text.len() > limits::TEXT_BYTES {
         findings.error(Rule::PtxSyntax, Extent::default(), "the text is 4 GiB or longer", "split the module");
         return Module { is_partial: true, ..Module::default() };
     }
     // A rule reports the byte order mark.
-    let mut lexer = Lexer::new(text, if text.starts_with('\u{feff}') { 3 } else { 0 });
-    let mut module = Module { text, ..Module::default() };
-    // Compiler output has about this many bytes to a node.
-    module.operands.reserve(text.len() / 12);
-    module.statements.reserve(text.len() / 32);
-    prepare(&module);
-    let mut parser = Parser {
-        token: lexer.next(),
-        lexer,
-        previous: Extent::default(),
-        module,
-        findings,
-        depth: 0,
-        open_braces: 0,
-        odd_names: FxHashSet::default(),
-        blamed: None,
-    };
-    while !parser.is_done() {
-        let start = parser.token.at;
-        if parser.item().is_err() {
-            parser.skip_item(start);
-        }
+    let mut parser = Parser::new(text, if text.starts_with('\u{feff}') { 3 } else { 0 }, findings);
+    if on_two_cores {
+        parser.items_in_halves();
     }
+    parser.items_before(u32::MAX);
     parser.module.end = parser.token.at.start;
     parser.module
 }
 
-impl<'a> Parser<'a, '_> {
+impl<'a, 'f> Parser<'a, 'f> {
+    fn new(text: &'a str, start: u32, findings: &'f mut Findings) -> Self {
+        let mut lexer = Lexer::new(text, start);
+        let mut module = Module { text, ..Module::default() };
+        // Compiler output has about this many bytes to a node.
+        let bytes = text.len() - start as usize;
+        module.operands.reserve(bytes / 12);
+        module.statements.reserve(bytes / 32);
+        module.variables.reserve(bytes / 128);
+        Self {
+            token: lexer.next(),
+            lexer,
+            previous: Extent::default(),
+            module,
+            findings,
+            depth: 0,
+            open_braces: 0,
+            odd_names: FxHashSet::default(),
+            blamed: None,
+        }
+    }
+
+    /// Reads the items that begin before an offset.
+    fn items_before(&mut self, end: u32) {
+        while !self.is_done() && self.token.at.start < end {
+            let start = self.token.at;
+            if self.item().is_err() {
+                self.skip_item(start);
+            }
+        }
+    }
+
     fn item(&mut self) -> Parsed {
         let start = self.token.at;
         let (name, kind) = match (self.token.kind, self.keyword()) {

@@ -8,6 +8,7 @@ mod scopes;
 pub(super) mod special;
 
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use scopes::Scopes;
@@ -17,6 +18,7 @@ use super::keywords::{Space, Type};
 use super::tree::{Extent, FunctionKind, ItemKind, Module, Operand, OperandKind, Run, Statement, Variable, stem};
 use crate::diagnostic::text::{nearest, symbol};
 use crate::diagnostic::{Diagnostic, Rule};
+use crate::os;
 
 /// What an operand names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,41 +71,71 @@ struct Resolver<'a, 'm> {
     module: &'m Module<'a>,
     findings: &'m mut Findings,
     scopes: Scopes<'a>,
-    bindings: Vec<Binding>,
+    /// Those of the operands from index `first` on.
+    bindings: &'m mut [Binding],
+    first: usize,
     /// The undeclared names of the current item, each of which is reported once.
     reported: FxHashSet<&'a str>,
     /// Where each top-level name is first declared. Only a finding needs it.
     top_level: OnceCell<FxHashMap<&'a str, Extent>>,
 }
 
-pub(super) fn resolve(module: &Module<'_>, findings: &mut Findings) -> Names {
-    let mut resolver = Resolver {
-        module,
-        findings,
-        scopes: Scopes::default(),
-        bindings: vec![Binding::Unknown; module.operands.len()],
-        reported: FxHashSet::default(),
-        top_level: OnceCell::new(),
-    };
-    for item in &module.items {
-        match item.kind {
-            ItemKind::Directive(index) => resolver.uses(module.directives[index as usize].operands),
-            ItemKind::Variables(variables) => resolver.variables(variables),
-            ItemKind::Function(index) => resolver.function(index),
-            ItemKind::Section(_) | ItemKind::Dwarf => {}
+pub(super) fn resolve(module: &Module<'_>, findings: &mut Findings, on_two_cores: bool) -> Names {
+    let mut bindings = vec![Binding::Unknown; module.operands.len()];
+    let middle = module.items.partition_point(|item| item.at.end as usize <= module.text.len() / 2);
+    // After a syntax error, operands need not be in the order of their items.
+    match module.items.get(middle).filter(|_| on_two_cores && !module.is_partial) {
+        None => Resolver::new(module, findings, &mut bindings, 0).items(0..module.items.len()),
+        Some(item) => {
+            let first = module.operands.partition_point(|operand| operand.at.start < item.at.start);
+            let ((early, late), mut later) = (bindings.split_at_mut(first), findings.empty());
+            os::both(
+                || Resolver::new(module, findings, early, 0).items(0..middle),
+                || Resolver::new(module, &mut later, late, first).items(middle..module.items.len()),
+            );
+            findings.absorb(later);
         }
-        resolver.reported.clear();
     }
-    Names { bindings: resolver.bindings }
+    Names { bindings }
 }
 
-impl<'a> Resolver<'a, '_> {
+impl<'a, 'm> Resolver<'a, 'm> {
+    fn new(module: &'m Module<'a>, findings: &'m mut Findings, bindings: &'m mut [Binding], first: usize) -> Self {
+        let (scopes, reported) = (Scopes::with_room(module.items.len()), FxHashSet::default());
+        Self { module, findings, scopes, bindings, first, reported, top_level: OnceCell::new() }
+    }
+
+    /// Resolves some of the items. Of those before them, only the names count.
+    fn items(&mut self, items: Range<usize>) {
+        let module = self.module;
+        for item in &module.items[..items.start] {
+            match item.kind {
+                ItemKind::Variables(variables) => variables.indices().for_each(|index| self.declare_variable(index)),
+                ItemKind::Function(index) => self.declare_function(index),
+                ItemKind::Directive(_) | ItemKind::Section(_) | ItemKind::Dwarf => {}
+            }
+        }
+        for item in &module.items[items] {
+            match item.kind {
+                ItemKind::Directive(index) => self.uses(module.directives[index as usize].operands),
+                ItemKind::Variables(variables) => self.variables(variables),
+                ItemKind::Function(index) => self.function(index),
+                ItemKind::Section(_) | ItemKind::Dwarf => {}
+            }
+            self.reported.clear();
+        }
+    }
+
     fn variables(&mut self, variables: Run<Variable>) {
         for index in variables.indices() {
-            let variable = &self.module.variables[index];
-            self.uses(variable.initialiser);
-            self.declare(variable.name, variable.count, Binding::Variable(index as u32));
+            self.uses(self.module.variables[index].initialiser);
+            self.declare_variable(index);
         }
+    }
+
+    fn declare_variable(&mut self, index: usize) {
+        let variable = &self.module.variables[index];
+        self.declare(variable.name, variable.count, Binding::Variable(index as u32));
     }
 
     fn declare(&mut self, name: Extent, count: Option<u32>, binding: Binding) {
@@ -180,7 +212,7 @@ impl<'a> Resolver<'a, '_> {
         for index in operands.indices() {
             let Operand { at, kind: OperandKind::Name { end } } = self.module.operands[index] else { continue };
             let name = Extent { end, ..at };
-            self.bindings[index] = match self.scopes.find(self.module.text(name)) {
+            self.bindings[index - self.first] = match self.scopes.find(self.module.text(name)) {
                 Some(binding) => binding,
                 None => self.special_or_undeclared(name, at),
             };

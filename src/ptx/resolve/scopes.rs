@@ -1,6 +1,6 @@
 //! The names in scope at one point of a module, with `%r<N>` ranges kept as ranges.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Binding;
 use crate::ptx::tree::stem;
@@ -27,6 +27,12 @@ pub(super) struct Scopes<'a> {
 }
 
 impl<'a> Scopes<'a> {
+    /// For about that many names.
+    pub(super) fn with_room(names: usize) -> Self {
+        let singles = FxHashMap::with_capacity_and_hasher(names, FxBuildHasher);
+        Self { entries: Vec::with_capacity(names), singles, ..Self::default() }
+    }
+
     pub(super) fn open(&mut self) {
         self.marks.push(self.entries.len());
     }

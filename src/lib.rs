@@ -66,6 +66,7 @@ pub use toolchain::{Libdevice, Ptxas};
 pub mod program {
     pub use crate::gate::{Level, Request, Resource, Settings, Shard, run as gate};
     pub use crate::history::{Bisection, Entry, Reduced, Step, bisect, reduce};
+    pub use crate::os::hold_interrupts;
     pub use crate::report::{FileReport, Format, Streams, Verdict, Writer};
 }
 

@@ -53,7 +53,8 @@ pub struct Options {
     pub deny: Vec<Rule>,
     /// Makes every warning an error, but for those of the rules in `warn`.
     pub deny_warnings: bool,
-    /// The names of undefined symbols that the runtime will supply. `*` stands for any text.
+    /// The names of undefined symbols that the runtime will supply. `*` stands for any text. With any,
+    /// ptxas runs as for relocatable code, and a cubin is relocatable.
     pub externals: Vec<String>,
     /// How many cores may work at once. By default all. The output does not depend on it.
     pub jobs: Option<NonZeroUsize>,

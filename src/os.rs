@@ -15,6 +15,8 @@ use rustix::thread::{sched_getaffinity, sched_getcpu, sched_setaffinity};
 
 /// The stack of a thread that runs LLVM, which recurses on types, constants and metadata.
 pub(crate) const STACK_BYTES: usize = 64 << 20;
+/// Up to this much input, setting LLVM up and touching fresh memory are a large share of a job.
+pub(crate) const SMALL_INPUT_BYTES: usize = 1 << 18;
 /// What a process prints when it dies of a stack overflow, once [`announce_stack_overflow`] has been called.
 pub(crate) const STACK_OVERFLOW: &str = "the stack has overflowed\n";
 
@@ -76,6 +78,11 @@ impl SignalGuard {
     }
 }
 
+/// Puts off Ctrl-C and its like until the result is dropped, for a temporary file to be removed first.
+pub fn hold_interrupts() -> impl Sized {
+    SignalGuard::hold(&[Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT, Signal::XFSZ])
+}
+
 impl Drop for SignalGuard {
     fn drop(&mut self) {
         // SAFETY: the set is the one that `hold` was given.
@@ -99,7 +106,7 @@ pub(crate) fn die_in(seconds: u32) {
 
 /// Turns huge pages on for a job with enough input to gain from them.
 pub(crate) fn expect_input(bytes: usize) {
-    if bytes >= 1 << 18 {
+    if bytes >= SMALL_INPUT_BYTES {
         let _ = rustix::thread::disable_transparent_huge_pages(false);
     }
 }

@@ -5,10 +5,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use rustix::process::Signal;
-
 use crate::Error;
-use crate::os::SignalGuard;
+use crate::os::hold_interrupts;
 
 /// Writes a file whole or not at all. A symbolic link is followed, a file keeps its permissions,
 /// and a device or pipe is written to directly.
@@ -26,8 +24,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     };
     let path = link_target(path);
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // While the temporary file exists, an interrupt waits.
-    let _guard = SignalGuard::hold(&[Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT, Signal::XFSZ]);
+    let _guard = hold_interrupts();
     let mut file = tempfile::Builder::new()
         .prefix(".ptxgen-")
         .permissions(Permissions::from_mode(0o666))

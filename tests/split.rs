@@ -116,3 +116,38 @@ fn a_module_that_cannot_be_split_says_why() {
     run(ptxgen().args([input, "--piece-size", "1", "-v"]))
         .ends(0, "code generation in one piece: it has debug information");
 }
+
+/// Symbols that a piece refers to only through metadata, a constant or another variable, and a callee that comes later.
+const INDIRECT: &str = r#"
+@image = addrspace(1) global i64 0
+@inner = internal addrspace(1) global [2 x i32] [i32 1, i32 2]
+@outer = internal addrspace(1) constant ptr addrspace(1) getelementptr (i8, ptr addrspace(1) @inner, i64 4)
+
+define ptx_kernel void @first(ptr %p, ptr %f) {
+  %handle = call i64 @llvm.nvvm.texsurf.handle.internal.p1(ptr addrspace(1) @image)
+  store i64 %handle, ptr %p
+  call void %f(ptr %p), !callees !1
+  call void @later(ptr addrspacecast (ptr addrspace(1) @outer to ptr))
+  ret void
+}
+define void @only_named(ptr %p) {
+  store i32 7, ptr %p
+  ret void
+}
+define internal void @later(ptr %p) noinline {
+  store volatile i32 9, ptr %p
+  ret void
+}
+!nvvm.annotations = !{!0}
+!0 = !{ptr addrspace(1) @image, !"texture", i32 1}
+!1 = !{ptr @only_named}
+"#;
+
+#[test]
+fn a_piece_has_all_that_it_refers_to() {
+    let scratch = Scratch::new();
+    let input = scratch.write("k.ll", INDIRECT);
+    let split = run(ptxgen().arg(&input).args(["--piece-size", "1", "-v"])).ends(0, "code generation in 3 pieces").out;
+    assert_eq!(code(&split), code(&run(ptxgen().arg(&input)).succeeds()));
+    assert!(split.contains(".texref image"), "{split}");
+}

@@ -67,6 +67,18 @@ enum Format {
     Github,
 }
 
+impl From<Format> for program::Format {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Human => Self::Human,
+            Format::Json => Self::Json,
+            Format::Sarif => Self::Sarif,
+            Format::Junit => Self::Junit,
+            Format::Github => Self::Github,
+        }
+    }
+}
+
 fn budget(text: &str) -> Result<(Resource, u64), String> {
     let (resource, number) = text.split_once('=').ok_or("expected RESOURCE=N, such as shared=16384")?;
     Ok((resource.parse()?, number.parse().map_err(|_| "expected a whole number after `=`")?))
@@ -78,12 +90,11 @@ fn write([out, err]: Streams) -> Result<(), Error> {
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
-    use program::Format as To;
-    let format = [To::Human, To::Json, To::Sarif, To::Junit, To::Github][arguments.format as usize];
+    let format = program::Format::from(arguments.format);
     let (mut settings, options) = arguments.job.into_parts()?;
     (settings.host, settings.budgets) = (arguments.host, arguments.budget.into_iter().collect());
     let Arguments { paths, config, no_config, baseline, update_baseline, shard, link, resources, .. } = arguments;
-    let color = format == To::Human && print::wants_color();
+    let color = format == program::Format::Human && print::wants_color();
     let request = Request {
         paths,
         settings,

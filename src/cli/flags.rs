@@ -84,7 +84,7 @@ pub(super) struct JobFlags {
     /// Relocatable: leave undefined symbols for the linker
     #[arg(short = 'c', help_heading = "Target")]
     relocatable: bool,
-    /// An undefined symbol that the runtime will supply; `*` stands for any text
+    /// An undefined symbol that the runtime will supply; `*` stands for any text. ptxas then runs as under -c
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Target")]
     external: Vec<String>,
 

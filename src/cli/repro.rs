@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use ptxgen::Error;
-use ptxgen::program::{Entry, Step};
+use ptxgen::program::{Entry, Step, hold_interrupts};
 
 use super::{Exit, after_help, print};
 
@@ -81,6 +81,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
 
 /// Runs some steps on the entry's files. Gives what they show, and whether that is all that they should.
 fn show(entry: &Entry, steps: &[Step]) -> Result<(String, bool), Error> {
+    let _guard = hold_interrupts();
     let folder = tempfile::Builder::new().prefix("ptxgen-").tempdir().map_err(Error::Worker)?;
     entry.write(folder.path())?;
     let (mut text, mut holds) = (String::new(), true);

@@ -24,8 +24,8 @@ constexpr StringLiteral IDLE[] = {
 // A function is often so short that no pass gets its code into the processor's caches before the next one begins. In
 // stages, all functions go through a few passes before any goes on. A stage begins at each of these, where the analyses
 // that have been computed are of no more use. This takes a seventh off the time of a module of small functions.
-constexpr StringLiteral STAGES[] = {"early-cse",   "gvn",           "nary-reassociate", "gc-lowering",      "codegenprepare",
-                                    "lowerinvoke", "finalize-isel", "processimpdefs",   "nvptx-asm-printer"};
+constexpr StringLiteral STAGES[] = {"early-cse", "gvn", "nary-reassociate", "gc-lowering", "codegenprepare",
+                                    "lowerinvoke", "finalize-isel", "processimpdefs", "nvptx-asm-printer"};
 
 // As in `machine.rs`.
 enum Schedule : uint8_t { AsInLlc, Lean, InStages };

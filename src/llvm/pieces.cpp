@@ -159,6 +159,7 @@ Module *ptxgen_read_piece(LLVMContext *context, Text bitcode, Text piece_roles, 
 
 // As the backend asks it, when it aligns the parameters of an internal function.
 bool ptxgen_has_address_taken(const Function *function) {
-  return function->hasAddressTaken(nullptr, /*ignore callbacks=*/false, /*ignore assumes=*/true, /*ignore llvm.used=*/true);
+  return function->hasAddressTaken(nullptr, /*ignore callbacks=*/false, /*ignore assumes=*/true,
+                                   /*ignore llvm.used=*/true);
 }
 }

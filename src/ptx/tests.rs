@@ -167,7 +167,7 @@ proptest! {
     #[test]
     fn two_cores_read_what_one_reads(
         at in 0..3 * RARE_SYNTAX.len(),
-        insert in prop::sample::select(&["", "", " ", "x", "\n}", "/*\n}*/", "/*", "\"\n}\"", ".global .b8 r0.h;", "\0"]),
+        insert in prop::sample::select(&["", " ", "x", "\n}", "/*\n}*/", "/*", "\"\n}\"", ".global .b8 r0.h;", "\0"]),
     ) {
         let mut text = RARE_SYNTAX.repeat(3);
         text.insert_str(at, insert);

@@ -19,7 +19,7 @@ use std::mem::ManuallyDrop;
 use crate::diagnostic::{FileId, Rule};
 use crate::llvm::{Machine, Module, Session};
 use crate::worker::{Job, Progress};
-use crate::{Emit, OptLevel, Options, ptx};
+use crate::{Emit, OptLevel, Options, os, ptx};
 use context::{Context, Stop};
 use parts::Parts;
 use protocol::Failure;
@@ -35,14 +35,17 @@ impl Job for Request<'_> {
 
     fn run(&self, progress: &Progress<Self>) -> Self::Answer {
         progress.report(Event::Stage(Stage::Options));
-        crate::os::expect_input(self.sources.bytes());
+        os::expect_input(self.sources.bytes());
         std::thread::scope(|scope| self.answer(progress, Parts::new(scope, self, progress)))
     }
 
     fn is_light(&self) -> bool {
         let options = &self.options;
         let has_limits = options.time_limit.is_some() || options.memory_limit.is_some();
-        self.sources.bytes() < 1 << 18 && self.probe.is_none() && options.llvm_arguments.is_empty() && !has_limits
+        self.sources.bytes() < os::SMALL_INPUT_BYTES
+            && self.probe.is_none()
+            && options.llvm_arguments.is_empty()
+            && !has_limits
     }
 }
 

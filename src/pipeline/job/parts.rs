@@ -1,7 +1,8 @@
 //! Compiling the parts of a split module side by side.
 //!
 //! The main thread takes the heaviest part, which sets the time of the job. Where a split is likely, a second thread
-//! starts early and reads the inputs for itself. Any further part gets its copy as bitcode.
+//! starts early and reads the inputs for itself. Any further part gets its copy as bitcode. Where none is likely, a
+//! second thread only gets the validator ready.
 
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, mpsc};
@@ -11,13 +12,10 @@ use super::split::Plan;
 use super::target::Header;
 use super::{Context, Event, Request, Stop, Target, generate, load, machine, mend};
 use crate::llvm::{Machine, Module, Session};
-use crate::os::start_beside;
+use crate::os::{SMALL_INPUT_BYTES, start_beside};
 use crate::target::Gpu;
 use crate::worker::Progress;
 use crate::{OptLevel, ptx};
-
-/// With more input than this, an early start saves too little to be worth a second copy.
-const EARLY_BYTES: usize = 1 << 18;
 
 /// What the thread of each part needs.
 struct Work {
@@ -56,7 +54,7 @@ impl<'scope, 'env, 'r> Parts<'scope, 'env, 'r> {
             && !matches!(options.opt_level, None | Some(OptLevel::O0))
             && options.llvm_arguments.is_empty()
             && has_cores
-            && request.sources.bytes() < EARLY_BYTES
+            && request.sources.bytes() < SMALL_INPUT_BYTES
             && request.sources.iter().any(|(_, source)| memchr::memmem::find(source.bytes(), b"__nv_").is_some());
         if !is_likely && has_cores && !progress.is_inline() {
             // Without the thread the validator only takes longer.

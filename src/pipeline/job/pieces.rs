@@ -62,7 +62,9 @@ impl Plan {
         let total: usize = sizes.iter().map(|(_, size)| size).sum();
         let forced = context.options.piece_size;
         let size = forced.map_or(PIECE_SIZE, usize::from).max(total.div_ceil(MOST_PIECES));
-        if forced.is_none() && (total < 2 * size || sizes.len() < 2) {
+        // Carrying a function to its piece takes about a tenth of the time of compiling it.
+        let beside_largest = total - sizes.iter().map(|&(_, size)| size).max()?;
+        if forced.is_none() && (total < 2 * size || beside_largest < total / 5) {
             return None;
         }
         let is_variadic = || {

@@ -6,12 +6,14 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Mutex, OnceLock};
 use std::thread::{self, Scope, ScopedJoinHandle};
+use std::time::Duration;
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, getpid, getppid, set_parent_process_death_signal, setrlimit};
-use rustix::thread::{sched_getaffinity, sched_getcpu, sched_setaffinity};
+use rustix::thread::{gettid, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
 /// The stack of a thread that runs LLVM, which recurses on types, constants and metadata.
 pub(crate) const STACK_BYTES: usize = 64 << 20;
@@ -194,13 +196,20 @@ pub(crate) fn start_beside<'scope, T: Send + 'scope>(
 }
 
 /// Does two jobs side by side, or in turn if no thread can be had.
+/// The process can [`fork`] afterwards if it could before.
 pub(crate) fn both<T, U: Send>(here: impl FnOnce() -> T, beside: impl FnOnce() -> U + Send) -> (T, U) {
     let beside = Mutex::new(Some(beside));
-    let take = || beside.lock().ok().and_then(|mut job| job.take());
+    let second = || beside.lock().ok().and_then(|mut job| job.take()).map(|job| job());
     thread::scope(|scope| {
-        let helper = start_beside(scope, || take().map(|job| job()));
-        let first = here();
-        let second = take().map(|job| job()).or_else(|| helper.ok()?.join().ok()?);
-        (first, second.expect("one of the threads does the job"))
+        let helper = start_beside(scope, || (second(), gettid()));
+        let (first, mut done) = (here(), second());
+        if let Ok(helper) = helper {
+            let (theirs, thread) = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            done = done.or(theirs);
+            // Linux lists a thread for a moment after it has been joined.
+            let listing = PathBuf::from(format!("/proc/self/task/{}", thread.as_raw_nonzero()));
+            (0..1000).take_while(|_| listing.exists()).for_each(|_| thread::sleep(Duration::from_micros(20)));
+        }
+        (first, done.expect("one of the threads does the job"))
     })
 }

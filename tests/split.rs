@@ -151,3 +151,12 @@ fn a_piece_has_all_that_it_refers_to() {
     assert_eq!(code(&split), code(&run(ptxgen().arg(&input)).succeeds()));
     assert!(split.contains(".texref image"), "{split}");
 }
+
+#[test]
+fn a_module_whose_pieces_fail_is_compiled_whole_and_says_so() {
+    // Under the lowest PTX version of this GPU, the backend refuses the instruction.
+    let text = "define i1 @elect() {\n  %both = call {i32, i1} @llvm.nvvm.elect.sync(i32 -1)\n  \
+                %is = extractvalue {i32, i1} %both, 1\n  ret i1 %is\n}\n";
+    let ran = run(ptxgen().arg(Scratch::new().write("k.ll", text)).args(["--arch=sm_90", "--piece-size=1", "-v"]));
+    assert!(ran.ends(0, "objected to one of several").out.contains("elect.sync"));
+}

@@ -6,7 +6,7 @@ use std::cell::Cell;
 use super::job::{Event, Place, Probe, Product, Request, Stage, Target, Task};
 use super::{death, timing};
 use crate::abi::facts;
-use crate::diagnostic::{Diagnostic, Sources};
+use crate::diagnostic::{Diagnostic, Rule, Severity, Sources};
 use crate::process::{End, Finishing, Limits};
 use crate::target::PtxVersion;
 use crate::{Error, Options, ptx, worker};
@@ -99,6 +99,10 @@ impl<'a> Compiler<'a> {
         if was_split && gave_up {
             self.may_split.set(false);
             return self.attempt(version);
+        }
+        if self.options.verbose && !self.may_split.get() {
+            let message = "code generation in one piece: LLVM or a rule objected to one of several";
+            diagnostics.push(Diagnostic::new(Severity::Note, Rule::Choice, message));
         }
         diagnostics.extend(times);
         let was_killed = matches!(run.answer, Err(End::Signal(libc::SIGKILL)));

@@ -7,12 +7,16 @@ use crate::diagnostic::{Diagnostic, FileId, Rule, Span};
 const DEEPEST: usize = 2000;
 
 pub(crate) fn check_nesting(text: &[u8], file: FileId) -> Result<(), Box<Diagnostic>> {
-    // Counting brackets without telling strings and comments apart is ten times as fast, and nearly always settles it.
+    // Counting brackets without telling strings and comments apart is far faster, and nearly always settles it.
     let (mut depth, mut roughly) = (0_usize, 0);
-    for byte in text {
-        depth = (depth + usize::from(matches!(byte, b'(' | b'[' | b'{' | b'<')))
-            .saturating_sub(usize::from(matches!(byte, b')' | b']' | b'}' | b'>')));
+    for run in text.chunks(32) {
+        let count = |brackets: [u8; 4]| {
+            let is_one = |&byte: &u8| brackets.iter().fold(0, |found, &each| found | u8::from(each == byte));
+            usize::from(run.iter().map(is_one).sum::<u8>())
+        };
+        depth += count(*b"([{<");
         roughly = depth.max(roughly);
+        depth = depth.saturating_sub(count(*b")]}>"));
     }
     if roughly < DEEPEST / 20 {
         return Ok(());

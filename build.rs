@@ -92,7 +92,7 @@ fn build(llvm: &Path) -> Result<(), String> {
     let savings = [
         // LLVM's constructors then lie together, and starting touches fewer pages.
         "-Wl,-z,keep-text-section-prefix".to_owned(),
-        // A tenth of LLVM's code is copies of the same templates. On Windows it is always linked so.
+        // A tenth of LLVM's code is copies of the same templates.
         "-Wl,--icf=all".to_owned(),
         format!("-T{}", script.display()),
     ];

@@ -195,8 +195,8 @@ pub(crate) fn start_beside<'scope, T: Send + 'scope>(
     thread
 }
 
-/// Does two jobs side by side, or in turn if no thread can be had.
-/// The process can [`fork`] afterwards if it could before.
+/// Does two jobs side by side, or in turn if no thread can be had. The process can [`fork`] afterwards if it could
+/// before.
 pub(crate) fn both<T, U: Send>(here: impl FnOnce() -> T, beside: impl FnOnce() -> U + Send) -> (T, U) {
     let beside = Mutex::new(Some(beside));
     let second = || beside.lock().ok().and_then(|mut job| job.take()).map(|job| job());

@@ -3,6 +3,8 @@
 
 #include "shim.h"
 
+#include "llvm-c/ExecutionEngine.h"
+#include "llvm-c/TargetMachine.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
@@ -36,6 +38,11 @@ Module *take(Expected<std::unique_ptr<Module>> module, Sink error) {
   SinkStream(error) << toString(module.takeError());
   return nullptr;
 }
+
+// Only inkwell calls these. GNU ld reads each archive once, and comes to inkwell after LLVM's.
+__attribute__((used)) const void *const FOR_INKWELL[] = {
+    (void *)LLVMCreateTargetMachine,       (void *)LLVMDisposeExecutionEngine,  (void *)LLVMInitializeNVPTXTarget,
+    (void *)LLVMInitializeNVPTXTargetInfo, (void *)LLVMInitializeNVPTXTargetMC, (void *)LLVMInitializeNVPTXAsmPrinter};
 
 // LLVM's options that are not yet in its table of them. Filling that table is a fifteenth of the time of a small job.
 constexpr size_t MOST_DEFERRED = 4096;

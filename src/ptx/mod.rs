@@ -103,7 +103,8 @@ pub(crate) fn parse(text: &str, file: FileId) -> (Module<'_>, Vec<Diagnostic>) {
 
 /// Reads the table's rows for the instructions that nearly every module has, for a thread with time to spare.
 pub(crate) fn prepare() {
-    for opcode in ["ld", "st", "mov", "add", "mul", "mad", "fma", "setp", "cvt", "cvta"] {
+    let usual = "ld st mov add mul mad fma setp cvt cvta sub div neg min max and or xor shl shr selp bra call ret";
+    for opcode in usual.split(' ') {
         isa::Table::built_in().rows(opcode);
     }
 }

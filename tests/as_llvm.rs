@@ -2,7 +2,7 @@
 
 mod support;
 
-use support::{Scratch, llvm_tool, ptxgen, run};
+use support::{Scratch, code_lines, llvm_tool, ptxgen, run};
 
 /// A loop that the optimiser unrolls and, for a narrow type, vectorises.
 fn scale(ty: &str, operation: &str) -> String {
@@ -28,10 +28,6 @@ done:
     )
 }
 
-fn code(ptx: &str) -> Vec<&str> {
-    ptx.lines().filter_map(|line| line.split("//").next()).map(str::trim).filter(|line| !line.is_empty()).collect()
-}
-
 #[test]
 fn each_level_gives_the_code_of_opt_and_llc() {
     let (scratch, target) = (Scratch::new(), ["-mcpu=sm_90", "-mattr=+ptx80"]);
@@ -39,8 +35,8 @@ fn each_level_gives_the_code_of_opt_and_llc() {
         let input = scratch.write("k.ll", scale(ty, operation));
         let ours = run(ptxgen().arg(&input).args(target)).succeeds();
         assert_eq!(
-            code(&ours),
-            code(&run(llvm_tool("llc").arg(&input).args(target).args(["-o", "-"])).succeeds()),
+            code_lines(&ours),
+            code_lines(&run(llvm_tool("llc").arg(&input).args(target).args(["-o", "-"])).succeeds()),
             "{ty}"
         );
         for level in ["-O2", "-O3"] {
@@ -49,7 +45,7 @@ fn each_level_gives_the_code_of_opt_and_llc() {
             run(llvm_tool("opt").arg(&input).args(target).args([level, "-o"]).arg(&optimised)).succeeds();
             let theirs = run(llvm_tool("llc").arg(optimised).args(target).args([level, "-o", "-"])).succeeds();
             let ours = run(ptxgen().arg(&input).args(target).arg(level)).succeeds();
-            assert_eq!(code(&ours), code(&theirs), "{ty} at {level}");
+            assert_eq!(code_lines(&ours), code_lines(&theirs), "{ty} at {level}");
         }
     }
 }

@@ -24,8 +24,7 @@ fn module(kernels: &[(&str, &str)]) -> String {
 
 /// The lines of code, in an order and with call numbers that do not depend on the order of the functions.
 fn code(ptx: &str) -> Vec<&str> {
-    let mut lines: Vec<_> =
-        ptx.lines().filter_map(|line| line.split("//").next()).map(str::trim).filter(|line| !line.is_empty()).collect();
+    let mut lines = support::code_lines(ptx);
     lines.sort_unstable();
     lines
 }

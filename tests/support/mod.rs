@@ -145,3 +145,8 @@ pub(crate) fn assemble(ptx: &str, release: &str, relocatable: bool) -> Ran {
     let mut command = Command::new(ptxas(release));
     run(command.current_dir(scratch.path()).args(relocatable.then_some("-c")).args(["-arch", &arch, "in.ptx"]))
 }
+
+/// The lines of PTX, without comments and blank ones.
+pub(crate) fn code_lines(ptx: &str) -> Vec<&str> {
+    ptx.lines().filter_map(|line| line.split("//").next()).map(str::trim).filter(|line| !line.is_empty()).collect()
+}

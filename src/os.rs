@@ -113,6 +113,14 @@ pub(crate) fn expect_input(bytes: usize) {
     }
 }
 
+/// Makes the memory resident that the next allocation of about this size is likely to get.
+pub(crate) fn touch_next_block(bytes: usize) {
+    let mut block = Vec::<u8>::with_capacity(bytes);
+    let lead = block.as_ptr().addr() % rustix::param::page_size();
+    // SAFETY: the pages are those of the block, and the advice changes no byte. Linux before 5.14 refuses it.
+    unsafe { libc::madvise(block.as_mut_ptr().wrapping_sub(lead).cast(), lead + bytes, libc::MADV_POPULATE_WRITE) };
+}
+
 /// The bytes of memory that a process has resident; 0 once it is gone.
 pub(crate) fn resident_bytes(pid: Pid) -> u64 {
     let counts = std::fs::read_to_string(format!("/proc/{}/statm", pid.as_raw_nonzero())).unwrap_or_default();

@@ -108,6 +108,7 @@ unsafe extern "C" {
         chooser: LayoutChooser,
         error: Sink<'_>,
     ) -> LLVMModuleRef;
+    pub(super) safe fn ptxgen_machine_bytes() -> usize;
     pub(super) fn ptxgen_backend_create(machine: LLVMTargetMachineRef, schedule: u8) -> *mut c_void;
     pub(super) fn ptxgen_backend_dispose(backend: *mut c_void);
     pub(super) fn ptxgen_backend_run(

@@ -7,6 +7,7 @@ use inkwell::OptimizationLevel;
 use inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
 
 use super::{Module, Opcode, TypeKind, ffi, session};
+use crate::os;
 use crate::target::{Gpu, PtxVersion};
 
 /// It is good for one module, since it numbers the calls that it has seen.
@@ -41,6 +42,8 @@ impl Machine {
             _ => OptimizationLevel::Aggressive,
         };
         let (cpu, features) = (gpu.to_string(), format!("+{}", version.feature()));
+        // LLVM reads its tables before writing them, so a fresh page would fault twice and interrupt other cores.
+        os::touch_next_block(ffi::ptxgen_machine_bytes());
         let inner = Target::from_triple(&triple)
             .ok()
             .and_then(|target| {

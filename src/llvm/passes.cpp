@@ -2,6 +2,7 @@
 
 #include "shim.h"
 
+#include "llvm/CodeGen/TargetLowering.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -59,6 +60,9 @@ struct Backend {
 };
 
 extern "C" {
+
+// Nearly all of a target machine is the tables of its lowering.
+size_t ptxgen_machine_bytes() { return sizeof(TargetLowering); }
 
 Backend *ptxgen_backend_create(TargetMachine *machine, Schedule schedule) {
   auto backend = std::make_unique<Backend>(schedule);

@@ -118,6 +118,24 @@ fn levels_hide_lower_and_raise() {
 }
 
 #[test]
+fn recursion_is_found_whatever_the_order_of_the_functions() {
+    let scratch = Scratch::new();
+    let header = ".version 7.0\n.target sm_60\n.address_size 64\n";
+    for (functions, recurses) in [
+        (".func a() { call a; }", true),
+        (".func a(); .func b() { call a; } .func a() { call b; }", true),
+        (".func b() { call b; } .func a() { call b; }", true),
+        (".func b() { ret; } .func a() { call b; }", false),
+        (".func b(); .func a() { call b; } .func b() { ret; }", false),
+        (".func a() { ret; } .func unused() { call unused; }", false),
+    ] {
+        scratch.write("k.ptx", format!("{header}{functions}\n.entry k() {{ call a; }}\n"));
+        let ran = check(&scratch, "k.ptx --deny recursion");
+        ran.ends(recurses.into(), if recurses { "error[recursion]" } else { "" });
+    }
+}
+
+#[test]
 fn budgets_hold_each_kernel_and_one_that_cannot_be_checked_fails() {
     let (scratch, ptxas) = (Scratch::new(), support::ptxas("12.9"));
     scratch.write("k.ll", tile(256) + KERNEL);

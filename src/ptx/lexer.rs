@@ -79,7 +79,19 @@ impl<'a> Lexer<'a> {
 
     #[inline]
     pub(super) fn next(&mut self) -> Token {
-        let mut start = self.position;
+        // Registers and the commas between them are most of any text, and need no jump through a table.
+        let start = self.skip(self.position, |byte| matches!(byte, b' ' | b'\t' | b'\n'));
+        let (kind, end) = match self.byte(start) {
+            b'%' if in_word(self.byte(start + 1)) => (Kind::Word, self.skip(start + 2, in_word)),
+            mark @ (b',' | b';') => (Kind::Mark(mark), start + 1),
+            _ => return self.any_token(start),
+        };
+        self.position = end;
+        Token { kind, at: Extent::new(start, end) }
+    }
+
+    #[inline(never)]
+    fn any_token(&mut self, mut start: usize) -> Token {
         let (kind, end) = loop {
             let byte = self.byte(start);
             break match byte {

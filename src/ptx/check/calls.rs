@@ -44,10 +44,10 @@ impl Call {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn has_opcode(module: &Module<'_>, instruction: &Instruction, opcode: &str) -> bool {
-    let rest = module.text(instruction.mnemonic).strip_prefix(opcode);
-    rest.is_some_and(|rest| !rest.starts_with(|next: char| next.is_ascii_alphanumeric() || next == '_'))
+    let rest = module.text.as_bytes()[instruction.mnemonic.range()].strip_prefix(opcode.as_bytes());
+    rest.is_some_and(|rest| !rest.first().is_some_and(|&next| next.is_ascii_alphanumeric() || next == b'_'))
 }
 
 pub(super) fn check(checker: &mut Checker<'_, '_>) {

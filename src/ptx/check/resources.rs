@@ -3,13 +3,13 @@
 use super::Checker;
 use super::reach::{Reach, Uses};
 use crate::ptx::keywords::Space;
-use crate::ptx::tree::FunctionKind;
+use crate::ptx::resolve::Binding;
+use crate::ptx::tree::{FunctionKind, Statement};
 use crate::ptx::{Measure, Resources};
 
 pub(super) fn measure(checker: &Checker<'_, '_>) -> Vec<Resources> {
     let (module, is_full) = (checker.module, checker.settings.measure == Measure::All);
-    let can_recurse = || module.functions.iter().any(|each| each.kind == FunctionKind::Func && each.body.is_some());
-    if !is_full && (checker.settings.measure == Measure::Nothing || !can_recurse()) {
+    if !is_full && (checker.settings.measure == Measure::Nothing || !may_recurse(checker)) {
         return Vec::new();
     }
     let mut reach = Reach::new(checker);
@@ -29,6 +29,20 @@ pub(super) fn measure(checker: &Checker<'_, '_>) -> Vec<Resources> {
         }
     });
     measured.collect()
+}
+
+/// Among functions that name only definitions before their own, there is no cycle.
+fn may_recurse(checker: &Checker<'_, '_>) -> bool {
+    let (module, bindings) = (checker.module, &checker.names.bindings);
+    let mut callable = module.functions.iter().enumerate().filter(|(_, each)| each.kind == FunctionKind::Func);
+    callable.any(|(caller, function)| {
+        let is_earlier = |callee: usize| callee < caller && module.functions[callee].body.is_some();
+        let looks_ahead = |each: &Binding| matches!(*each, Binding::Function(callee) if !is_earlier(callee as usize));
+        function.body.iter().flat_map(|&body| &module[body]).any(|statement| match statement {
+            Statement::Instruction(instruction) => bindings[instruction.operands.indices()].iter().any(looks_ahead),
+            _ => false,
+        })
+    })
 }
 
 /// For each function, one that it leads to and that leads to itself.

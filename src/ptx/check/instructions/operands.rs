@@ -45,7 +45,7 @@ pub(super) struct Matcher<'a, 'm> {
     narrow_address: Cell<Option<Extent>>,
 }
 
-#[inline]
+#[inline(always)]
 fn named<'a>(module: &Module<'a>, names: &Names, index: usize) -> Named<'a> {
     let Operand { at, kind: OperandKind::Name { end } } = module.operands[index] else { return Named::Unknown };
     let binding = names.bindings[index];
@@ -60,7 +60,12 @@ fn named<'a>(module: &Module<'a>, names: &Names, index: usize) -> Named<'a> {
     if end == at.end {
         return Named::Data { space, ty, lanes, selector: "" };
     }
-    let selector = module.text(Extent { start: end, ..at }).trim_start();
+    selected(space, ty, lanes, module.text(Extent { start: end, ..at }))
+}
+
+#[cold]
+fn selected(space: Space, ty: DataType, lanes: u32, selector: &str) -> Named<'_> {
+    let selector = selector.trim_start();
     let lane = [".x", ".y", ".z", ".w", ".r", ".g", ".b", ".a"].iter().position(|&lane| lane == selector);
     match lane.filter(|_| lanes > 1) {
         Some(_) => Named::Data { space, ty, lanes: 1, selector: "" },
@@ -141,7 +146,7 @@ impl<'a, 'm> Matcher<'a, 'm> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn named(&self, index: usize) -> Named<'a> {
         named(self.module, self.names, index)
     }
@@ -197,12 +202,13 @@ impl<'a, 'm> Matcher<'a, 'm> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&self, value: &Value, index: usize) -> bool {
         let ty = value.data_type(self.filling);
-        if !value.is_vector() {
-            return self.scalar(value, ty, index);
-        }
+        if value.is_vector() { self.lanes(value, ty, index) } else { self.scalar(value, ty, index) }
+    }
+
+    fn lanes(&self, value: &Value, ty: DataType, index: usize) -> bool {
         let has_length = |length| value.lengths(self.filling).any(|wanted| wanted == length);
         if self.shape(index) == Some(Shape::Braces) {
             let length = self.parts(index).count() as u32;
@@ -227,8 +233,18 @@ impl<'a, 'm> Matcher<'a, 'm> {
         space == Space::Reg || (space == Space::Sreg && value.takes.special)
     }
 
-    #[inline]
+    #[inline(always)]
     fn scalar(&self, value: &Value, ty: DataType, index: usize) -> bool {
+        match self.named(index) {
+            // Most operands are this.
+            Named::Data { space: Space::Reg, ty: register, lanes: 1, selector: "" } => {
+                ty.takes(register, value.takes.wider)
+            }
+            _ => self.any_scalar(value, ty, index),
+        }
+    }
+
+    fn any_scalar(&self, value: &Value, ty: DataType, index: usize) -> bool {
         let is_read = value.access != Access::Write;
         match self.module.operands[index].kind {
             OperandKind::Name { .. } => match self.named(index) {

@@ -63,10 +63,7 @@ fn is_inner(character: char) -> bool {
 
 /// Why `name` is no identifier. An empty name comes from a syntax error and has no fault of its own.
 fn fault(name: &str) -> Option<String> {
-    let rest = name.strip_prefix('%').unwrap_or(name);
-    // A pass that cannot stop early takes many bytes at a time.
-    let is_clean = rest.bytes().fold(true, |is_clean, byte| is_clean & is_inner(byte.into()));
-    if !is_clean && let Some(stray) = rest.chars().find(|&character| !is_inner(character)) {
+    if let Some(stray) = name.strip_prefix('%').unwrap_or(name).chars().find(|&character| !is_inner(character)) {
         Some(format!("it holds {}", quote(&stray.to_string())))
     } else if name.starts_with(|first: char| first.is_ascii_digit()) {
         Some("it begins with a digit".to_owned())

@@ -93,8 +93,7 @@ impl Parser<'_, '_> {
 
     #[inline]
     fn at_name(&self) -> bool {
-        (self.token.kind == Kind::Word && self.module.text.as_bytes()[self.token.at.range()] != *b"WARP_SZ")
-            || self.odd_name().is_some()
+        (self.token.kind == Kind::Word && self.text() != "WARP_SZ") || self.odd_name().is_some()
     }
 
     fn before_name(&self) -> bool {

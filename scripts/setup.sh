@@ -123,3 +123,8 @@ need_nvidia_tools() {
   pip_install cuobjdump --no-deps nvidia-cuda-cuobjdump==13.5.76
   export PTXGEN_PTXAS=$PTXGEN_TOOLS/cuda-12.9/nvidia/cuda_nvcc/bin/ptxas
 }
+
+# Has ptxgen take the libdevice of need_nvidia_tools, and run no ptxas.
+use_libdevice_alone() {
+  export PTXGEN_LIBDEVICE=${PTXGEN_PTXAS%/bin/ptxas}/nvvm/libdevice/libdevice.10.bc PTXGEN_PTXAS=off
+}

@@ -33,4 +33,6 @@ pub enum Error {
     Llc { path: PathBuf, reason: String },
     #[error("cannot run the worker process: {0}")]
     Worker(#[source] io::Error),
+    #[error("{problem}\nhelp: {help}")]
+    Launch { problem: String, help: String },
 }

@@ -3,7 +3,7 @@
 //!
 //! [`compile`] and [`check`] take [`Input`]s and [`Options`], and give an [`Outcome`]: the output,
 //! if there is any, and a [`Diagnostic`] for each finding. A fault in an input is never an `Err`;
-//! an [`Error`] means that the options or the environment are at fault.
+//! an [`Error`] means that the options or the environment are at fault. [`run`] executes a kernel on the CPU.
 //!
 //! ```
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -37,6 +37,7 @@ mod input;
 mod layout;
 mod lint;
 mod llvm;
+mod machine;
 mod options;
 mod origin;
 mod os;
@@ -55,9 +56,10 @@ pub use abi::Listing;
 pub use diagnostic::{Diagnostic, Location, Rule, Severity, UnknownName};
 pub use error::Error;
 pub use input::Input;
+pub use machine::{Argument, Launch};
 pub use options::{Emit, Host, OptLevel, Options, PtxasChoice};
 pub use output::write_atomically;
-pub use pipeline::{Layouts, Outcome, Status, check, check_linked, compile, layouts, upgrade};
+pub use pipeline::{Execution, Layouts, Outcome, Status, check, check_linked, compile, layouts, run, upgrade};
 pub use target::{Cuda, Gpu, PtxVersion};
 pub use toolchain::{Libdevice, Ptxas};
 
@@ -66,7 +68,9 @@ pub use toolchain::{Libdevice, Ptxas};
 pub mod program {
     pub use crate::gate::{Level, Request, Resource, Settings, Shard, run as gate};
     pub use crate::history::{Bisection, Entry, Reduced, Step, bisect, reduce};
+    pub use crate::machine::Observer;
     pub use crate::os::hold_interrupts;
+    pub use crate::pipeline::{room_for_buffers, run_observed};
     pub use crate::report::{FileReport, Format, Streams, Verdict, Writer};
 }
 

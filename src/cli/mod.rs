@@ -13,6 +13,7 @@ mod os;
 mod print;
 mod reduce;
 mod repro;
+mod run;
 mod upgrade;
 
 use std::process::ExitCode;
@@ -24,7 +25,8 @@ Examples:
   ptxgen kernel.ll -o kernel.ptx
   ptxgen main.bc lib.ll --arch sm_90 -O3 -o all.ptx
   ptxgen kernel.ll -mcpu=sm_80 -mattr=+ptx78 --emit cubin -o kernel.cubin
-  ptxgen check build/";
+  ptxgen check build/
+  ptxgen run kernel.ll --block 64 --arg f32[64]";
 
 const STATUSES: &str = "\
 Exit status:
@@ -59,6 +61,7 @@ struct Plain {
 #[derive(Subcommand)]
 enum Command {
     Check(Box<check::Arguments>),
+    Run(Box<run::Arguments>),
     Abi(Box<abi::Arguments>),
     Upgrade(upgrade::Arguments),
     Repro(repro::Arguments),
@@ -110,6 +113,7 @@ pub(crate) fn run() -> Exit {
         match arguments.command {
             None => compile::run(arguments.compile),
             Some(Command::Check(arguments)) => check::run(*arguments),
+            Some(Command::Run(arguments)) => run::run(*arguments),
             Some(Command::Abi(arguments)) => abi::run(*arguments),
             Some(Command::Upgrade(arguments)) => upgrade::run(arguments),
             Some(Command::Repro(arguments)) => repro::run(arguments),

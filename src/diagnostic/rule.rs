@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::text::nearest;
 use super::{Diagnostic, Severity};
 
-const PAGES: [&str; 9] = [
+const PAGES: [&str; 10] = [
     include_str!("../../docs/rules/ir.md"),
     include_str!("../../docs/rules/lints.md"),
     include_str!("../../docs/rewrites.md"),
@@ -19,6 +19,7 @@ const PAGES: [&str; 9] = [
     include_str!("../../docs/rules/ptx.md"),
     include_str!("../../docs/rules/instructions.md"),
     include_str!("../../docs/rules/modules.md"),
+    include_str!("../../docs/rules/running.md"),
 ];
 
 macro_rules! rules {
@@ -148,6 +149,22 @@ rules! {
     ParameterLimit = "parameter-limit",
     SharedLimit = "shared-limit",
     ConstantLimit = "constant-limit",
+
+    // docs/rules/running.md
+    OutOfBounds = "out-of-bounds",
+    MisalignedAccess = "misaligned-access",
+    UseAfterFree = "use-after-free",
+    WrongStateSpace = "wrong-state-space",
+    DataRace = "data-race",
+    UnwrittenShared = "unwritten-shared",
+    OutsideMask = "outside-mask",
+    Deadlock = "deadlock",
+    Trap = "trap",
+    FailedAssertion = "failed-assertion",
+    StackOverflow = "stack-overflow",
+    EndlessKernel = "endless-kernel",
+    UndefinedBehaviour = "undefined-behaviour",
+    UnsupportedInstruction = "unsupported-instruction",
 }
 
 impl Rule {

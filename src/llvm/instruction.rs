@@ -271,10 +271,41 @@ impl<'m> Instruction<'m> {
             let file = ffi::slice(LLVMGetDebugLocFilename(self.raw(), &mut size), size as usize);
             (LLVMGetDebugLocLine(self.raw()), LLVMGetDebugLocColumn(self.raw()), String::from_utf8_lossy(file))
         };
-        match (line, column) {
-            (0, _) => None,
-            (_, 0) => Some(format!("{file}:{line}")),
-            _ => Some(format!("{file}:{line}:{column}")),
+        position(&file, line, column)
+    }
+
+    /// The same for each call that it was inlined at, from the inside out.
+    pub(crate) fn inlined_at(self) -> Vec<String> {
+        use llvm_sys::debuginfo as info;
+        let mut positions = Vec::new();
+        // SAFETY: each location has a scope, and a file's name comes with its length. What may be missing is tested.
+        unsafe {
+            let mut location = info::LLVMInstructionGetDebugLoc(self.raw());
+            while !location.is_null() {
+                location = info::LLVMDILocationGetInlinedAt(location);
+                let scope = (!location.is_null()).then(|| info::LLVMDILocationGetScope(location));
+                if let Some(file) = scope.map(|scope| info::LLVMDIScopeGetFile(scope)).filter(|file| !file.is_null()) {
+                    let mut size = 0;
+                    let name = String::from_utf8_lossy(ffi::slice(
+                        info::LLVMDIFileGetFilename(file, &mut size),
+                        size as usize,
+                    ));
+                    positions.extend(position(
+                        &name,
+                        info::LLVMDILocationGetLine(location),
+                        info::LLVMDILocationGetColumn(location),
+                    ));
+                }
+            }
         }
+        positions
+    }
+}
+
+fn position(file: &str, line: u32, column: u32) -> Option<String> {
+    match (line, column) {
+        (0, _) => None,
+        (_, 0) => Some(format!("{file}:{line}")),
+        _ => Some(format!("{file}:{line}:{column}")),
     }
 }

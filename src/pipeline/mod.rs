@@ -2,6 +2,7 @@
 
 mod assemble;
 mod attempt;
+mod blame;
 mod build;
 mod death;
 mod host;
@@ -10,12 +11,14 @@ mod layouts;
 mod narrow;
 pub(crate) mod other_llc;
 mod outcome;
+mod run;
 mod timing;
 mod trace;
 mod version_search;
 
 pub use layouts::{Layouts, layouts};
 pub use outcome::{Outcome, Status};
+pub use run::{Execution, room_for_buffers, run, run_observed};
 
 use std::collections::BTreeSet;
 

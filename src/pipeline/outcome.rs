@@ -16,7 +16,8 @@ pub enum Status {
     Success,
     /// The input is at fault.
     Rejected,
-    /// LLVM crashed or ran into a limit, and ptxgen could not tell why.
+    /// LLVM crashed or ran into a limit, and ptxgen could not tell why. Or a run has reached an instruction that
+    /// cannot be executed.
     Unexplained,
 }
 
@@ -96,7 +97,9 @@ impl Outcome {
         let mut errors = self.diagnostics.iter().filter(|finding| finding.is_error()).peekable();
         if errors.peek().is_none() {
             Status::Success
-        } else if errors.all(|error| matches!(error.rule, Rule::LlvmCrash | Rule::TimeLimit | Rule::MemoryLimit)) {
+        } else if errors.all(|error| {
+            matches!(error.rule, Rule::LlvmCrash | Rule::TimeLimit | Rule::MemoryLimit | Rule::UnsupportedInstruction)
+        }) {
             Status::Unexplained
         } else {
             Status::Rejected

@@ -59,7 +59,7 @@ impl Constant {
         }
     }
 
-    pub(super) fn is_true(self) -> bool {
+    pub(crate) fn is_true(self) -> bool {
         self.float() != 0.0
     }
 

@@ -17,6 +17,7 @@ mod limits;
 mod link;
 mod parser;
 mod pieces;
+mod positions;
 mod post_process;
 mod requirement;
 mod resolve;
@@ -27,12 +28,16 @@ mod tests;
 pub(crate) mod tree;
 
 pub(crate) use check::{identifiers::is_reserved, symbols::is_supplied};
+pub(crate) use constant::Constant;
 use findings::Findings;
+#[cfg(test)]
+pub(crate) use isa::proof::samples;
 pub(crate) use join::join;
-pub(crate) use keywords::Space;
+pub(crate) use keywords::{Keyword, Linkage, Space, Type};
 pub(crate) use link::link;
 pub(crate) use pieces::{Piece, join_pieces};
 pub(crate) use post_process::post_process;
+pub(crate) use resolve::Binding;
 pub(crate) use tree::Module;
 
 use crate::diagnostic::{Allowed, Diagnostic, FileId, Span};
@@ -99,6 +104,21 @@ pub(crate) fn parse(text: &str, file: FileId) -> (Module<'_>, Vec<Diagnostic>) {
     let mut findings = Findings::new(file);
     let module = parser::parse(text, &mut findings, false);
     (module, findings.finish())
+}
+
+/// A module whose names are bound to their declarations.
+pub(crate) struct Resolved<'a> {
+    pub(crate) file: FileId,
+    pub(crate) module: Module<'a>,
+    /// One for each of [`Module::operands`], at the same index.
+    pub(crate) bindings: Vec<Binding>,
+}
+
+/// For a text that has been validated. Its faults are not reported again.
+pub(crate) fn resolved(text: &str, file: FileId) -> Resolved<'_> {
+    let module = parse(text, file).0;
+    let bindings = resolve::resolve(&module, &mut Findings::new(file), false).bindings;
+    Resolved { file, module, bindings }
 }
 
 /// Reads the table's rows for the instructions that nearly every module has, for a thread with time to spare.

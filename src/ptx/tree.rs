@@ -332,7 +332,7 @@ pub(crate) enum Shape {
 }
 
 /// A name without its final digits: the part that `name<N>` declares.
-pub(super) fn stem(name: &str) -> &str {
+pub(crate) fn stem(name: &str) -> &str {
     &name[..name.bytes().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |last| last + 1)]
 }
 

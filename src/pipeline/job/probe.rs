@@ -78,7 +78,8 @@ fn place(context: &Context<'_, '_>, value: Value<'_>, owner: u32) -> Place {
         _ => callee.map_or(value, Value::from).name(),
     };
     let source = instruction.and_then(Instruction::source_position);
-    Place { span: context.origins.span(value), owner, what, is_call: callee.is_some(), source }
+    let inlined_at = instruction.map(Instruction::inlined_at).unwrap_or_default();
+    Place { span: context.origins.span(value), owner, what, is_call: callee.is_some(), source, inlined_at }
 }
 
 /// Whether the backend can surely load and store it.

@@ -58,6 +58,8 @@ pub(crate) struct Place {
     pub(crate) is_call: bool,
     /// The position in the frontend's source.
     pub(crate) source: Option<String>,
+    /// The positions of the calls that it was inlined at, from the inside out.
+    pub(crate) inlined_at: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

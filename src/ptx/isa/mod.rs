@@ -5,7 +5,7 @@
 pub(super) mod data_type;
 pub(super) mod pattern;
 #[cfg(test)]
-mod proof;
+pub(super) mod proof;
 pub(super) mod row;
 mod source;
 

@@ -22,7 +22,7 @@ use crate::os;
 
 /// What an operand names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Binding {
+pub(crate) enum Binding {
     /// It is no name, or nothing is known of it. No check should report it again.
     Unknown,
     /// An index into [`Module::variables`].

@@ -44,6 +44,21 @@ fn prove(table: &'static Table, plan: &Plan) -> Vec<Judged> {
     judge::all(table, plan.cuda, samples)
 }
 
+/// Valid instructions from each row but those of `call` and `brx.idx`, each with a kernel that holds only it.
+pub(crate) fn samples(each: usize) -> Vec<(String, String)> {
+    let (table, cuda, mut random) = (Table::built_in(), "13.5".parse().unwrap(), fastrand::Rng::with_seed(1));
+    let mut opcodes: Vec<_> = table.opcodes().collect();
+    opcodes.sort_unstable();
+    let rows =
+        opcodes.iter().flat_map(|opcode| table.rows(opcode)).filter(|row| !matches!(row.opcode, "call" | "brx.idx"));
+    let made =
+        rows.flat_map(|row| std::iter::repeat_n(row, each)).filter_map(|row| sample::of_row(row, cuda, &mut random));
+    let kernel = |sample: &sample::Sample| {
+        sample::prelude(sample.header).replace("label: ret;", &format!("{} label: ret; }}", sample.text()))
+    };
+    made.map(|sample| (sample.text(), kernel(&sample))).collect()
+}
+
 /// The false rejects and false accepts, and a report with one example of each kind.
 fn summary(judged: &[Judged]) -> (usize, usize, String) {
     let mut kinds: BTreeMap<_, (usize, &Judged)> = BTreeMap::new();

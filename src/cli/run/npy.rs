@@ -1,0 +1,75 @@
+//! NumPy's `.npy` files. The kernel sees their data as it lies in the file.
+
+use std::io;
+use std::path::Path;
+
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+
+use super::argument::{Buffer, bytes_of};
+use super::element::Element;
+
+pub(super) fn is_npy(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+}
+
+fn is_big_endian(ty: &DType) -> bool {
+    match ty {
+        DType::Plain(plain) => plain.endianness() == Endianness::Big && plain.size_field() > 1,
+        DType::Array(_, element) => is_big_endian(element),
+        DType::Record(fields) => fields.iter().any(|field| is_big_endian(&field.dtype)),
+    }
+}
+
+pub(super) fn read(mut bytes: Vec<u8>) -> io::Result<Buffer> {
+    let mut data = &bytes[..];
+    let header = NpyHeader::from_reader(&mut data)
+        .map_err(|error| io::Error::other(format!("it is not in NumPy's format: {error}")))?;
+    let (ty, mut shape, length) = (header.dtype(), header.shape().to_vec(), data.len());
+    let size = ty.num_bytes().filter(|_| !ty.uses_pickled_array());
+    let size = size.ok_or_else(|| io::Error::other("it holds Python objects, which a kernel cannot read"))?;
+    if is_big_endian(&ty) {
+        return Err(io::Error::other(
+            "it is big-endian, and a GPU is not; convert it with `a.astype(a.dtype.newbyteorder())`",
+        ));
+    }
+    if bytes_of(&shape, size) != length as u64 {
+        return Err(io::Error::other(format!(
+            "its header promises {} bytes of data, and it has {length}",
+            bytes_of(&shape, size)
+        )));
+    }
+    if header.order() == Order::Fortran {
+        shape.reverse();
+    }
+    let kind = if let DType::Plain(plain) = &ty { Some(plain.type_char()) } else { None };
+    let element = match (kind, size) {
+        (Some(TypeChar::Int), _) => Element::Signed(size),
+        (Some(TypeChar::Uint | TypeChar::Bool), _) => Element::Unsigned(size),
+        (Some(TypeChar::Float), 2) => Element::F16,
+        (Some(TypeChar::Float), 4) | (Some(TypeChar::Complex), 8) => Element::F32,
+        (Some(TypeChar::Float), 8) | (Some(TypeChar::Complex), 16) => Element::F64,
+        _ => Element::Unsigned(1),
+    };
+    shape.extend((size != element.bytes()).then_some((size / element.bytes()) as u64));
+    let header = bytes.drain(..bytes.len() - length).collect();
+    Ok(Buffer { bytes, element, shape, header: Some(header) })
+}
+
+/// NumPy has neither `bf16` nor integers of 128 bits. Those become opaque elements of their size.
+pub(super) fn write(buffer: &Buffer) -> Vec<u8> {
+    let header = buffer.header.clone().unwrap_or_else(|| {
+        let kind = match buffer.element {
+            Element::Bf16 | Element::Signed(16) | Element::Unsigned(16) => "|V",
+            Element::Signed(_) => "<i",
+            Element::Unsigned(_) => "<u",
+            _ => "<f",
+        };
+        let shape: String = buffer.shape.iter().map(|size| format!("{size},")).collect();
+        let fields =
+            format!("{{'descr': '{kind}{}', 'fortran_order': False, 'shape': ({shape})}}", buffer.element.bytes());
+        // Version 2 of the format: the data starts at a multiple of 64.
+        let text = format!("{fields:0$}\n", (fields.len() + 13).next_multiple_of(64) - 13);
+        [b"\x93NUMPY\x02\x00", &(text.len() as u32).to_le_bytes()[..], text.as_bytes()].concat()
+    });
+    [&header[..], &buffer.bytes].concat()
+}

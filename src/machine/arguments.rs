@@ -1,0 +1,159 @@
+//! The arguments of a launch: holding them against the kernel's parameters, and into memory and back.
+
+use std::fmt::Write;
+
+use super::decode::Symbols;
+use super::launch::{Kernel, refusal};
+use super::memory::{Allocation, Extent, Memory, Space};
+use crate::diagnostic::text::{count, symbol};
+use crate::error::Error;
+use crate::ptx::Keyword;
+use crate::ptx::tree::Variable;
+
+/// What `cudaMalloc` gives.
+const BUFFER_ALIGNMENT: u64 = 256;
+
+/// The value of one parameter of a kernel.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Argument<'a> {
+    /// A value of any type, as its bytes in memory.
+    Value(Vec<u8>),
+    /// A null pointer.
+    Null,
+    /// A pointer to these bytes. Afterwards they are as the kernel left them, even if it was at fault.
+    Buffer(&'a mut [u8]),
+}
+
+impl<'a> Argument<'a> {
+    /// A number, or an array or struct without padding.
+    pub fn value<T: bytemuck::NoUninit>(value: T) -> Self {
+        Self::Value(bytemuck::bytes_of(&value).to_vec())
+    }
+
+    /// A pointer to the elements of a slice.
+    pub fn buffer<T: bytemuck::Pod>(elements: &'a mut [T]) -> Self {
+        Self::Buffer(bytemuck::cast_slice_mut(elements))
+    }
+}
+
+/// Where an argument is.
+pub(super) struct Placed {
+    parameter: Extent,
+    value: Vec<u8>,
+    buffer: Option<Extent>,
+}
+
+impl Kernel<'_> {
+    /// The space that a parameter is declared to point to, if it is declared as a pointer.
+    fn pointee(&self, parameter: &Variable) -> Option<Space> {
+        let pointer = self.module.directive(parameter.pointer, Keyword::Ptr)?;
+        Some(match self.module[pointer.operands].first().map(|space| self.module.text(space.at)) {
+            Some(".shared") => Space::Shared,
+            Some(".const") => Space::Const,
+            _ => Space::Global,
+        })
+    }
+
+    fn mismatch(&self, problem: String) -> Error {
+        let parameters = &self.module[self.function.parameters];
+        let mut help = format!("its parameters are{}", if parameters.is_empty() { " none" } else { ":" });
+        for (number, parameter) in parameters.iter().enumerate() {
+            let ty = self.module.type_text(parameter) + if self.pointee(parameter).is_some() { " .ptr" } else { "" };
+            let _ = write!(help, "\n{number:>3}  {ty:10}  {}", count(self.module.bytes(parameter), "byte"));
+            let name = self.module.text(parameter.name);
+            // LLVM's names say nothing that the number does not.
+            if !name.ends_with(&format!("_param_{number}")) {
+                let _ = write!(help, "  {name}");
+            }
+        }
+        refusal(problem, help)
+    }
+}
+
+/// Gives each parameter and buffer its address.
+pub(super) fn place(
+    kernel: &Kernel<'_>,
+    arguments: &[Argument<'_>],
+    symbols: &mut Symbols<'_>,
+) -> Result<Vec<Placed>, Error> {
+    let (module, name, parameters) = (kernel.module, symbol(kernel.name()), kernel.function.parameters.indices());
+    if parameters.len() != arguments.len() {
+        let given = format!("{} {}", arguments.len(), if arguments.len() == 1 { "was" } else { "were" });
+        return Err(kernel.mismatch(format!("{name} takes {}, and {given} given", count(parameters.len(), "argument"))));
+    }
+    let pointer_bytes = symbols.addresses.map.pointer_bytes() as usize;
+    let each = parameters.zip(arguments).enumerate().map(|(number, (index, argument))| {
+        let parameter = &module.variables[index];
+        let (bytes, space) = (module.bytes(parameter) as usize, kernel.pointee(parameter).unwrap_or(Space::Global));
+        // The addresses of shared and constant memory fit into 32 bits.
+        let holds_pointer = bytes == pointer_bytes || (bytes == 4 && space != Space::Global);
+        let (buffer, mut value) = match argument {
+            Argument::Value(value) if value.len() == bytes => (None, value.clone()),
+            Argument::Null if holds_pointer => (None, vec![0; bytes]),
+            Argument::Buffer(data) if holds_pointer => {
+                let buffer =
+                    symbols.addresses.place(&format!("argument {number}"), space, data.len() as u64, BUFFER_ALIGNMENT);
+                let address = buffer.start.to_le_bytes()[..bytes].to_vec();
+                (Some(buffer), address)
+            }
+            other => {
+                let given = match other {
+                    Argument::Value(value) => format!("has {}", count(value.len(), "byte")),
+                    _ => format!("is a pointer of {pointer_bytes} bytes"),
+                };
+                return Err(kernel
+                    .mismatch(format!("argument {number} {given}, and {name} takes {} there", count(bytes, "byte"))));
+            }
+        };
+        // As with OpenCL's driver, a number for a pointer to shared memory is an offset into its dynamic part.
+        if space == Space::Shared && buffer.is_none() && holds_pointer {
+            let offset = value.iter().rfold(0u64, |offset, &byte| offset << 8 | u64::from(byte));
+            value = symbols.dynamic_shared.wrapping_add(offset).to_le_bytes()[..bytes].to_vec();
+        }
+        let parameter = symbols.addresses.place(
+            &format!("parameter {number}"),
+            Space::Param,
+            bytes as u64,
+            module.alignment(parameter).max(16),
+        );
+        symbols.bind((kernel.item.0, index as u32), parameter.start);
+        Ok(Placed { parameter, value, buffer })
+    });
+    each.collect()
+}
+
+impl Placed {
+    pub(super) fn extents(&self) -> impl Iterator<Item = &Extent> {
+        std::iter::once(&self.parameter).chain(&self.buffer)
+    }
+
+    pub(super) fn buffer_bytes(&self) -> u64 {
+        self.buffer.as_ref().map_or(0, |buffer| buffer.bytes)
+    }
+
+    /// A buffer for a pointer to shared memory gives only its size, and each block has its own.
+    fn fixed_buffer(&self) -> Option<&Extent> {
+        self.buffer.as_ref().filter(|buffer| buffer.space != Space::Shared)
+    }
+
+    pub(super) fn allocate(&self, argument: &Argument<'_>, is_checked: bool) -> Vec<Allocation> {
+        let data = if let Argument::Buffer(data) = argument { &data[..] } else { &[] };
+        let contents =
+            std::iter::once((&self.parameter, &self.value[..])).chain(self.fixed_buffer().map(|buffer| (buffer, data)));
+        let allocate = |(extent, bytes): (&Extent, &[u8])| {
+            let allocation = Allocation::new(extent.clone(), 0, is_checked);
+            allocation.copy_from(0, bytes);
+            allocation
+        };
+        contents.map(allocate).collect()
+    }
+
+    /// Returns whether anything has changed.
+    pub(super) fn copy_back(&self, memory: &Memory, argument: &mut Argument<'_>) -> bool {
+        match (self.fixed_buffer().and_then(|buffer| memory.fixed_at(buffer.start)), argument) {
+            (Some(allocation), Argument::Buffer(data)) => allocation.copy_to(data),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Executes PTX on the CPU, and checks what it does.
+//!
+//! ```text
+//! validated PTX -> decode: operations on rows of registers -> exec: scheduler -> memory, with race
+//! ```
+//!
+//! It needs no LLVM and is safe Rust: a kernel reaches only its own allocations. `docs/running.md` says how it reads
+//! the ISA where that leaves a choice.
+
+mod arguments;
+mod decode;
+mod exec;
+mod findings;
+mod float;
+mod launch;
+pub(crate) mod limits;
+mod memory;
+mod race;
+mod registers;
+mod shape;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+pub use arguments::Argument;
+pub use exec::Observer;
+pub(crate) use findings::Finding;
+pub use launch::Launch;
+
+use crate::diagnostic::Sources;
+use crate::diagnostic::text::count;
+use crate::error::Error;
+use crate::ptx::Resolved;
+use decode::{Addresses, Request, Symbols};
+use exec::Grid;
+use launch::{Kernel, refusal};
+use memory::{Allocation, Extent, Map, Memory, Space};
+
+/// What a run may take of this machine.
+#[derive(Clone, Copy)]
+pub(crate) struct Budget {
+    pub(crate) cores: usize,
+    pub(crate) time: Duration,
+    pub(crate) bytes: u64,
+}
+
+pub(crate) struct Report {
+    pub(crate) findings: Vec<Finding>,
+    /// For each argument, whether it is a buffer that the kernel has changed.
+    pub(crate) changed: Vec<bool>,
+}
+
+/// Runs one kernel of modules that have been validated, alone and together. Their texts are in `sources`.
+pub(crate) fn run(
+    (units, sources): (&[Resolved<'_>], &Sources),
+    (launch, arguments): (&Launch, &mut [Argument<'_>]),
+    budget: Budget,
+    observer: &dyn Observer,
+) -> Result<Report, Error> {
+    let (kernel, is_checked) = (Kernel::find(units, launch.kernel.as_deref())?, !launch.unchecked);
+    let (shape, map) = (kernel.shape(launch)?, Map { is_64_bit: kernel.module.address_size() == 64 });
+    if units.iter().any(|unit| unit.module.address_size() != kernel.module.address_size()) {
+        return Err(refusal("the inputs differ in their `.address_size`", "compile all for 64 bits, or all for 32"));
+    }
+    let mut symbols = Symbols::new(units, Addresses::new(map, is_checked), launch.shared);
+    let placed = arguments::place(&kernel, arguments, &mut symbols)?;
+    let trace = launch.trace.map(|thread| (thread, sources));
+    let image = decode::decode(&mut symbols, Request { kernel: kernel.item, dynamic_shared: launch.shared, trace });
+
+    let extents =
+        symbols.variables.iter().map(|each| &each.extent).chain(placed.iter().flat_map(|each| each.extents()));
+    let (mut shared, fixed): (Vec<Extent>, Vec<Extent>) =
+        extents.cloned().partition(|each| each.space == Space::Shared);
+    shared.sort_by_key(|extent| extent.start);
+    check_sizes(&shared, &fixed, symbols.addresses.overflow.as_ref())?;
+    // The caller holds the buffers too.
+    let held = fixed
+        .iter()
+        .map(|each| each.cost(is_checked))
+        .chain(placed.iter().map(|each| each.buffer_bytes()))
+        .sum::<u64>();
+    let needed = held + Grid::cluster_bytes(&image.program, &shape, &shared, is_checked);
+    if needed > budget.bytes {
+        let problem = format!(
+            "the launch needs {} MiB of memory, and the limit is {} MiB",
+            needed.div_ceil(1 << 20),
+            budget.bytes >> 20
+        );
+        let help = if is_checked {
+            "raise `--memory-limit`; with `--unchecked` the buffers take a quarter"
+        } else {
+            "raise `--memory-limit`"
+        };
+        return Err(refusal(problem, help));
+    }
+
+    let variables = symbols.variables.iter().filter(|each| each.extent.space != Space::Shared).map(|variable| {
+        let allocation = Allocation::new(variable.extent.clone(), 0, is_checked);
+        variable.contents.iter().for_each(|(offset, bytes)| allocation.copy_from(*offset, bytes));
+        allocation
+    });
+    let given = placed.iter().zip(&*arguments).flat_map(|(placed, argument)| placed.allocate(argument, is_checked));
+    let memory = Memory::new(map, variables.chain(given).collect(), is_checked);
+    let grid = Grid::new((&image.program, shape), (&memory, &shared, symbols.dynamic_shared), is_checked, observer);
+    let faults = grid.run(budget.cores, budget.bytes - held, budget.time);
+    let changed = placed.iter().zip(arguments).map(|(placed, argument)| placed.copy_back(&memory, argument)).collect();
+    Ok(Report { findings: findings::of_faults(faults, &image.places, units), changed })
+}
+
+fn check_sizes(shared: &[Extent], fixed: &[Extent], overflow: Option<&Extent>) -> Result<(), Error> {
+    if let Some(extent) = fixed.iter().find(|extent| extent.bytes > limits::ALLOCATION_BYTES) {
+        let problem =
+            format!("{} has {} bytes, and the limit is {}", extent.name, extent.bytes, limits::ALLOCATION_BYTES);
+        return Err(refusal(problem, "try the kernel on a smaller problem"));
+    }
+    let bytes = shared.iter().fold(0u64, |sum, extent| sum.saturating_add(extent.bytes));
+    if bytes > limits::SHARED_BYTES {
+        let problem = format!(
+            "a block needs {} of shared memory, and no GPU has more than {}",
+            count(bytes, "byte"),
+            limits::SHARED_BYTES
+        );
+        return Err(refusal(problem, "lower `--shared`; the kernel's own variables count too"));
+    }
+    overflow.map_or(Ok(()), |extent| {
+        let problem =
+            format!("there is no room for {} among the addresses of {} memory", extent.name, extent.space.name());
+        Err(refusal(problem, "make it smaller, or lower its alignment"))
+    })
+}

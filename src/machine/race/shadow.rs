@@ -1,0 +1,161 @@
+//! The last few accesses to each word of an allocation.
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Clock, Time};
+use crate::machine::shape::ThreadId;
+
+/// Records are made for this many words at once, when one of them is first touched.
+const PAGE_WORDS: usize = 1024;
+
+/// One access to one word.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::machine) struct Record {
+    /// A bit for each byte of the word.
+    pub(in crate::machine) bytes: u8,
+    pub(in crate::machine) is_write: bool,
+    pub(in crate::machine) is_atomic: bool,
+    pub(in crate::machine) pc: u32,
+    pub(in crate::machine) thread: ThreadId,
+    pub(in crate::machine) time: Time,
+}
+
+/// How a record fits into 64 bits in one launch: from the lowest bit, bytes, kind, place, thread and time.
+#[derive(Clone, Copy)]
+pub(in crate::machine) struct Layout {
+    thread_shift: u32,
+    time_shift: u32,
+}
+
+const BYTES: u64 = 0xf;
+const WRITE: u64 = 0x10;
+const ATOMIC: u64 = 0x20;
+const PC_SHIFT: u32 = 6;
+
+impl Layout {
+    pub(in crate::machine) fn new(operations: usize, threads: u64) -> Self {
+        let thread_shift = PC_SHIFT + operations.next_power_of_two().ilog2();
+        Self { thread_shift, time_shift: (thread_shift + threads.next_power_of_two().ilog2()).min(63) }
+    }
+
+    /// The time that stands for all later ones. An access at that time counts as ordered.
+    fn last_time(self) -> Time {
+        u64::MAX >> self.time_shift
+    }
+
+    #[inline]
+    fn pack(self, record: &Record) -> u64 {
+        let kind = u64::from(record.is_write) * WRITE + u64::from(record.is_atomic) * ATOMIC;
+        (u64::from(record.bytes) | kind | u64::from(record.pc) << PC_SHIFT)
+            | u64::from(record.thread) << self.thread_shift
+            | record.time.min(self.last_time()) << self.time_shift
+    }
+
+    #[inline]
+    fn unpack(self, bits: u64) -> Record {
+        let field = |from: u32, to: u32| ((bits & ((1 << to) - 1)) >> from) as u32;
+        Record {
+            bytes: (bits & BYTES) as u8,
+            is_write: bits & WRITE != 0,
+            is_atomic: bits & ATOMIC != 0,
+            pc: field(PC_SHIFT, self.thread_shift),
+            thread: field(self.thread_shift, self.time_shift),
+            time: bits >> self.time_shift,
+        }
+    }
+}
+
+pub(in crate::machine) struct Shadow {
+    words: usize,
+    /// How many records a word has.
+    depth: usize,
+    /// Whether several cores use it.
+    is_contended: bool,
+    pages: Box<[OnceLock<Box<[AtomicU64]>>]>,
+}
+
+impl Shadow {
+    /// For global memory: a write and two reads.
+    const GLOBAL_DEPTH: usize = 3;
+    /// Shared memory is small, and can afford a write to each byte and two reads.
+    const SHARED_DEPTH: usize = 6;
+
+    pub(in crate::machine) fn new(words: usize, is_global: bool) -> Self {
+        let pages = (0..words.div_ceil(PAGE_WORDS)).map(|_| OnceLock::new()).collect();
+        let depth = if is_global { Self::GLOBAL_DEPTH } else { Self::SHARED_DEPTH };
+        Self { words, depth, is_contended: is_global, pages }
+    }
+
+    /// The bytes of records for each byte of memory.
+    pub(in crate::machine) fn overhead(is_global: bool) -> u64 {
+        2 * if is_global { Self::GLOBAL_DEPTH } else { Self::SHARED_DEPTH } as u64
+    }
+
+    pub(in crate::machine) fn clear(&self) {
+        self.pages.iter().filter_map(OnceLock::get).flatten().for_each(|record| record.store(0, Relaxed));
+    }
+
+    #[inline]
+    fn records(&self, word: usize) -> &[AtomicU64] {
+        let page = self.pages[word / PAGE_WORDS].get_or_init(|| {
+            let words = PAGE_WORDS.min(self.words - word / PAGE_WORDS * PAGE_WORDS);
+            (0..words * self.depth).map(|_| AtomicU64::new(0)).collect()
+        });
+        &page[word % PAGE_WORDS * self.depth..][..self.depth]
+    }
+
+    /// Records an access by a thread that is ordered after `known`. Returns an earlier one that it races with.
+    #[inline]
+    pub(in crate::machine) fn access(
+        &self,
+        word: usize,
+        new: &Record,
+        known: &Clock,
+        layout: Layout,
+    ) -> Option<Record> {
+        let records = self.records(word);
+        loop {
+            let (mut race, mut victim) = (None, (u32::MAX, 0, 0));
+            for (index, cell) in records.iter().enumerate() {
+                let bits = cell.load(Relaxed);
+                if bits == 0 {
+                    victim = victim.min((1, index, bits));
+                    break;
+                }
+                let old = layout.unpack(bits);
+                let is_ordered =
+                    old.thread == new.thread || known.time_of(old.thread) > old.time || old.time == layout.last_time();
+                let conflicts = (old.is_write || new.is_write) && !(old.is_atomic && new.is_atomic);
+                if conflicts && !is_ordered && old.bytes & new.bytes != 0 {
+                    race = Some(old);
+                }
+                let worth = worth(&old, new, is_ordered);
+                if worth < victim.0 {
+                    victim = (worth, index, bits);
+                }
+            }
+            let (cell, packed) = (&records[victim.1], layout.pack(new));
+            if !self.is_contended {
+                cell.store(packed, Relaxed);
+            } else if cell.compare_exchange(victim.2, packed, Relaxed, Relaxed).is_err() {
+                continue;
+            }
+            return race;
+        }
+    }
+}
+
+/// What is lost if `new` takes the place of `old`. An empty place is worth 1.
+#[inline]
+fn worth(old: &Record, new: &Record, is_ordered: bool) -> u32 {
+    let is_covered = old.bytes & !new.bytes == 0 && new.is_write >= old.is_write && new.is_atomic <= old.is_atomic;
+    if is_ordered && is_covered {
+        return 0;
+    }
+    // Writes stay longest. Of the rest, those of distant threads do, since less orders them with the next access.
+    let distance = u32::BITS - (old.thread ^ new.thread).leading_zeros();
+    let is_other_kind = (old.is_write, old.is_atomic) != (new.is_write, new.is_atomic);
+    2 + distance + 64 * u32::from(is_other_kind) + 128 * u32::from(old.is_write && !old.is_atomic)
+}

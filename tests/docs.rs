@@ -38,11 +38,11 @@ fn examples(rule: Rule) -> Vec<(&'static str, &'static str)> {
         .collect()
 }
 
-/// Checks an example under the flags in its first line, if it has any.
+/// Gives an example to the command in its first line, which is a plain `ptxgen check` by default.
 fn check((extension, text): (&str, &str)) -> Ran {
-    let flags = text.lines().next().and_then(|line| line.split_once("ptxgen check")).map_or("", |(_, flags)| flags);
+    let command = text.lines().next().and_then(|line| line.split_once(" ptxgen ")).map_or("check", |(_, rest)| rest);
     let scratch = Scratch::new();
-    run(ptxgen().arg("check").arg(scratch.write(&format!("example.{extension}"), text)).args(flags.split_whitespace()))
+    run(ptxgen().args(command.split_whitespace()).arg(scratch.write(&format!("example.{extension}"), text)))
 }
 
 #[test]
@@ -95,4 +95,11 @@ fn every_gpu_of_the_backend_gets_its_own_target() {
             run(ptxgen().args([concat!(env!("CARGO_MANIFEST_DIR"), "/ll-samples/saxpy.ll"), "--arch", gpu])).succeeds();
         assert!(ptx.contains(&format!(".target {gpu}\n")), "{ptx}");
     }
+}
+
+#[test]
+fn the_manual_shows_what_its_first_run_prints() {
+    let example = include_str!("../docs/running.md").split("```console\n$ ptxgen ").nth(1).unwrap();
+    let (command, shown) = example.split("```").next().unwrap().split_once('\n').unwrap();
+    assert_eq!(run(ptxgen().current_dir(env!("CARGO_MANIFEST_DIR")).args(command.split(' '))).succeeds(), shown);
 }

@@ -214,6 +214,13 @@ lane!(u16, i16, u32, i32, u64, i64);
 /// An operation that reads and writes registers alone.
 pub(super) type Compute = Box<dyn Fn(&mut FrameMut<'_>, Mask) + Send + Sync>;
 
+/// Runs a closure, compiled for these vectors. It must be `#[inline(always)]`. The bound makes it `FnOnce` alone: any
+/// other closure is called through a shim, which is compiled for the oldest processor.
+#[inline(always)]
+pub(super) fn with_vectors<R>(vectors: pulp::Arch, work: impl FnOnce() -> R) -> R {
+    vectors.dispatch(work)
+}
+
 /// Applies a cheap function to all lanes, with the widest vectors that the processor has, and keeps the results of
 /// the active ones. The function must not panic on any bits.
 pub(super) fn vectorised<A: Lane, B: Lane, C: Lane, R: Lane>(
@@ -228,7 +235,8 @@ pub(super) fn vectorised<A: Lane, B: Lane, C: Lane, R: Lane>(
 
     let vectors = pulp::Arch::new();
     Box::new(move |frame, mask| {
-        vectors.dispatch(
+        with_vectors(
+            vectors,
             #[inline(always)]
             || {
                 let source = frame.read();

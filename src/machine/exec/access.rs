@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::locate::Held;
 use super::{Executor, Fallible, Order};
 use crate::machine::memory::{Allocation, Data, Space};
-use crate::machine::registers::{ALL_LANES, LANES, Mask, Row, Slot, Value, first_lane, lanes, mask_of};
+use crate::machine::registers::{ALL_LANES, LANES, Mask, Row, Slot, Value, first_lane, lanes, mask_of, with_vectors};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::machine) enum AccessKind {
@@ -51,6 +51,15 @@ struct Batch<'a> {
     allocation: Held<'a>,
     lanes: Mask,
     offsets: Row,
+}
+
+impl Batch<'_> {
+    /// Of neighbouring lanes that read the same address, the first and the last stand for all.
+    #[inline(always)]
+    fn ends_of_runs(&self) -> Mask {
+        let as_next = mask_of(|lane| self.offsets[lane] == self.offsets[(lane + 1) % LANES]) & self.lanes >> 1;
+        self.lanes & !(as_next & (as_next & self.lanes) << 1)
+    }
 }
 
 impl<'a> Executor<'a> {
@@ -101,7 +110,8 @@ impl<'a> Executor<'a> {
     }
 
     pub(in crate::machine) fn load(&mut self, transfer: &Transfer, mask: Mask) -> Fallible {
-        self.grid.vectors.dispatch(
+        with_vectors(
+            self.grid.vectors,
             #[inline(always)]
             || {
                 let mut left = mask;
@@ -146,19 +156,25 @@ impl<'a> Executor<'a> {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn load_with_care(&mut self, transfer: &Transfer, batch: &Batch<'_>) {
         let (allocation, access) = (&*batch.allocation, &transfer.access);
         if access.order.is_none() {
             self.gather(transfer, batch);
+            let ends = batch.ends_of_runs();
+            if !transfer.is_seed {
+                self.check_races(ends, allocation, |lane| batch.offsets[lane], access, 0xf);
+            }
+            let is_unwritten = |lane| allocation.is_unwritten(batch.offsets[lane], access.bytes);
+            if self.warp.origins.is_empty() && !lanes(ends).any(is_unwritten) {
+                return;
+            }
         }
         for lane in lanes(batch.lanes) {
             let offset = batch.offsets[lane];
             if access.order.is_some() {
                 let data = self.atomically(lane, allocation, offset, access, None);
                 self.set_words(&transfer.words, lane, &data);
-            } else if !transfer.is_seed {
-                self.check_race(lane, allocation, offset, access, 0xf);
             }
             if allocation.lane_stride != 0 && !self.warp.origins.is_empty() {
                 for (word, &slot) in (offset as usize / 4..).zip(&transfer.words) {
@@ -171,7 +187,8 @@ impl<'a> Executor<'a> {
     }
 
     pub(in crate::machine) fn store(&mut self, transfer: &Transfer, mask: Mask) -> Fallible {
-        self.grid.vectors.dispatch(
+        with_vectors(
+            self.grid.vectors,
             #[inline(always)]
             || {
                 let mut left = mask;
@@ -207,14 +224,13 @@ impl<'a> Executor<'a> {
         let (allocation, access) = (&*batch.allocation, &transfer.access);
         if access.order.is_none() {
             self.scatter(transfer, batch);
+            self.check_races(batch.lanes, allocation, |lane| batch.offsets[lane], access, 0xf);
         }
         for lane in lanes(batch.lanes) {
             let offset = batch.offsets[lane];
             if access.order.is_some() {
                 let data = self.get_words(&transfer.words, lane);
                 self.atomically(lane, allocation, offset, access, Some((&|_| data, false)));
-            } else {
-                self.check_race(lane, allocation, offset, access, 0xf);
             }
             allocation.mark_written(offset, access.bytes);
             if !self.warp.origins.is_empty() {

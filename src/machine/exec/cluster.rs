@@ -10,7 +10,7 @@ use crate::diagnostic::text::count;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::machine::memory::Allocation;
 use crate::machine::race::{Clock, Time};
-use crate::machine::registers::{ALL_LANES, LANES, PATTERN, first_lane};
+use crate::machine::registers::{ALL_LANES, LANES, PATTERN, Value, first_lane};
 
 /// How many places a finding on stuck threads shows.
 const PLACES: usize = 6;
@@ -172,9 +172,7 @@ impl Cluster {
     }
 
     fn awaited(&self, grid: &Grid<'_>, warp: &Warp, group: Group) -> String {
-        let operand = |value: crate::machine::registers::Value| {
-            warp.frame(grid.program, group.base).get(value, first_lane(group.lanes)) as u32
-        };
+        let operand = |value: Value| warp.frame(grid.program, group.base).get(value, first_lane(group.lanes)) as u32;
         match (grid.program.control(group.pc), warp.barrier) {
             (Control::Barrier(_), Some(number)) => {
                 let block = &self.state.blocks[warp.rank as usize];

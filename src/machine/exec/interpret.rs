@@ -3,7 +3,7 @@
 use super::warp::Group;
 use super::{Action, Control, Executor, Fallible, Guard, Program};
 use crate::diagnostic::Rule;
-use crate::machine::registers::{Mask, first_lane, lanes, mask_of, partition};
+use crate::machine::registers::{Mask, first_lane, lanes, mask_of, partition, with_vectors};
 
 /// The operations of one turn.
 pub(super) const TURN: i64 = 1 << 16;
@@ -78,7 +78,8 @@ impl Executor<'_> {
     #[inline]
     fn passing(&self, guard: Guard) -> Mask {
         let row = self.frame().row(guard.predicate);
-        let holding = self.grid.vectors.dispatch(
+        let holding = with_vectors(
+            self.grid.vectors,
             #[inline(always)]
             || mask_of(|lane| row[lane] != 0),
         );

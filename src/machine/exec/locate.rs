@@ -38,7 +38,7 @@ const CHECK_INDEX: &str = "check the index, and the size of the buffer or the sh
 
 impl<'a> Executor<'a> {
     /// The allocation of an access that is allowed, and its offset there, without the lane's stride.
-    #[inline]
+    #[inline(always)]
     pub(in crate::machine) fn locate(&self, lane: usize, address: u64, access: &Access) -> Fallible<(Held<'a>, u32)> {
         let found = self.resolve(access.space, address).and_then(|(space, rank, address)| {
             let is_allowed = match access.kind {
@@ -67,7 +67,7 @@ impl<'a> Executor<'a> {
     }
 
     /// The space of an address, for shared memory the rank of its block, and the address within that space.
-    #[inline]
+    #[inline(always)]
     pub(in crate::machine) fn resolve(&self, space: Space, address: u64) -> Option<(Space, usize, u64)> {
         Some(match self.grid.memory.map.resolve(space, address)? {
             (Space::Cluster, address) => (Space::Shared, (address / BLOCK_STRIDE - 1) as usize, address % BLOCK_STRIDE),

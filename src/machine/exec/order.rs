@@ -6,8 +6,8 @@ use super::locate::byte_of;
 use super::{Access, AccessKind, Executor};
 use crate::diagnostic::Rule;
 use crate::machine::memory::{Allocation, Space, touched};
-use crate::machine::race::{Clock, Record};
-use crate::machine::registers::{LANES, Mask, lanes};
+use crate::machine::race::{Clock, Known, Record};
+use crate::machine::registers::{LANES, Mask, first_lane, lanes};
 
 #[derive(Clone, Copy)]
 pub(in crate::machine) struct Order {
@@ -120,22 +120,40 @@ impl Executor<'_> {
             .for_each(|(view, _)| view.known = clock.clone());
     }
 
-    /// `only` has a bit for each byte of a word that counts.
+    /// Of one lane. `only` has a bit for each byte of a word that counts.
     #[inline]
     pub(super) fn check_race(&mut self, lane: usize, allocation: &Allocation, offset: u32, access: &Access, only: u8) {
+        self.check_races(1 << lane, allocation, |_| offset, access, only);
+    }
+
+    /// The same for lanes that access one allocation. They mostly share one clock.
+    #[inline(always)]
+    pub(super) fn check_races(
+        &mut self,
+        mask: Mask,
+        allocation: &Allocation,
+        offset: impl Fn(usize) -> u32,
+        access: &Access,
+        only: u8,
+    ) {
         let Some(shadow) = allocation.shadow.as_ref().filter(|_| only != 0) else { return };
-        for (word, bytes) in touched(offset, access.bytes) {
-            let new = Record {
-                bytes: bytes & only,
-                is_write: access.kind != AccessKind::Load,
-                is_atomic: access.order.is_some(),
-                pc: self.pc,
-                thread: self.thread(lane),
-                time: self.cluster.now,
-            };
-            if let Some(old) = shadow.access(word, &new, &self.warp.views[lane].known, self.grid.layout) {
-                self.report_race(lane, allocation, word, [old, new]);
+        let (views, layout, mut race) = (&self.warp.views, self.grid.layout, None);
+        let (is_write, is_atomic) = (access.kind != AccessKind::Load, access.order.is_some());
+        let mut known = Known::new(&views[first_lane(mask)].known, self.thread(first_lane(mask)));
+        for lane in lanes(mask) {
+            let (thread, time) = (self.thread(lane), self.cluster.now);
+            if !known.is_of(&views[lane].known) {
+                known = Known::new(&views[lane].known, thread);
             }
+            for (word, bytes) in touched(offset(lane), access.bytes) {
+                let new = Record { bytes: bytes & only, is_write, is_atomic, pc: self.pc, thread, time };
+                if let Some(old) = shadow.access(word, &new, &known, layout) {
+                    race = race.or(Some((lane, word, [old, new])));
+                }
+            }
+        }
+        if let Some((lane, word, records)) = race {
+            self.report_race(lane, allocation, word, records);
         }
     }
 

@@ -105,6 +105,9 @@ impl Map {
     pub(in crate::machine) fn resolve(self, space: Space, address: u64) -> Option<(Space, u64)> {
         let is_wide = self.is_64_bit && matches!(space, Space::Generic | Space::Global);
         let address = if is_wide { address } else { address & u64::from(u32::MAX) };
+        if space != Space::Generic && self.range(space).contains(&address) {
+            return Some((space, address));
+        }
         let found = self.space_of(address);
         match space {
             Space::Generic if found != Some(Space::Global) => SMALL.into_iter().find_map(|space| {

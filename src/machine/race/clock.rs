@@ -34,8 +34,15 @@ impl Clock {
 
     #[inline]
     pub(in crate::machine) fn time_of(&self, thread: ThreadId) -> Time {
-        let steps = self.steps();
-        steps[..steps.partition_point(|step| step.0 <= thread)].last().map_or(0, |step| step.1)
+        self.step_of(thread).1
+    }
+
+    /// The threads around this one that have the same time, and that time.
+    #[inline]
+    pub(super) fn step_of(&self, thread: ThreadId) -> (Range<ThreadId>, Time) {
+        let (before, after) = self.steps().split_at(self.steps().partition_point(|step| step.0 <= thread));
+        let (start, time) = before.last().copied().unwrap_or_default();
+        (start..after.first().map_or(ThreadId::MAX, |step| step.0), time)
     }
 
     pub(in crate::machine) fn latest(&self) -> Time {

@@ -8,4 +8,4 @@ mod clock;
 mod shadow;
 
 pub(super) use clock::{Clock, Time};
-pub(super) use shadow::{Layout, Record, Shadow};
+pub(super) use shadow::{Known, Layout, Record, Shadow};

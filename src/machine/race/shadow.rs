@@ -1,5 +1,6 @@
 //! The last few accesses to each word of an allocation.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -55,7 +56,7 @@ impl Layout {
 
     #[inline]
     fn unpack(self, bits: u64) -> Record {
-        let field = |from: u32, to: u32| ((bits & ((1 << to) - 1)) >> from) as u32;
+        let field = |from: u32, to: u32| ((bits & !(u64::MAX << to)) >> from) as u32;
         Record {
             bytes: (bits & BYTES) as u8,
             is_write: bits & WRITE != 0,
@@ -64,6 +65,30 @@ impl Layout {
             thread: field(self.thread_shift, self.time_shift),
             time: bits >> self.time_shift,
         }
+    }
+}
+
+/// A thread's clock, with the step for its neighbours at hand. After a barrier that is the step of the whole block.
+pub(in crate::machine) struct Known<'c> {
+    clock: &'c Clock,
+    near: (Range<ThreadId>, Time),
+}
+
+impl<'c> Known<'c> {
+    #[inline]
+    pub(in crate::machine) fn new(clock: &'c Clock, thread: ThreadId) -> Self {
+        Self { clock, near: clock.step_of(thread) }
+    }
+
+    /// Whether it also serves a thread with this clock.
+    #[inline]
+    pub(in crate::machine) fn is_of(&self, clock: &Clock) -> bool {
+        self.clock.is(clock)
+    }
+
+    #[inline(always)]
+    fn orders(&self, old: &Record) -> bool {
+        old.time < if self.near.0.contains(&old.thread) { self.near.1 } else { self.clock.time_of(old.thread) }
     }
 }
 
@@ -107,17 +132,24 @@ impl Shadow {
     }
 
     /// Records an access by a thread that is ordered after `known`. Returns an earlier one that it races with.
-    #[inline]
+    #[inline(always)]
     pub(in crate::machine) fn access(
         &self,
         word: usize,
         new: &Record,
-        known: &Clock,
+        known: &Known<'_>,
         layout: Layout,
     ) -> Option<Record> {
         let records = self.records(word);
+        if !new.is_write && !new.is_atomic && joins_readers(records, new, known, layout) {
+            return None;
+        }
+        self.replace(records, new, known, layout)
+    }
+
+    fn replace(&self, records: &[AtomicU64], new: &Record, known: &Known<'_>, layout: Layout) -> Option<Record> {
         loop {
-            let (mut race, mut victim) = (None, (u32::MAX, 0, 0));
+            let (mut race, mut victim, mut last_needed) = (None, (u32::MAX, 0, 0), 0);
             for (index, cell) in records.iter().enumerate() {
                 let bits = cell.load(Relaxed);
                 if bits == 0 {
@@ -125,8 +157,7 @@ impl Shadow {
                     break;
                 }
                 let old = layout.unpack(bits);
-                let is_ordered =
-                    old.thread == new.thread || known.time_of(old.thread) > old.time || old.time == layout.last_time();
+                let is_ordered = old.thread == new.thread || known.orders(&old) || old.time == layout.last_time();
                 let conflicts = (old.is_write || new.is_write) && !(old.is_atomic && new.is_atomic);
                 if conflicts && !is_ordered && old.bytes & new.bytes != 0 {
                     race = Some(old);
@@ -135,16 +166,44 @@ impl Shadow {
                 if worth < victim.0 {
                     victim = (worth, index, bits);
                 }
+                last_needed = if worth == 0 { last_needed } else { index };
             }
             let (cell, packed) = (&records[victim.1], layout.pack(new));
             if !self.is_contended {
                 cell.store(packed, Relaxed);
+                records[last_needed.max(victim.1) + 1..].iter().for_each(|cell| cell.store(0, Relaxed));
             } else if cell.compare_exchange(victim.2, packed, Relaxed, Relaxed).is_err() {
                 continue;
             }
             return race;
         }
     }
+}
+
+/// The usual case: a plain read that races with nothing, of a word that two threads have read with nothing to order them
+/// before this one. Of the three, the first and the one farthest from it stay. Returns whether that was the case.
+#[inline(always)]
+fn joins_readers(records: &[AtomicU64], new: &Record, known: &Known<'_>, layout: Layout) -> bool {
+    let (mut readers, mut first, mut second) = (0, 0, (&records[0], 0));
+    for cell in records {
+        let bits = cell.load(Relaxed);
+        if bits == 0 {
+            break;
+        }
+        let old = layout.unpack(bits);
+        if known.orders(&old) {
+            continue;
+        } else if old.is_write && old.bytes & new.bytes != 0 && old.thread != new.thread {
+            return false;
+        } else if bits & (WRITE | ATOMIC | BYTES) == u64::from(new.bytes) {
+            (first, second) = (if readers == 0 { old.thread } else { first }, (cell, old.thread));
+            readers += 1;
+        }
+    }
+    if readers >= 2 && first ^ new.thread > first ^ second.1 {
+        second.0.store(layout.pack(new), Relaxed);
+    }
+    readers >= 2
 }
 
 /// What is lost if `new` takes the place of `old`. An empty place is worth 1.

@@ -1,7 +1,5 @@
 //! The arguments of a launch: holding them against the kernel's parameters, and into memory and back.
 
-use std::fmt::Write;
-
 use super::decode::Symbols;
 use super::launch::{Kernel, refusal};
 use super::memory::{Allocation, Extent, Memory, Space};
@@ -60,12 +58,11 @@ impl Kernel<'_> {
         let mut help = format!("its parameters are{}", if parameters.is_empty() { " none" } else { ":" });
         for (number, parameter) in parameters.iter().enumerate() {
             let ty = self.module.type_text(parameter) + if self.pointee(parameter).is_some() { " .ptr" } else { "" };
-            let _ = write!(help, "\n{number:>3}  {ty:10}  {}", count(self.module.bytes(parameter), "byte"));
-            let name = self.module.text(parameter.name);
             // LLVM's names say nothing that the number does not.
-            if !name.ends_with(&format!("_param_{number}")) {
-                let _ = write!(help, "  {name}");
-            }
+            let name =
+                Some(self.module.text(parameter.name)).filter(|name| !name.ends_with(&format!("_param_{number}")));
+            let size = count(self.module.bytes(parameter), "byte");
+            help += format!("\n{number:>3}  {ty:10}  {size:9}  {}", name.unwrap_or_default()).trim_end();
         }
         refusal(problem, help)
     }

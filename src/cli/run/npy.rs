@@ -20,10 +20,30 @@ fn is_big_endian(ty: &DType) -> bool {
     }
 }
 
+/// npyz allocates what the header claims as its length, and multiplies the sizes of its shape without a check.
+fn read_header(data: &mut &[u8]) -> Result<NpyHeader, String> {
+    let text = match *data {
+        [b'\x93', b'N', b'U', b'M', b'P', b'Y', 1, _, a, b, rest @ ..] => {
+            rest.get(..u16::from_le_bytes([*a, *b]).into())
+        }
+        [b'\x93', b'N', b'U', b'M', b'P', b'Y', _, _, a, b, c, d, rest @ ..] => {
+            rest.get(..u32::from_le_bytes([*a, *b, *c, *d]) as usize)
+        }
+        _ => return Err("it does not start with a header".to_owned()),
+    };
+    let text = String::from_utf8_lossy(text.ok_or("its header is cut off")?);
+    let shape = text.rsplit("shape").next().and_then(|rest| rest.split([')', ']']).next()).unwrap_or_default();
+    let mut sizes =
+        shape.split(|character: char| !character.is_ascii_digit()).filter_map(|size| size.parse::<u64>().ok());
+    sizes.try_fold(1u64, |product, size| product.checked_mul(size.max(1))).ok_or("its shape is too large")?;
+    // A syntax error goes on to quote the whole header.
+    NpyHeader::from_reader(data).map_err(|error| error.to_string().lines().next().unwrap_or_default().to_owned())
+}
+
 pub(super) fn read(mut bytes: Vec<u8>) -> io::Result<Buffer> {
     let mut data = &bytes[..];
-    let header = NpyHeader::from_reader(&mut data)
-        .map_err(|error| io::Error::other(format!("it is not in NumPy's format: {error}")))?;
+    let header =
+        read_header(&mut data).map_err(|why| io::Error::other(format!("it is not in NumPy's format: {why}")))?;
     let (ty, mut shape, length) = (header.dtype(), header.shape().to_vec(), data.len());
     let size = ty.num_bytes().filter(|_| !ty.uses_pickled_array());
     let size = size.ok_or_else(|| io::Error::other("it holds Python objects, which a kernel cannot read"))?;

@@ -15,12 +15,12 @@ use crate::ptx::{self, Binding, Constant, Module, Resolved};
 /// The most rows of one parameter. Any real one has far fewer.
 const MOST_ROWS: u64 = 1 << 18;
 
-/// A floating-point constant takes the width of its operand.
+/// A constant of 64 bits is rounded to the width of its operand. One written with `0f` keeps its bits, even as an `.f64`:
+/// ptxas does not widen it.
 pub(super) fn constant_bits(constant: Constant, bits: u32) -> u64 {
     match constant {
         Constant::Signed(value) => value as u64,
         Constant::Unsigned(value) => value,
-        Constant::Single(value) if bits > 32 => f64::from(value).to_bits(),
         Constant::Single(value) => value.to_bits().into(),
         Constant::Double(value) if bits > 32 => value.to_bits(),
         Constant::Double(value) => (value as f32).to_bits().into(),

@@ -148,9 +148,12 @@ impl Executor<'_> {
     }
 
     fn overflow(&self, lane: usize, with: &str) -> Box<Fault> {
-        let depth = count(self.warp.threads[lane].calls.len(), "call");
+        let depth = match self.warp.threads[lane].calls.len() {
+            0 => String::new(),
+            calls => format!(", {} deep", count(calls, "call")),
+        };
         let (local, registers) = (limits::LOCAL_BYTES >> 10, limits::REGISTER_BYTES >> 20);
-        let fact = format!("overflows its stack with {with}, {depth} deep");
+        let fact = format!("overflows its stack with {with}{depth}");
         self.fault(Rule::StackOverflow, lane, fact, "bound the recursion, or keep large arrays in global memory")
             .with_note(format!("a thread has {local} KiB for local variables, and {registers} MiB for registers"))
     }

@@ -6,6 +6,7 @@
 use super::atomic::{RELAXED, Reduction};
 use super::mbarrier::Change;
 use super::pointer::in_block;
+use crate::diagnostic::Rule;
 use crate::machine::decode::operand::{Role, variable_of};
 use crate::machine::decode::{Decoded, Decoder, odd};
 use crate::machine::exec::{Access, AccessKind, Executor, Fallible};
@@ -31,6 +32,16 @@ impl Executor<'_> {
             reduction.apply(old, data, bytes, space == Space::Global)
         })
         .map(drop)
+    }
+
+    /// The offsets of the pieces of a bulk operation.
+    fn pieces(&self, lane: usize, size: u64, piece: u32) -> Fallible<impl Iterator<Item = u64> + use<>> {
+        if size % u64::from(piece) != 0 {
+            let (fact, help) =
+                (format!("gives a bulk operation the size {size}"), format!("make it a multiple of {piece}"));
+            return Err(self.fault(Rule::UndefinedBehaviour, lane, fact, &help));
+        }
+        Ok((0..size).step_by(piece as usize))
     }
 
     fn signal(&mut self, lane: usize, space: Space, barrier: u64, bytes: u64) -> Fallible<u64> {
@@ -122,7 +133,7 @@ impl Decoder<'_, '_> {
                 for rank in lanes(blocks as u32 & 0xffff) {
                     let [to, barrier] = [to, barrier]
                         .map(|each| if is_multicast { in_block(each, rank as u64, executor.warp.rank) } else { each });
-                    for offset in (0..size).step_by(PIECE as usize) {
+                    for offset in executor.pieces(lane, size, PIECE)? {
                         let ((data, origin), to) = (
                             executor.read(lane, from_space, from.wrapping_add(offset), PIECE)?,
                             to.wrapping_add(offset),
@@ -181,8 +192,8 @@ impl Decoder<'_, '_> {
     pub(super) fn bulk_zeros(&mut self) -> Decoded {
         let ((space, to), size) = (self.pointer(0, self.mnemonic.space())?, self.source(1, 64)?);
         self.lane_effect(Value::SINK, [to, size], move |executor, lane, [to, size]| {
-            (0..size)
-                .step_by(8)
+            executor
+                .pieces(lane, size, 8)?
                 .try_for_each(|offset| executor.write(lane, space, to.wrapping_add(offset), 8, Some(&[0; 2])))
                 .map(|()| 0)
         });

@@ -67,7 +67,6 @@ pub(in crate::machine) const WAITING: &[&str] = &[
     "spcompress",
     "spdecompress",
     ".kind",
-    ".block_scale",
     ".m8n16",
     ".m16n16",
     ".m16n8",

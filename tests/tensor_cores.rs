@@ -14,7 +14,7 @@ const LANE_BYTES: usize = 64;
 fn bits(ty: &str) -> usize {
     match ty {
         "e4m3" | "e5m2" => 8,
-        _ => ty.trim_start_matches(char::is_alphabetic).parse().unwrap(),
+        _ => ty.trim_start_matches(char::is_alphabetic).parse().expect("a type ends in its width"),
     }
 }
 
@@ -118,8 +118,9 @@ fn check(body: &str, sources: &[Vec<u8>], expected: &[u8]) {
     let mut arguments: Vec<_> = buffers.iter_mut().map(|bytes| Argument::Buffer(bytes)).collect();
     let mut launch = Launch::default();
     launch.block = Some([32, 1, 1]);
-    let execution = ptxgen::run([Input::new("k.ptx", ptx).unwrap()], &launch, &mut arguments, &Options::default());
-    let execution = execution.unwrap();
+    let execution =
+        ptxgen::run([Input::new("k.ptx", ptx).expect("it is text")], &launch, &mut arguments, &Options::default());
+    let execution = execution.expect("the launch is valid");
     let outcome = execution.outcome();
     let findings: String = outcome.diagnostics().iter().map(|each| outcome.render(each, false)).collect();
     assert_eq!(outcome.status(), Status::Success, "{findings}");
@@ -130,8 +131,8 @@ fn check(body: &str, sources: &[Vec<u8>], expected: &[u8]) {
 /// M, N and K, and the types of D, A, B and C, of a form such as `m16n8k8.f32.f16.f16.f32`.
 fn parse(form: &str) -> ([usize; 3], [&str; 4]) {
     let words: Vec<_> = form.split('.').filter(|&word| word != "satfinite").collect();
-    let sizes: Vec<_> = words[0][1..].split(['n', 'k']).map(|size| size.parse().unwrap()).collect();
-    (sizes.try_into().unwrap(), words[1..5].try_into().unwrap())
+    let sizes: Vec<_> = words[0][1..].split(['n', 'k']).map(|size| size.parse().expect("a size is a number")).collect();
+    (sizes.try_into().expect("a shape has three sizes"), words[1..5].try_into().expect("a form has four types"))
 }
 
 /// The elements that one register holds.

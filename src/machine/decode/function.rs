@@ -135,7 +135,8 @@ impl<'m> Decoder<'_, 'm> {
         let (module, rows) = (self.module(), self.rows(key));
         let variable = &module.variables[key.0 as usize];
         let bytes = self.parameter_bytes(module, variable).min(4 * rows.len() as u64);
-        let step = [4, 2, 1].into_iter().find(|step| (bytes | module.alignment(variable)) % step == 0).unwrap_or(1);
+        let step =
+            [4, 2, 1].into_iter().find(|step| (bytes | module.alignment(variable)).is_multiple_of(*step)).unwrap_or(1);
         for offset in (0..bytes).step_by(step as usize) {
             let (access, address) = (Access::plain(Space::Local, kind, step as u32), Address { base, offset });
             let word = if kind == AccessKind::Store {

@@ -71,13 +71,13 @@ impl Executor<'_> {
             } else {
                 std::ptr::from_ref(&allocation.words[offset as usize / 4]).addr()
             };
-            let mut far = stripe.as_mut().map(|stripe| &mut stripe[word]);
+            let far = stripe.as_mut().map(|stripe| &mut stripe[word]);
             if access.kind != AccessKind::Store {
                 self.observe(lane, key, far.as_deref(), order);
             }
             self.check_race(lane, allocation, offset, access, changed_bytes);
             if access.kind != AccessKind::Load {
-                self.publish(lane, key, far.as_deref_mut(), order);
+                self.publish(lane, key, far, order);
             }
         }
         old

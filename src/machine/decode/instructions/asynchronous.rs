@@ -36,7 +36,7 @@ impl Executor<'_> {
 
     /// The offsets of the pieces of a bulk operation.
     fn pieces(&self, lane: usize, size: u64, piece: u32) -> Fallible<impl Iterator<Item = u64> + use<>> {
-        if size % u64::from(piece) != 0 {
+        if !size.is_multiple_of(piece.into()) {
             let (fact, help) =
                 (format!("gives a bulk operation the size {size}"), format!("make it a multiple of {piece}"));
             return Err(self.fault(Rule::UndefinedBehaviour, lane, fact, &help));

@@ -61,12 +61,11 @@ impl Decoder<'_, '_> {
                 self.each([bits; 3], move |[a, b, c]| c.wrapping_add(ty.integer(a).abs_diff(ty.integer(b)) as u64))
             }
             // The ISA leaves the result of dividing by zero open. Here it has all bits set.
-            ("div", _) => {
-                with_integer!(ty, T => self.each([bits; 2], |[a, b]| if b as T == 0 { !0 } else { (a as T).wrapping_div(b as T) as u64 }))
-            }
-            ("rem", _) => {
-                with_integer!(ty, T => self.each([bits; 2], |[a, b]| if b as T == 0 { !0 } else { (a as T).wrapping_rem(b as T) as u64 }))
-            }
+            ("div" | "rem", _) => with_integer!(ty, T => {
+                let divide = if opcode == "div" { T::wrapping_div } else { T::wrapping_rem };
+                let result = move |a: T, b: T| if b == 0 { !0 } else { i128::from(divide(a, b)) as u64 };
+                self.each([bits; 2], move |[a, b]| result(a as T, b as T))
+            }),
             ("dp4a" | "dp2a", _) => {
                 let count = if opcode == "dp4a" { 4 } else { 2 };
                 let (left, right) = (Type { bits: 32 / count, ..ty }, Type { bits: 8, ..self.mnemonic.ty(1)? });

@@ -40,30 +40,33 @@ impl<'a> Executor<'a> {
     /// The allocation of an access that is allowed, and its offset there, without the lane's stride.
     #[inline(always)]
     pub(in crate::machine) fn locate(&self, lane: usize, address: u64, access: &Access) -> Fallible<(Held<'a>, u32)> {
-        let found = self.resolve(access.space, address).and_then(|(space, rank, address)| {
-            let is_allowed = match access.kind {
-                AccessKind::Load => true,
-                AccessKind::Store => matches!(space, Space::Global | Space::Shared | Space::Local),
-                AccessKind::Atomic => matches!(space, Space::Global | Space::Shared),
-            };
-            let last = address + u64::from(access.bytes - 1);
-            let allocation = match space {
-                Space::Shared if self.cluster.blocks.get(rank)?.live_warps == 0 => return None,
-                Space::Shared => Held::Fixed(at_or_before(&self.shared[rank], last, |each| each.extent.start)?),
-                Space::Local => {
-                    let locals = &self.warp.threads[lane].locals;
-                    Held::Local(at_or_before(locals, last, |(each, _)| each.extent.start)?.0.clone())
-                }
-                _ if address >= self.grid.memory.map.heap().start => {
-                    Held::Heap(self.grid.memory.heap().near(address)?.clone())
-                }
-                _ => Held::Fixed(self.grid.memory.fixed_at(last)?),
-            };
-            let offset = u32::try_from(address.wrapping_sub(allocation.base())).ok()?;
-            let is_inside = allocation.reach(access.bytes, access.kind != AccessKind::Store)?.contains(&offset);
-            (is_allowed && is_inside && offset & (access.bytes - 1) == 0).then_some((allocation, offset))
-        });
-        found.ok_or_else(|| self.bad_access(lane, address, access))
+        self.find(lane, address, access).ok_or_else(|| self.bad_access(lane, address, access))
+    }
+
+    #[inline(always)]
+    fn find(&self, lane: usize, address: u64, access: &Access) -> Option<(Held<'a>, u32)> {
+        let (space, rank, address) = self.resolve(access.space, address)?;
+        let is_allowed = match access.kind {
+            AccessKind::Load => true,
+            AccessKind::Store => matches!(space, Space::Global | Space::Shared | Space::Local),
+            AccessKind::Atomic => matches!(space, Space::Global | Space::Shared),
+        };
+        let last = address + u64::from(access.bytes - 1);
+        let allocation = match space {
+            Space::Shared if self.cluster.blocks.get(rank)?.live_warps == 0 => return None,
+            Space::Shared => Held::Fixed(at_or_before(&self.shared[rank], last, |each| each.extent.start)?),
+            Space::Local => {
+                let locals = &self.warp.threads[lane].locals;
+                Held::Local(at_or_before(locals, last, |(each, _)| each.extent.start)?.0.clone())
+            }
+            _ if address >= self.grid.memory.map.heap().start => {
+                Held::Heap(self.grid.memory.heap().near(address)?.clone())
+            }
+            _ => Held::Fixed(self.grid.memory.fixed_at(last)?),
+        };
+        let offset = u32::try_from(address.wrapping_sub(allocation.base())).ok()?;
+        let is_inside = allocation.reach(access.bytes, access.kind != AccessKind::Store)?.contains(&offset);
+        (is_allowed && is_inside && offset & (access.bytes - 1) == 0).then_some((allocation, offset))
     }
 
     /// The space of an address, for shared memory the rank of its block, and the address within that space.

@@ -8,7 +8,8 @@ use std::process::{Command, ExitCode};
 const PREFIX_VARIABLE: &str = "LLVM_SYS_221_PREFIX";
 /// `executionengine` is there because inkwell refers to it.
 const COMPONENTS: [&str; 6] = ["nvptx", "irreader", "passes", "linker", "bitwriter", "executionengine"];
-const SHIM: [&str; 4] = ["src/llvm/shim.cpp", "src/llvm/edit.cpp", "src/llvm/passes.cpp", "src/llvm/pieces.cpp"];
+const SHIM: [&str; 5] =
+    ["src/llvm/shim.cpp", "src/llvm/analysis.cpp", "src/llvm/edit.cpp", "src/llvm/passes.cpp", "src/llvm/pieces.cpp"];
 const CONSTRUCTORS: &str = "src/llvm/constructors.ld";
 const ORDER: &str = "src/llvm/order.txt";
 

@@ -18,7 +18,26 @@ impl<'m> Survey<'m> {
         }
     }
 
+    /// Of one function. It lists no declarations.
+    pub(crate) fn of_function(function: Function<'m>) -> Self {
+        Self {
+            instructions: function.instructions().map(|each| (each.opcode(), each)).collect(),
+            declarations: Vec::new(),
+        }
+    }
+
     /// Those that have not been removed since.
+    pub(crate) fn all(&self) -> impl Iterator<Item = Instruction<'m>> {
+        self.instructions.iter().map(|&(_, instruction)| instruction).filter(|instruction| !instruction.is_removed())
+    }
+
+    /// The calls of intrinsics whose names after `llvm.` have one of these beginnings, each with that name.
+    pub(crate) fn calls_of(&self, prefixes: &[&str]) -> impl Iterator<Item = (String, Instruction<'m>)> {
+        let calls = self.with(&[Opcode::LLVMCall]).filter_map(|call| Some((call.intrinsic()?, call)));
+        calls.filter(|(name, _)| prefixes.iter().any(|prefix| name.starts_with(prefix)))
+    }
+
+    /// Those of [`Self::all`] with these opcodes.
     pub(crate) fn with(&self, opcodes: &[Opcode]) -> impl Iterator<Item = Instruction<'m>> {
         let found = self.instructions.iter().filter(|(opcode, _)| opcodes.contains(opcode));
         found.map(|&(_, instruction)| instruction).filter(|instruction| !instruction.is_removed())

@@ -1,10 +1,11 @@
-//! `inline-assembly`: a constraint that NVPTX lacks, or an operand that the call does not have.
+//! `inline-assembly`: a constraint that NVPTX lacks or that is too narrow, or an operand that the call does not have.
 //!
 //! The instructions in the text are checked with the PTX around them.
 
 use super::Linter;
-use crate::diagnostic::Rule;
-use crate::llvm::Opcode;
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::llvm::{Instruction, Opcode, TypeKind};
+use crate::target::space;
 
 /// Registers, constants, and the number of the output that an input shares.
 const LETTERS: &str = "bchrlNqfdinsEFX0123456789";
@@ -32,6 +33,7 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
                 );
             }
         }
+        check_widths(linter, call, &operands);
         let text = text.replace("$$", "");
         for after in
             text.split('$').skip(1).filter(|after| !after.starts_with("{:") && !after.starts_with(['(', '|', ')']))
@@ -46,6 +48,34 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
                 Err(_) => ("the assembly has a `$` that names no operand".to_owned(), "write `$$` for a dollar sign"),
             };
             linter.error(Rule::InlineAssembly, call, message, help);
+        }
+    }
+}
+
+/// LLVM silently cuts a value to the register that its constraint names.
+fn check_widths<'m>(linter: &Linter<'_, 'm>, call: Instruction<'m>, constraints: &[&str]) {
+    let mut results = call.ty().fields().chain(Some(call.ty()).filter(|ty| ty.kind() != TypeKind::Struct));
+    let mut arguments = call.arguments().into_iter().map(|each| each.ty());
+    for (number, constraint) in constraints.iter().enumerate() {
+        let is_indirect = constraint.contains('*');
+        let ty = if constraint.starts_with('=') && !is_indirect { results.next() } else { arguments.next() };
+        let (code, room) = match constraint.trim_start_matches(['=', '&', '%']) {
+            code @ "b" => (code, 1),
+            code @ ("c" | "h") => (code, 16),
+            code @ ("r" | "f") => (code, 32),
+            code @ ("l" | "N" | "d") => (code, 64),
+            code @ "q" => (code, 128),
+            _ => continue,
+        };
+        let Some(ty) = ty.filter(|ty| ty.has_fixed_size()) else { continue };
+        // The addresses of shared, constant and local memory fit into 32 bits.
+        let is_small_address = ty.address_space().is_some_and(|space| space > space::GLOBAL);
+        let bits =
+            if is_small_address { 32 } else { ty.number_bits().map_or(8 * linter.layout.stored_size(ty), u64::from) };
+        if bits > room {
+            let message = format!("operand `${number}` is a `{ty}` of {bits} bits, and `{code}` holds only {room}");
+            let help = "use `h`, `r`, `l` or `q` for 16 to 128 bits, or convert the value first";
+            linter.report(call, Diagnostic::warning(Rule::InlineAssembly, message).with_help(help));
         }
     }
 }

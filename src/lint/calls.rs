@@ -1,13 +1,29 @@
-//! `invalid-call`: caller and callee disagree on whether an argument is passed by value.
+//! `invalid-call`: caller and callee disagree on the signature, or on whether an argument is passed by value.
 
 use super::Linter;
-use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
+use crate::diagnostic::{Diagnostic, Rule};
 use crate::llvm::Opcode;
 
 pub(super) fn check(linter: &Linter<'_, '_>) {
     for call in linter.survey.with(&[Opcode::LLVMCall]) {
         let Some(callee) = call.callee().filter(|callee| !callee.is_intrinsic()) else { continue };
+        let ((result, parameters, is_variadic), called) =
+            (callee.value_type().signature(), call.called_type().signature());
+        // C calls a function that has no prototype as a variadic one, with just the arguments that it takes.
+        let is_unprototyped =
+            !is_variadic && called.0 == result && call.arguments().iter().map(|each| each.ty()).eq(parameters);
+        if callee.value_type() != call.called_type() && !is_unprototyped {
+            let message = format!(
+                "{} is `{}`, but is called as `{}`",
+                symbol(&callee.name()),
+                callee.value_type(),
+                call.called_type()
+            );
+            let finding = Diagnostic::warning(Rule::InvalidCall, message)
+                .with_note("LLVM makes an indirect call of it, whose arguments and result are undefined");
+            linter.report(call, finding.with_help("declare it with one signature everywhere"));
+        }
         // LLVM takes `byval` from the callee where the call is silent.
         let is_one_sided = |&index: &usize| {
             call.attributes().byval_type(index).is_some() && callee.attributes().byval_type(index).is_none()

@@ -74,6 +74,17 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
                 );
             }
         }
+        let most = limits::BLOCK_THREADS;
+        for key in ["nvvm.reqntid", "nvvm.maxntid"] {
+            if let Some(threads) = total(kernel, key).filter(|&threads| threads > most) {
+                let message = format!(
+                    "`{key}` of the kernel {} is {threads} in all, and no GPU has more than {most} threads in a block",
+                    name()
+                );
+                let finding = Diagnostic::warning(Rule::InvalidKernel, message);
+                linter.report(kernel, finding.with_help("lower it, and launch more blocks"));
+            }
+        }
         let cluster =
             ["nvvm.cluster_dim", "nvvm.maxclusterrank"].into_iter().find(|key| kernel.string_attribute(key).is_some());
         if let Some(key) = cluster.filter(|_| linter.gpu.number() < FIRST_GPU_WITH_CLUSTERS) {

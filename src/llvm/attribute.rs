@@ -77,6 +77,12 @@ impl<'m> Attributed<'m> {
         self.get(Place::Parameter(parameter), "dereferenceable").map(|each| unsafe { LLVMGetEnumAttributeValue(each) })
     }
 
+    /// The alignment that is stated for the `.param` that carries a value.
+    pub(crate) fn passed_alignment(self, place: Place) -> Option<u64> {
+        // SAFETY: `alignstack` holds a number.
+        self.get(place, "alignstack").map(|each| unsafe { LLVMGetEnumAttributeValue(each) })
+    }
+
     /// Sets the alignment of the `.param` that carries a value.
     pub(crate) fn set_passed_alignment(self, place: Place, alignment: u64) {
         assert!(alignment.is_power_of_two(), "an alignment is a power of two");
@@ -87,6 +93,18 @@ impl<'m> Attributed<'m> {
                 self.value.raw(),
                 place.index(),
                 LLVMCreateEnumAttribute(self.value.ty().context(), kind("alignstack"), alignment),
+            )
+        }
+    }
+
+    pub(crate) fn set_convergent(self) {
+        let add = if self.is_call { LLVMAddCallSiteAttribute } else { LLVMAddAttributeAtIndex };
+        // SAFETY: as in `get`; `convergent` holds nothing.
+        unsafe {
+            add(
+                self.value.raw(),
+                Place::Whole.index(),
+                LLVMCreateEnumAttribute(self.value.ty().context(), kind("convergent"), 0),
             )
         }
     }
@@ -111,15 +129,15 @@ impl<'m> Function<'m> {
 
     /// The value of an attribute such as `"target-cpu"="sm_80"`.
     pub(crate) fn string_attribute(self, key: &str) -> Option<String> {
+        self.string_attribute_at(Place::Whole, key)
+    }
+
+    pub(crate) fn string_attribute_at(self, place: Place, key: &str) -> Option<String> {
         let mut size = 0;
         // SAFETY: the key comes with its length, and the value is copied.
         unsafe {
-            let attribute = LLVMGetStringAttributeAtIndex(
-                self.raw(),
-                LLVMAttributeFunctionIndex,
-                key.as_ptr().cast(),
-                key.len() as _,
-            );
+            let attribute =
+                LLVMGetStringAttributeAtIndex(self.raw(), place.index(), key.as_ptr().cast(), key.len() as _);
             let value = (!attribute.is_null()).then(|| LLVMGetStringAttributeValue(attribute, &mut size))?;
             Some(String::from_utf8_lossy(ffi::slice(value, size as usize)).into_owned())
         }

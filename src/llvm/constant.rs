@@ -30,6 +30,14 @@ impl<'m> Value<'m> {
         self.is(LLVMIsAConstantExpr).then(|| unsafe { LLVMGetConstOpcode(self.raw()) })
     }
 
+    /// The width of a `bitcast` between vectors, as an instruction or a constant, whose lanes do not divide each other.
+    pub(crate) fn odd_vector_cast(self) -> Option<u32> {
+        let lanes =
+            self.ty().lanes().filter(|_| self.made_by().or(self.expression_opcode()) == Some(Opcode::LLVMBitCast))?;
+        let other = self.operand(0).ty().lanes()?;
+        (lanes % other != 0 && other % lanes != 0).then_some(lanes * self.ty().scalar().number_bits()?)
+    }
+
     /// An element of a constant struct, array or vector.
     pub(crate) fn element(self, index: u32) -> Option<Self> {
         let is_whole = self.is_constant() && (self.ty().is_aggregate() || self.ty().scalar() != self.ty());
@@ -48,6 +56,12 @@ impl<'m> Value<'m> {
         // SAFETY: the class is checked first.
         (self.is_constant() && unsafe { ffi::ptxgen_constant_bytes(self.raw(), Sink::new(&mut bytes)) })
             .then_some(bytes)
+    }
+
+    /// The lanes of a constant vector, or the value alone.
+    pub(crate) fn constant_lanes(self) -> impl Iterator<Item = Self> {
+        let lanes = self.ty().lanes();
+        (0..lanes.unwrap_or(1)).filter_map(move |lane| if lanes.is_some() { self.element(lane) } else { Some(self) })
     }
 
     /// The bytes of a constant array of `i8`.
@@ -122,11 +136,19 @@ impl Module {
 
     /// A constant with all worked out that the data layout settles.
     pub(crate) fn fold<'m>(&'m self, constant: Value<'m>) -> Value<'m> {
-        if constant.is_constant() {
-            // SAFETY: the class is checked first.
-            unsafe { Value::new(ffi::ptxgen_fold(self.raw(), constant.raw())) }
-        } else {
-            constant
+        if !constant.is_constant() {
+            return constant;
+        }
+        // SAFETY: the class is checked first, and each cast keeps the number of bits.
+        unsafe {
+            let mut raw = constant.raw();
+            // LLVM folds a cast between vectors only if the lanes of one divide those of the other.
+            if let Some(bits) = constant.odd_vector_cast() {
+                let whole = LLVMIntTypeInContext(constant.ty().context(), bits);
+                let number = ffi::ptxgen_fold(self.raw(), LLVMConstBitCast(constant.operand(0).raw(), whole));
+                raw = LLVMConstBitCast(number, constant.ty().raw());
+            }
+            Value::new(ffi::ptxgen_fold(self.raw(), raw))
         }
     }
 

@@ -12,10 +12,13 @@
 #include "llvm/IR/AttributeMask.h"
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
 #include "llvm/Support/SourceMgr.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/LowerAtomic.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
@@ -205,6 +208,7 @@ GlobalVariable *ptxgen_retype_variable(GlobalVariable *old, Type *type) {
   variable->setAlignment(old->getAlign().value_or(module.getDataLayout().getPrefTypeAlign(old->getValueType())));
   variable->takeName(old);
   old->replaceAllUsesWith(variable);
+  old->dropAllReferences();
   old->removeFromParent();
   return variable;
 }
@@ -220,16 +224,62 @@ void ptxgen_make_plain(Instruction *atomic) {
     lowerAtomicRMWInst(cast<AtomicRMWInst>(copy));
 }
 
-bool ptxgen_points_to_local(const Value *pointer) {
-  const unsigned local = 5;
-  SmallVector<const Value *> objects;
-  getUnderlyingObjects(pointer, objects, nullptr, /*steps, of which 0 means any=*/0);
-  return pointer->getType()->getPointerAddressSpace() == local || all_of(objects, [&](const Value *object) {
-           auto *parameter = dyn_cast<Argument>(object);
-           return isa<AllocaInst>(object) || (parameter && parameter->hasByValAttr()) ||
-                  object->getType()->getPointerAddressSpace() == local;
-         });
+// Has an atomic operation run only if its address is not local. Returns a copy of it that runs otherwise.
+Instruction *ptxgen_split_on_local(Instruction *atomic) {
+  IRBuilder<> builder(atomic);
+  Value *is_local = builder.CreateIntrinsic(Intrinsic::nvvm_isspacep_local, {atomic->getOperand(0)});
+  Instruction *if_local, *otherwise, *copy = atomic->clone();
+  SplitBlockAndInsertIfThenElse(is_local, atomic->getIterator(), &if_local, &otherwise);
+  PHINode *result = PHINode::Create(atomic->getType(), 2, "", atomic->getIterator());
+  atomic->replaceAllUsesWith(result);
+  copy->insertBefore(if_local->getIterator());
+  atomic->moveBefore(otherwise->getIterator());
+  result->addIncoming(copy, copy->getParent());
+  result->addIncoming(atomic, atomic->getParent());
+  return copy;
 }
+
+namespace {
+
+// What an intrinsic must be given as it stands, and a callee, are no parameters of an outlined instruction.
+SmallVector<unsigned> outlined_operands(const Instruction *instruction) {
+  SmallVector<unsigned> positions;
+  auto *call = dyn_cast<CallInst>(instruction);
+  for (const Use &operand : call ? call->args() : instruction->operands())
+    if (!isa<MetadataAsValue>(operand) && !(call && call->paramHasAttr(operand.getOperandNo(), Attribute::ImmArg)))
+      positions.push_back(operand.getOperandNo());
+  return positions;
+}
+
+} // namespace
+
+// A new internal function that does what the instruction does.
+Function *ptxgen_outline(Instruction *instruction) {
+  SmallVector<unsigned> positions = outlined_operands(instruction);
+  SmallVector<Type *> types;
+  for (unsigned position : positions)
+    types.push_back(instruction->getOperand(position)->getType());
+  auto *function = Function::Create(FunctionType::get(instruction->getType(), types, false),
+                                    GlobalValue::InternalLinkage, "", instruction->getModule());
+  IRBuilder<> builder(BasicBlock::Create(function->getContext(), "", function));
+  Instruction *copy = builder.Insert(instruction->clone());
+  copy->setDebugLoc({});
+  copy->dropUnknownNonDebugMetadata();
+  for (auto [position, parameter] : zip(positions, function->args()))
+    copy->setOperand(position, &parameter);
+  builder.CreateRet(copy);
+  return function;
+}
+
+// A call of such a function, before the instruction and with its operands.
+Value *ptxgen_call_outlined(Instruction *instruction, Function *function) {
+  SmallVector<Value *> arguments;
+  for (unsigned position : outlined_operands(instruction))
+    arguments.push_back(instruction->getOperand(position));
+  return IRBuilder<>(instruction).CreateCall(function, arguments);
+}
+
+void ptxgen_drop_flags(Instruction *instruction) { instruction->dropPoisonGeneratingFlags(); }
 
 Text ptxgen_scope_name(const Instruction *atomic) {
   StringRef name = atomic->getContext().getSyncScopeName(*getAtomicSyncScopeID(atomic)).value_or("");

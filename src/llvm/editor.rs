@@ -6,6 +6,7 @@
 use std::cell::RefCell;
 
 use llvm_sys::core::*;
+use llvm_sys::prelude::{LLVMBuilderRef, LLVMValueRef};
 use rustc_hash::FxHashMap;
 
 use super::ffi::{self, Text};
@@ -121,6 +122,98 @@ impl<'m> Editor<'m> {
         self.insert(before, self.ty("void"), operands, body);
     }
 
+    /// Puts a snippet whose result is `%r` before an instruction.
+    pub(crate) fn compute(
+        &self,
+        before: Instruction<'m>,
+        result: Type<'m>,
+        operands: &[Value<'m>],
+        body: &str,
+    ) -> Value<'m> {
+        self.insert(before, result, operands, &format!("{body}\nret %R %r"))
+    }
+
+    /// The integer type of a width.
+    pub(crate) fn integer(&self, bits: u32) -> Type<'m> {
+        self.module.integer(bits, 0).ty()
+    }
+
+    /// A `bitcast`, `trunc`, `zext` or other cast, unless the value already has the type.
+    pub(crate) fn cast(&self, before: Instruction<'m>, opcode: &str, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
+        if value.ty() == ty { value } else { self.compute(before, ty, &[value], &format!("%r = {opcode} %A %a to %R")) }
+    }
+
+    /// The same value, which no pass that matches patterns looks through. Instruction selection drops the `freeze`.
+    pub(crate) fn freeze(&self, before: Instruction<'m>, value: Value<'m>) -> Value<'m> {
+        // SAFETY: any value can be frozen. A snippet would be simplified as it is inlined.
+        self.build(before, |builder| unsafe { LLVMBuildFreeze(builder, value.raw(), c"".as_ptr()) })
+    }
+
+    /// The same integers, of which LLVM knows nothing at all: they go through `mov` as assembly, which ptxas drops.
+    pub(crate) fn hide(&self, before: Instruction<'m>, value: Value<'m>) -> Value<'m> {
+        self.by_lane(before, value.ty(), &[value], |ty, lane| {
+            let bits = ty.integer_bits().expect("only integers are hidden");
+            if bits > 64 {
+                let high = self.compute(before, ty, lane, "%r = lshr %A %a, 64");
+                let halves = [(lane[0], 64), (high, bits - 64)]
+                    .map(|(half, bits)| self.hide(before, self.cast(before, "trunc", half, self.integer(bits))));
+                let body =
+                    "%low = zext %A %a to %R\n%high = zext %B %b to %R\n%up = shl %R %high, 64\n%r = or %R %up, %low";
+                return self.compute(before, ty, &halves, body);
+            }
+            let bits = bits.next_power_of_two().max(16);
+            let (wide, register) = (self.cast(before, "zext", lane[0], self.integer(bits)), register(bits));
+            let code = (&format!("mov.b{bits} $0, $1;")[..], &format!("={register},{register}")[..]);
+            self.cast(before, "trunc", self.assembly(before, wide.ty(), &[wide], code, false), ty)
+        })
+    }
+
+    /// A call of inline assembly, which is given as its text and its constraints.
+    pub(crate) fn assembly(
+        &self,
+        before: Instruction<'m>,
+        result: Type<'m>,
+        operands: &[Value<'m>],
+        (text, constraints): (&str, &str),
+        has_side_effects: bool,
+    ) -> Value<'m> {
+        let ty = result.function(&operands.iter().map(|each| each.ty()).collect::<Vec<_>>(), false).raw();
+        let mut raws: Vec<_> = operands.iter().map(|each| each.raw()).collect();
+        // SAFETY: the type is that of the operands, and the strings and the list come with their lengths.
+        self.build(before, |builder| unsafe {
+            let (dialect, effects) = (llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT, has_side_effects.into());
+            let (text, size, list, length) = (text.as_ptr(), text.len(), constraints.as_ptr(), constraints.len());
+            let code = LLVMGetInlineAsm(ty, text.cast(), size, list.cast(), length, effects, 0, dialect, 0);
+            LLVMBuildCall2(builder, ty, code, raws.as_mut_ptr(), raws.len() as u32, c"".as_ptr())
+        })
+    }
+
+    fn build(&self, before: Instruction<'m>, make: impl FnOnce(LLVMBuilderRef) -> LLVMValueRef) -> Value<'m> {
+        assert!(!before.is_removed(), "code goes into a function");
+        // SAFETY: that is checked first. The builder lives only here, and gives a value of this module.
+        unsafe {
+            let builder = LLVMCreateBuilderInContext(before.ty().context());
+            LLVMPositionBuilderBefore(builder, before.raw());
+            let value = Value::new(make(builder));
+            LLVMDisposeBuilder(builder);
+            value
+        }
+    }
+
+    /// One lane of a vector.
+    pub(crate) fn lane(&self, before: Instruction<'m>, vector: Value<'m>, lane: u32) -> Value<'m> {
+        let operands = [vector, self.module.integer(32, lane.into())];
+        self.compute(before, vector.ty().scalar(), &operands, "%r = extractelement %A %a, i32 %b")
+    }
+
+    /// A vector of these lanes.
+    pub(crate) fn vector(&self, before: Instruction<'m>, ty: Type<'m>, lane: impl Fn(u32) -> Value<'m>) -> Value<'m> {
+        (0..ty.lanes().expect("it is a vector")).fold(ty.poison(), |vector, index| {
+            let operands = [vector, lane(index), self.module.integer(32, index.into())];
+            self.compute(before, ty, &operands, "%r = insertelement %A %a, %B %b, i32 %c")
+        })
+    }
+
     /// New memory of the thread's for one `ty`.
     pub(crate) fn slot(&self, before: Instruction<'m>, ty: Type<'m>, alignment: u64) -> Value<'m> {
         self.insert_for(
@@ -132,13 +225,20 @@ impl<'m> Editor<'m> {
         )
     }
 
+    /// An `alloca` in the generic address space, before one that is otherwise the same.
+    pub(crate) fn alloca_like(&self, old: Instruction<'m>) -> Value<'m> {
+        let ty = old.element_type().filter(|_| old.opcode() == super::Opcode::LLVMAlloca).expect("it is an `alloca`");
+        // SAFETY: the type, count and alignment are those of a valid `alloca`.
+        self.build(old, |builder| unsafe {
+            let new = LLVMBuildArrayAlloca(builder, ty.raw(), old.operand(0).raw(), c"".as_ptr());
+            LLVMSetAlignment(new, old.alignment() as u32);
+            new
+        })
+    }
+
     /// A pointer as one of the type `ty`, which may be in another address space.
     pub(crate) fn as_pointer(&self, before: Instruction<'m>, pointer: Value<'m>, ty: Type<'m>) -> Value<'m> {
-        if pointer.ty() == ty {
-            pointer
-        } else {
-            self.insert(before, ty, &[pointer], "%r = addrspacecast %A %a to %R\nret %R %r")
-        }
+        self.cast(before, "addrspacecast", pointer, ty)
     }
 
     /// Copies bytes between two pointers, each given with its alignment.
@@ -164,18 +264,23 @@ impl<'m> Editor<'m> {
         operands: &[Value<'m>],
         one: impl Fn(Type<'m>, &[Value<'m>]) -> Value<'m>,
     ) -> Value<'m> {
-        let TypeKind::Vector(lane_type, lanes) = result.kind() else { return one(result, operands) };
-        (0..lanes).fold(result.poison(), |vector, lane| {
-            let lane = self.module.integer(32, lane.into());
-            let part = |&operand: &Value<'m>| match operand.ty().kind() {
-                TypeKind::Vector(ty, _) => {
-                    self.insert(before, ty, &[operand, lane], "%r = extractelement %A %a, i32 %b\nret %R %r")
-                }
-                _ => operand,
-            };
-            let value = one(lane_type, &operands.iter().map(part).collect::<Vec<_>>());
-            self.insert(before, result, &[vector, value, lane], "%r = insertelement %A %a, %B %b, i32 %c\nret %R %r")
+        if result.lanes().is_none() {
+            return one(result, operands);
+        }
+        self.vector(before, result, |lane| {
+            let part =
+                |&each: &Value<'m>| if each.ty().lanes().is_some() { self.lane(before, each, lane) } else { each };
+            one(result.scalar(), &operands.iter().map(part).collect::<Vec<_>>())
         })
+    }
+}
+
+/// The constraint of inline assembly for an integer or pointer of 16 to 64 bits.
+pub(crate) fn register(bits: u32) -> char {
+    match bits {
+        16 => 'h',
+        32 => 'r',
+        _ => 'l',
     }
 }
 

@@ -79,6 +79,12 @@ pub(super) struct LayoutChooser {
     pub(super) choose: unsafe extern "C" fn(*mut c_void, Text<'_>, Text<'_>) -> Text<'static>,
 }
 
+#[repr(C)]
+pub(super) struct Hook {
+    pub(super) state: *mut c_void,
+    pub(super) call: unsafe extern "C" fn(*mut c_void, LLVMValueRef, super::Pass) -> bool,
+}
+
 #[expect(improper_ctypes, reason = "the shim passes a Sink's buffer back without looking inside")]
 unsafe extern "C" {
     pub(super) fn ptxgen_construct();
@@ -115,8 +121,10 @@ unsafe extern "C" {
         backend: *mut c_void,
         machine: LLVMTargetMachineRef,
         module: LLVMModuleRef,
+        hook: Hook,
         out: Sink<'_>,
     );
+    pub(super) fn ptxgen_expand_unselectable(machine: LLVMTargetMachineRef, any: LLVMValueRef);
     pub(super) fn ptxgen_optimise(
         machine: LLVMTargetMachineRef,
         module: LLVMModuleRef,
@@ -185,7 +193,10 @@ unsafe extern "C" {
     ) -> LLVMValueRef;
     pub(super) fn ptxgen_retype_variable(variable: LLVMValueRef, ty: LLVMTypeRef) -> LLVMValueRef;
     pub(super) fn ptxgen_make_plain(atomic: LLVMValueRef);
-    pub(super) fn ptxgen_points_to_local(pointer: LLVMValueRef) -> bool;
+    pub(super) fn ptxgen_split_on_local(atomic: LLVMValueRef) -> LLVMValueRef;
+    pub(super) fn ptxgen_outline(instruction: LLVMValueRef) -> LLVMValueRef;
+    pub(super) fn ptxgen_call_outlined(instruction: LLVMValueRef, function: LLVMValueRef) -> LLVMValueRef;
+    pub(super) fn ptxgen_drop_flags(instruction: LLVMValueRef);
     pub(super) fn ptxgen_scope_name(atomic: LLVMValueRef) -> Text<'static>;
     pub(super) fn ptxgen_fold(module: LLVMModuleRef, constant: LLVMValueRef) -> LLVMValueRef;
     pub(super) fn ptxgen_constant_offset(module: LLVMModuleRef, address: LLVMValueRef, offset: &mut i64) -> bool;
@@ -194,4 +205,27 @@ unsafe extern "C" {
     pub(super) fn ptxgen_is_target_intrinsic(function: LLVMValueRef) -> bool;
     pub(super) safe fn ptxgen_list_intrinsics(out: Sink<'_>);
     pub(super) fn ptxgen_number(module: LLVMModuleRef, values: *const LLVMValueRef, count: usize);
+}
+
+#[expect(improper_ctypes, reason = "the shim passes a Sink's buffer back without looking inside")]
+unsafe extern "C" {
+    pub(super) fn ptxgen_evolution_create(function: LLVMValueRef) -> *mut c_void;
+    pub(super) fn ptxgen_evolution_dispose(state: *mut c_void);
+    pub(super) fn ptxgen_evolution_of(state: *mut c_void, value: LLVMValueRef) -> *const c_void;
+    pub(super) fn ptxgen_evolution_minus(
+        state: *mut c_void,
+        left: *const c_void,
+        right: *const c_void,
+    ) -> *const c_void;
+    pub(super) fn ptxgen_evolution_base(state: *mut c_void, address: LLVMValueRef, operand: c_uint) -> *const c_void;
+    pub(super) fn ptxgen_evolution_constant(expression: *const c_void, value: &mut i64) -> bool;
+    pub(super) fn ptxgen_evolution_is_opaque(expression: *const c_void) -> bool;
+    pub(super) fn ptxgen_evolution_may_wrap(expression: *const c_void) -> bool;
+    pub(super) fn ptxgen_stride(address: LLVMValueRef, operand: c_uint) -> u64;
+    pub(super) fn ptxgen_underlying_objects(pointer: LLVMValueRef, out: Sink<'_>);
+    pub(super) fn ptxgen_significant_bits(module: LLVMModuleRef, value: LLVMValueRef) -> c_uint;
+    pub(super) fn ptxgen_is_non_negative(module: LLVMModuleRef, value: LLVMValueRef) -> bool;
+    pub(super) fn ptxgen_is_in_cycle(instruction: LLVMValueRef) -> bool;
+    pub(super) fn ptxgen_select_extreme(select: LLVMValueRef) -> c_int;
+    pub(super) fn ptxgen_units_with_name_tables(module: LLVMModuleRef) -> usize;
 }

@@ -25,6 +25,12 @@ impl<'m> Global<'m> {
         self.is(LLVMIsAGlobalVariable)
     }
 
+    pub(crate) fn set_alignment(self, alignment: u32) {
+        assert!(self.is_variable() && alignment.is_power_of_two(), "a variable is aligned to a power of two");
+        // SAFETY: that is checked first.
+        unsafe { LLVMSetAlignment(self.raw(), alignment) }
+    }
+
     pub(crate) fn is_constant_variable(self) -> bool {
         // SAFETY: the class is checked first.
         self.is_variable() && unsafe { LLVMIsGlobalConstant(self.raw()) } != 0

@@ -3,7 +3,7 @@
 use llvm_sys::core::*;
 
 use super::value::subclass;
-use super::{AtomicOperation, Function, Opcode, Ordering, Type, Value, ffi};
+use super::{Function, Opcode, Type, Value, ffi};
 
 subclass! {
     /// An instruction in a function.
@@ -158,13 +158,40 @@ impl<'m> Instruction<'m> {
         self.remove();
     }
 
-    /// Whether its fast-math flags allow an approximate function.
-    pub(crate) fn may_approximate(self) -> bool {
-        // SAFETY: the flags are asked for only where there can be any.
-        unsafe {
-            LLVMCanValueUseFastMathFlags(self.raw()) != 0
-                && LLVMGetFastMathFlags(self.raw()) & llvm_sys::LLVMFastMathApproxFunc != 0
-        }
+    /// The name after `llvm.` of the intrinsic that it calls.
+    pub(crate) fn intrinsic(self) -> Option<String> {
+        self.callee().filter(|callee| callee.is_intrinsic()).map(|callee| callee.name().split_off("llvm.".len()))
+    }
+
+    /// Whether it is an `fcmp` that is true of equal numbers.
+    pub(crate) fn holds_if_equal(self) -> bool {
+        // SAFETY: the opcode is checked first. The lowest bit of a predicate stands for equality.
+        self.opcode() == Opcode::LLVMFCmp && unsafe { LLVMGetFCmpPredicate(self.raw()) } as u32 & 1 == 1
+    }
+
+    /// Makes each operand that is `old` the new value.
+    pub(crate) fn replace_operand(self, old: Value<'m>, new: Value<'m>) {
+        assert!(old.ty() == new.ty(), "a value gives way to another of its type");
+        (0..self.operand_count())
+            .filter(|&index| self.operand(index) == old)
+            .for_each(|index| self.set_operand(index, new));
+    }
+
+    /// An internal function, as yet unused, that does the same.
+    pub(crate) fn outlined(self) -> Function<'m> {
+        let is_plain = self.next().is_some() && self.opcode() != Opcode::LLVMPHI && self.ty().has_fixed_size();
+        assert!(is_plain, "only an instruction that computes a value is outlined");
+        // SAFETY: that is checked first, and the result is a function.
+        unsafe { Function::new(ffi::ptxgen_outline(self.raw())) }
+    }
+
+    /// Replaces it with a call of what [`Self::outlined`] gave for it, or for one just like it.
+    pub(crate) fn call_outlined(self, function: Function<'m>) {
+        let model = function.instructions().next().filter(|model| model.opcode() == self.opcode());
+        let is_alike = |model: Self| model.operands().map(Value::ty).eq(self.operands().map(Value::ty));
+        assert!(model.is_some_and(is_alike) && !self.is_removed(), "the function is for such an instruction");
+        // SAFETY: that is checked first.
+        self.replace_with(unsafe { Value::new(ffi::ptxgen_call_outlined(self.raw(), function.raw())) });
     }
 
     /// The address that a load, store or atomic operation accesses, and the type that it moves.
@@ -180,60 +207,6 @@ impl<'m> Instruction<'m> {
     pub(crate) fn is_volatile(self) -> bool {
         // SAFETY: the opcode is checked first.
         self.access().is_some() && unsafe { LLVMGetVolatile(self.raw()) } != 0
-    }
-
-    /// `None` unless it is atomic. For a compare-exchange, the ordering of its success.
-    pub(crate) fn ordering(self) -> Option<Ordering> {
-        // SAFETY: each accessor is used on its own opcodes.
-        let ordering = unsafe {
-            match self.opcode() {
-                Opcode::LLVMLoad | Opcode::LLVMStore | Opcode::LLVMAtomicRMW | Opcode::LLVMFence => {
-                    LLVMGetOrdering(self.raw())
-                }
-                Opcode::LLVMAtomicCmpXchg => LLVMGetCmpXchgSuccessOrdering(self.raw()),
-                _ => return None,
-            }
-        };
-        (ordering != Ordering::LLVMAtomicOrderingNotAtomic).then_some(ordering)
-    }
-
-    pub(crate) fn set_ordering(self, ordering: Ordering) {
-        assert!(
-            matches!(self.opcode(), Opcode::LLVMLoad | Opcode::LLVMStore | Opcode::LLVMAtomicRMW),
-            "it has one ordering"
-        );
-        // SAFETY: the opcode is checked first.
-        unsafe { LLVMSetOrdering(self.raw(), ordering) }
-    }
-
-    pub(crate) fn atomic_operation(self) -> Option<AtomicOperation> {
-        // SAFETY: the opcode is checked first.
-        (self.opcode() == Opcode::LLVMAtomicRMW).then(|| unsafe { LLVMGetAtomicRMWBinOp(self.raw()) })
-    }
-
-    /// The name of an atomic instruction's scope, which is empty for the whole system.
-    pub(crate) fn scope(self) -> String {
-        assert!(self.ordering().is_some(), "only an atomic instruction has a scope");
-        // SAFETY: that is checked first, and the context keeps the name.
-        String::from_utf8_lossy(unsafe { ffi::ptxgen_scope_name(self.raw()) }.bytes()).into_owned()
-    }
-
-    pub(crate) fn set_scope(self, name: &str) {
-        assert!(self.ordering().is_some(), "only an atomic instruction has a scope");
-        // SAFETY: that is checked first, and the name comes with its length.
-        unsafe {
-            LLVMSetAtomicSyncScopeID(
-                self.raw(),
-                LLVMGetSyncScopeID(self.ty().context(), name.as_ptr().cast(), name.len()),
-            )
-        }
-    }
-
-    /// Replaces an `atomicrmw` or a `cmpxchg` with a load and a store.
-    pub(crate) fn make_plain(self) {
-        assert!(matches!(self.opcode(), Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg), "it reads and writes");
-        // SAFETY: the opcode is checked first. The instruction is detached, and not freed.
-        unsafe { ffi::ptxgen_make_plain(self.raw()) }
     }
 
     /// Those of an `extractvalue` or an `insertvalue`.

@@ -5,8 +5,9 @@ use std::ptr::NonNull;
 
 use inkwell::OptimizationLevel;
 use inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
+use llvm_sys::prelude::LLVMValueRef;
 
-use super::{Module, Opcode, TypeKind, ffi, session};
+use super::{Function, Module, Opcode, TypeKind, ffi, session};
 use crate::os;
 use crate::target::{Gpu, PtxVersion};
 
@@ -27,6 +28,21 @@ enum Schedule {
     /// Also a few at a time over all functions, whose machine code is then in memory all at once.
     InStages,
 }
+
+/// A pass of the backend before which each function goes to a [`Hook`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Pass {
+    InferAddressSpaces,
+    SeparateConstOffset,
+    StraightLineStrengthReduce,
+    LoadStoreVectoriser,
+    /// It comes after all that optimise IR. Only before this one may blocks be added.
+    LowerAggregateCopies,
+}
+
+/// Returns whether it has changed the function. It may add declarations, and must leave other functions alone.
+pub(crate) type Hook<'h> = &'h mut dyn for<'m> FnMut(&'m Module, Function<'m>, Pass) -> bool;
 
 // SAFETY: until it runs, it refers to no context, and LLVM keeps nothing of it for a thread.
 unsafe impl Send for Machine {}
@@ -88,14 +104,29 @@ impl Machine {
         unsafe { ffi::ptxgen_optimise(self.inner.as_mut_ptr(), module.raw(), level, vectorises_loops) }
     }
 
+    /// Has the legaliser expand the operations that the backend calls legal and has no instruction for.
+    pub(crate) fn expand_unselectable(&self, module: &Module) {
+        if let Some(any) = module.functions().next() {
+            // SAFETY: both are live, and no other thread has this machine.
+            unsafe { ffi::ptxgen_expand_unselectable(self.inner.as_mut_ptr(), any.raw()) }
+        }
+    }
+
     /// Generates PTX, and leaves the module changed. Errors are among the session's messages.
-    pub(crate) fn emit(self, module: &mut Module) -> Vec<u8> {
-        let (machine, mut text) = (self.prepared(), Vec::new());
+    pub(crate) fn emit(self, module: &mut Module, hook: Hook<'_>) -> Vec<u8> {
+        /// # Safety
+        /// `state` is the pair below, and `function` is in its module.
+        unsafe extern "C" fn call(state: *mut c_void, function: LLVMValueRef, pass: Pass) -> bool {
+            // SAFETY: the caller's promise. No pass runs during the call, and no handle outlives it.
+            let ((module, hook), function) =
+                unsafe { (&mut *state.cast::<(&Module, Hook<'_>)>(), Function::new(function)) };
+            hook(module, function, pass)
+        }
+        let (machine, mut text, mut state) = (self.prepared(), Vec::new(), (&*module, hook));
         let backend = machine.backend.expect("the NVPTX backend writes assembly").as_ptr();
+        let (hook, sink) = (ffi::Hook { state: (&raw mut state).cast(), call }, ffi::Sink::new(&mut text));
         // SAFETY: as in `optimise`, and the passes run only this once.
-        unsafe {
-            ffi::ptxgen_backend_run(backend, machine.inner.as_mut_ptr(), module.raw(), ffi::Sink::new(&mut text))
-        };
+        unsafe { ffi::ptxgen_backend_run(backend, machine.inner.as_mut_ptr(), module.raw(), hook, sink) };
         text
     }
 }

@@ -6,10 +6,13 @@
 
 #![expect(unsafe_code, reason = "this module wraps LLVM")]
 
+mod analysis;
+mod atomic;
 mod attribute;
 mod constant;
 mod editor;
 mod ffi;
+mod flags;
 mod function;
 mod global;
 mod instruction;
@@ -21,15 +24,17 @@ mod session;
 mod types;
 mod value;
 
+pub(crate) use analysis::{Evolution, Expression};
 pub(crate) use attribute::{Attributed, Place};
-pub(crate) use editor::Editor;
+pub(crate) use editor::{Editor, register};
+pub(crate) use flags::Flag;
 pub(crate) use function::{Function, nvvm_intrinsics};
 pub(crate) use global::Global;
 pub(crate) use instruction::Instruction;
 pub(crate) use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as AtomicOperation, LLVMLinkage as Linkage, LLVMOpcode as Opcode,
 };
-pub(crate) use machine::Machine;
+pub(crate) use machine::{Machine, Pass};
 pub(crate) use module::Module;
 pub(crate) use pieces::{Cutter, KEEPER, Role};
 pub(crate) use read::{Positions, bitcode_producer, is_bitcode};

@@ -2,7 +2,9 @@
 
 #include "shim.h"
 
+#include "llvm/CodeGen/StackProtector.h"
 #include "llvm/CodeGen/TargetLowering.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -31,10 +33,55 @@ constexpr StringLiteral STAGES[] = {"early-cse", "gvn", "nary-reassociate", "gc-
 // As in `machine.rs`.
 enum Schedule : uint8_t { AsInLlc, Lean, InStages };
 
+// The passes before which a function is handed to the hook, in the order of `Pass` in `machine.rs`.
+constexpr StringLiteral HOOKED[] = {"infer-address-spaces", "separate-const-offset-from-gep", "slsr",
+                                    "load-store-vectorizer", "nvptx-lower-aggr-copies"};
+
+// The call returns whether it has changed the function.
+struct Hook {
+  void *state;
+  bool (*call)(void *, Function *, uint8_t pass);
+};
+
+class HookPass : public FunctionPass {
+  const Hook &hook;
+  uint8_t next;
+
+public:
+  static inline char ID = 0;
+  HookPass(const Hook &hook, uint8_t next) : FunctionPass(ID), hook(hook), next(next) {}
+  StringRef getPassName() const override { return "Rewrites of ptxgen"; }
+  bool runOnFunction(Function &function) override { return hook.call(hook.state, &function, next); }
+
+  void getAnalysisUsage(AnalysisUsage &usage) const override {
+    usage.addPreserved<StackProtector>();
+    // Only the last hook may add blocks.
+    if (next + 1u < std::size(HOOKED))
+      usage.setPreservesCFG();
+  }
+};
+
+// An operation is legal on a legal type unless the target says otherwise, and NVPTX forgets to for these.
+struct Legaliser : TargetLowering {
+  static void expand_unselectable(const TargetLowering &lowering) {
+    void (TargetLoweringBase::*set)(unsigned, MVT, LegalizeAction) = &Legaliser::setOperationAction;
+    auto expand = [&](ArrayRef<unsigned> operations, ArrayRef<MVT> types) {
+      for (unsigned operation : operations)
+        for (MVT type : types)
+          if (lowering.isOperationLegal(operation, type))
+            (const_cast<TargetLowering &>(lowering).*set)(operation, type, Expand);
+    };
+    expand({ISD::SCALAR_TO_VECTOR}, {MVT::v4i8, MVT::v2i16, MVT::v2f16, MVT::v2bf16, MVT::v2i32, MVT::v2f32});
+    expand({ISD::BSWAP, ISD::MULHS, ISD::MULHU, ISD::SMUL_LOHI, ISD::UMUL_LOHI, ISD::SDIVREM, ISD::UDIVREM},
+           {MVT::i1, MVT::v2i16, MVT::v2i32});
+  }
+};
+
 class Passes : public legacy::PassManager {
   Schedule schedule;
 
 public:
+  Hook hook{};
   explicit Passes(Schedule schedule) : schedule(schedule) {}
 
   void add(Pass *pass) override {
@@ -42,6 +89,8 @@ public:
     StringRef name = info ? info->getPassArgument() : "";
     if (schedule == InStages && is_contained(STAGES, name))
       PassManager::add(createBarrierNoopPass());
+    if (const auto *hooked = find(HOOKED, name); hooked != std::end(HOOKED))
+      PassManager::add(new HookPass(hook, hooked - HOOKED));
     if (schedule != AsInLlc && is_contained(IDLE, name))
       delete pass;
     else
@@ -72,7 +121,12 @@ Backend *ptxgen_backend_create(TargetMachine *machine, Schedule schedule) {
 
 void ptxgen_backend_dispose(Backend *backend) { delete backend; }
 
-void ptxgen_backend_run(Backend *backend, const TargetMachine *machine, Module *module, Sink out) {
+void ptxgen_expand_unselectable(const TargetMachine *machine, const Function *any) {
+  Legaliser::expand_unselectable(*machine->getSubtargetImpl(*any)->getTargetLowering());
+}
+
+void ptxgen_backend_run(Backend *backend, const TargetMachine *machine, Module *module, Hook hook, Sink out) {
+  backend->passes.hook = hook;
   module->setDataLayout(machine->createDataLayout());
   backend->passes.run(*module);
   SinkStream(out) << backend->text;

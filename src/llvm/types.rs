@@ -101,6 +101,23 @@ impl<'m> Type<'m> {
         }
     }
 
+    /// Whether it, or each lane of it, is one of the floats that a GPU has.
+    pub(crate) fn is_float(self) -> bool {
+        matches!(self.scalar().kind(), TypeKind::Half | TypeKind::Bfloat | TypeKind::Float | TypeKind::Double)
+    }
+
+    /// `None` unless it is a vector.
+    pub(crate) fn lanes(self) -> Option<u32> {
+        if let TypeKind::Vector(_, lanes) = self.kind() { Some(lanes) } else { None }
+    }
+
+    /// A type with as many lanes as this one, or none, of another type.
+    pub(crate) fn with_scalar(self, scalar: Self) -> Self {
+        assert!(scalar.number_bits().is_some() || matches!(scalar.kind(), TypeKind::Pointer(_)), "it can be a lane");
+        // SAFETY: that is checked first.
+        self.lanes().map_or(scalar, |lanes| unsafe { Self::new(LLVMVectorType(scalar.raw, lanes)) })
+    }
+
     pub(crate) fn is_aggregate(self) -> bool {
         matches!(self.kind(), TypeKind::Struct | TypeKind::Array(..))
     }
@@ -200,6 +217,11 @@ impl Layout {
 
     pub(crate) fn alignment(&self, ty: Type<'_>) -> u64 {
         self.ask(ty, LLVMABIAlignmentOfType).into()
+    }
+
+    /// What the backend declares a variable with that states no alignment.
+    pub(crate) fn preferred_alignment(&self, ty: Type<'_>) -> u64 {
+        self.ask(ty, LLVMPreferredAlignmentOfType).into()
     }
 
     /// The bytes that a store writes.

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMValueRef;
 
-use super::{Function, Global, Instruction, Module, Type, chain, ffi};
+use super::{Function, Global, Instruction, Module, Opcode, Type, chain, ffi};
 
 /// A value of a module that is borrowed for `'m`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -158,10 +158,9 @@ impl<'m> Value<'m> {
         if classes.into_iter().any(|class| self.is(class)) { unsafe { LLVMGetAlignment(self.raw) }.into() } else { 0 }
     }
 
-    /// Whether a pointer can only be into the thread's own memory.
-    pub(crate) fn points_to_local(self) -> bool {
-        // SAFETY: the type is checked first.
-        self.ty().address_space().is_some() && unsafe { ffi::ptxgen_points_to_local(self.raw) }
+    /// The opcode, if it is an instruction.
+    pub(crate) fn made_by(self) -> Option<Opcode> {
+        self.as_instruction().map(Instruction::opcode)
     }
 
     /// The text and the constraints of inline assembly.
@@ -179,6 +178,11 @@ impl<'m> Value<'m> {
     pub(crate) fn users(self) -> impl Iterator<Item = Self> {
         // SAFETY: these are the list's own accessors.
         unsafe { chain(LLVMGetFirstUse(self.raw), LLVMGetNextUse).map(|each| Self::new(LLVMGetUser(each))) }
+    }
+
+    /// The instructions among [`Self::users`].
+    pub(crate) fn using_instructions(self) -> impl Iterator<Item = Instruction<'m>> {
+        self.users().filter_map(Self::as_instruction)
     }
 
     /// The instructions and globals that use it, directly or through constants.

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+pub(super) use crate::target::limits::BLOCK_THREADS;
+
 // What the most capable GPU takes, by the tables of compute capabilities in NVIDIA's CUDA Programming Guide.
-pub(super) const BLOCK_THREADS: u64 = 1024;
 pub(super) const BLOCK: [u32; 3] = [1024, 1024, 64];
 pub(super) const GRID: [u32; 3] = [(1 << 31) - 1, 65535, 65535];
 pub(super) const CLUSTER_BLOCKS: u64 = 16;

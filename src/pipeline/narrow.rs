@@ -136,6 +136,12 @@ impl Search<'_> {
         }
         let earlier = Gpu::all().filter(|&each| each.is_in_llvm() && each.number() < gpu.number()).collect::<Vec<_>>();
         Ok(self.first_that_works(culprit, earlier.into_iter().rev().map(|each| (each, newest)))?.map(|(last, _)| {
+            // NVVM's intrinsics stand for single instructions, and the backend ties each to the GPUs that the ISA names.
+            if !what.starts_with("`llvm.nvvm.") {
+                let finding =
+                    Diagnostic::error(Rule::UnsupportedOperation, format!("LLVM cannot compile {what} for {gpu}"));
+                return finding.with_help(format!("compile with `--arch {last}`, for which it can"));
+            }
             let help = match what.contains("shfl") || what.contains("vote") {
                 true => "call the `.sync` form, with a mask of the threads that take part".to_owned(),
                 false => format!("compile with `--arch {last}`, or use what replaced it"),

@@ -3,7 +3,7 @@
 //!
 //! Upstream: <https://github.com/terralang/terra/issues/231>
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Rewriter;
 use crate::diagnostic::{Diagnostic, Rule};
@@ -22,10 +22,16 @@ type Address<'m> = (Value<'m>, u64);
 struct Demotion<'r, 'a, 'm> {
     rewriter: &'r Rewriter<'a, 'm>,
     addresses: FxHashMap<Value<'m>, Option<Address<'m>>>,
+    /// The huge values that had several users before any of those was rewritten.
+    shared: FxHashSet<Value<'m>>,
 }
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
-    let mut demotion = Demotion { rewriter, addresses: FxHashMap::default() };
+    let makers =
+        [O::LLVMLoad, O::LLVMInsertValue, O::LLVMExtractValue, O::LLVMSelect, O::LLVMFreeze, O::LLVMPHI, O::LLVMCall];
+    let huge: Vec<_> = rewriter.survey.with(&makers).filter(|each| is_huge(rewriter, each.ty())).collect();
+    let shared = huge.iter().map(|each| **each).filter(|each| each.users().nth(1).is_some()).collect();
+    let mut demotion = Demotion { rewriter, addresses: FxHashMap::default(), shared };
     for user in rewriter.survey.with(&[O::LLVMStore, O::LLVMExtractValue]) {
         let value = user.operand(0);
         if is_huge(rewriter, value.ty()) && !is_huge(rewriter, user.ty()) && can_demote(value) {
@@ -36,10 +42,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
             demotion.consume(user);
         }
     }
-    let makers =
-        [O::LLVMLoad, O::LLVMInsertValue, O::LLVMExtractValue, O::LLVMSelect, O::LLVMFreeze, O::LLVMPHI, O::LLVMCall];
-    let huge: Vec<_> = rewriter.survey.with(&makers).filter(|each| is_huge(rewriter, each.ty())).collect();
-    for &each in huge.iter().rev().filter(|each| !each.is_used() && !each.is_call()) {
+    for &each in huge.iter().rev().filter(|each| !each.is_removed() && !each.is_used() && !each.is_call()) {
         if !each.is_volatile() || demotion.addresses.contains_key(&*each) {
             each.remove();
         }
@@ -65,10 +68,9 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
 
 /// Whether it is made from loads and constants alone, as far as a short look shows.
 fn can_demote(value: Value<'_>) -> bool {
-    let source = |each: &Value<'_>| each.as_instruction().map(Instruction::opcode);
     value.is_constant()
         || matches!(
-            source(&value),
+            value.made_by(),
             Some(O::LLVMLoad | O::LLVMInsertValue | O::LLVMExtractValue | O::LLVMSelect | O::LLVMFreeze)
         )
 }
@@ -90,7 +92,7 @@ impl<'m> Demotion<'_, '_, 'm> {
         }
         let load = value
             .as_instruction()
-            .filter(|load| load.opcode() == O::LLVMLoad && load.next() == Some(user) && value.users().nth(1).is_none());
+            .filter(|load| load.opcode() == O::LLVMLoad && load.next() == Some(user) && !self.shared.contains(&value));
         if let Some(load) = load {
             // Nothing comes between the two, so no copy of the thread's own is needed.
             let (bytes, is_volatile) =
@@ -180,7 +182,7 @@ impl<'m> Demotion<'_, '_, 'm> {
                 // A chain of insertions in one block shares its memory.
                 let earlier = base
                     .as_instruction()
-                    .filter(|each| each.opcode() == O::LLVMInsertValue && base.users().nth(1).is_none());
+                    .filter(|each| each.opcode() == O::LLVMInsertValue && !self.shared.contains(&base));
                 let whole = match earlier.is_some_and(|earlier| earlier.shares_block_with(maker)) {
                     true => self.address(base)?,
                     false => Some(slot()).filter(|&slot| self.write(maker, slot, base, false))?,

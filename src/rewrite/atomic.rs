@@ -3,21 +3,24 @@
 //! Upstream: <https://github.com/llvm/llvm-project/pull/176015>, <https://github.com/llvm/llvm-project/pull/201468>,
 //! <https://github.com/llvm/llvm-project/pull/106101>, <https://github.com/llvm/llvm-project/issues/101429>
 
-use super::Rewriter;
+use super::{Rewriter, own_memory};
 use crate::diagnostic::Rule;
-use crate::llvm::{AtomicOperation as A, Instruction, Opcode as O, Ordering};
+use crate::llvm::{AtomicOperation as A, Instruction, Opcode as O, Ordering, TypeKind, Value, register};
 use crate::target::space;
 
 const FIRST_GPU_WITH_SCOPES: u16 = 60;
 const FIRST_GPU_WITH_ORDERINGS: u16 = 70;
 const FIRST_GPU_WITH_CLUSTERS: u16 = 90;
 
+/// The scope of an operation whose ordering has gone into fences, and that must still reach the whole system. LLVM
+/// hands it on to whatever it expands the operation to.
+const SYSTEM: &str = "ptxgen.system";
+
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     for each in rewriter.survey.with(&[O::LLVMLoad, O::LLVMStore, O::LLVMAtomicRMW, O::LLVMAtomicCmpXchg, O::LLVMFence])
     {
         let Some(ordering) = each.ordering() else { continue };
-        let reads_and_writes = matches!(each.opcode(), O::LLVMAtomicRMW | O::LLVMAtomicCmpXchg);
-        if reads_and_writes && each.operand(0).points_to_local() {
+        if each.is_read_modify_write() && is_local(each.operand(0)) {
             let fault = || "PTX has no atomic operations on a thread's own memory".to_owned();
             rewriter.announce(Rule::RewriteAtomic, each, fault, "load and store, which no other thread can see");
             each.make_plain();
@@ -28,16 +31,39 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
             each.remove();
         } else {
             widen_scope(rewriter, each);
-            add_fences(rewriter, each, ordering);
+            add_fences(rewriter, each, cover_failure(rewriter, each, ordering));
         }
     }
+}
+
+fn is_local(address: Value<'_>) -> bool {
+    address.ty().address_space() == Some(space::LOCAL)
+        || address.underlying_objects().into_iter().all(|object| own_memory::is_local(object) == Some(true))
+}
+
+/// Alias analysis looks only at the ordering of a compare-exchange's success. Returns one that covers its failure too.
+fn cover_failure<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, success: Ordering) -> Ordering {
+    let merged = match (success, each.failure_ordering()) {
+        (_, Some(failure @ Ordering::LLVMAtomicOrderingSequentiallyConsistent)) => failure,
+        (Ordering::LLVMAtomicOrderingMonotonic, Some(failure)) => failure,
+        (Ordering::LLVMAtomicOrderingRelease, Some(Ordering::LLVMAtomicOrderingAcquire)) => {
+            Ordering::LLVMAtomicOrderingAcquireRelease
+        }
+        _ => success,
+    };
+    if merged != success {
+        let fault = || "LLVM moves loads past a `cmpxchg` that acquires only when it fails".to_owned();
+        rewriter.announce(Rule::RewriteAtomic, each, fault, "give its success that ordering too");
+        each.set_ordering(merged);
+    }
+    merged
 }
 
 /// A wider scope gives every guarantee of a narrower one.
 fn widen_scope<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {
     let scope = each.scope();
     let wider = match scope.as_str() {
-        "" | "block" | "device" => return,
+        "" | "block" | "device" | SYSTEM => return,
         "cluster" if rewriter.gpu.number() >= FIRST_GPU_WITH_CLUSTERS => return,
         "cluster" => "device",
         "singlethread" => "block",
@@ -70,6 +96,9 @@ fn add_fences<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, ordering: 
         O::LLVMLoad | O::LLVMStore if rewriter.gpu.number() < FIRST_GPU_WITH_ORDERINGS => {
             format!("{} has no ordered loads and stores", rewriter.gpu)
         }
+        O::LLVMAtomicCmpXchg if rewriter.gpu.number() < FIRST_GPU_WITH_ORDERINGS => {
+            format!("LLVM 22 drops the ordering of `cmpxchg` on {}", rewriter.gpu)
+        }
         _ => return,
     };
     rewriter.announce(Rule::RewriteAtomic, each, || fault, "make it `monotonic`, with fences around it");
@@ -79,38 +108,60 @@ fn add_fences<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, ordering: 
         rewriter.editor.run(at, &[], &format!("fence {scope} {ordering}"));
     }
     each.set_ordering(Ordering::LLVMAtomicOrderingMonotonic);
-    if scope.is_empty() && rewriter.gpu.number() >= FIRST_GPU_WITH_SCOPES {
-        reach_the_system(rewriter, each);
+    if each.failure_ordering().is_some() {
+        each.set_failure_ordering(Ordering::LLVMAtomicOrderingMonotonic);
+    }
+    if scope.is_empty() && each.opcode() == O::LLVMAtomicRMW && rewriter.gpu.number() >= FIRST_GPU_WITH_SCOPES {
+        each.set_scope(SYSTEM);
     }
 }
 
-/// The backend writes `atom` without a scope, which means the GPU alone, and so would not order against the host.
-fn reach_the_system<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {
-    let (Some(operation), Some(bits @ (32 | 64))) = (each.atomic_operation(), each.ty().integer_bits()) else { return };
-    let operation = match operation {
-        A::LLVMAtomicRMWBinOpAdd | A::LLVMAtomicRMWBinOpSub => "add.u",
-        A::LLVMAtomicRMWBinOpXchg => "exch.b",
-        A::LLVMAtomicRMWBinOpAnd => "and.b",
-        A::LLVMAtomicRMWBinOpOr => "or.b",
-        A::LLVMAtomicRMWBinOpXor => "xor.b",
-        A::LLVMAtomicRMWBinOpMax => "max.s",
-        A::LLVMAtomicRMWBinOpMin => "min.s",
-        A::LLVMAtomicRMWBinOpUMax => "max.u",
-        A::LLVMAtomicRMWBinOpUMin => "min.u",
-        _ => return,
-    };
-    let state_space = match each.operand(0).ty().address_space() {
-        Some(space::GENERIC) => "",
-        Some(space::GLOBAL) => ".global",
-        _ => return,
-    };
-    let register = |bits| if bits == 64 { 'l' } else { 'r' };
-    let (value, address) = (register(bits), register(rewriter.layout.pointer_bits(space::GENERIC)));
-    let sign = if each.atomic_operation() == Some(A::LLVMAtomicRMWBinOpSub) { "sub" } else { "add" };
-    let body = format!(
-        r#"%value = {sign} %B 0, %b
-           %r = call %R asm sideeffect "atom.sys{state_space}.{operation}{bits} $0, [$1], $2;", "={value},{address},{value},~{{memory}}"(%A %a, %B %value)
-           ret %R %r"#
-    );
-    each.replace_with(rewriter.editor.insert(each, each.ty(), &[each.operand(0), each.operand(1)], &body));
+/// The backend writes `atom` without a scope, which means the GPU alone, and so would not order against the host. By
+/// now the address space is known, and what PTX has no instruction for is a loop of `cmpxchg`, which has its scope.
+pub(super) fn reach_the_system(rewriter: &Rewriter<'_, '_>) {
+    let atomics = rewriter.survey.with(&[O::LLVMAtomicRMW, O::LLVMAtomicCmpXchg, O::LLVMLoad]);
+    for each in atomics.filter(|each| each.ordering().is_some() && each.scope() == SYSTEM) {
+        rewriter.has_changed.set(true);
+        each.set_scope("");
+        let (editor, ty) = (&rewriter.editor, each.ty());
+        let state_space = match each.operand(0).ty().address_space() {
+            Some(space::GENERIC) => "",
+            Some(space::GLOBAL) => ".global",
+            _ => continue,
+        };
+        let Some((operation, bits)) = instruction_for(each).zip(ty.number_bits()) else { continue };
+        let mut value = editor.cast(each, "bitcast", each.operand(1), editor.integer(bits));
+        if each.atomic_operation() == Some(A::LLVMAtomicRMWBinOpSub) {
+            value = editor.compute(each, ty, &[value], "%r = sub %A 0, %a");
+        }
+        let text = format!("atom.sys{state_space}.{operation}{bits} $0, [$1], $2;");
+        let (data, address) = (register(bits), register(rewriter.layout.pointer_bits(space::GENERIC)));
+        let constraints = format!("={data},{address},{data},~{{memory}}");
+        let old = editor.assembly(each, value.ty(), &[each.operand(0), value], (&text, &constraints), true);
+        each.replace_with(editor.cast(each, "bitcast", old, ty));
+    }
+}
+
+/// The modifiers of `atom`, up to the width of its type.
+fn instruction_for(each: Instruction<'_>) -> Option<&'static str> {
+    Some(match (each.atomic_operation()?, each.ty().kind()) {
+        (A::LLVMAtomicRMWBinOpFAdd, TypeKind::Float | TypeKind::Double) => "add.f",
+        (A::LLVMAtomicRMWBinOpFAdd, TypeKind::Half) => "add.noftz.f",
+        (A::LLVMAtomicRMWBinOpFAdd, TypeKind::Bfloat) => "add.noftz.bf",
+        (A::LLVMAtomicRMWBinOpUIncWrap, TypeKind::Integer(32)) => "inc.u",
+        (A::LLVMAtomicRMWBinOpUDecWrap, TypeKind::Integer(32)) => "dec.u",
+        (operation, TypeKind::Integer(32 | 64)) => match operation {
+            A::LLVMAtomicRMWBinOpAdd | A::LLVMAtomicRMWBinOpSub => "add.u",
+            A::LLVMAtomicRMWBinOpXchg => "exch.b",
+            A::LLVMAtomicRMWBinOpAnd => "and.b",
+            A::LLVMAtomicRMWBinOpOr => "or.b",
+            A::LLVMAtomicRMWBinOpXor => "xor.b",
+            A::LLVMAtomicRMWBinOpMax => "max.s",
+            A::LLVMAtomicRMWBinOpMin => "min.s",
+            A::LLVMAtomicRMWBinOpUMax => "max.u",
+            A::LLVMAtomicRMWBinOpUMin => "min.u",
+            _ => return None,
+        },
+        _ => return None,
+    })
 }

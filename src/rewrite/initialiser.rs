@@ -63,6 +63,8 @@ fn is_misdeclared(rewriter: &Rewriter<'_, '_>, variable: Global<'_>) -> bool {
         // It is written as a `double`, of which ptxas keeps the low bits: it becomes 0.
         TypeKind::Half | TypeKind::Bfloat => is_set,
         _ if layout.size(ty) == 0 => value.is_some() && variable.address_space() != space::SHARED,
+        // It is declared with the size of one lane.
+        TypeKind::Vector(lane, _) if lane.number_bits() == Some(128) => true,
         // The padding at the end of a vector is left out.
         _ => !is_declarable(ty) || layout.stored_size(ty) != layout.size(ty),
     }

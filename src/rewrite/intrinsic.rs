@@ -7,21 +7,27 @@ use crate::diagnostic::Rule;
 use crate::llvm::{Instruction, Type, TypeKind};
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
-    let editor = &rewriter.editor;
     for (name, function) in rewriter.survey.intrinsics().filter(|(_, function)| function.is_intrinsic()) {
-        if !["canonicalize.", "fptrunc.round.", "nvvm.ex2.approx", "nvvm.fabs"]
+        if !["canonicalize.", "fptrunc.round.", "nvvm.ex2.approx", "nvvm.fabs", "nvvm.texsurf.handle.p"]
             .iter()
             .any(|prefix| name.starts_with(prefix))
         {
             continue;
         }
         for call in function.calls() {
+            if name.starts_with("nvvm.texsurf") {
+                let fault = || format!("LLVM cannot compile `llvm.{name}`");
+                rewriter.announce(Rule::RewriteIntrinsic, call, fault, "call its `.internal` form");
+                rewriter.replace_by_lane(
+                    call,
+                    &[call.operand(1)],
+                    "%r = call i64 @llvm.nvvm.texsurf.handle.internal(%A %a)",
+                );
+                continue;
+            }
             let Some((body, cure)) = replacement(rewriter, name, call) else { continue };
             rewriter.announce(Rule::RewriteIntrinsic, call, || format!("LLVM cannot compile `llvm.{name}`"), cure);
-            let body = format!("{body}\nret %R %r");
-            call.replace_with(
-                editor.by_lane(call, call.ty(), &[call.operand(0)], |ty, lanes| editor.insert(call, ty, lanes, &body)),
-            );
+            rewriter.replace_by_lane(call, &[call.operand(0)], &body);
         }
     }
 }

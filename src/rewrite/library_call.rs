@@ -4,7 +4,7 @@
 
 use super::{Rewriter, math};
 use crate::diagnostic::Rule;
-use crate::llvm::{Function, Instruction, Type, TypeKind, Value};
+use crate::llvm::{Function, Instruction, Place, Type, TypeKind, Value};
 use crate::target::space;
 
 /// Compares `%a` and `%b` until they differ or `END` holds, and at most `COUNT` bytes.
@@ -119,18 +119,19 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
 fn print<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>, name: &str) {
     let (editor, layout, module) = (&rewriter.editor, &rewriter.layout, rewriter.module);
     let pointer = editor.ty("ptr");
-    let promote = |value: Value<'m>| match value.ty().kind() {
+    let promote = |(index, value): (usize, Value<'m>)| match value.ty().kind() {
         TypeKind::Pointer(_) => editor.as_pointer(call, value, pointer),
         TypeKind::Half | TypeKind::Bfloat | TypeKind::Float => {
             editor.insert(call, editor.ty("double"), &[value], "%r = fpext %A %a to double\nret double %r")
         }
         TypeKind::Integer(bits @ ..32) => {
-            let body = format!("%r = {} %A %a to i32\nret i32 %r", if bits == 1 { "zext" } else { "sext" });
-            editor.insert(call, editor.ty("i32"), &[value], &body)
+            let has = |name| call.attributes().has(Place::Parameter(index), name);
+            let is_unsigned = has("zeroext") || bits == 1 && !has("signext");
+            editor.cast(call, if is_unsigned { "zext" } else { "sext" }, value, editor.integer(32))
         }
         _ => value,
     };
-    let mut values: Vec<_> = call.arguments().into_iter().map(promote).collect();
+    let mut values: Vec<_> = call.arguments().into_iter().enumerate().map(promote).collect();
     let format = match name {
         "printf" => values.remove(0),
         _ => {

@@ -14,7 +14,8 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         let has = |linkage: &'static str| move || format!("{} is `{linkage}`, which PTX lacks", symbol(&each.name()));
         match (each.linkage(), each.as_function()) {
             (Linkage::LLVMAvailableExternallyLinkage | Linkage::LLVMExternalWeakLinkage, _) if !each.is_used() => {
-                each.remove()
+                rewriter.has_changed.set(true);
+                each.remove();
             }
             (Linkage::LLVMAvailableExternallyLinkage, Some(function)) if is_relocatable => {
                 rewriter.announce(rule, each, has("available_externally"), "declare it without a body");

@@ -5,7 +5,7 @@
 
 use super::Rewriter;
 use crate::diagnostic::Rule;
-use crate::llvm::{Instruction, Type, TypeKind, Value};
+use crate::llvm::{Flag, Instruction, Place, Type, TypeKind, Value};
 
 const UNARY: &str = "sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10";
 const BINARY: &str = "pow atan2";
@@ -50,9 +50,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         }
         for call in function.calls() {
             let ty = call.operand(0).ty().scalar();
-            if matches!(ty.kind(), TypeKind::Half | TypeKind::Bfloat | TypeKind::Float | TypeKind::Double)
-                && !is_native(rewriter, name, call, ty)
-            {
+            if ty.is_float() && !is_native(rewriter, name, call, ty) {
                 let cure = if name.contains("round") || name.contains("rint") {
                     "round, then convert"
                 } else {
@@ -78,9 +76,16 @@ fn is_native(rewriter: &Rewriter<'_, '_>, name: &str, call: Instruction<'_>, ty:
         "log2" => {
             is_narrow && rewriter.options.llvm_arguments.iter().any(|each| each.ends_with("nvptx-approx-log2f32"))
         }
-        "sin" | "cos" => is_narrow && call.may_approximate(),
-        "tanh" => ty.kind() == TypeKind::Float && call.may_approximate() && rewriter.gpu.number() >= 75,
-        "powi" => call.operand(1).as_integer().is_some(),
+        "sin" | "cos" => is_narrow && call.has(Flag::ApproximateFunction),
+        "tanh" => ty.kind() == TypeKind::Float && call.has(Flag::ApproximateFunction) && rewriter.gpu.number() >= 75,
+        // It becomes multiplications, unless the function is to be small.
+        "powi" => {
+            let is_small =
+                ["optsize", "minsize"].iter().any(|name| call.function().attributes().has(Place::Whole, name));
+            !is_small
+                && call.operand(1).as_integer().is_some()
+                && rewriter.module.significant_bits(call.operand(1)) < 32
+        }
         _ => false,
     }
 }
@@ -92,7 +97,7 @@ struct Math<'r, 'a, 'm> {
 
 impl<'m> Math<'_, '_, 'm> {
     fn code(&self, ty: Type<'m>, operands: &[Value<'m>], body: &str) -> Value<'m> {
-        self.rewriter.editor.insert(self.call, ty, operands, &format!("{body}\nret %R %r"))
+        self.rewriter.editor.compute(self.call, ty, operands, body)
     }
 
     fn expand(&self, name: &str) -> Value<'m> {
@@ -107,10 +112,15 @@ impl<'m> Math<'_, '_, 'm> {
             )
         };
         match name {
+            "powi" => self.library(name, &[x, self.exponent(arguments[1])]),
+            // Out of range these give some value, where `fptosi` gives poison.
             "lround" | "llround" | "lrint" | "llrint" => self.code(
                 ty,
                 &[x],
-                &format!("%whole = call %A @llvm.{}(%A %a)\n%r = fptosi %A %whole to %R", name.trim_start_matches('l')),
+                &format!(
+                    "%whole = call %A @llvm.{}(%A %a)\n%r = call %R @llvm.fptosi.sat(%A %whole)",
+                    name.trim_start_matches('l')
+                ),
             ),
             "sincos" => pair(self.library("sin", &[x]), self.library("cos", &[x])),
             "sincospi" => pair(self.library("sinpi", &[x]), self.library("cospi", &[x])),
@@ -127,6 +137,17 @@ impl<'m> Math<'_, '_, 'm> {
             "frexp" => pair(self.frexp(field(0), false), self.frexp(field(1), true)),
             _ => self.library(name, &arguments),
         }
+    }
+
+    /// An exponent that fits into 32 bits, and is odd if this one is.
+    fn exponent(&self, wide: Value<'m>) -> Value<'m> {
+        if wide.ty().integer_bits() <= Some(32) {
+            return wide;
+        }
+        let body =
+            "%high = and i32 %a, -2\n%whole = trunc %B %b to i32\n%odd = and i32 %whole, 1\n%r = or i32 %high, %odd";
+        let narrow = self.rewriter.editor.integer(32);
+        self.code(narrow, &[self.cast(wide, narrow), wide], body)
     }
 
     /// Casts a float or a signed integer. An integer that does not fit becomes the nearest that does.

@@ -1,16 +1,27 @@
-//! Loads, stores and funnel shifts of wide integers with odd widths, which the backend fails to split.
+//! Integers of odd widths. The backend fails to split loads, stores, funnel shifts and exact divisions of wide ones, and
+//! LLVM misreads a constant vector of odd lanes once it is taken from memory as another type.
 //!
 //! Upstream: <https://github.com/llvm/llvm-project/issues/58699>
 
 use super::{Rewriter, aggregate};
 use crate::diagnostic::Rule;
-use crate::llvm::{Instruction, Opcode, Type, TypeKind, Value};
+use crate::llvm::{Flag, Instruction, Opcode, Type, TypeKind, Value};
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
-    let editor = &rewriter.editor;
+    let is_wide = |each: &Instruction<'_>| each.ty().scalar().integer_bits() > Some(64);
+    for each in rewriter
+        .survey
+        .with(&[Opcode::LLVMSDiv])
+        .filter(is_wide)
+        .filter(|each| each.has(Flag::Exact) && each.operand(1).is_constant())
+    {
+        let fault = || format!("LLVM cannot compile an exact division of `{}`", each.ty());
+        rewriter.announce(Rule::RewriteOddWidth, each, fault, "drop `exact`");
+        each.drop_flags();
+    }
     for each in rewriter.survey.with(&[Opcode::LLVMLoad, Opcode::LLVMStore]) {
         let Some((address, ty)) = each.access() else { continue };
-        if has_odd_integer(ty) && !aggregate::is_huge(rewriter, ty) {
+        if has_odd_integer(ty) && !aggregate::is_huge(rewriter, ty) && each.ordering().is_none() {
             let fault = || format!("LLVM cannot move `{ty}` in memory");
             rewriter.announce(Rule::RewriteOddWidth, each, fault, "move each wide integer as a whole number of bytes");
             let stored = (each.opcode() == Opcode::LLVMStore).then(|| each.operand(0));
@@ -39,14 +50,11 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
                  %near = {first}, %count
                  %once = {second}, 1
                  %far = {} %A %once, %rest
-                 %r = or %A %near, %far
-                 ret %R %r",
+                 %r = or %A %near, %far",
                 bits - 1,
                 second.split(' ').next().unwrap_or(second)
             );
-            call.replace_with(
-                editor.by_lane(call, call.ty(), &call.arguments(), |ty, lanes| editor.insert(call, ty, lanes, &body)),
-            );
+            rewriter.replace_by_lane(call, &call.arguments(), &body);
         }
     }
 }
@@ -54,6 +62,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
 fn has_odd_integer(ty: Type<'_>) -> bool {
     match ty.kind() {
         TypeKind::Integer(bits) => bits > 128 && bits % 8 != 0,
+        TypeKind::Vector(lane, _) => lane.integer_bits().is_some_and(|bits| !bits.is_power_of_two()),
         TypeKind::Array(inner, _) => has_odd_integer(inner),
         _ => ty.fields().any(has_odd_integer),
     }
@@ -74,26 +83,22 @@ fn transfer<'m>(
         }
         TypeKind::Struct if has_odd_integer(ty) => ty.fields().zip(layout.offsets(ty)).collect(),
         _ => {
-            let whole = ty
-                .integer_bits()
-                .filter(|_| has_odd_integer(ty))
-                .map(|bits| editor.ty(&format!("i{}", bits.next_multiple_of(8))));
+            let bits =
+                ty.scalar().integer_bits().filter(|_| has_odd_integer(ty)).map(|bits| bits * ty.lanes().unwrap_or(1));
+            let [number, moved] =
+                bits.map_or([ty; 2], |bits| [bits, bits.next_multiple_of(8)].map(|bits| editor.integer(bits)));
+            // The optimiser would make a vector of it again.
+            let hide = |value| if number == ty { value } else { editor.hide(access, value) };
             let volatile = if access.is_volatile() { "volatile" } else { "" };
             let alignment = 1u64 << (access.alignment() | offset).trailing_zeros();
-            let (moved, at) = (whole.unwrap_or(ty), format!("%at = getelementptr i8, %A %a, i64 {offset}"));
-            let resize = |value, to, opcode| match whole {
-                Some(_) => editor.insert(access, to, &[value], &format!("%r = {opcode} %A %a to %R\nret %R %r")),
-                None => value,
-            };
+            let at = format!("%at = getelementptr i8, %A %a, i64 {offset}");
             let Some(value) = value else {
-                let body = format!("{at}\n%r = load {volatile} %R, %A %at, align {alignment}\nret %R %r");
-                return resize(editor.insert(access, moved, &[address], &body), ty, "trunc");
+                let body = format!("{at}\n%r = load {volatile} %R, %A %at, align {alignment}");
+                let loaded = hide(editor.compute(access, moved, &[address], &body));
+                return editor.cast(access, "bitcast", editor.cast(access, "trunc", loaded, number), ty);
             };
-            editor.run(
-                access,
-                &[address, resize(value, moved, "zext")],
-                &format!("{at}\nstore {volatile} %B %b, %A %at, align {alignment}"),
-            );
+            let stored = hide(editor.cast(access, "zext", editor.cast(access, "bitcast", value, number), moved));
+            editor.run(access, &[address, stored], &format!("{at}\nstore {volatile} %B %b, %A %at, align {alignment}"));
             return value;
         }
     };

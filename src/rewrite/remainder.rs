@@ -4,7 +4,7 @@
 
 use super::Rewriter;
 use crate::diagnostic::Rule;
-use crate::llvm::{Opcode, TypeKind};
+use crate::llvm::{Flag, Opcode, TypeKind};
 
 /// Long division of the significands, eleven bits at a time. A remainder is exact, so `double` serves every float.
 const REMAINDER: &str = "%a_bits = bitcast double %a to i64
@@ -56,7 +56,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     let editor = &rewriter.editor;
     for each in rewriter.survey.with(&[Opcode::LLVMFRem]) {
         let body = match each.ty().scalar().kind() {
-            _ if each.may_approximate() => continue,
+            _ if each.has(Flag::ApproximateFunction) => continue,
             TypeKind::Double => "%r = call double %c(double %a, double %b)\nret double %r",
             TypeKind::Half | TypeKind::Bfloat | TypeKind::Float => {
                 "%x = fpext %A %a to double

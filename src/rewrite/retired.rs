@@ -2,6 +2,7 @@
 //!
 //! This runs on each input as it is read. libNVVM's are in <https://docs.nvidia.com/cuda/nvvm-ir-spec/>.
 
+use super::hmma;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::llvm::{Editor, Instruction, Module};
 use crate::origin::Origins;
@@ -29,6 +30,20 @@ fn replacement(name: &str, signature: &str) -> Option<Vec<String>> {
             let generic = if signature == "i32 (ptr)" { "bitcast" } else { "addrspacecast" };
             one(format!("%p = {generic} %A %a to ptr\n%r = call i32 @llvm.nvvm.reflect(ptr %p)\nret i32 %r"))
         }
+        ("nvvm.isspacep.grid_const", "i1 (ptr)") => {
+            one("%x = ptrtoint ptr %a to i64\n%r = call i1 asm \"isspacep.param $0, $1;\", \"=b,l\"(i64 %x)\nret i1 %r"
+                .to_owned())
+        }
+        ("nvvm.membar", "void (i32)") => {
+            Some(by_flags(&[(0, "membar.gl"), (1, "membar.cta"), (2, "membar.sys"), (4, "fence.sc.cluster")]))
+        }
+        // PTX has no relaxed wait, and one that acquires does no harm.
+        ("nvvm.cluster.barrier", "void (i32)") => Some(by_flags(&[
+            (0, "barrier.cluster.arrive"),
+            (1, "barrier.cluster.wait"),
+            (16, "barrier.cluster.arrive.relaxed"),
+            (17, "barrier.cluster.wait"),
+        ])),
         ("nvvm.shfl.sync.i32", "{ i32, i1 } (i32, i32, i32, i32, i32)") => Some(
             ["idx", "up", "down", "bfly"]
                 .map(|mode| format!("%r = call %R @llvm.nvvm.shfl.sync.{mode}.i32p{SHUFFLE}"))
@@ -46,24 +61,36 @@ fn replacement(name: &str, signature: &str) -> Option<Vec<String>> {
     }
 }
 
+/// The code that calls one of NVVM's intrinsics, by the value of the only argument.
+fn by_flags(cases: &[(u32, &str)]) -> Vec<String> {
+    let labels: String = cases.iter().map(|(flags, _)| format!("i32 {flags}, label %flags{flags} ")).collect();
+    let block = |(flags, name): &(u32, &str)| format!("flags{flags}:\ncall void @llvm.nvvm.{name}()\nret void\n");
+    let blocks: String = cases.iter().map(block).collect();
+    vec![format!("switch i32 %a, label %other [ {labels}]\n{blocks}other:\ncall void @llvm.trap()")]
+}
+
 /// Returns a finding for the first call of each intrinsic that was replaced.
 pub(crate) fn intrinsics(module: &Module, origins: &Origins<'_>) -> Vec<Diagnostic> {
     let (editor, mut found) = (Editor::new(module), Vec::new());
     let unknown = module.functions().filter(|each| each.is_declaration() && !each.is_intrinsic() && each.is_llvms());
     for function in unknown.collect::<Vec<_>>() {
         let name = function.name();
-        let Some(codes) = replacement(&name["llvm.".len()..], &function.value_type().to_string()) else { continue };
+        let codes = replacement(&name["llvm.".len()..], &function.value_type().to_string());
         let calls = function
             .calls()
             .into_iter()
             .filter(|call| call.called_type() == function.value_type() && call.next().is_some());
-        for (index, call) in calls.enumerate() {
+        let replaced = calls.filter_map(|call| match &codes {
+            Some(codes) => Some((call, editor.insert(call, call.ty(), &call.arguments(), &for_mode(codes, call)))),
+            None => Some((call, hmma::replacement(&editor, module, name.strip_prefix("llvm.nvvm.hmma.")?, call)?)),
+        });
+        for (index, (call, result)) in replaced.enumerate() {
             let finding = Diagnostic::error(
                 Rule::UpgradedIr,
                 format!("`{name}` is not an intrinsic of LLVM 22, and was replaced"),
             );
             found.extend((index == 0).then(|| origins.locate(finding, call)));
-            call.replace_with(editor.insert(call, call.ty(), &call.arguments(), &for_mode(&codes, call)));
+            call.replace_with(result);
         }
         if !function.is_used() {
             function.remove();

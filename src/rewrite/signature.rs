@@ -4,11 +4,11 @@
 //!
 //! Upstream: <https://github.com/llvm/llvm-project/pull/207057>, <https://github.com/NVIDIA/cccl/pull/4859>
 
-use super::{Rewriter, aggregate};
+use super::{Rewriter, Round, aggregate, by_value};
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
-use crate::llvm::{Attributed, Function, Instruction, Opcode, Type, TypeKind, Value};
-use crate::target::limits;
+use crate::llvm::{Attributed, Function, Instruction, Opcode, Place, Type, TypeKind, Value};
+use crate::target::{limits, space};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Passing<'m> {
@@ -19,6 +19,8 @@ enum Passing<'m> {
     Recast(Type<'m>),
     /// A `byval` that the callee copies, with its alignment.
     Copied(Type<'m>, u64),
+    /// A `byval`, as a value of this type and in a `.param` with this alignment, which is how it travels anyway.
+    Loaded(Type<'m>, u64),
     /// A large value, as a pointer to it. That of a result is a last parameter.
     InMemory,
 }
@@ -30,10 +32,7 @@ struct Plan<'m> {
 }
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
-    let is_plain = |call: &Instruction<'_>| {
-        call.callee().is_none_or(|callee| !callee.is_intrinsic()) && call.called().as_assembly().is_none()
-    };
-    let calls: Vec<_> = rewriter.survey.with(&[Opcode::LLVMCall]).filter(is_plain).collect();
+    let calls: Vec<_> = by_value::plain_calls(rewriter).collect();
     let functions: Vec<_> = rewriter.module.functions().filter(|each| !each.is_intrinsic()).collect();
     functions.into_iter().for_each(|each| function(rewriter, each));
     calls.into_iter().for_each(|each| call(rewriter, each));
@@ -46,14 +45,29 @@ fn has_odd_number(ty: Type<'_>) -> bool {
         TypeKind::WideFloat(bits) => bits != 128,
         TypeKind::Integer(bits) => bits > 128 && bits % 8 != 0,
         TypeKind::Vector(lane, _) => lane.number_bits().is_some_and(|bits| bits < 8 || !bits.is_power_of_two()),
-        TypeKind::Array(inner, _) => has_odd_number(inner),
-        _ => ty.fields().any(has_odd_number),
+        TypeKind::Array(inner, _) => is_odd_element(inner),
+        _ => ty.fields().any(is_odd_element),
     }
+}
+
+/// An integer of 2 to 7 bits is stored as two bytes, over its neighbour.
+fn is_odd_element(ty: Type<'_>) -> bool {
+    matches!(ty.kind(), TypeKind::Integer(2..8)) || has_odd_number(ty)
 }
 
 impl<'m> Rewriter<'_, 'm> {
     fn is_empty(&self, ty: Type<'m>) -> bool {
         ty.is_aggregate() && ty.has_fixed_size() && self.layout.size(ty) == 0
+    }
+
+    /// Whether it is a pointer of 32 bits beside generic ones of 64. The backend takes it for a generic one in a result and
+    /// in a prototype. An integer travels just the same, so only the last round changes it, and only there.
+    fn is_short_pointer(&self, ty: Type<'m>) -> bool {
+        matches!(ty.kind(), TypeKind::Pointer(space) if self.is_short(space))
+    }
+
+    fn is_short(&self, space: u32) -> bool {
+        self.round == Round::Last && self.layout.pointer_bits(space) < self.layout.pointer_bits(space::GENERIC)
     }
 
     fn direct(&self, ty: Type<'m>, is_kernel: bool) -> Passing<'m> {
@@ -88,17 +102,23 @@ impl<'m> Rewriter<'_, 'm> {
         } else if !is_kernel && (aggregate::is_huge(self, held) || alignment.max(natural) > limits::PARAMETER_ALIGNMENT)
         {
             Passing::Copied(held, alignment)
+        } else if !is_kernel && self.is_short(space::LOCAL) {
+            Passing::Loaded(by_value::without_padding(self, held), alignment.max(natural))
         } else {
             Passing::Same
         }
     }
 
     /// `None` if nothing changes.
-    fn plan(&self, attributes: Attributed<'m>, ty: Type<'m>, is_kernel: bool) -> Option<Plan<'m>> {
+    fn plan(&self, attributes: Attributed<'m>, ty: Type<'m>, is_kernel: bool, is_indirect: bool) -> Option<Plan<'m>> {
         let (result_type, types, is_variadic) = ty.signature();
-        let parameters: Vec<_> =
-            types.iter().enumerate().map(|(index, &ty)| self.parameter(attributes, index, ty, is_kernel)).collect();
-        let result = Some(self.direct(result_type, false))
+        let as_integer = |ty| self.is_short_pointer(ty).then(|| Passing::Recast(self.editor.integer(32)));
+        let parameter = |(index, &ty)| {
+            let is_recast = is_indirect && attributes.byval_type(index).is_none();
+            as_integer(ty).filter(|_| is_recast).unwrap_or_else(|| self.parameter(attributes, index, ty, is_kernel))
+        };
+        let parameters: Vec<_> = types.iter().enumerate().map(parameter).collect();
+        let result = Some(as_integer(result_type).unwrap_or_else(|| self.direct(result_type, false)))
             .filter(|&each| !is_variadic || each != Passing::InMemory)
             .unwrap_or(Passing::Same);
         if parameters.iter().chain([&result]).all(|&each| each == Passing::Same) {
@@ -107,7 +127,7 @@ impl<'m> Rewriter<'_, 'm> {
         let carrier = |(passing, ty): (&Passing<'m>, Type<'m>)| match *passing {
             Passing::Same | Passing::Copied(..) => ty,
             Passing::Placeholder(_) => self.editor.ty("i8"),
-            Passing::Recast(ty) => ty,
+            Passing::Recast(ty) | Passing::Loaded(ty, _) => ty,
             Passing::InMemory => self.editor.ty("ptr"),
         };
         let mut types: Vec<_> = parameters.iter().zip(types).map(carrier).collect();
@@ -131,9 +151,13 @@ impl<'m> Rewriter<'_, 'm> {
     }
 
     fn recast(&self, before: Instruction<'m>, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
-        if let Some((from, to)) = value.ty().integer_bits().zip(ty.integer_bits()) {
-            let body = format!("%r = {} %A %a to %R\nret %R %r", if from < to { "zext" } else { "trunc" });
-            return self.editor.insert(before, ty, &[value], &body);
+        match (value.ty().kind(), ty.kind()) {
+            (TypeKind::Integer(from), TypeKind::Integer(to)) => {
+                return self.editor.cast(before, if from < to { "zext" } else { "trunc" }, value, ty);
+            }
+            (TypeKind::Pointer(_), _) => return self.editor.cast(before, "ptrtoint", value, ty),
+            (_, TypeKind::Pointer(_)) => return self.editor.cast(before, "inttoptr", value, ty),
+            _ => {}
         }
         let slot = self.editor.slot(before, ty, self.layout.alignment(ty).max(self.layout.alignment(value.ty())));
         self.editor.run(before, &[value, slot], "store %A %a, ptr %b");
@@ -146,6 +170,14 @@ impl Plan<'_> {
         self.parameters.iter().map(|&each| each != Passing::Same).collect()
     }
 
+    fn state_alignments(&self, attributes: Attributed<'_>) {
+        for (index, passing) in self.parameters.iter().enumerate() {
+            if let Passing::Loaded(_, alignment) = passing {
+                attributes.set_passed_alignment(Place::Parameter(index), *alignment);
+            }
+        }
+    }
+
     /// The first fault, and its cure.
     fn describe(&self) -> (String, &'static str) {
         let first = self.parameters.iter().enumerate().find(|&(_, &each)| each != Passing::Same);
@@ -154,6 +186,7 @@ impl Plan<'_> {
             Passing::Placeholder(_) if first.is_none() => ("has no size", "return `void`"),
             Passing::Placeholder(_) => ("has no size", "pass one unused byte in its place"),
             Passing::Recast(_) => ("has a width that PTX lacks", "pass the same bytes in a type that it has"),
+            Passing::Loaded(..) => ("is `byval`, which fails with 32-bit local pointers", "pass its bytes as a value"),
             _ => ("is too large or too aligned to pass by value", "pass a pointer to a copy"),
         };
         (format!("{subject} {fact}"), cure)
@@ -161,13 +194,17 @@ impl Plan<'_> {
 }
 
 fn function<'m>(rewriter: &Rewriter<'_, 'm>, old: Function<'m>) {
-    let Some(plan) = rewriter.plan(old.attributes(), old.value_type(), old.is_kernel()) else { return };
+    let Some(plan) = rewriter.plan(old.attributes(), old.value_type(), old.is_kernel(), false) else { return };
     let (editor, (fact, cure)) = (&rewriter.editor, plan.describe());
-    let moves_bytes =
-        plan.parameters.iter().chain([&plan.result]).any(|each| !matches!(each, Passing::Same | Passing::Recast(_)));
+    let moves_bytes = plan
+        .parameters
+        .iter()
+        .chain([&plan.result])
+        .any(|each| !matches!(each, Passing::Same | Passing::Recast(_) | Passing::Loaded(..)));
     let fault = || format!("in {}, {fact}", symbol(&old.name()));
     rewriter.announce_if_visible(moves_bytes && rewriter.is_visible(*old), Rule::RewriteSignature, old, fault, cure);
     let new = old.retyped(plan.ty, &plan.changed());
+    plan.state_alignments(new.attributes());
     let Some(start) = new.instructions().next() else { return };
     for ((&passing, was), is) in plan.parameters.iter().zip(old.parameters()).zip(new.parameters()) {
         let slot = |ty, alignment: u64| {
@@ -181,6 +218,11 @@ fn function<'m>(rewriter: &Rewriter<'_, 'm>, old: Function<'m>) {
             Passing::Copied(held, alignment) => {
                 let copy = slot(held, alignment);
                 editor.copy(start, (copy, alignment), (is, alignment), rewriter.layout.size(held), false);
+                copy
+            }
+            Passing::Loaded(ty, alignment) => {
+                let copy = slot(ty, alignment);
+                editor.run(start, &[is, copy], "store %A %a, %B %b");
                 copy
             }
             Passing::InMemory => rewriter.reload(start, is, was.ty()),
@@ -201,14 +243,20 @@ fn function<'m>(rewriter: &Rewriter<'_, 'm>, old: Function<'m>) {
 }
 
 fn call<'m>(rewriter: &Rewriter<'_, 'm>, old: Instruction<'m>) {
-    let Some(mut plan) = rewriter.plan(old.attributes(), old.called_type(), false) else { return };
+    let Some(mut plan) = rewriter.plan(old.attributes(), old.called_type(), false, old.callee().is_none()) else {
+        return;
+    };
     if old.callee().is_none() {
         let (fact, cure) = plan.describe();
         rewriter.announce(Rule::RewriteSignature, old, || format!("in this call, {fact}"), cure);
     }
     rewriter.has_changed.set(true);
     plan.parameters.resize(old.arguments().len(), Passing::Same);
-    let pass = |(passing, argument): (&Passing<'m>, Value<'m>)| match *passing {
+    let pass = |(index, (passing, argument)): (usize, (&Passing<'m>, Value<'m>))| match *passing {
+        Passing::Loaded(ty, _) => {
+            let body = format!("%r = load %R, %A %a, align {}", old.attributes().alignment(index).unwrap_or(1));
+            rewriter.editor.compute(old, ty, &[argument], &body)
+        }
         Passing::Placeholder(_) => rewriter.editor.ty("i8").zero(),
         Passing::Recast(ty) => rewriter.recast(old, argument, ty),
         Passing::InMemory => rewriter.spill(old, argument),
@@ -216,12 +264,13 @@ fn call<'m>(rewriter: &Rewriter<'_, 'm>, old: Instruction<'m>) {
     };
     let place = (plan.result == Passing::InMemory)
         .then(|| rewriter.editor.slot(old, old.ty(), rewriter.layout.alignment(old.ty())));
-    let arguments: Vec<_> = plan.parameters.iter().zip(old.arguments()).map(pass).chain(place).collect();
-    let new = *old.retyped_call(plan.ty, &arguments, &plan.changed());
+    let arguments: Vec<_> = plan.parameters.iter().zip(old.arguments()).enumerate().map(pass).chain(place).collect();
+    let new = old.retyped_call(plan.ty, &arguments, &plan.changed());
+    plan.state_alignments(new.attributes());
     old.replace_with(match (plan.result, place) {
         (_, Some(place)) => rewriter.reload(old, place, old.ty()),
         (Passing::Placeholder(_), _) => old.ty().zero(),
-        (Passing::Recast(_), _) => rewriter.recast(old, new, old.ty()),
-        _ => new,
+        (Passing::Recast(_), _) => rewriter.recast(old, *new, old.ty()),
+        _ => *new,
     });
 }

@@ -1,20 +1,16 @@
-//! `va_arg` of a struct or array, on which the backend crashes. Callers put each argument at its natural alignment.
+//! `va_arg`. The backend reads the generic address of the arguments as a local one, and crashes on a struct or array.
+//! Callers put each argument at its natural alignment.
 //!
 //! Upstream: <https://github.com/llvm/llvm-project/pull/201156>
 
 use super::Rewriter;
 use crate::diagnostic::Rule;
-use crate::llvm::{Opcode, TypeKind};
+use crate::llvm::Opcode;
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     for read in rewriter.survey.with(&[Opcode::LLVMVAArg]) {
         let ty = read.ty();
-        // The backend steps by the size of each register that a split value takes.
-        let is_one_register = matches!(
-            ty.kind(),
-            TypeKind::Integer(16 | 32 | 64) | TypeKind::Float | TypeKind::Double | TypeKind::Pointer(_)
-        );
-        if is_one_register || !ty.has_fixed_size() {
+        if !ty.has_fixed_size() {
             continue;
         }
         rewriter.announce(
@@ -28,12 +24,14 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         let body = format!(
             "%at = load ptr, %A %a
              %above = getelementptr i8, ptr %at, i64 {mask}
-             %start = call ptr @llvm.ptrmask(ptr %above, i{bits} {})
+             %address = ptrtoint ptr %above to i{bits}
+             %excess = and i{bits} %address, {mask}
+             %back = sub i{bits} 0, %excess
+             %start = getelementptr i8, ptr %above, i{bits} %back
              %next = getelementptr i8, ptr %start, i64 {size}
              store ptr %next, %A %a
              %r = load %R, ptr %start
-             ret %R %r",
-            !(mask as i64)
+             ret %R %r"
         );
         read.replace_with(rewriter.editor.insert(read, ty, &[read.operand(0)], &body));
     }

@@ -21,11 +21,9 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
 
 fn convert<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, is_signed: bool) {
     let (from, to) = (each.operand(0).ty().scalar(), each.ty().scalar());
-    let is_float =
-        |ty: Type<'_>| matches!(ty.kind(), TypeKind::Half | TypeKind::Bfloat | TypeKind::Float | TypeKind::Double);
     let body = match (from.integer_bits(), to.integer_bits()) {
-        (Some(bits @ 65..), _) if is_float(to) => to_float(bits, is_signed, to),
-        (_, Some(bits @ 65..)) if is_float(from) => to_integer(bits, is_signed, from),
+        (Some(bits @ 65..), _) if to.is_float() => to_float(bits, is_signed, to),
+        (_, Some(bits @ 65..)) if from.is_float() => to_integer(bits, is_signed, from),
         _ => return,
     };
     rewriter.announce(
@@ -34,10 +32,7 @@ fn convert<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, is_signed: bo
         || format!("LLVM cannot convert `{from}` to `{to}`"),
         "convert 64 bits, and shift or scale",
     );
-    let editor = &rewriter.editor;
-    each.replace_with(
-        editor.by_lane(each, each.ty(), &[each.operand(0)], |ty, lanes| editor.insert(each, ty, lanes, &body)),
-    );
+    rewriter.replace_by_lane(each, &[each.operand(0)], &body);
 }
 
 /// Keeps as many leading bits as a `double` holds with room to round, and marks in the last of them whether any other
@@ -67,8 +62,7 @@ fn to_float(bits: u32, is_signed: bool, to: Type<'_>) -> String {
          %scaled = fmul double %rounded, %scale
          %opposite = fneg double %scaled
          %signed = select i1 %is_negative, double %opposite, double %scaled
-         %r = {narrow} double %signed to %R
-         ret %R %r",
+         %r = {narrow} double %signed to %R",
         bits - kept
     )
 }
@@ -104,8 +98,7 @@ fn to_integer(bits: u32, is_signed: bool, from: Type<'_>) -> String {
          %is_outside = icmp uge i64 %field, {too_large}
          %number = select i1 %is_outside, %R %limit, %R %inside
          %is_nan = fcmp uno double %x, 0.0
-         %r = select i1 %is_nan, %R 0, %R %number
-         ret %R %r",
+         %r = select i1 %is_nan, %R 0, %R %number",
         bits - 1
     )
 }

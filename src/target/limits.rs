@@ -9,6 +9,8 @@ pub(crate) const LARGE_PARAMETER_BYTES: u64 = 32764;
 pub(crate) const LARGE_PARAMETERS_VERSION: PtxVersion = PtxVersion::new(8, 1);
 pub(crate) const LARGE_PARAMETERS_GPU: u16 = 70;
 
+/// Threads in a block, on every GPU.
+pub(crate) const BLOCK_THREADS: u64 = 1024;
 /// Bytes of `.const` in one file.
 pub(crate) const CONSTANT_BYTES: u64 = 65536;
 /// Bytes of static `.shared` for one kernel, unless [`shared_bytes`] gives more.

@@ -3,18 +3,37 @@
 use rustc_hash::FxHashSet;
 
 use super::{Context, Stage, Stop};
+use crate::Options;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::lint::{self, Undefined};
-use crate::llvm::Module;
+use crate::llvm::{Machine, Module};
+use crate::origin::Origins;
 use crate::ptx::{self, tree::OperandKind};
-use crate::rewrite::{self, Edits, Round};
+use crate::rewrite::{self, Edits, Rewrites, Round};
 use crate::target::Gpu;
 
 fn round(context: &Context<'_, '_>, module: &Module, gpu: Gpu, round: Round) -> Edits {
     context.enter(Stage::Rewrite);
-    let (findings, edits) = rewrite::run(round, module, &context.origins, context.options, gpu);
-    context.lint(findings);
-    edits
+    let mut rewrites = Rewrites::new(module, &context.origins, context.options, gpu);
+    rewrites.of_module(round, module);
+    context.lint(rewrites.findings);
+    rewrites.edits
+}
+
+/// Runs the backend with the rewrites that stand between its passes. Returns the PTX and their findings.
+pub(super) fn emit(
+    machine: Machine,
+    module: &mut Module,
+    (origins, options, gpu): (&Origins<'_>, &Options, Gpu),
+) -> (Vec<u8>, Vec<Diagnostic>) {
+    // Plain LLVM fails on these, and `--strict` is to say so.
+    if !options.strict {
+        machine.expand_unselectable(module);
+    }
+    let mut rewrites = Rewrites::new(module, origins, options, gpu);
+    let ptx =
+        machine.emit(module, &mut |module, function, pass| rewrites.of_function(Round::Before(pass), module, function));
+    (ptx, rewrites.findings)
 }
 
 /// On the module as it was read. Returns the undefined symbols whose uses may yet turn out to be dead.

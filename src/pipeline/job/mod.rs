@@ -143,10 +143,11 @@ fn generate(
     context.enter(Stage::Emit);
     let plan =
         (context.may_split && context.part.is_none()).then(|| pieces::Plan::new(context, module, !edits.is_empty()));
-    let ptx = match plan.flatten() {
+    let (ptx, findings) = match plan.flatten() {
         Some(plan) => plan.emit(context, module, header, target)?,
-        None => machine.emit(module),
+        None => mend::emit(machine, module, (&context.origins, context.options, target.gpu)),
     };
+    context.lint(findings);
     context.report_llvm_messages(Rule::LlvmMessage)?;
     Ok(edits.apply(ptx))
 }

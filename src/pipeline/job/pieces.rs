@@ -11,8 +11,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::target::Header;
-use super::{Context, Event, Stop, Target, machine};
+use super::{Context, Event, Stop, Target, machine, mend};
+use crate::diagnostic::Diagnostic;
+use crate::lint::MOST_FINDINGS;
 use crate::llvm::{Cutter, KEEPER, Module, Role, Session};
+use crate::origin::Origins;
 use crate::os::start_beside;
 use crate::ptx;
 use crate::target::space;
@@ -120,21 +123,22 @@ impl Plan {
         module: &mut Module,
         header: &Header,
         target: Target,
-    ) -> Result<Vec<u8>, Stop> {
+    ) -> Result<(Vec<u8>, Vec<Diagnostic>), Stop> {
         context.chose(format_args!("code generation in {} pieces", self.pieces - 1), "the module is large");
         context.progress.report(Event::Split);
         let (options, mut cutter) = (context.options, Cutter::new(module).ok_or(Stop::Rejected)?);
         let (cut, next): (Vec<_>, _) = ((0..self.pieces).map(|_| OnceLock::new()).collect(), AtomicUsize::new(0));
+        let sources = context.sources;
         let work = || {
-            let session = Session::for_this_thread();
+            let (session, origins) = (Session::for_this_thread(), Origins::new(sources));
             session.stop_naming_values();
             let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
                 .take_while(|&piece| piece < self.pieces);
             let emit = |piece: usize| {
-                let text = machine(options, header, target)
-                    .prepared_for_piece()
-                    .emit(&mut session.read_piece(cut[piece].wait())?);
-                Some((piece, ptx::Piece::new(text).filter(|_| session.take_messages().is_empty())?))
+                let (machine, mut module) = (machine(options, header, target), session.read_piece(cut[piece].wait())?);
+                let (text, findings) =
+                    mend::emit(machine.prepared_for_piece(), &mut module, (&origins, options, target.gpu));
+                Some((piece, (ptx::Piece::new(text).filter(|_| session.take_messages().is_empty())?, findings)))
             };
             turns.map(emit).collect::<Option<Vec<_>>>()
         };
@@ -150,7 +154,9 @@ impl Plan {
         });
         let mut done: Vec<_> = done.ok_or(Stop::Rejected)?.into_iter().flatten().collect();
         done.sort_by_key(|&(piece, _)| piece);
-        ptx::join_pieces(done.into_iter().map(|(_, piece)| piece).collect(), KEEPER).ok_or(Stop::Rejected)
+        let (texts, findings): (Vec<_>, Vec<_>) = done.into_iter().map(|(_, piece)| piece).unzip();
+        let findings = findings.into_iter().flatten().take(MOST_FINDINGS).collect();
+        Ok((ptx::join_pieces(texts, KEEPER).ok_or(Stop::Rejected)?, findings))
     }
 }
 

@@ -1,0 +1,105 @@
+// LLVM's analyses, for the rewrites that must foresee what a pass will do. `analysis.rs` wraps these functions.
+
+#include "shim.h"
+
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/CFG.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/GetElementPtrTypeIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/KnownBits.h"
+
+// Scalar evolution, with the analyses that it rests on.
+struct Evolution {
+  TargetLibraryInfoImpl library;
+  TargetLibraryInfo calls{library};
+  AssumptionCache assumptions;
+  DominatorTree dominators;
+  LoopInfo loops{dominators};
+  ScalarEvolution evolution;
+  explicit Evolution(Function &function)
+      : library(function.getParent()->getTargetTriple()), assumptions(function), dominators(function),
+        evolution(function, calls, assumptions, dominators, loops) {}
+};
+
+extern "C" {
+
+Evolution *ptxgen_evolution_create(Function *function) { return new Evolution(*function); }
+
+void ptxgen_evolution_dispose(Evolution *state) { delete state; }
+
+const SCEV *ptxgen_evolution_of(Evolution *state, Value *value) { return state->evolution.getSCEV(value); }
+
+const SCEV *ptxgen_evolution_minus(Evolution *state, const SCEV *left, const SCEV *right) {
+  return state->evolution.getMinusSCEV(left, right);
+}
+
+// The address that a `getelementptr` would have if one of its indices were zero.
+const SCEV *ptxgen_evolution_base(Evolution *state, GEPOperator *address, unsigned operand) {
+  ScalarEvolution &evolution = state->evolution;
+  SmallVector<const SCEV *> indices;
+  for (Use &index : address->indices())
+    indices.push_back(index.getOperandNo() == operand ? evolution.getZero(index->getType()) : evolution.getSCEV(index));
+  return evolution.getGEPExpr(address, indices);
+}
+
+bool ptxgen_evolution_constant(const SCEV *expression, int64_t *value) {
+  auto *constant = dyn_cast<SCEVConstant>(expression);
+  *value = constant ? constant->getAPInt().sextOrTrunc(64).getSExtValue() : 0;
+  return constant;
+}
+
+bool ptxgen_evolution_is_opaque(const SCEV *expression) { return isa<SCEVUnknown>(expression); }
+
+bool ptxgen_evolution_may_wrap(const SCEV *expression) {
+  auto *recurrence = dyn_cast<SCEVAddRecExpr>(expression);
+  return recurrence && !recurrence->hasNoSignedWrap();
+}
+
+// The bytes that one of its indices steps by, or 0 for a field.
+uint64_t ptxgen_stride(const GetElementPtrInst *address, unsigned operand) {
+  auto step = std::next(gep_type_begin(address), operand - 1);
+  return step.isStruct() ? 0 : step.getSequentialElementStride(address->getDataLayout()).getKnownMinValue();
+}
+
+void ptxgen_underlying_objects(const Value *pointer, Sink out) {
+  SmallVector<const Value *> objects;
+  getUnderlyingObjects(pointer, objects, nullptr, /*steps, of which 0 means any=*/0);
+  SinkStream(out).write(reinterpret_cast<const char *>(objects.data()), objects.size_in_bytes());
+}
+
+unsigned ptxgen_significant_bits(const Module *module, const Value *value) {
+  const DataLayout &layout = module->getDataLayout();
+  return std::min(ComputeMaxSignificantBits(value, layout), computeKnownBits(value, layout).countMaxActiveBits());
+}
+
+bool ptxgen_is_non_negative(const Module *module, const Value *value) {
+  return isKnownNonNegative(value, module->getDataLayout());
+}
+
+bool ptxgen_is_in_cycle(Instruction *instruction) {
+  SmallVector<BasicBlock *> next(successors(instruction->getParent()));
+  return !next.empty() && isPotentiallyReachableFromMany(next, instruction->getParent(), nullptr);
+}
+
+// 1 if instruction selection takes a `select` for `maxnum`, -1 for `minnum`, and otherwise 0.
+int ptxgen_select_extreme(Value *select) {
+  Value *left, *right;
+  SelectPatternResult pattern = matchSelectPattern(select, left, right);
+  if (pattern.NaNBehavior != SPNB_RETURNS_OTHER && pattern.NaNBehavior != SPNB_RETURNS_ANY)
+    return 0;
+  return (pattern.Flavor == SPF_FMAXNUM) - (pattern.Flavor == SPF_FMINNUM);
+}
+
+size_t ptxgen_units_with_name_tables(const Module *module) {
+  return count_if(module->debug_compile_units(), [](const DICompileUnit *unit) {
+    return unit->getEmissionKind() == DICompileUnit::FullDebug &&
+           unit->getNameTableKind() != DICompileUnit::DebugNameTableKind::None;
+  });
+}
+}

@@ -1,0 +1,135 @@
+//! What LLVM's analyses know of values.
+
+use std::cmp::Ordering;
+use std::ffi::c_void;
+use std::marker::PhantomData;
+
+use super::ffi::{self, Sink};
+use super::{Function, Instruction, Module, Opcode, TypeKind, Value};
+
+impl Module {
+    /// How many bits an integer, or any lane of a vector of them, needs as a signed or an unsigned number.
+    pub(crate) fn significant_bits(&self, value: Value<'_>) -> u32 {
+        assert!(value.ty().scalar().integer_bits().is_some(), "only an integer has significant bits");
+        // SAFETY: the type is checked first.
+        unsafe { ffi::ptxgen_significant_bits(self.raw(), value.raw()) }
+    }
+
+    pub(crate) fn is_non_negative(&self, value: Value<'_>) -> bool {
+        // SAFETY: the type is checked first.
+        value.ty().integer_bits().is_some() && unsafe { ffi::ptxgen_is_non_negative(self.raw(), value.raw()) }
+    }
+
+    /// How many compile units ask for `.debug_pubnames`.
+    pub(crate) fn units_with_name_tables(&self) -> usize {
+        // SAFETY: the module is live.
+        unsafe { ffi::ptxgen_units_with_name_tables(self.raw()) }
+    }
+}
+
+impl Value<'_> {
+    /// What a pointer is derived from by offsets, casts, `select` and `phi`. For any other value, that value.
+    pub(crate) fn underlying_objects(self) -> Vec<Self> {
+        if !matches!(self.ty().kind(), TypeKind::Pointer(_)) {
+            return vec![self];
+        }
+        let mut bytes = Vec::new();
+        // SAFETY: the type is checked first. The shim writes the addresses of values of the same module.
+        unsafe {
+            ffi::ptxgen_underlying_objects(self.raw(), Sink::new(&mut bytes));
+            let addresses = bytes.as_chunks().0.iter().map(|&chunk| usize::from_ne_bytes(chunk));
+            addresses.map(|address| Self::new(std::ptr::with_exposed_provenance_mut(address))).collect()
+        }
+    }
+}
+
+impl Instruction<'_> {
+    /// Whether it may run again before its function returns.
+    pub(crate) fn is_in_cycle(self) -> bool {
+        // SAFETY: it is checked to be in a function.
+        !self.is_removed() && unsafe { ffi::ptxgen_is_in_cycle(self.raw()) }
+    }
+
+    /// `Greater` if instruction selection takes it for `maxnum`, and `Less` for `minnum`.
+    pub(crate) fn as_float_extreme(self) -> Option<Ordering> {
+        // SAFETY: this takes any value.
+        Some(unsafe { ffi::ptxgen_select_extreme(self.raw()) }.cmp(&0)).filter(|order| order.is_ne())
+    }
+
+    /// The bytes that an index of a `getelementptr` steps by, or 0 for a field.
+    pub(crate) fn stride(self, operand: u32) -> u64 {
+        self.assert_index(operand);
+        // SAFETY: that is checked first.
+        unsafe { ffi::ptxgen_stride(self.raw(), operand) }
+    }
+
+    fn assert_index(self, operand: u32) {
+        let is_index = self.opcode() == Opcode::LLVMGetElementPtr && (1..self.operand_count()).contains(&operand);
+        assert!(is_index && !self.is_removed(), "the operand is an index");
+    }
+}
+
+/// Scalar evolution of one function. It does not follow changes to the function.
+pub(crate) struct Evolution<'m> {
+    state: *mut c_void,
+    module: PhantomData<&'m Module>,
+}
+
+/// An expression of scalar evolution. Two handles are equal when the expressions are.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Expression<'e>(*const c_void, PhantomData<&'e ()>);
+
+impl<'m> Evolution<'m> {
+    pub(crate) fn new(function: Function<'m>) -> Self {
+        assert!(!function.is_declaration(), "only a body evolves");
+        // SAFETY: that is checked first.
+        Self { state: unsafe { ffi::ptxgen_evolution_create(function.raw()) }, module: PhantomData }
+    }
+
+    pub(crate) fn of(&self, value: Value<'m>) -> Expression<'_> {
+        assert!(value.ty().integer_bits().is_some(), "only an integer is asked for");
+        // SAFETY: the type is checked first.
+        Expression(unsafe { ffi::ptxgen_evolution_of(self.state, value.raw()) }, PhantomData)
+    }
+
+    pub(crate) fn difference(&self, left: Value<'m>, right: Value<'m>) -> Expression<'_> {
+        assert!(left.ty() == right.ty(), "the two have one type");
+        // SAFETY: the types are checked first.
+        Expression(unsafe { ffi::ptxgen_evolution_minus(self.state, self.of(left).0, self.of(right).0) }, PhantomData)
+    }
+
+    /// The address that a `getelementptr` would have if one of its indices were zero.
+    pub(crate) fn base(&self, address: Instruction<'m>, operand: u32) -> Expression<'_> {
+        address.assert_index(operand);
+        assert!(matches!(address.ty().kind(), TypeKind::Pointer(_)), "a vector has no evolution");
+        // SAFETY: both are checked first.
+        Expression(unsafe { ffi::ptxgen_evolution_base(self.state, address.raw(), operand) }, PhantomData)
+    }
+}
+
+impl Drop for Evolution<'_> {
+    fn drop(&mut self) {
+        // SAFETY: this is the one owner, and no expression outlives it.
+        unsafe { ffi::ptxgen_evolution_dispose(self.state) }
+    }
+}
+
+impl Expression<'_> {
+    pub(crate) fn as_constant(self) -> Option<i64> {
+        let mut value = 0;
+        // SAFETY: its evolution is live.
+        unsafe { ffi::ptxgen_evolution_constant(self.0, &mut value) }.then_some(value)
+    }
+
+    /// Whether it is one value of which nothing is known.
+    pub(crate) fn is_opaque(self) -> bool {
+        // SAFETY: its evolution is live.
+        unsafe { ffi::ptxgen_evolution_is_opaque(self.0) }
+    }
+
+    /// Whether it is a recurrence that may overflow as a signed number.
+    pub(crate) fn may_wrap(self) -> bool {
+        // SAFETY: its evolution is live.
+        unsafe { ffi::ptxgen_evolution_may_wrap(self.0) }
+    }
+}

@@ -1,0 +1,54 @@
+//! `alloca` in the local address space, whose address the backend takes for a generic one, and `alloca` in a loop,
+//! which it moves to the entry so that all turns share one object.
+//!
+//! Upstream: <https://github.com/llvm/llvm-project/pull/204346>, <https://github.com/llvm/llvm-project/issues/163513>
+
+use super::Rewriter;
+use super::flow::Flow;
+use crate::diagnostic::Rule;
+use crate::llvm::{Instruction, Opcode};
+use crate::target::space;
+
+fn is_lifetime_marker(user: Instruction<'_>) -> bool {
+    user.intrinsic().is_some_and(|name| name.starts_with("lifetime."))
+}
+
+pub(super) fn make_generic(rewriter: &Rewriter<'_, '_>) {
+    let editor = &rewriter.editor;
+    for old in
+        rewriter.survey.with(&[Opcode::LLVMAlloca]).filter(|each| each.ty().address_space() == Some(space::LOCAL))
+    {
+        let fault = || "LLVM confuses the address of an `alloca` in address space 5 with a generic one".to_owned();
+        rewriter.announce(Rule::RewriteAlloca, old, fault, "allocate in address space 0, and cast the pointer");
+        let new = editor.alloca_like(old);
+        // These take nothing but the `alloca` itself.
+        for marker in old.using_instructions().filter(|&user| is_lifetime_marker(user)).collect::<Vec<_>>() {
+            let name =
+                if marker.intrinsic().is_some_and(|name| name.starts_with("lifetime.start")) { "start" } else { "end" };
+            editor.run(marker, &[new], &format!("call void @llvm.lifetime.{name}(ptr %a)"));
+            marker.remove();
+        }
+        old.replace_with(editor.as_pointer(old, new, old.ty()));
+    }
+}
+
+/// One object serves all turns as long as no turn can learn the address of an earlier one's.
+pub(super) fn keep_in_loops(rewriter: &Rewriter<'_, '_>) {
+    for each in rewriter.survey.with(&[Opcode::LLVMAlloca]) {
+        if !each.operand(0).is_constant() || !each.is_in_cycle() || each.using_instructions().any(is_lifetime_marker) {
+            continue;
+        }
+        let flow = Flow::of([*each], rewriter.options.relocatable);
+        let is_carried = |phi: Instruction<'_>| {
+            phi.opcode() == Opcode::LLVMPHI
+                && phi.function() == each.function()
+                && phi.underlying_objects().iter().any(|&object| object != *each)
+        };
+        if flow.escapes || flow.pointers.iter().filter_map(|pointer| pointer.as_instruction()).any(is_carried) {
+            let fault = || "LLVM gives all turns of the loop the same memory for this `alloca`".to_owned();
+            let cure = "hide its count, so that the stack grows with each turn; if one object is enough, allocate it in the entry block";
+            rewriter.announce(Rule::RewriteAlloca, each, fault, cure);
+            each.set_operand(0, rewriter.editor.hide(each, each.operand(0)));
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Denormal modes that the backend cannot follow. It has one switch, `.ftz`, which it sets by the mode for the results
+//! of `float`. That flushes operands as well, and those of `half` and `bfloat` too.
+//!
+//! Upstream: <https://github.com/llvm/llvm-project/pull/222645>, <https://github.com/llvm/llvm-project/pull/211128>
+
+use rustc_hash::FxHashMap;
+
+use super::Rewriter;
+use super::float_use::{obeys_denormal_mode, sign_operation};
+use crate::diagnostic::Rule;
+use crate::llvm::{Function, Instruction, Opcode as O, Type, TypeKind, Value};
+
+const GENERAL: &str = "denormal-fp-math";
+const OF_FLOAT: &str = "denormal-fp-math-f32";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Treatment {
+    Keep,
+    /// Either is right.
+    Dynamic,
+    PreserveSign,
+    PositiveZero,
+}
+
+/// Flushing operands is a duty, and flushing results a right.
+#[derive(Clone, Copy)]
+struct Mode {
+    results: Treatment,
+    operands: Treatment,
+}
+
+impl Mode {
+    fn stated(function: Function<'_>, key: &str) -> Option<Self> {
+        let text = function.string_attribute(key)?;
+        let (results, operands) = text.split_once(',').unwrap_or((&text, &text));
+        let [results, operands] = [results, operands].map(|word| match word {
+            "preserve-sign" => Treatment::PreserveSign,
+            "positive-zero" => Treatment::PositiveZero,
+            "dynamic" => Treatment::Dynamic,
+            _ => Treatment::Keep,
+        });
+        Some(Self { results, operands })
+    }
+
+    /// The general one, and that of `float`.
+    fn both(function: Function<'_>) -> [Self; 2] {
+        let general =
+            Self::stated(function, GENERAL).unwrap_or(Self { results: Treatment::Keep, operands: Treatment::Keep });
+        [general, Self::stated(function, OF_FLOAT).unwrap_or(general)]
+    }
+
+    fn is_ftz(self) -> bool {
+        self.results == Treatment::PreserveSign && matches!(self.operands, Treatment::PreserveSign | Treatment::Dynamic)
+    }
+}
+
+/// Whether the backend writes `.ftz` in a function.
+pub(super) fn has_ftz(function: Function<'_>) -> bool {
+    Mode::both(function)[1].results == Treatment::PreserveSign
+}
+
+pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+    let states_mode = |each: &Function<'_>| [GENERAL, OF_FLOAT].iter().any(|key| each.string_attribute(key).is_some());
+    for function in
+        rewriter.module.functions().filter(|each| !each.is_declaration()).filter(states_mode).collect::<Vec<_>>()
+    {
+        follow_modes(rewriter, function);
+    }
+}
+
+fn follow_modes<'m>(rewriter: &Rewriter<'_, 'm>, function: Function<'m>) {
+    let [general, of_float] = Mode::both(function);
+    let (has_ftz, mut helpers) = (of_float.is_ftz(), FxHashMap::default());
+    let code: Vec<_> = function.instructions().collect();
+    if of_float.results == Treatment::PreserveSign && !has_ftz {
+        let fault = || "LLVM can flush the results of `float` only together with its operands".to_owned();
+        rewriter.announce(Rule::RewriteDenormal, function, fault, "keep subnormal results, as that mode allows");
+        function.set_string_attribute(OF_FLOAT, "ieee,ieee");
+    }
+    let is_left_to_ftz =
+        |ty: Type<'_>| has_ftz && (ty.kind() == TypeKind::Float || ty.kind() == TypeKind::Half && general.is_ftz());
+    for each in code {
+        let is_arithmetic = obeys_denormal_mode(each);
+        for index in (0..each.operand_count()).filter(|_| is_arithmetic) {
+            let (operand, ty) = (each.operand(index), each.operand(index).ty().scalar());
+            let treatment = if ty.kind() == TypeKind::Float { of_float.operands } else { general.operands };
+            if ty.is_float()
+                && !is_left_to_ftz(ty)
+                && matches!(treatment, Treatment::PreserveSign | Treatment::PositiveZero)
+            {
+                let fault = || format!("LLVM does not flush subnormal operands of `{ty}` in this function's mode");
+                rewriter.announce(Rule::RewriteDenormal, each, fault, "flush them with integer operations");
+                each.set_operand(index, flushed(rewriter, each, operand, treatment == Treatment::PreserveSign));
+            }
+        }
+        let is_updated = each.opcode() == O::LLVMAtomicRMW;
+        let is_spared = |ty: Type<'_>| matches!(ty.kind(), TypeKind::Half | TypeKind::Bfloat) && !is_left_to_ftz(ty);
+        let mut types = each.operands().chain([*each]).map(|value| value.ty().scalar());
+        if has_ftz
+            && (is_arithmetic || is_updated || sign_operation(each).is_some())
+            && !is_sound_cast(each)
+            && let Some(ty) = types.find(|&ty| is_spared(ty))
+        {
+            let fault = || format!("LLVM flushes subnormal numbers of `{ty}` where only those of `float` may be");
+            rewriter.announce(
+                Rule::RewriteDenormal,
+                each,
+                fault,
+                "do it in a function that does not flush, which ptxas inlines",
+            );
+            outline(each, &mut helpers);
+        }
+    }
+}
+
+/// `.ftz` on a conversion flushes only the `float`. Between `bfloat` and `double` there is one that the IR lacks.
+fn is_sound_cast(each: Instruction<'_>) -> bool {
+    matches!(each.opcode(), O::LLVMFPExt | O::LLVMFPTrunc) && {
+        let kinds = [each.operand(0), *each].map(|value| value.ty().scalar().kind());
+        !(kinds.contains(&TypeKind::Bfloat) && kinds.contains(&TypeKind::Double))
+    }
+}
+
+/// `helpers` has those of the same function, by their type and their instruction.
+fn outline<'m>(each: Instruction<'m>, helpers: &mut FxHashMap<(Type<'m>, String), Function<'m>>) {
+    let new = each.outlined();
+    let text = new.instructions().next().map(|model| model.to_string()).unwrap_or_default();
+    let number = helpers.len();
+    let helper = *helpers.entry((new.value_type(), text)).or_insert(new);
+    if helper == new {
+        new.set_name(&format!("__ptxgen_ieee_{number}_{}", each.function().name()));
+    } else {
+        new.remove();
+    }
+    each.call_outlined(helper);
+}
+
+fn flushed<'m>(rewriter: &Rewriter<'_, 'm>, before: Instruction<'m>, value: Value<'m>, keeps_sign: bool) -> Value<'m> {
+    let (bits, fraction) = match value.ty().scalar().kind() {
+        TypeKind::Half => (16, 10),
+        TypeKind::Bfloat => (16, 7),
+        TypeKind::Float => (32, 23),
+        _ => (64, 52),
+    };
+    let (sign, smallest) = (-1i64 << (bits - 1), 1i64 << fraction);
+    // A zero of either sign is no subnormal number, and stays.
+    let body = format!(
+        "%bits = bitcast %A %a to i{bits}
+         %size = and i{bits} %bits, {}
+         %less = sub i{bits} %size, 1
+         %is_subnormal = icmp ult i{bits} %less, {}
+         %zero = and i{bits} %bits, {}
+         %kept = select i1 %is_subnormal, i{bits} %zero, i{bits} %bits
+         %r = bitcast i{bits} %kept to %R",
+        !sign,
+        smallest - 1,
+        if keeps_sign { sign } else { 0 }
+    );
+    let editor = &rewriter.editor;
+    editor.by_lane(before, value.ty(), &[value], |ty, lane| editor.compute(before, ty, lane, &body))
+}

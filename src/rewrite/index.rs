@@ -1,0 +1,263 @@
+//! Narrow indices of `getelementptr` that may wrap. Three passes of the backend reason about such an index as if it had
+//! been extended first. Just before each, the indices that it would misjudge are frozen, which ends its search there.
+//!
+//! Upstream: <https://github.com/llvm/llvm-project/pull/183402>, <https://github.com/llvm/llvm-project/pull/221381>,
+//! <https://github.com/llvm/llvm-project/pull/204278>, <https://github.com/llvm/llvm-project/pull/186671>,
+//! <https://github.com/llvm/llvm-project/pull/223500>
+
+use std::cell::OnceCell;
+use std::hash::Hash;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Rewriter;
+use crate::diagnostic::Rule;
+use crate::llvm::{Evolution, Expression, Flag, Instruction, Opcode as O, TypeKind, Value};
+
+/// One operand of a `getelementptr`.
+#[derive(Clone, Copy)]
+struct Index<'m> {
+    address: Instruction<'m>,
+    operand: u32,
+}
+
+impl<'m> Index<'m> {
+    /// Those that are instructions.
+    fn all(rewriter: &Rewriter<'_, 'm>) -> impl Iterator<Item = Self> {
+        let addresses = rewriter
+            .survey
+            .with(&[O::LLVMGetElementPtr])
+            .filter(|each| matches!(each.ty().kind(), TypeKind::Pointer(_)));
+        let indices =
+            addresses.flat_map(|address| (1..address.operand_count()).map(move |operand| Self { address, operand }));
+        indices.filter(|index| index.value().made_by().is_some())
+    }
+
+    fn value(self) -> Value<'m> {
+        self.address.operand(self.operand)
+    }
+
+    /// What its `sext` or `zext` extends.
+    fn narrow(self) -> Value<'m> {
+        self.value().operand(0)
+    }
+
+    fn freeze(self, rewriter: &Rewriter<'_, 'm>, fault: &str) {
+        let cure = "hide the index from that pass; `nsw` on its arithmetic says that it does not wrap";
+        rewriter.announce(Rule::RewriteIndex, self.address, || fault.to_owned(), cure);
+        self.address.set_operand(self.operand, rewriter.editor.freeze(self.address, self.value()));
+    }
+}
+
+/// What lies between an index and a value that it is made of.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Path {
+    sign_extended: bool,
+    zero_extended: bool,
+    /// `SeparateConstOffsetFromGEP` takes the index of an `inbounds` address not to be negative.
+    is_trusted: bool,
+    /// An extension has been followed by a truncation.
+    is_cut: bool,
+}
+
+/// The constant that the pass would move out of an index.
+#[derive(Clone, Copy)]
+struct Constant {
+    is_misjudged: bool,
+    /// Whether it is the most negative number, which is its own negation.
+    is_lowest: bool,
+}
+
+struct Search<'r, 'a, 'm> {
+    rewriter: &'r Rewriter<'a, 'm>,
+    known: FxHashMap<(Value<'m>, Path), Option<Constant>>,
+}
+
+/// Before `SeparateConstOffsetFromGEP`, which moves constants out of extensions.
+pub(super) fn keep_constants(rewriter: &Rewriter<'_, '_>) {
+    let mut search = Search { rewriter, known: FxHashMap::default() };
+    for index in Index::all(rewriter) {
+        let bits = rewriter.layout.pointer_bits(index.address.ty().address_space().unwrap_or(0));
+        let sign_extended = index.value().ty().integer_bits() < Some(bits);
+        let path = Path { sign_extended, is_trusted: index.address.has(Flag::InBounds), ..Path::default() };
+        if search.constant(index.value(), path).is_some_and(|constant| constant.is_misjudged) {
+            index.freeze(rewriter, "LLVM would add a constant after extending this index, which may wrap before");
+        }
+    }
+}
+
+impl<'m> Search<'_, '_, 'm> {
+    /// It goes the way of the pass's own search.
+    fn constant(&mut self, value: Value<'m>, path: Path) -> Option<Constant> {
+        let Some(maker) = value.as_instruction() else {
+            let bytes = value.number_bytes().filter(|_| !value.is_zero())?;
+            let (ones, bits) = (bytes.iter().map(|byte| byte.count_ones()).sum::<u32>(), value.ty().integer_bits()?);
+            return Some(Constant {
+                is_misjudged: false,
+                is_lowest: ones == 1 && bytes.last() == Some(&(1 << ((bits - 1) % 8))),
+            });
+        };
+        // Unreachable code may use its own result.
+        if let Some(known) = self.known.insert((value, path), None) {
+            self.known.insert((value, path), known);
+            return known;
+        }
+        let found = match maker.opcode() {
+            O::LLVMSExt => self.extended(maker, Path { sign_extended: true, ..path }),
+            O::LLVMZExt => {
+                self.extended(maker, Path { sign_extended: false, zero_extended: true, is_trusted: false, ..path })
+            }
+            O::LLVMTrunc => {
+                self.constant(maker.operand(0), Path { is_cut: path.sign_extended || path.zero_extended, ..path })
+            }
+            O::LLVMOr if maker.has(Flag::Disjoint) => self.in_operands(maker, path).map(|(constant, _)| constant),
+            O::LLVMAdd | O::LLVMSub => self.in_sum(maker, path),
+            _ => None,
+        };
+        self.known.insert((value, path), found);
+        found
+    }
+
+    fn extended(&mut self, extension: Instruction<'m>, path: Path) -> Option<Constant> {
+        self.constant(extension.operand(0), path).map(|constant| Constant { is_lowest: false, ..constant })
+    }
+
+    /// Also says whether it is in the second.
+    fn in_operands(&mut self, maker: Instruction<'m>, path: Path) -> Option<(Constant, bool)> {
+        (0..2)
+            .find_map(|side| Some((self.constant(maker.operand(side), Path { is_trusted: false, ..path })?, side == 1)))
+    }
+
+    fn in_sum(&mut self, sum: Instruction<'m>, path: Path) -> Option<Constant> {
+        let (module, subtracts) = (self.rewriter.module, sum.opcode() == O::LLVMSub);
+        let adds_positive = !subtracts && sum.operands().any(|each| each.is_constant() && module.is_non_negative(each));
+        let may_wrap =
+            path.sign_extended && !sum.has(Flag::NoSignedWrap) || path.zero_extended && !sum.has(Flag::NoUnsignedWrap);
+        let is_trusted = path.is_trusted && adds_positive;
+        if may_wrap && !is_trusted || subtracts && path.zero_extended && !path.sign_extended {
+            return None;
+        }
+        let (constant, is_second) = self.in_operands(sum, path)?;
+        let is_misnegated = subtracts && is_second && (path.zero_extended || path.sign_extended && constant.is_lowest);
+        let is_misjudged = path.is_cut || is_misnegated || may_wrap && !module.is_non_negative(*sum);
+        Some(Constant { is_misjudged: constant.is_misjudged || is_misjudged, ..constant })
+    }
+}
+
+/// The sets of two or more that have the same key, in the order of the code.
+fn groups<'m, K: Hash + Eq>(
+    indices: impl IntoIterator<Item = Index<'m>>,
+    key: impl Fn(Index<'m>) -> K,
+) -> Vec<Vec<Index<'m>>> {
+    let (mut numbers, mut groups) = (FxHashMap::default(), Vec::new());
+    for index in indices {
+        let number = *numbers.entry(key(index)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(number + 1), Vec::new);
+        groups[number].push(index);
+    }
+    groups.retain(|group| group.len() > 1);
+    groups
+}
+
+/// How many of the indices before it each is held against, which keeps the time linear. Beyond that it is frozen.
+const NEIGHBOURS: usize = 256;
+
+/// Before `StraightLineStrengthReduce`, which steps from one address to another by the extended difference of their
+/// narrow indices, if that is a constant or a value at hand.
+pub(super) fn keep_strides<'m>(rewriter: &Rewriter<'_, 'm>) {
+    let extended = Index::all(rewriter).filter(|index| index.value().made_by() == Some(O::LLVMSExt));
+    let alike = groups(extended, |index| (index.address.stride(index.operand), index.narrow().ty()));
+    let Some(first) = alike.first() else { return };
+    let (evolution, at_hand) = (Evolution::new(first[0].address.function()), OnceCell::new());
+    let mut misjudged = Vec::new();
+    for group in alike.into_iter().flat_map(|alike| groups(alike, |index| evolution.base(index.address, index.operand)))
+    {
+        let wraps: Vec<_> = group.iter().map(|index| wrapping_terms(&evolution, index.narrow())).collect();
+        // The difference of two short numbers can itself wrap within a buffer of modest size.
+        let is_short = group[0].narrow().ty().integer_bits() < Some(32);
+        let is_step = |from: Index<'m>, to: Index<'m>| {
+            let step = evolution.difference(to.narrow(), from.narrow());
+            let all = || {
+                let integers = rewriter.survey.all().filter(|each| each.ty().integer_bits().is_some());
+                integers.map(|each| evolution.of(*each)).collect::<FxHashSet<_>>()
+            };
+            step.as_constant()
+                .map_or_else(|| step.is_opaque() || at_hand.get_or_init(all).contains(&step), |step| step != 0)
+        };
+        for (position, &index) in group.iter().enumerate() {
+            let others =
+                (0..group.len()).filter(|&other| other != position && (is_short || wraps[other] != wraps[position]));
+            if others.enumerate().any(|(count, other)| count == NEIGHBOURS || is_step(group[other], index)) {
+                misjudged.push(index);
+            }
+        }
+    }
+    for index in misjudged {
+        index.freeze(
+            rewriter,
+            "LLVM would reach this address from another by the difference of their indices, which may wrap",
+        );
+    }
+}
+
+/// The parts of an index that may have wrapped. Where two indices have the same, that cancels in their difference.
+fn wrapping_terms<'e, 'm>(evolution: &'e Evolution<'m>, index: Value<'m>) -> FxHashSet<Expression<'e>> {
+    let (mut pending, mut seen, mut terms) = (vec![index], FxHashSet::default(), FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        let Some(maker) = value.as_instruction().filter(|_| seen.insert(value)) else { continue };
+        match maker.opcode() {
+            _ if maker.has(Flag::NoSignedWrap) || maker.has(Flag::Disjoint) => pending.extend(maker.operands()),
+            O::LLVMAdd | O::LLVMSub | O::LLVMMul | O::LLVMShl | O::LLVMTrunc | O::LLVMXor => {
+                _ = terms.insert(evolution.of(value))
+            }
+            O::LLVMPHI => terms.extend(Some(evolution.of(value)).filter(|each| each.may_wrap())),
+            _ => {}
+        }
+    }
+    terms
+}
+
+/// Before `LoadStoreVectorizer`, which takes two addresses with one base to be neighbours if their extended last indices
+/// are. It does not compare their strides, and trusts `nsw` or `nuw` on one index for both.
+pub(super) fn keep_apart<'m>(rewriter: &Rewriter<'_, 'm>) {
+    let extended = Index::all(rewriter).filter(|index| {
+        index.operand + 1 == index.address.operand_count()
+            && matches!(index.value().made_by(), Some(O::LLVMSExt | O::LLVMZExt))
+    });
+    let alike = groups(extended, |index| {
+        let leading: Vec<_> = index.address.operands().take(index.operand as usize).collect();
+        (leading, index.value().made_by().map(|opcode| opcode as u32), index.narrow().ty())
+    });
+    let (evolution, mut misjudged) = (OnceCell::new(), Vec::new());
+    for group in alike {
+        let flag =
+            if group[0].value().made_by() == Some(O::LLVMSExt) { Flag::NoSignedWrap } else { Flag::NoUnsignedWrap };
+        let is_sound_sum =
+            |value: Value<'_>| value.as_instruction().is_some_and(|sum| sum.has(flag) || sum.has(Flag::Disjoint));
+        let is_trusted = |value: Value<'_>| {
+            value.made_by() == Some(O::LLVMAdd) && is_sound_sum(value) && value.operand(1).is_constant()
+        };
+        let step = |from: Index<'m>, to: Index<'m>| {
+            evolution
+                .get_or_init(|| Evolution::new(from.address.function()))
+                .difference(to.narrow(), from.narrow())
+                .as_constant()
+        };
+        let steps_alike = |one: Index<'m>, other: Index<'m>| one.address.element_type() == other.address.element_type();
+        for &index in &group {
+            let may_wrap = !is_sound_sum(index.narrow());
+            let doubtful = group.iter().filter(|other| {
+                !steps_alike(index, **other)
+                    || may_wrap && is_trusted(other.narrow()) && other.narrow().operand(0) != index.narrow()
+            });
+            let is_misjudged =
+                |other: Index<'m>| step(index, other).is_some_and(|step| step < 0 || !steps_alike(index, other));
+            if doubtful.enumerate().any(|(count, &other)| count == NEIGHBOURS || is_misjudged(other)) {
+                misjudged.push(index);
+            }
+        }
+    }
+    for index in misjudged {
+        index.freeze(rewriter, "LLVM may take this address for the neighbour of another, by their narrow indices");
+    }
+}

@@ -1,0 +1,145 @@
+//! Changes of a float's sign. `neg` and `abs` leave the bits of a NaN unspecified and may flush, where the IR changes one
+//! bit. Instruction selection even makes them of integer logic. Where only arithmetic sees the result, they stay.
+//!
+//! Upstream: <https://github.com/llvm/llvm-project/pull/219089>
+
+use rustc_hash::FxHashSet;
+
+use super::float_use::{SignOperation, is_arithmetic, is_move, sign_operation};
+use super::{Rewriter, denormal};
+use crate::diagnostic::Rule;
+use crate::llvm::{Flag, Instruction, Opcode as O, Value};
+
+pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+    let operations =
+        rewriter.survey.with(&[O::LLVMFNeg, O::LLVMCall]).filter_map(|each| Some((each, sign_operation(each)?)));
+    let operations: Vec<_> = operations.filter(|&(each, operation)| may_change_more(each, operation)).collect();
+    let logic = rewriter.survey.with(&[O::LLVMAnd, O::LLVMOr, O::LLVMXor, O::LLVMAdd, O::LLVMSub, O::LLVMLShr]);
+    let logic: Vec<_> = logic.filter(|&each| is_sign_logic(each)).collect();
+    if operations.is_empty() && logic.is_empty() {
+        return;
+    }
+    let seen = seen_values(rewriter);
+    let sees = |user: Instruction<'_>| !is_arithmetic(user) && (seen.contains(&*user) || !passes_on(user));
+    let operations: Vec<_> = operations.into_iter().filter(|(each, _)| seen.contains(&**each)).collect();
+    // The users are chosen first, since the rewrites add others.
+    let blind: FxHashSet<_> =
+        operations.iter().flat_map(|(each, _)| each.using_instructions()).filter(|&user| !sees(user)).collect();
+    for (each, operation) in operations {
+        let fault = || "LLVM uses `neg` or `abs` for this, which may change more than the sign".to_owned();
+        rewriter.announce(
+            Rule::RewriteSign,
+            each,
+            fault,
+            "change the bit with integer logic; with `nnan` that is not needed",
+        );
+        let users: Vec<_> =
+            each.using_instructions().filter(|user| !blind.contains(user) || reads_sign(*user, *each)).collect();
+        let exact = as_integers(rewriter, each, operation);
+        users.into_iter().for_each(|user| user.replace_operand(*each, exact));
+    }
+    for each in logic.into_iter().filter(|each| seen.contains(&**each)) {
+        let fault = || "LLVM makes `neg` or `abs` of this, which may change more than the sign".to_owned();
+        rewriter.announce(Rule::RewriteSign, each, fault, "hide the constant from it");
+        let index = u32::from(each.operand(1).is_constant());
+        each.set_operand(index, rewriter.editor.hide(each, each.operand(index)));
+    }
+}
+
+/// Whether all bits but the highest are those of `byte`.
+pub(super) fn magnitude_is(bytes: &[u8], byte: u8) -> bool {
+    bytes.split_last().is_some_and(|(top, rest)| top & 0x7f == byte & 0x7f && rest.iter().all(|&each| each == byte))
+}
+
+fn may_change_more(each: Instruction<'_>, operation: SignOperation) -> bool {
+    let source = each.operand(0).as_instruction();
+    // The sign and payload of a NaN that arithmetic makes are open, as long as nothing else looks at them.
+    let is_open = source.is_some_and(|source| {
+        is_arithmetic(source) && source.using_instructions().all(|user| user == each || is_arithmetic(user))
+    });
+    let is_number = each.has(Flag::NoNans) && !denormal::has_ftz(each.function())
+        || source.is_some_and(|source| matches!(source.opcode(), O::LLVMSIToFP | O::LLVMUIToFP));
+    !is_number
+        && match operation {
+            SignOperation::Negate => !is_open,
+            SignOperation::Clear => true,
+            // `copysign` is exact. It becomes `abs` and `neg` for the short types, and where the sign is known.
+            SignOperation::Copy => {
+                let sign = each.operand(1);
+                let is_unknown = sign.as_argument().is_some()
+                    || sign.as_instruction().is_some_and(|sign| {
+                        matches!(
+                            sign.opcode(),
+                            O::LLVMLoad | O::LLVMPHI | O::LLVMFAdd | O::LLVMFSub | O::LLVMFMul | O::LLVMFDiv
+                        )
+                    });
+                !is_unknown || each.ty().scalar().number_bits() == Some(16)
+            }
+        }
+}
+
+/// Whether it is integer logic with a constant that can set, clear or flip just the highest bit.
+fn is_sign_logic(each: Instruction<'_>) -> bool {
+    let is_mask = |lane: Value<'_>| {
+        lane.number_bytes().is_some_and(|bytes| match each.opcode() {
+            O::LLVMLShr => lane.as_integer() == Some(1) && each.operand(0).made_by() == Some(O::LLVMShl),
+            O::LLVMAnd => magnitude_is(&bytes, 0xff) && bytes.last() == Some(&0x7f),
+            _ => magnitude_is(&bytes, 0) && !lane.is_zero(),
+        })
+    };
+    each.operands().any(|operand| operand.is_constant() && operand.constant_lanes().any(is_mask))
+        && !each.operands().any(|operand| operand.made_by() == Some(O::LLVMLoad))
+}
+
+/// Whether the bits of its operands can be seen only if those of its result can.
+fn passes_on(each: Instruction<'_>) -> bool {
+    is_move(each) || sign_operation(each).is_some()
+}
+
+fn reads_sign<'m>(user: Instruction<'m>, value: Value<'m>) -> bool {
+    sign_operation(user) == Some(SignOperation::Copy) && user.operand(1) == value
+}
+
+/// The floats of a function whose bits can be seen, and the integers that those are cast from.
+fn seen_values<'m>(rewriter: &Rewriter<'_, 'm>) -> FxHashSet<Value<'m>> {
+    let is_float = |value: &Value<'_>| value.ty().is_float();
+    let mut pending = Vec::new();
+    for each in rewriter.survey.all() {
+        let mut floats = each.operands().filter(is_float).peekable();
+        if floats.peek().is_some() && !is_arithmetic(each) {
+            pending.extend(floats.filter(|&value| !passes_on(each) || reads_sign(each, value)));
+        }
+    }
+    let mut seen = FxHashSet::default();
+    while let Some(value) = pending.pop() {
+        let Some(maker) = value.as_instruction().filter(|_| seen.insert(value)) else { continue };
+        if passes_on(maker) || maker.opcode() == O::LLVMBitCast {
+            pending.extend(maker.operands());
+        }
+    }
+    seen
+}
+
+fn as_integers<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, operation: SignOperation) -> Value<'m> {
+    let (editor, ty) = (&rewriter.editor, each.ty());
+    let bits = ty.scalar().number_bits().expect("it is a float");
+    let integers = ty.with_scalar(editor.integer(bits));
+    // Some bits of an operand.
+    let part = |index: u32, operator: &str, mask: u64| {
+        let mask = editor.hide(each, rewriter.module.integer(bits, mask));
+        let operands = [
+            editor.cast(each, "bitcast", each.operand(index), integers),
+            editor.by_lane(each, integers, &[], |_, _| mask),
+        ];
+        editor.compute(each, integers, &operands, &format!("%r = {operator} %R %a, %b"))
+    };
+    let sign = 1 << (bits - 1);
+    let result = match operation {
+        SignOperation::Negate => part(0, "xor", sign),
+        SignOperation::Clear => part(0, "and", sign - 1),
+        SignOperation::Copy => {
+            editor.compute(each, integers, &[part(0, "and", sign - 1), part(1, "and", sign)], "%r = or %R %a, %b")
+        }
+    };
+    editor.cast(each, "bitcast", result, ty)
+}

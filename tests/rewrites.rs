@@ -1,4 +1,4 @@
-//! Rewrites keep the meaning: a function gives the same bytes on the host before and after.
+//! Rewrites keep the meaning: the PTX of a function gives the bytes that its IR gives on the host.
 
 mod support;
 
@@ -7,6 +7,23 @@ use support::{Scratch, llvm_tool, ptxgen, run};
 
 /// The bytes that the subject may read at `%in` and write at `%out` in one run.
 const RECORD: usize = 64;
+
+/// The loop that calls `@subject`. `sigil` says whether `inputs` and `outputs` are variables or parameters.
+fn each_record(sigil: char, size: usize) -> String {
+    format!(
+        "start:
+           br label %next
+         next:
+           %at = phi i64 [0, %start], [%after, %next]
+           %in = getelementptr i8, ptr {sigil}inputs, i64 %at
+           %out = getelementptr i8, ptr {sigil}outputs, i64 %at
+           call void @subject(ptr %in, ptr %out)
+           %after = add i64 %at, {RECORD}
+           %is_done = icmp eq i64 %after, {size}
+           br i1 %is_done, label %done, label %next
+         done:"
+    )
+}
 
 /// Calls `@subject` on each record, and prints what it wrote.
 fn driver(records: &[[u8; RECORD]]) -> String {
@@ -17,29 +34,33 @@ fn driver(records: &[[u8; RECORD]]) -> String {
          @outputs = global [{size} x i8] zeroinitializer, align 64
          declare i64 @write(i32, ptr, i64)
          define i32 @main() {{
-           br label %next
-         next:
-           %at = phi i64 [0, %0], [%after, %next]
-           %in = getelementptr i8, ptr @inputs, i64 %at
-           %out = getelementptr i8, ptr @outputs, i64 %at
-           call void @subject(ptr %in, ptr %out)
-           %after = add i64 %at, {RECORD}
-           %is_done = icmp eq i64 %after, {size}
-           br i1 %is_done, label %done, label %next
-         done:
+         {}
            call i64 @write(i32 1, ptr @outputs, i64 {size})
            ret i32 0
-         }}"
+         }}",
+        each_record('@', size)
     )
 }
 
 fn on_host(module: &str, records: &[[u8; RECORD]]) -> Vec<u8> {
-    let lines: Vec<_> = module.lines().filter(|line| !line.starts_with("target ")).collect();
     let scratch = Scratch::new();
-    let file = scratch.write("host.ll", lines.join("\n") + "\n" + &driver(records));
-    let output = llvm_tool("lli").arg(file).output().expect("lli starts");
+    let output = llvm_tool("lli").arg(scratch.write("host.ll", module.to_owned() + &driver(records))).output();
+    let output = output.expect("lli starts");
     assert!(output.status.success(), "{}\n{module}", String::from_utf8_lossy(&output.stderr));
     output.stdout
+}
+
+/// One thread does as [`driver`] does. Also returns what ptxgen says.
+fn in_ptx(module: &str, records: &[[u8; RECORD]], flags: &[&str]) -> (Vec<u8>, String) {
+    let (scratch, size) = (Scratch::new(), records.len() * RECORD);
+    let kernel =
+        format!("define ptx_kernel void @k(ptr %inputs, ptr %outputs) {{{}\nret void\n}}", each_record('%', size));
+    let (saved, mut command) = (scratch.path().join("out.bin"), ptxgen());
+    command.arg("run").arg(scratch.write("device.ll", module.to_owned() + &kernel)).arg("-v").args(flags);
+    command.arg(format!("--arg=@{}", scratch.write("in.bin", records.as_flattened()).display()));
+    command.args([format!("--arg=u8[{size}]"), format!("--save=1={}", saved.display())]);
+    let said = run(&mut command).ends(0, "").err;
+    (std::fs::read(saved).expect("the buffer is saved"), said)
 }
 
 /// Words that are edges as integers or as floats of either width, and random ones with runs of zeros and ones.
@@ -77,12 +98,21 @@ fn records() -> Vec<[u8; RECORD]> {
         _ => random.u64(..),
     };
     let mut record = || -> Vec<u8> { (0..RECORD / 8).flat_map(|_| word().to_le_bytes()).collect() };
-    (0..3000).map(|_| record().try_into().expect("a record is whole words")).collect()
+    (0..1000).map(|_| record().try_into().expect("a record is whole words")).collect()
 }
 
 /// `items` come before the subject. The body has the first two operands, of this type, as `%a` and `%b`.
 #[track_caller]
 fn agrees(rule: &str, flags: &[&str], items: &str, ty: &str, body: &str) {
+    compare((rule, flags), (items, ty, body), |wanted, got| wanted == got);
+}
+
+#[track_caller]
+fn compare(
+    (rule, flags): (&str, &[&str]),
+    (items, ty, body): (&str, &str, &str),
+    is_alike: impl Fn(&[u8], &[u8]) -> bool,
+) {
     let before = format!(
         "{items}
          define void @subject(ptr %in, ptr %out) {{
@@ -94,17 +124,16 @@ fn agrees(rule: &str, flags: &[&str], items: &str, ty: &str, body: &str) {
            ret void
          }}"
     );
-    let scratch = Scratch::new();
-    let mut command = ptxgen();
-    command.arg(scratch.write("before.ll", &before)).args(["--emit", "llvm-ir", "-v", "--arch", "sm_50"]).args(flags);
-    let after = run(&mut command).ends(0, &format!("[{rule}]")).out;
-    let records = records();
-    let (wanted, got) = (on_host(&before, &records), on_host(&after, &records));
-    assert!(
-        wanted.len() == records.len() * RECORD && got.len() == wanted.len() && wanted.iter().any(|&byte| byte != 0)
-    );
-    for ((record, wanted), got) in records.iter().zip(wanted.chunks(RECORD)).zip(got.chunks(RECORD)) {
-        assert_eq!(wanted, got, "{body}\non {record:02x?}");
+    // A value of thousands of bytes takes as many steps to copy.
+    let records = &records()[..if rule == "rewrite-aggregate" { 20 } else { 1000 }];
+    let wanted = on_host(&before, records);
+    assert!(wanted.len() == records.len() * RECORD && wanted.iter().any(|&byte| byte != 0));
+    for level in [None, Some("-O3")] {
+        let (got, said) = in_ptx(&before, records, &[flags, level.as_slice()].concat());
+        assert!(level.is_some() || said.contains(&format!("[{rule}]")), "{rule} does not fire on\n{body}");
+        for ((record, wanted), got) in records.iter().zip(wanted.chunks(RECORD)).zip(got.chunks(RECORD)) {
+            assert!(is_alike(wanted, got), "{body}\n{level:?} on {record:02x?}\ngives {got:02x?}\n  not {wanted:02x?}");
+        }
     }
 }
 
@@ -153,34 +182,24 @@ fn wide_conversions_round_once_and_saturate() {
     }
 }
 
-/// Stand-ins for libdevice, which call the host's own functions.
-fn host_math(name: &str, extra: &str) -> String {
-    let define = |(ty, suffix)| {
-        let list = format!("{ty} %x{}", extra.replace('T', ty));
-        format!(
-            "declare {ty} @{name}{suffix}({list})\ndefine {ty} @__nv_{name}{suffix}({list}) {{\n%r = call {ty} @{name}{suffix}({list}) nobuiltin\nret {ty} %r\n}}\n"
-        )
-    };
-    [("float", "f"), ("double", "")].map(define).concat()
-}
-
 #[test]
 fn math_goes_to_the_right_function_lane_by_lane() {
-    for ty in ["float", "double", "half", "<2 x double>"] {
-        let check =
-            |items: String, body: String| agrees("rewrite-math", &["-c"], &items, ty, &(body + &store_float(ty)));
-        check(host_math("log", ""), format!("%r = call {ty} @llvm.log({ty} %a)"));
-        check(host_math("pow", ", T %y"), format!("%r = call {ty} @llvm.pow({ty} %a, {ty} %b)"));
+    for (ty, bytes) in [("float", 4), ("double", 8), ("half", 2), ("<2 x double>", 8)] {
+        // libdevice and the host's library may differ in the last two bits.
+        let is_near = |wanted: &[u8], got: &[u8]| {
+            let number = |lane: &[u8]| lane.iter().rfold(0u64, |number, &byte| number << 8 | u64::from(byte));
+            wanted.chunks(bytes).zip(got.chunks(bytes)).all(|(wanted, got)| number(wanted).abs_diff(number(got)) < 4)
+        };
+        let check = |body: String| compare(("rewrite-math", &[]), ("", ty, &(body + &store_float(ty))), is_near);
+        check(format!("%r = call {ty} @llvm.log({ty} %a)"));
+        check(format!("%r = call {ty} @llvm.atan2({ty} %a, {ty} %b)"));
         let pair = format!("{{ {ty}, {ty} }}");
         // The host's backend has no `modf` for `half`.
         if ty != "half" {
-            check(String::new(), format!("%pair = call {pair} @llvm.modf({ty} %a)\n%r = extractvalue {pair} %pair, 0"));
+            check(format!("%pair = call {pair} @llvm.modf({ty} %a)\n%r = extractvalue {pair} %pair, 0"));
         }
         let pair = format!("{{ {ty}, {} }}", lanes(ty, "i32"));
-        check(
-            host_math("frexp", ", ptr %e"),
-            format!("%pair = call {pair} @llvm.frexp({ty} %a)\n%r = extractvalue {pair} %pair, 0"),
-        );
+        check(format!("%pair = call {pair} @llvm.frexp({ty} %a)\n%r = extractvalue {pair} %pair, 0"));
     }
     let body = "%low = call double @llvm.minnum(double %a, double 1.0e15)\n%x = call double @llvm.maxnum(double %low, double -1.0e15)
         %r = call i64 @llvm.lround(double %x)\nstore i64 %r, ptr %out\n%s = call i64 @llvm.llrint(double %x)\nstore i64 %s, ptr %out2";
@@ -275,4 +294,52 @@ fn aliases_and_linkages_lead_to_the_same_things() {
     agrees("rewrite-alias", &[], items, "i64", body);
     let body = "%is_absent = icmp eq ptr @optional_hook, null\n%r = select i1 %is_absent, i64 %a, i64 %b\nstore i64 %r, ptr %out";
     agrees("rewrite-linkage", &[], "declare extern_weak void @optional_hook()", "i64", body);
+}
+
+#[test]
+fn changes_of_sign_keep_every_other_bit() {
+    for ty in ["half", "float", "double", "<2 x half>", "<3 x float>"] {
+        for flags in [["--arch", "sm_60"], ["--arch", "sm_100"], ["--ftz", "--arch=sm_80"]] {
+            let body = format!(
+                "%n = fneg {ty} %a\n%s = call {ty} @llvm.fabs({ty} %b)\n%c = call {ty} @llvm.copysign({ty} %a, {ty} %s)
+                 %out3 = getelementptr i8, ptr %out, i64 16
+                 store {ty} %n, ptr %out\nstore {ty} %s, ptr %out2\nstore {ty} %c, ptr %out3"
+            );
+            agrees("rewrite-sign", &flags, "", ty, &body);
+        }
+    }
+}
+
+#[test]
+fn a_select_gives_the_zero_that_it_chose() {
+    for ty in ["float", "double"] {
+        for (predicate, zero) in [("ogt", "-0.0"), ("olt", "0.0")] {
+            let body = format!("%c = fcmp {predicate} {ty} %a, {zero}\n%r = select i1 %c, {ty} %a, {ty} {zero}");
+            agrees("rewrite-select", &[], "", ty, &(body + &store_float(ty)));
+        }
+    }
+}
+
+#[test]
+fn a_guard_sees_the_whole_count_of_a_shift() {
+    for (ty, bits) in [("i64", 64), ("i32", 32), ("i16", 16)] {
+        let narrow = if bits == 64 { "bitcast" } else { "trunc" };
+        for shift in ["shl", "lshr"] {
+            let body = format!(
+                "%n = and i64 %b, u0x10000004F\n%x = {narrow} i64 %a to {ty}\n%count = {narrow} i64 %n to {ty}
+                 %fits = icmp ult i64 %n, {bits}\n%moved = {shift} {ty} %x, %count
+                 %r = select i1 %fits, {ty} %moved, {ty} 0\nstore {ty} %r, ptr %out"
+            );
+            agrees("rewrite-shift", &[], "", "i64", &body);
+        }
+    }
+}
+
+#[test]
+fn a_move_between_spaces_keeps_what_overlaps() {
+    let body = "%low = and i64 %a, 15\n%n = trunc i64 %low to i8\n%k = and i64 %b, 15\n%from = getelementptr i8, ptr %out, i64 %k
+        %to = getelementptr i8, ptr %out, i64 8\n%global = addrspacecast ptr %to to ptr addrspace(1)
+        call void @llvm.memcpy(ptr %out, ptr %in, i64 64, i1 false)
+        call void @llvm.memmove(ptr addrspace(1) %global, ptr %from, i8 %n, i1 false)";
+    agrees("rewrite-copy", &[], "", "i64", body);
 }

@@ -103,7 +103,7 @@ fn pieces_give_the_declarations_and_code_of_the_whole_under_any_number_of_cores(
     };
     assert_eq!(lines(&split), lines(&whole));
     assert!(
-        split.contains("\t.shared .align 4 .b8 mine[32]") && split.contains("\n.shared .align 4 .b8 ours[32]"),
+        split.contains("\t.shared .align 16 .b8 mine[32]") && split.contains("\n.shared .align 16 .b8 ours[32]"),
         "{split}"
     );
     support::assemble(&split, "12.9", false).succeeds();

@@ -20,6 +20,11 @@ impl<'m> Value<'m> {
         unsafe { LLVMIsNull(self.raw()) != 0 }
     }
 
+    pub(crate) fn is_nan(self) -> bool {
+        // SAFETY: the class is checked first.
+        self.is(LLVMIsAConstantFP) && unsafe { LLVMConstRealGetDouble(self.raw(), &mut 0) }.is_nan()
+    }
+
     /// Whether it is an array or vector that LLVM keeps as packed numbers of 8 to 64 bits.
     pub(crate) fn is_packed_data(self) -> bool {
         self.is(LLVMIsAConstantDataSequential)

@@ -18,8 +18,10 @@ pub(super) fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
             && rewriter.layout.stored_size(ty) > ASSUMED.into()
             && rewriter.layout.preferred_alignment(ty) < ASSUMED.into()
     };
-    // A function that is handed the address knows nothing of its alignment.
-    let is_call = |user: Instruction<'_>| user.is_call() && user.intrinsic().is_none();
+    // A function that is handed the address knows nothing of its alignment. The copy for a `byval` does.
+    let copies =
+        |call: Instruction<'_>| (0..call.arguments().len()).any(|at| call.attributes().byval_type(at).is_some());
+    let is_call = |user: Instruction<'_>| user.is_call() && user.intrinsic().is_none() && !copies(user);
     let may_rely = |user: Value<'_>| user.as_instruction().is_none_or(|user| !is_call(user));
     for variable in rewriter.module.variables().filter(is_underaligned) {
         if variable.final_users().into_iter().any(may_rely) {

@@ -14,7 +14,7 @@ const FIRST_GPU_WITH_CLUSTERS: u16 = 90;
 
 /// The scope of an operation whose ordering has gone into fences, and that must still reach the whole system. LLVM
 /// hands it on to whatever it expands the operation to.
-const SYSTEM: &str = "ptxgen.system";
+pub(super) const SYSTEM: &str = "ptxgen.system";
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     for each in rewriter.survey.with(&[O::LLVMLoad, O::LLVMStore, O::LLVMAtomicRMW, O::LLVMAtomicCmpXchg, O::LLVMFence])

@@ -27,6 +27,14 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     for each in rewriter.survey.with(&[O::LLVMUIToFP, O::LLVMSIToFP, O::LLVMFPToUI, O::LLVMFPToSI]) {
         convert(rewriter, each);
     }
+    for (name, function) in rewriter.survey.intrinsics().filter(|(name, _)| name.starts_with("fpto")) {
+        for call in function.calls().into_iter().filter(|call| call.ty().scalar().integer_bits() == Some(1)) {
+            let fault = || format!("LLVM gives the wrong result for `llvm.{name}`");
+            rewriter.announce(Rule::RewriteConversion, call, fault, "compare");
+            let test = if name.starts_with("fptosi") { "ole %A %a, -1.0" } else { "oge %A %a, 1.0" };
+            rewriter.replace_by_lane(call, &call.arguments(), &format!("%r = fcmp {test}"));
+        }
+    }
     for (name, function) in rewriter.survey.intrinsics().filter(|(name, _)| name.starts_with("fma.")) {
         let first_gpu = match function.value_type().signature().0.scalar().kind() {
             TypeKind::Bfloat => 80,

@@ -16,10 +16,9 @@ const REGISTER_BYTES: u64 = 1024;
 pub(super) fn widen_lengths(rewriter: &Rewriter<'_, '_>) {
     let wide = rewriter.editor.integer(rewriter.layout.pointer_bits(space::GENERIC));
     for (name, function) in rewriter.survey.intrinsics() {
-        let base = name.split(".p").next().unwrap_or(name);
-        if !matches!(base, "memcpy" | "memmove" | "memset" | "memcpy.inline" | "memset.inline") {
-            continue;
-        }
+        let bases = ["memcpy", "memmove", "memset", "memcpy.inline", "memset.inline", "experimental.memset.pattern"];
+        let is_base = |base: &&str| name.strip_prefix(base).is_some_and(|types| types.starts_with(".p"));
+        let Some(base) = bases.into_iter().find(is_base) else { continue };
         for call in function.calls() {
             let length = call.operand(2);
             if length.ty().integer_bits() < wide.integer_bits() && !rewriter.module.is_non_negative(length) {

@@ -12,6 +12,7 @@ use crate::llvm::{Function, Instruction, Opcode as O, Type, TypeKind, Value};
 
 const GENERAL: &str = "denormal-fp-math";
 const OF_FLOAT: &str = "denormal-fp-math-f32";
+const FIRST_GPU_WITH_HALF: u16 = 53;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Treatment {
@@ -85,7 +86,7 @@ fn follow_modes<'m>(rewriter: &Rewriter<'_, 'm>, function: Function<'m>) {
             let (operand, ty) = (each.operand(index), each.operand(index).ty().scalar());
             let treatment = if ty.kind() == TypeKind::Float { of_float.operands } else { general.operands };
             if ty.is_float()
-                && !is_left_to_ftz(ty)
+                && !(is_left_to_ftz(ty) && (ty.kind() == TypeKind::Float || has_ftz_for_half(rewriter, each)))
                 && matches!(treatment, Treatment::PreserveSign | Treatment::PositiveZero)
             {
                 let fault = || format!("LLVM does not flush subnormal operands of `{ty}` in this function's mode");
@@ -93,11 +94,12 @@ fn follow_modes<'m>(rewriter: &Rewriter<'_, 'm>, function: Function<'m>) {
                 each.set_operand(index, flushed(rewriter, each, operand, treatment == Treatment::PreserveSign));
             }
         }
-        let is_updated = each.opcode() == O::LLVMAtomicRMW;
+        let may_compare =
+            each.opcode() == O::LLVMAtomicRMW || each.intrinsic().is_some_and(|name| name.starts_with("is.fpclass"));
         let is_spared = |ty: Type<'_>| matches!(ty.kind(), TypeKind::Half | TypeKind::Bfloat) && !is_left_to_ftz(ty);
         let mut types = each.operands().chain([*each]).map(|value| value.ty().scalar());
         if has_ftz
-            && (is_arithmetic || is_updated || sign_operation(each).is_some())
+            && (is_arithmetic || may_compare || sign_operation(each).is_some())
             && !is_sound_cast(each)
             && let Some(ty) = types.find(|&ty| is_spared(ty))
         {
@@ -111,6 +113,13 @@ fn follow_modes<'m>(rewriter: &Rewriter<'_, 'm>, function: Function<'m>) {
             outline(each, &mut helpers);
         }
     }
+}
+
+/// The others have no `.ftz` for `half`, or go through `float`, where a subnormal `half` is a normal number.
+fn has_ftz_for_half(rewriter: &Rewriter<'_, '_>, each: Instruction<'_>) -> bool {
+    let is_fused = || each.intrinsic().is_some_and(|name| name.starts_with("fma.") || name.starts_with("fmuladd."));
+    rewriter.gpu.number() >= FIRST_GPU_WITH_HALF
+        && (matches!(each.opcode(), O::LLVMFAdd | O::LLVMFSub | O::LLVMFMul | O::LLVMFCmp) || is_fused())
 }
 
 /// `.ftz` on a conversion flushes only the `float`. Between `bfloat` and `double` there is one that the IR lacks.

@@ -50,12 +50,14 @@ impl<'m> Index<'m> {
 }
 
 /// What lies between an index and a value that it is made of.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Path {
     sign_extended: bool,
     zero_extended: bool,
     /// `SeparateConstOffsetFromGEP` takes the index of an `inbounds` address not to be negative.
     is_trusted: bool,
+    /// That is so where it counts from the start of an object.
+    is_at_start: bool,
     /// An extension has been followed by a truncation.
     is_cut: bool,
 }
@@ -79,7 +81,18 @@ pub(super) fn keep_constants(rewriter: &Rewriter<'_, '_>) {
     for index in Index::all(rewriter) {
         let bits = rewriter.layout.pointer_bits(index.address.ty().address_space().unwrap_or(0));
         let sign_extended = index.value().ty().integer_bits() < Some(bits);
-        let path = Path { sign_extended, is_trusted: index.address.has(Flag::InBounds), ..Path::default() };
+        let (object, offset) = rewriter.module.strip_offset(index.address.operand(0));
+        let is_at_start = offset == 0
+            && (object.made_by() == Some(O::LLVMAlloca) || object.as_global().is_some())
+            && (1..index.address.operand_count())
+                .all(|other| other == index.operand || index.address.operand(other).is_zero());
+        let path = Path {
+            sign_extended,
+            is_trusted: index.address.has(Flag::InBounds),
+            is_at_start,
+            is_cut: false,
+            zero_extended: false,
+        };
         if search.constant(index.value(), path).is_some_and(|constant| constant.is_misjudged) {
             index.freeze(rewriter, "LLVM would add a constant after extending this index, which may wrap before");
         }
@@ -139,7 +152,8 @@ impl<'m> Search<'_, '_, 'm> {
         }
         let (constant, is_second) = self.in_operands(sum, path)?;
         let is_misnegated = subtracts && is_second && (path.zero_extended || path.sign_extended && constant.is_lowest);
-        let is_misjudged = path.is_cut || is_misnegated || may_wrap && !module.is_non_negative(*sum);
+        let is_misjudged =
+            path.is_cut || is_misnegated || may_wrap && !path.is_at_start && !module.is_non_negative(*sum);
         Some(Constant { is_misjudged: constant.is_misjudged || is_misjudged, ..constant })
     }
 }

@@ -4,7 +4,7 @@
 
 use super::Rewriter;
 use crate::diagnostic::Rule;
-use crate::llvm::{Instruction, Type, TypeKind};
+use crate::llvm::{Instruction, Place, Type, TypeKind};
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     for (name, function) in rewriter.survey.intrinsics().filter(|(_, function)| function.is_intrinsic()) {
@@ -32,11 +32,53 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     }
 }
 
+/// A GPU has no floating-point environment, so a constrained operation is the plain one. The backend lacks those on
+/// `half`, `bfloat` and `i1`, or has the faults that other rewrites mend in the plain ones.
+pub(super) fn unconstrain(rewriter: &Rewriter<'_, '_>) {
+    for (name, function) in rewriter.survey.intrinsics() {
+        let Some((operation, _)) = name.strip_prefix("experimental.constrained.").and_then(|rest| rest.split_once('.'))
+        else {
+            continue;
+        };
+        for call in function.calls() {
+            let (operands, words): (Vec<_>, Vec<_>) =
+                call.arguments().into_iter().partition(|each| each.ty().scalar().number_bits().is_some());
+            let is_short = |ty: Type<'_>| ty.is_float() && ty.scalar().number_bits() == Some(16);
+            let is_odd =
+                |ty: Type<'_>| is_short(ty) || operation.contains("to") && ty.scalar().integer_bits() == Some(1);
+            if !operands.iter().chain([&*call]).any(|each| is_odd(each.ty())) {
+                continue;
+            }
+            let body = match operation {
+                "fadd" | "fsub" | "fmul" | "fdiv" | "frem" => format!("%r = {operation} %A %a, %b"),
+                "fptoui" | "fptosi" | "uitofp" | "sitofp" | "fptrunc" | "fpext" => {
+                    format!("%r = {operation} %A %a to %R")
+                }
+                "fcmp" | "fcmps" => {
+                    format!("%r = fcmp {} %A %a, %b", words[0].to_string().split('"').nth(1).unwrap_or_default())
+                }
+                _ => format!(
+                    "%r = call %R @llvm.{operation}({})",
+                    ["%A %a", "%B %b", "%C %c"][..operands.len()].join(", ")
+                ),
+            };
+            let fault = || format!("LLVM cannot compile `llvm.{name}`");
+            rewriter.announce(Rule::RewriteIntrinsic, call, fault, "use the plain operation");
+            // Inlining the new code would constrain it again.
+            call.function().attributes().remove(Place::Whole, "strictfp");
+            call.replace_with(rewriter.editor.compute(call, call.ty(), &operands, &body));
+        }
+    }
+}
+
 /// The code for one lane.
 fn replacement(rewriter: &Rewriter<'_, '_>, name: &str, call: Instruction<'_>) -> Option<(String, &'static str)> {
     let (ty, base) = (call.ty(), name.rsplit_once('.')?.0);
     let is_short = matches!(ty.scalar().kind(), TypeKind::Half | TypeKind::Bfloat);
     match ty.kind() {
+        TypeKind::Vector(..) if base == "canonicalize" && !is_short && rewriter.gpu.number() >= 100 => {
+            Some(("%r = call %R @llvm.canonicalize(%A %a)".to_owned(), "call it on each lane"))
+        }
         _ if base == "canonicalize" => (is_short && ty.kind() != TypeKind::Half).then(|| {
             let body =
                 "%x = fpext %A %a to float\n%y = call float @llvm.canonicalize(float %x)\n%r = fptrunc float %y to %R";

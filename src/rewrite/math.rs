@@ -3,7 +3,7 @@
 //!
 //! Upstream: <https://github.com/llvm/llvm-project/issues/141364>, <https://github.com/llvm/llvm-project/issues/175580>
 
-use super::Rewriter;
+use super::{Rewriter, denormal};
 use crate::diagnostic::Rule;
 use crate::llvm::{Flag, Instruction, Place, Type, TypeKind, Value};
 
@@ -169,6 +169,10 @@ impl<'m> Math<'_, '_, 'm> {
     fn function(&self, name: &str, lane: Type<'m>) -> (String, Type<'m>) {
         match lane.kind() {
             TypeKind::Double => (format!("__nv_{name}"), lane),
+            // Its subnormal numbers are subnormal as `float` too, and would be flushed.
+            TypeKind::Bfloat if self.rewriter.options.flush_to_zero || denormal::has_ftz(self.call.function()) => {
+                (format!("__nv_{name}"), self.rewriter.editor.ty("double"))
+            }
             _ => (format!("__nv_{name}f"), self.rewriter.editor.ty("float")),
         }
     }

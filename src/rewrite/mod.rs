@@ -90,6 +90,7 @@ impl Round {
             launch_bounds::run,
             stack_protector::run,
             library_call::run,
+            intrinsic::unconstrain,
             variadic::run,
             alloca::make_generic,
             select::keep_casts,

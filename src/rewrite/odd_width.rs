@@ -28,6 +28,16 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
             each.replace_with(transfer(rewriter, each, (address, 0), ty, stored));
         }
     }
+    // The backend stores the variable arguments of a call.
+    for call in rewriter.survey.with(&[Opcode::LLVMCall]).filter(|call| call.called_type().signature().2) {
+        for (index, argument) in (0..).zip(call.arguments()).skip(call.called_type().signature().1.len()) {
+            let Some(bits) = argument.ty().integer_bits().filter(|_| has_odd_integer(argument.ty())) else { continue };
+            let fault = || format!("LLVM cannot pass `i{bits}` as a variable argument");
+            rewriter.announce(Rule::RewriteOddWidth, call, fault, "pass it as a whole number of bytes");
+            let editor = &rewriter.editor;
+            call.set_operand(index, editor.cast(call, "zext", argument, editor.integer(bits.next_multiple_of(8))));
+        }
+    }
     for (name, function) in
         rewriter.survey.intrinsics().filter(|(name, _)| name.starts_with("fshl.") || name.starts_with("fshr."))
     {

@@ -3,10 +3,12 @@
 //!
 //! Upstream: <https://github.com/llvm/llvm-project/pull/201468>
 
-use super::Rewriter;
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::flow::Flow;
+use super::{Rewriter, atomic};
 use crate::diagnostic::Rule;
-use crate::llvm::{Opcode as O, Value};
+use crate::llvm::{Instruction, Opcode as O, Value};
 use crate::target::space;
 
 /// Whether the object that a pointer is derived from lies in local memory, if that is known.
@@ -20,28 +22,77 @@ pub(super) fn is_local(object: Value<'_>) -> Option<bool> {
     }
 }
 
+/// Follows parameters back to the arguments of all calls.
+fn may_be_local(object: Value<'_>, is_relocatable: bool) -> bool {
+    let (mut pending, mut seen) = (vec![object], FxHashSet::default());
+    while let Some(object) = pending.pop() {
+        match (is_local(object), object.argument_function().zip(object.as_argument())) {
+            (Some(false), _) => {}
+            (None, Some((function, index)))
+                if !function.has_address_taken() && (function.is_local() || !is_relocatable) =>
+            {
+                let calls = function.calls().into_iter().filter(|&call| seen.insert((call, index)));
+                pending.extend(calls.flat_map(|call| call.operand(index as u32).underlying_objects()));
+            }
+            _ => return true,
+        }
+    }
+    false
+}
+
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
-    let atomics = rewriter.survey.with(&[O::LLVMAtomicRMW, O::LLVMAtomicCmpXchg]).filter(|each| {
+    let (is_relocatable, mut known) = (rewriter.options.relocatable, FxHashMap::default());
+    let scoped = rewriter.survey.intrinsics().filter(|(name, _)| name.starts_with("nvvm.atomic."));
+    let scoped = scoped.filter(|(_, function)| function.is_intrinsic()).flat_map(|(_, function)| function.calls());
+    let atomics = rewriter.survey.with(&[O::LLVMAtomicRMW, O::LLVMAtomicCmpXchg]).chain(scoped).filter(|each| {
         let address = each.operand(0);
         address.ty().address_space() == Some(space::GENERIC)
-            && address.underlying_objects().into_iter().any(|object| is_local(object) != Some(false))
+            && address
+                .underlying_objects()
+                .into_iter()
+                .any(|object| *known.entry(object).or_insert_with(|| may_be_local(object, is_relocatable)))
     });
     let atomics: Vec<_> = atomics.collect();
     if atomics.is_empty() {
         return;
     }
-    let is_relocatable = rewriter.options.relocatable;
     let parameters = rewriter.module.functions().filter(|each| !each.is_declaration()).flat_map(|function| {
         // Another object file may pass anything.
         let is_open = is_relocatable && !function.is_local() && !function.is_kernel();
-        let may_be_local =
-            move |&each: &Value<'_>| each.ty().address_space().is_some() && is_local(each).unwrap_or(is_open);
-        function.parameters().filter(may_be_local)
+        let is_root = move |&each: &Value<'_>| each.ty().address_space().is_some() && is_local(each).unwrap_or(is_open);
+        function.parameters().filter(is_root)
     });
     let stack = Flow::of(rewriter.survey.with(&[O::LLVMAlloca]).map(|each| *each).chain(parameters), is_relocatable);
     for each in atomics.into_iter().filter(|each| stack.escapes || stack.pointers.contains(&each.operand(0))) {
         let fault = || "this atomic operation may reach a thread's own memory, for which PTX has none".to_owned();
         rewriter.announce(Rule::RewriteAtomic, each, fault, "test the address, and load and store if it is local");
+        let each = if each.is_call() { as_instruction(rewriter, each) } else { each };
         each.split_on_local().make_plain();
     }
+}
+
+/// Replaces a call of an intrinsic such as `llvm.nvvm.atomic.add.gen.i.sys`.
+fn as_instruction<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>) -> Instruction<'m> {
+    let name = call.intrinsic().unwrap_or_default();
+    let scope = if name.contains(".cta") { "block" } else { atomic::SYSTEM };
+    let operation = match name.split('.').nth(2).unwrap_or_default() {
+        "add" if call.ty().is_float() => "fadd",
+        "inc" => "uinc_wrap",
+        "dec" => "udec_wrap",
+        "exch" => "xchg",
+        other => other,
+    };
+    let (editor, ty, arguments) = (&rewriter.editor, call.ty(), call.arguments());
+    let body = match operation {
+        "cas" => "%pair = cmpxchg ptr %a, %B %b, %C %c monotonic monotonic\n%r = extractvalue {%R, i1} %pair, 0".into(),
+        _ => format!("%r = atomicrmw {operation} ptr %a, %B %b monotonic"),
+    };
+    let result = editor.compute(call, ty, &arguments, &body);
+    call.replace_with(result);
+    let is_pair = operation == "cas";
+    let each = if is_pair { result.operand(0) } else { result }.as_instruction().expect("the snippet has made it");
+    if !is_pair || scope == "block" {
+        each.set_scope(scope);
+    }
+    each
 }

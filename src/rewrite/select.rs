@@ -52,7 +52,7 @@ pub(super) fn keep_comparisons(rewriter: &Rewriter<'_, '_>) {
             if choice.may_meet_both_zeros() && !(if_equal.is_constant() && if_equal.constant_lanes().all(is_right)) {
                 "may give the other zero"
             } else if denormal::has_ftz(select.function())
-                && select.ty().scalar().number_bits() == Some(32)
+                && select.ty().scalar().number_bits() <= Some(32)
                 && [if_equal, other].into_iter().any(is_unflushed)
                 && !select.using_instructions().all(is_arithmetic)
             {

@@ -41,7 +41,8 @@ fn is_guarded(value: Instruction<'_>) -> bool {
     value.using_instructions().any(|user| match user.opcode() {
         O::LLVMSelect => user.operands().any(|each| each.is_constant() && each.constant_lanes().any(Value::is_zero)),
         O::LLVMAnd | O::LLVMMul => user.operands().any(is_condition),
-        O::LLVMTrunc | O::LLVMZExt | O::LLVMFreeze | O::LLVMExtractElement => is_guarded(user),
+        O::LLVMTrunc | O::LLVMZExt | O::LLVMFreeze | O::LLVMBitCast => is_guarded(user),
+        O::LLVMExtractElement | O::LLVMInsertElement | O::LLVMShuffleVector => is_guarded(user),
         _ => false,
     })
 }

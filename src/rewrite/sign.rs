@@ -16,7 +16,8 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     let operations: Vec<_> = operations.filter(|&(each, operation)| may_change_more(each, operation)).collect();
     let logic = rewriter.survey.with(&[O::LLVMAnd, O::LLVMOr, O::LLVMXor, O::LLVMAdd, O::LLVMSub, O::LLVMLShr]);
     let logic: Vec<_> = logic.filter(|&each| is_sign_logic(each)).collect();
-    if operations.is_empty() && logic.is_empty() {
+    let casts: Vec<_> = rewriter.survey.with(&[O::LLVMBitCast]).filter(|&each| folds_to_sign_logic(each)).collect();
+    if operations.is_empty() && logic.is_empty() && casts.is_empty() {
         return;
     }
     let seen = seen_values(rewriter);
@@ -44,6 +45,11 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         let index = u32::from(each.operand(1).is_constant());
         each.set_operand(index, rewriter.editor.hide(each, each.operand(index)));
     }
+    for cast in casts.into_iter().filter(|&each| seen.contains(&*each) && folds_to_sign_logic(each)) {
+        let fault = || "LLVM makes `neg` or `abs` of this, which may change more than the sign".to_owned();
+        rewriter.announce(Rule::RewriteSign, cast, fault, "hide the integer from it");
+        cast.set_operand(0, rewriter.editor.hide(cast, cast.operand(0)));
+    }
 }
 
 /// Whether all bits but the highest are those of `byte`.
@@ -53,15 +59,11 @@ pub(super) fn magnitude_is(bytes: &[u8], byte: u8) -> bool {
 
 fn may_change_more(each: Instruction<'_>, operation: SignOperation) -> bool {
     let source = each.operand(0).as_instruction();
-    // The sign and payload of a NaN that arithmetic makes are open, as long as nothing else looks at them.
-    let is_open = source.is_some_and(|source| {
-        is_arithmetic(source) && source.using_instructions().all(|user| user == each || is_arithmetic(user))
-    });
     let is_number = each.has(Flag::NoNans) && !denormal::has_ftz(each.function())
         || source.is_some_and(|source| matches!(source.opcode(), O::LLVMSIToFP | O::LLVMUIToFP));
     !is_number
         && match operation {
-            SignOperation::Negate => !is_open,
+            SignOperation::Negate => !is_nan_open(each),
             SignOperation::Clear => true,
             // `copysign` is exact. It becomes `abs` and `neg` for the short types, and where the sign is known.
             SignOperation::Copy => {
@@ -78,6 +80,32 @@ fn may_change_more(each: Instruction<'_>, operation: SignOperation) -> bool {
         }
 }
 
+/// The sign and payload of a NaN that arithmetic makes are open. So are those of its negation, as long as nothing shows
+/// both: a choice between the two shows one.
+fn is_nan_open(negation: Instruction<'_>) -> bool {
+    /// The search is cut short after this many values.
+    const MOST: usize = 16;
+    let (mut sources, mut next) = (vec![negation], 0);
+    while let Some(&each) = sources.get(next) {
+        next += 1;
+        for operand in each.operands().filter(|operand| operand.ty().is_float() && !is_arithmetic(each)) {
+            match operand.as_instruction() {
+                Some(source) if sources.contains(&source) => {}
+                Some(source) if sources.len() < MOST && (is_arithmetic(source) || is_move(source)) => {
+                    sources.push(source)
+                }
+                None if operand.is_constant() && operand.constant_lanes().all(|lane| !lane.is_nan()) => {}
+                _ => return false,
+            }
+        }
+    }
+    let chooses = |user: Instruction<'_>| {
+        matches!(user.opcode(), O::LLVMSelect | O::LLVMPHI) && negation.using_instructions().all(|only| only == user)
+    };
+    let mut users = sources[1..].iter().flat_map(|source| source.using_instructions());
+    users.all(|user| sources.contains(&user) || is_arithmetic(user) || chooses(user))
+}
+
 /// Whether it is integer logic with a constant that can set, clear or flip just the highest bit.
 fn is_sign_logic(each: Instruction<'_>) -> bool {
     let is_mask = |lane: Value<'_>| {
@@ -89,6 +117,52 @@ fn is_sign_logic(each: Instruction<'_>) -> bool {
     };
     each.operands().any(|operand| operand.is_constant() && operand.constant_lanes().any(is_mask))
         && !each.operands().any(|operand| operand.made_by() == Some(O::LLVMLoad))
+}
+
+/// Whether it casts back the bits of a float after steps with constants that together change no more than the sign,
+/// as in C's promotion of a short integer. Two patterns of bits are sent through them.
+fn folds_to_sign_logic(cast: Instruction<'_>) -> bool {
+    let Some(bits) = cast.ty().scalar().number_bits().filter(|_| cast.ty().is_float()) else { return false };
+    let magnitude = u128::MAX >> (129 - bits);
+    cast.operand(0).ty().scalar().integer_bits() == Some(bits)
+        && cast.operand(0).made_by() != Some(O::LLVMBitCast)
+        && [0x5a3c_96e1_7b28_d4c5, !0x5a3c_96e1_7b28_d4c5].into_iter().all(|pattern| {
+            evaluate(cast.operand(0), pattern, 8).is_some_and(|result| (result ^ pattern) & magnitude == 0)
+        })
+}
+
+/// A lane of an integer that at most `steps` operations with constants make of a float with these bits.
+fn evaluate(value: Value<'_>, float: u128, steps: u32) -> Option<u128> {
+    let (each, bits) = (value.as_instruction()?, value.ty().scalar().integer_bits().filter(|&bits| bits <= 128)?);
+    let operand = |index| {
+        let operand = each.operand(index);
+        if !operand.is_constant() {
+            return evaluate(operand, float, steps.checked_sub(1)?);
+        }
+        let bytes = operand.constant_lanes().next()?.number_bytes()?;
+        Some(bytes.into_iter().rev().fold(0, |number, byte| number << 8 | u128::from(byte)))
+    };
+    let result = match each.opcode() {
+        O::LLVMBitCast if each.operand(0).ty().is_float() => float,
+        O::LLVMTrunc | O::LLVMZExt => operand(0)?,
+        O::LLVMSExt => {
+            let spare = 128 - each.operand(0).ty().scalar().integer_bits()?;
+            ((operand(0)? << spare).cast_signed() >> spare).cast_unsigned()
+        }
+        _ if !each.operands().any(Value::is_constant) => return None,
+        O::LLVMAnd => operand(0)? & operand(1)?,
+        O::LLVMOr => operand(0)? | operand(1)?,
+        O::LLVMXor => operand(0)? ^ operand(1)?,
+        O::LLVMAdd => operand(0)?.wrapping_add(operand(1)?),
+        O::LLVMSub => operand(0)?.wrapping_sub(operand(1)?),
+        O::LLVMMul => operand(0)?.wrapping_mul(operand(1)?),
+        O::LLVMUDiv => operand(0)?.checked_div(operand(1)?)?,
+        O::LLVMURem => operand(0)?.checked_rem(operand(1)?)?,
+        O::LLVMShl => operand(0)?.checked_shl(operand(1)?.try_into().ok()?)?,
+        O::LLVMLShr => operand(0)?.checked_shr(operand(1)?.try_into().ok()?)?,
+        _ => return None,
+    };
+    Some(result & u128::MAX >> (128 - bits))
 }
 
 /// Whether the bits of its operands can be seen only if those of its result can.

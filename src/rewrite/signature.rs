@@ -102,7 +102,7 @@ impl<'m> Rewriter<'_, 'm> {
         } else if !is_kernel && (aggregate::is_huge(self, held) || alignment.max(natural) > limits::PARAMETER_ALIGNMENT)
         {
             Passing::Copied(held, alignment)
-        } else if !is_kernel && self.is_short(space::LOCAL) {
+        } else if !is_kernel && (self.is_short(space::LOCAL) || ty.address_space() == Some(space::LOCAL)) {
             Passing::Loaded(by_value::without_padding(self, held), alignment.max(natural))
         } else {
             Passing::Same
@@ -186,7 +186,7 @@ impl Plan<'_> {
             Passing::Placeholder(_) if first.is_none() => ("has no size", "return `void`"),
             Passing::Placeholder(_) => ("has no size", "pass one unused byte in its place"),
             Passing::Recast(_) => ("has a width that PTX lacks", "pass the same bytes in a type that it has"),
-            Passing::Loaded(..) => ("is `byval`, which fails with 32-bit local pointers", "pass its bytes as a value"),
+            Passing::Loaded(..) => ("is `byval`, which fails with such local pointers", "pass its bytes as a value"),
             _ => ("is too large or too aligned to pass by value", "pass a pointer to a copy"),
         };
         (format!("{subject} {fact}"), cure)

@@ -6,8 +6,21 @@
 use super::Rewriter;
 use crate::diagnostic::Rule;
 use crate::llvm::Opcode;
+use crate::target::space;
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+    for (name, call) in rewriter.survey.calls_of(&["va_start.", "va_copy.", "va_end."]) {
+        if call.operand(0).ty().address_space() != Some(space::GENERIC) {
+            let (editor, fault) = (&rewriter.editor, || format!("LLVM does not expand `llvm.{name}`"));
+            rewriter.announce(Rule::RewriteVariadic, call, fault, "cast the `va_list` to a generic pointer");
+            let lists: Vec<_> =
+                call.arguments().iter().map(|&list| editor.as_pointer(call, list, editor.ty("ptr"))).collect();
+            let (base, second) =
+                (name.split('.').next().unwrap_or_default(), if lists.len() > 1 { ", ptr %b" } else { "" });
+            editor.run(call, &lists, &format!("call void @llvm.{base}(ptr %a{second})"));
+            call.remove();
+        }
+    }
     for read in rewriter.survey.with(&[Opcode::LLVMVAArg]) {
         let ty = read.ty();
         if !ty.has_fixed_size() {

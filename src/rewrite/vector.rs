@@ -9,7 +9,7 @@ use crate::diagnostic::Rule;
 use crate::llvm::{Instruction, Opcode as O, Value};
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
-    let prefixes = ["vector.reduce.mul.", "experimental.vector.", "fshl.v", "fshr.v"];
+    let prefixes = ["vector.reduce.mul.", "experimental.vector.", "fshl.v", "fshr.v", "clmul.v"];
     for (name, function) in
         rewriter.survey.intrinsics().filter(|(name, _)| prefixes.iter().any(|each| name.starts_with(each)))
     {
@@ -63,6 +63,9 @@ fn intrinsic<'m>(rewriter: &Rewriter<'_, 'm>, name: &str, call: Instruction<'m>)
             &arguments,
             &format!("%r = call %R @llvm.{}(%A %a, %B %b, %C %c)", &name[..4]),
         );
+    } else if name.starts_with("clmul.") {
+        announce("cannot compile");
+        return rewriter.replace_by_lane(call, &arguments, "%r = call %R @llvm.clmul(%A %a, %B %b)");
     } else if name.starts_with("vector.reduce.mul.") && lanes % 2 == 1 && optimiser_follows(rewriter) {
         announce("may lose the sign of");
         (1..lanes).fold(lane(0, 0), |product, index| {

@@ -147,9 +147,10 @@ fn generate(
         Some(plan) => plan.emit(context, module, header, target)?,
         None => mend::emit(machine, module, (&context.origins, context.options, target.gpu)),
     };
-    context.lint(findings);
     context.report_llvm_messages(Rule::LlvmMessage)?;
-    Ok(edits.apply(ptx))
+    context.enter(Stage::Rewrite);
+    context.lint(findings);
+    context.stop_on_error().map(|()| edits.apply(ptx))
 }
 
 fn validate(context: &mut Context<'_, '_>, raw: Vec<u8>, settings: &ptx::Settings) -> Product {

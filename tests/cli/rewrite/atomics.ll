@@ -1,5 +1,5 @@
 ; RUN: ptxgen {} --arch sm_80
-; HAS: (?s)fence\.sc\.sys;.*atom\.sys\.add\.u32 .*fence\.acq_rel\.sys;.*fence\.acq_rel\.gpu;.*atom\.global\.or\.b32
+; HAS: (?s)fence\.sc\.sys;.*atom\.sys\.global\.add\.u32 .*fence\.acq_rel\.sys;.*fence\.acq_rel\.gpu;.*atom\.global\.or\.b32
 ; RUN: ptxgen {} --arch sm_60
 ; HAS: (?s)ld\.volatile\.global\.b32[^\n]*\n\s*membar\.sys
 ; RUN: ptxgen {} --arch sm_80 --strict

@@ -1,0 +1,39 @@
+; Near misses: no rewrite may fire on these.
+;
+; RUN: ptxgen {} --strict --arch sm_80
+; LACKS: isspacep
+; HAS: neg\.f32
+; HAS: max\.f32
+; RUN: ptxgen {} --strict --arch sm_80 -O3
+
+; No address of the stack gets here, though one escapes elsewhere.
+define void @count(ptr %p) noinline {
+  %old = atomicrmw add ptr %p, i32 1 monotonic
+  ret void
+}
+
+define ptx_kernel void @k(ptr %p, ptr %q, float %x, i32 %i, i32 %n) {
+entry:
+  %slot = alloca i32
+  store volatile ptr %slot, ptr %q
+  call void @count(ptr %p)
+  %negated = fneg float %x
+  %sine = call float @llvm.nvvm.sin.approx.f(float %negated)
+  %is_positive = fcmp ogt float %sine, 0.0
+  %rectified = select i1 %is_positive, float %sine, float 0.0
+  %here = getelementptr inbounds float, ptr %p, i32 %i
+  store float %rectified, ptr %here
+  %j = add nsw i32 %i, %n
+  %there = getelementptr inbounds float, ptr %p, i32 %j
+  store float %x, ptr %there
+  br label %loop
+loop:
+  %turn = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %scratch = alloca i32
+  store volatile i32 %turn, ptr %scratch
+  %next = add i32 %turn, 1
+  %more = icmp ult i32 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}

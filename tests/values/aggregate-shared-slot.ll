@@ -1,0 +1,18 @@
+; A huge value has two users, so the insertion into it must not share its memory.
+; rules: rewrite-aggregate
+; flags: --arch sm_60
+; flags: --arch sm_90
+; in: 2a000000
+; out: 2a000000 07000000
+target triple = "nvptx64-nvidia-cuda"
+define ptx_kernel void @k(ptr %in, ptr %out) {
+  %x = load i32, ptr %in
+  %old = insertvalue [1100 x i32] zeroinitializer, i32 %x, 0
+  %new = insertvalue [1100 x i32] %old, i32 7, 0
+  %a = extractvalue [1100 x i32] %old, 0
+  %b = extractvalue [1100 x i32] %new, 0
+  store i32 %a, ptr %out
+  %o1 = getelementptr i32, ptr %out, i64 1
+  store i32 %b, ptr %o1
+  ret void
+}

@@ -1,0 +1,13 @@
+; Unmended: setp.eq against 0, which inverts the result: 00.
+; The value is from lli on the host.
+; rules: rewrite-conversion
+; flags: --arch sm_80
+; in: 000000000000f0bf
+; out: 01
+define ptx_kernel void @k(ptr %in, ptr %out) {
+  %x = load double, ptr %in
+  %b = fptosi double %x to i1
+  %w = zext i1 %b to i8
+  store i8 %w, ptr %out
+  ret void
+}

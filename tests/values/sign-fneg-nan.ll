@@ -1,0 +1,12 @@
+; Unmended: neg.f32, whose result for a NaN PTX leaves unspecified.
+; The value is from lli on the host.
+; rules: rewrite-sign
+; flags: --arch sm_80
+; in: 4523c17f
+; out: 4523c1ff
+define ptx_kernel void @k(ptr %in, ptr %out) {
+  %x = load float, ptr %in
+  %r = fneg float %x
+  store float %r, ptr %out
+  ret void
+}

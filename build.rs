@@ -11,10 +11,9 @@ const COMPONENTS: [&str; 6] = ["nvptx", "irreader", "passes", "linker", "bitwrit
 const SHIM: [&str; 5] =
     ["src/llvm/shim.cpp", "src/llvm/analysis.cpp", "src/llvm/edit.cpp", "src/llvm/passes.cpp", "src/llvm/pieces.cpp"];
 const CONSTRUCTORS: &str = "src/llvm/constructors.ld";
-const ORDER: &str = "src/llvm/order.txt";
 
 fn main() -> ExitCode {
-    for file in SHIM.iter().chain(&["src/llvm/shim.h", CONSTRUCTORS, ORDER]) {
+    for file in SHIM.iter().chain(&["src/llvm/shim.h", CONSTRUCTORS]) {
         println!("cargo::rerun-if-changed={file}");
     }
     // The catalogue is built in.
@@ -86,21 +85,11 @@ fn build(llvm: &Path) -> Result<(), String> {
     for name in compression.chain(["stdc++"]) {
         link_system_library(name, &folder, shim.get_compiler().path());
     }
-    // A fixed load address spares the loader LLVM's relocations, a fifth of the time of a small job.
-    println!("cargo::rustc-link-arg-bins=-no-pie");
-    // The shim says why it stands in for these two.
-    println!("cargo::rustc-link-arg-bins=-Wl,--wrap=__cxa_atexit,--wrap=_ZN4llvm2cl6Option11addArgumentEv");
     let absolute = |file| std::path::absolute(file).map_err(|error| error.to_string());
     let savings = [
-        // LLVM's constructors then lie together, and starting touches fewer pages.
         "-Wl,-z,keep-text-section-prefix".to_owned(),
-        // A tenth of LLVM's code is copies of the same templates.
         "-Wl,--icf=all".to_owned(),
         format!("-T{}", absolute(CONSTRUCTORS)?.display()),
-        // The functions that usual jobs run then lie together, so fewer pages are mapped and unmapped.
-        format!("-Wl,--symbol-ordering-file={},--no-warn-symbol-ordering", absolute(ORDER)?.display()),
-        // The file's large blocks in the page cache then line up with their addresses.
-        "-Wl,-z,max-page-size=0x200000".to_owned(),
     ];
     for argument in savings.iter().filter(|argument| linker_takes(argument)) {
         println!("cargo::rustc-link-arg-bins={argument}");

@@ -26,65 +26,63 @@
 //! LLVM runs only in a worker process, so its crashes cannot reach the caller. The library neither
 //! prints nor ends the caller's process. A program with several threads calls
 //! [`serve_if_worker`] first in `main`.
+//!
+//! Without the default feature `llvm`, the crate builds with no LLVM. It then checks and runs PTX, and IR is an `Err`.
+
+// Much of what the lower modules offer is for those that need LLVM.
+#![cfg_attr(not(feature = "llvm"), allow(dead_code, unused_imports))]
 
 mod abi;
+mod api;
+mod compile;
 mod diagnostic;
 mod dialect;
+mod driver;
 mod error;
+mod files;
 mod gate;
 mod history;
-mod input;
+#[cfg(feature = "llvm")]
+mod ir;
+mod isolate;
 mod layout;
+#[cfg(feature = "llvm")]
 mod lint;
+#[cfg(feature = "llvm")]
 mod llvm;
 mod machine;
-mod options;
-mod origin;
-mod os;
-mod output;
-mod pipeline;
-mod process;
 mod ptx;
 mod report;
+#[cfg(feature = "llvm")]
 mod rewrite;
-mod survey;
+mod settings;
+mod sys;
 mod target;
 mod toolchain;
-mod worker;
 
 pub use abi::Listing;
+pub use api::{check, check_linked, compile, layouts, llvm_version, run, serve_if_worker, upgrade};
 pub use diagnostic::{Diagnostic, Location, Rule, Severity, UnknownName};
+pub use driver::{Execution, Layouts, Outcome, Status};
 pub use error::Error;
-pub use input::Input;
+pub use files::{Input, write_atomically};
 pub use machine::{Argument, Launch};
-pub use options::{Emit, Host, OptLevel, Options, PtxasChoice};
-pub use output::write_atomically;
-pub use pipeline::{Execution, Layouts, Outcome, Status, check, check_linked, compile, layouts, run, upgrade};
+pub use settings::{Emit, Host, OptLevel, Options, PtxasChoice};
 pub use target::{Cuda, Gpu, PtxVersion};
 pub use toolchain::{Libdevice, Ptxas};
 
 /// What the `ptxgen` program needs beyond the library. It is no part of the API, and changes without notice.
 #[doc(hidden)]
 pub mod program {
-    pub use crate::gate::{Level, Request, Resource, Settings, Shard, run as gate};
+    pub use crate::diagnostic::text::printable;
+    pub use crate::driver::{compile, layouts, room_for_buffers, run_observed, upgrade};
+    pub use crate::error::{Failure, Message};
+    pub use crate::files::{check_outputs, depfile};
+    pub use crate::gate::{Layer, Level, Request, Resource, Shard, run as gate};
     pub use crate::history::{Bisection, Entry, Reduced, Step, bisect, reduce};
     pub use crate::machine::Observer;
-    pub use crate::os::hold_interrupts;
-    pub use crate::pipeline::{room_for_buffers, run_observed};
     pub use crate::report::{FileReport, Format, Streams, Verdict, Writer};
-}
-
-/// Lets a program with several threads use this library. Call it first in `main`.
-///
-/// LLVM runs in a worker process. A program with one thread forks one and needs none of this. Any
-/// other starts [`Options::worker`] if that is set, else itself if it has called this function,
-/// else the `ptxgen` on `PATH`. In a process that was started so, this does the job and never returns.
-pub fn serve_if_worker() {
-    pipeline::serve_if_worker();
-    history::serve_if_test();
-}
-
-/// The release of the LLVM that is built in, such as `22.1.8`.
-pub fn llvm_version() -> String {
-    llvm::version()
+    pub use crate::sys::file::path_of;
+    pub use crate::sys::signal::hold_interrupts;
+    pub use crate::target::LLVM_RELEASE;
 }

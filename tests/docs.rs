@@ -6,7 +6,7 @@ use ptxgen::Rule;
 use support::{Ran, Scratch, ptxgen, run};
 
 /// Rules whose cause does not fit in one small file. Other tests make each of them fire.
-const WITHOUT_EXAMPLE: [Rule; 16] = [
+const WITHOUT_EXAMPLE: [Rule; 17] = [
     Rule::UncheckedBudget,
     Rule::AbiChange,
     Rule::ResourceGrowth,
@@ -22,6 +22,7 @@ const WITHOUT_EXAMPLE: [Rule; 16] = [
     Rule::TimeLimit,
     Rule::MemoryLimit,
     Rule::Ptxas,
+    Rule::PtxasCrash,
     Rule::DroppedGpu,
 ];
 

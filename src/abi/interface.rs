@@ -9,9 +9,9 @@ use super::facts::{self, Device};
 use crate::diagnostic::text::demangle;
 use crate::diagnostic::{FileId, Span};
 use crate::layout::{Kind, Placed, Rules, TypeId, round_up};
+use crate::ptx::spelling::spelling;
 use crate::ptx::tree::{self, FunctionKind, is_extern};
 use crate::ptx::{self, Space};
-use crate::rewrite::spelling;
 use crate::target::{Gpu, PtxVersion, limits};
 
 const SCHEMA_VERSION: u32 = 1;

@@ -6,6 +6,7 @@
 pub(crate) mod facts;
 mod interface;
 mod judge;
+#[cfg(feature = "llvm")]
 pub(crate) mod read;
 mod table;
 

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use ptxgen::{Error, Host, Input, Listing};
+use ptxgen::program::Failure;
+use ptxgen::{Host, Input, Listing};
 
 use super::flags::JobFlags;
 use super::{Exit, after_help, print};
@@ -47,13 +48,13 @@ enum Format {
     Json,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let mut options = arguments.job.into_options()?;
     options.host = arguments.host.map(Host::named).transpose()?;
     let mut listing = Listing::default();
     (listing.functions, listing.globals, listing.only_type) =
         (arguments.functions, arguments.globals, arguments.only_type);
-    let layouts = ptxgen::layouts(Input::read(arguments.device)?, &listing, &options)?;
+    let layouts = ptxgen::program::layouts(Input::read(arguments.device)?, &listing, &options)?;
     let text = match arguments.format {
         Format::Human => layouts.to_text(),
         Format::Json => layouts.to_json().map(|json| json + "\n"),

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use ptxgen::{Error, Input};
+use ptxgen::Input;
+use ptxgen::program::Failure;
 
 use super::flags::JobFlags;
 use super::{Exit, after_help, print};
@@ -24,7 +25,7 @@ pub(super) struct Arguments {
     job: JobFlags,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let named = arguments.job.other_llc.clone();
     let table = ptxgen::program::bisect(&Input::read(arguments.input)?, &named, &arguments.job.into_options()?)?;
     print::result(table.to_string()).map(|()| Exit::Success)

@@ -3,8 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use ptxgen::Error;
-use ptxgen::program::{self, Request, Resource, Shard, Streams, Verdict, Writer};
+use ptxgen::program::{self, Failure, Request, Resource, Shard, Streams, Verdict, Writer};
 
 use super::flags::JobFlags;
 use super::{Exit, after_help, print};
@@ -84,30 +83,19 @@ fn budget(text: &str) -> Result<(Resource, u64), String> {
     Ok((resource.parse()?, number.parse().map_err(|_| "expected a whole number after `=`")?))
 }
 
-fn write([out, err]: Streams) -> Result<(), Error> {
+fn write([out, err]: Streams) -> Result<(), Failure> {
     print::remark(&err);
     print::result(out)
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let format = program::Format::from(arguments.format);
-    let (mut settings, options) = arguments.job.into_parts()?;
-    (settings.host, settings.budgets) = (arguments.host, arguments.budget.into_iter().collect());
+    let (mut flags, options) = arguments.job.into_layer()?;
+    (flags.host, flags.budgets) = (arguments.host, arguments.budget.into_iter().collect());
     let Arguments { paths, config, no_config, baseline, update_baseline, shard, link, resources, .. } = arguments;
     let color = format == program::Format::Human && print::wants_color();
-    let request = Request {
-        paths,
-        settings,
-        options,
-        config,
-        no_config,
-        baseline,
-        update_baseline,
-        shard,
-        link,
-        resources,
-        color,
-    };
+    let request =
+        Request { paths, flags, options, config, no_config, baseline, update_baseline, shard, link, resources, color };
 
     let (mut writer, mut done) = (Writer::new(format), 0);
     let progress = |text: &str| io::stderr().is_terminal().then(|| print::remark(&format!("\r\x1b[K{text}")));

@@ -3,7 +3,8 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use ptxgen::{Emit, Error, Input, Libdevice};
+use ptxgen::program::{self, Failure};
+use ptxgen::{Emit, Input, Libdevice};
 
 use super::flags::JobFlags;
 use super::{Exit, print};
@@ -34,7 +35,7 @@ enum Kind {
     LlvmIr,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let mut options = arguments.job.into_options()?;
     options.emit = match arguments.emit {
         Kind::Ptx => Emit::Ptx,
@@ -42,28 +43,17 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
         Kind::LlvmIr => Emit::LlvmIr,
     };
     if arguments.output == Path::new("-") && options.emit == Emit::Cubin && std::io::stdout().is_terminal() {
-        return Err(Error::Options("a cubin is not for a terminal\nhelp: name a file with `-o`".to_owned()));
+        return Err(Failure::usage("a cubin is not for a terminal").with_help("name a file with `-o`"));
     }
-    print::spare_inputs(&arguments.output, &arguments.inputs)?;
+    let outputs: Vec<_> = arguments.depfile.iter().chain([&arguments.output]).map(PathBuf::as_path).collect();
+    program::check_outputs(&outputs, &arguments.inputs)?;
     let inputs = arguments.inputs.iter().map(Input::read).collect::<Result<Vec<_>, _>>()?;
-    let outcome = ptxgen::compile(inputs, &options)?;
+    let outcome = program::compile(inputs, &options)?;
     if let Some(depfile) = arguments.depfile.as_ref().filter(|_| outcome.output().is_some()) {
-        print::spare_inputs(depfile, &arguments.inputs)?;
         let libdevice = if outcome.has_libdevice() { Libdevice::find(&options)? } else { None };
         let inputs = arguments.inputs.iter().map(PathBuf::as_path).filter(|&input| input != "-");
-        let words =
-            inputs.chain(libdevice.as_ref().map(Libdevice::path)).map(for_make).collect::<Result<Vec<_>, _>>()?;
-        print::output(depfile, &[&for_make(&arguments.output)?[..], b": ", &words.join(&b' '), b"\n"].concat())?;
+        let inputs = inputs.chain(libdevice.as_ref().map(Libdevice::path));
+        print::output(depfile, &program::depfile(&arguments.output, inputs)?)?;
     }
     print::outcome(&outcome, &arguments.output)
-}
-
-fn for_make(path: &Path) -> Result<Vec<u8>, Error> {
-    let escape = |&byte: &u8| match byte {
-        b'\n' | b'\r' => Err(Error::Options(format!("a depfile cannot name {path:?}, which has a line break"))),
-        b' ' | b'\t' | b'#' | b':' => Ok(vec![b'\\', byte]),
-        b'$' => Ok(vec![byte; 2]),
-        _ => Ok(vec![byte]),
-    };
-    path.as_os_str().as_encoded_bytes().iter().map(escape).collect::<Result<Vec<_>, _>>().map(|pieces| pieces.concat())
 }

@@ -1,6 +1,7 @@
 //! `ptxgen doctor`
 
-use ptxgen::{Error, Libdevice, Ptxas, PtxasChoice};
+use ptxgen::program::Failure;
+use ptxgen::{Libdevice, Ptxas, PtxasChoice};
 
 use super::flags::ToolFlags;
 use super::{Exit, after_help, print};
@@ -19,7 +20,7 @@ pub(super) struct Arguments {
     tools: ToolFlags,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let options = arguments.tools.into_options();
     let ptxas = Ptxas::find(&options.ptxas).map(|ptxas| match ptxas {
         Some(ptxas) => format!("{} at {} ({})", ptxas.release(), ptxas.path().display(), ptxas.origin()),
@@ -31,16 +32,17 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
         None => format!("not found; modules that call math functions need it, and {HOW_TO_GET}"),
     });
     print::result(format!(
-        "ptxgen     {}\nLLVM       {} (built in)\nptxas      {}\nlibdevice  {}\n",
+        "ptxgen     {}\nLLVM       {}{}\nptxas      {}\nlibdevice  {}\n",
         env!("CARGO_PKG_VERSION"),
         ptxgen::llvm_version(),
+        if cfg!(feature = "llvm") { " (built in)" } else { "" },
         ptxas.as_deref().unwrap_or("unusable"),
         libdevice.as_deref().unwrap_or("unusable"),
     ))?;
     Ok([ptxas, libdevice]
-        .iter()
-        .filter_map(|tool| tool.as_ref().err())
-        .map(print::failure)
+        .into_iter()
+        .filter_map(Result::err)
+        .map(|error| print::failure(&error.into()))
         .max()
         .unwrap_or(Exit::Success))
 }

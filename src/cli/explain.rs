@@ -1,6 +1,7 @@
 //! `ptxgen explain [RULE]`
 
-use ptxgen::{Error, Rule};
+use ptxgen::Rule;
+use ptxgen::program::Failure;
 
 use super::{Exit, after_help, print};
 
@@ -17,7 +18,7 @@ pub(super) struct Arguments {
     rule: Option<Rule>,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Exit, Error> {
+pub(super) fn run(arguments: &Arguments) -> Result<Exit, Failure> {
     let width = Rule::ALL.iter().map(|rule| rule.name().len()).max().unwrap_or(0);
     print::result(match arguments.rule {
         Some(rule) => format!("# {rule}\n\n{}\n", rule.explanation()),

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use ptxgen::program::{Level, Settings};
-use ptxgen::{Cuda, Error, Gpu, OptLevel, Options, PtxVersion, PtxasChoice, Rule};
+use ptxgen::program::{Failure, Layer, Level};
+use ptxgen::{Cuda, Gpu, OptLevel, Options, PtxVersion, PtxasChoice, Rule};
 
 use super::llc;
 
@@ -138,16 +138,36 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl JobFlags {
     /// For a job with one GPU.
-    pub(super) fn into_options(self) -> Result<Options, Error> {
-        let (settings, options) = self.into_parts()?;
-        if settings.arch.iter().any(|gpu| *gpu != settings.arch[0]) {
-            return Err(Error::Options("only `ptxgen check` takes several GPUs".to_owned()));
+    pub(super) fn into_options(self) -> Result<Options, Failure> {
+        let (gpus, options) = self.resolve()?;
+        if gpus.iter().any(|gpu| *gpu != gpus[0]) {
+            return Err(Failure::usage("only `ptxgen check` takes several GPUs"));
         }
-        Ok(settings.options(&options))
+        Ok(options)
     }
 
-    /// What a configuration can set too, and the rest.
-    pub(super) fn into_parts(self) -> Result<(Settings, Options), Error> {
+    /// For the gate: also those flags that a configuration can set too, as the layer above it.
+    pub(super) fn into_layer(self) -> Result<(Layer, Options), Failure> {
+        let warns = self.warn.contains(&None);
+        let (arch, options) = self.resolve()?;
+        let levels = [(&options.allow, Level::Allow), (&options.warn, Level::Warn), (&options.deny, Level::Deny)];
+        let rules = levels.into_iter().flat_map(|(rules, level)| rules.iter().map(move |&rule| (Some(rule), level)));
+        let warnings = [(warns, Level::Warn), (options.deny_warnings, Level::Deny)];
+        let layer = Layer {
+            arch,
+            cuda: options.cuda,
+            ptx_version: options.ptx_version,
+            opt_level: options.opt_level,
+            relocatable: options.relocatable.then_some(true),
+            strict: options.strict.then_some(true),
+            externals: options.externals.clone(),
+            rules: rules.chain(warnings.into_iter().filter_map(|(is, level)| is.then_some((None, level)))).collect(),
+            ..Layer::default()
+        };
+        Ok((layer, options))
+    }
+
+    fn resolve(self) -> Result<(Vec<Gpu>, Options), Failure> {
         let mut options = self.tools.into_options();
         options.verbose = self.verbose;
         options.jobs = self.jobs;
@@ -161,26 +181,17 @@ impl JobFlags {
         options.llc = self.other_llc.into_iter().last();
         options.time_limit = self.time_limit;
         options.memory_limit = self.memory_limit.map(|mebibytes| u64::from(mebibytes) << 20);
+        (options.cuda, options.opt_level, options.externals) = (self.cuda, self.opt_level, self.external);
+        (options.relocatable, options.strict) = (self.relocatable, self.strict);
+        // Of two levels for one rule, the higher counts.
+        options.deny_warnings = self.deny.contains(&None);
+        options.deny = self.deny.into_iter().flatten().collect();
+        options.warn = self.warn.into_iter().flatten().filter(|rule| !options.deny.contains(rule)).collect();
+        let is_lowest = |rule: &Rule| !options.deny.contains(rule) && !options.warn.contains(rule);
+        options.allow = self.allow.into_iter().filter(is_lowest).collect();
         self.llc.apply(&mut options)?;
-        let levels = [
-            (self.allow.into_iter().map(Some).collect(), Level::Allow),
-            (self.warn, Level::Warn),
-            (self.deny, Level::Deny),
-        ];
-        let settings = Settings {
-            arch: self.arch.into_iter().chain(options.arch).collect(),
-            cuda: self.cuda,
-            ptx_version: options.ptx_version,
-            opt_level: self.opt_level,
-            relocatable: self.relocatable.then_some(true),
-            strict: self.strict.then_some(true),
-            externals: self.external,
-            rules: levels
-                .into_iter()
-                .flat_map(|(rules, level)| rules.into_iter().map(move |rule| (rule, level)))
-                .collect(),
-            ..Settings::default()
-        };
-        Ok((settings, options))
+        let gpus: Vec<_> = self.arch.into_iter().chain(options.arch).collect();
+        options.arch = gpus.first().copied();
+        Ok((gpus, options))
     }
 }

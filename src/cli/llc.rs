@@ -2,7 +2,8 @@
 
 use std::ffi::OsString;
 
-use ptxgen::{Error, Gpu, Options, PtxVersion};
+use ptxgen::program::Failure;
+use ptxgen::{Gpu, Options, PtxVersion};
 
 const LONG_WITH_ONE_DASH: [&str; 5] = ["march", "mcpu", "mattr", "mtriple", "mllvm"];
 
@@ -24,7 +25,7 @@ pub(super) struct Flags {
 }
 
 impl Flags {
-    pub(super) fn apply(self, options: &mut Options) -> Result<(), Error> {
+    pub(super) fn apply(self, options: &mut Options) -> Result<(), Failure> {
         options.triple = match (self.march, self.mtriple) {
             (Some(architecture), Some(triple)) => {
                 Some(triple.split_once('-').map_or(architecture.clone(), |(_, rest)| format!("{architecture}-{rest}")))
@@ -39,9 +40,8 @@ impl Flags {
                 (Some(named), _) => version = version.max(Some(named)),
                 (_, Ok(named)) => gpu = gpu.max(Some(named)),
                 _ => {
-                    return Err(Error::Options(format!(
-                        "unknown feature `{feature}` in `-mattr`\nhelp: the features are PTX versions and GPUs, such as `+ptx78` and `+sm_80`"
-                    )));
+                    return Err(Failure::usage(format!("unknown feature `{feature}` in `-mattr`"))
+                        .with_help("the features are PTX versions and GPUs, such as `+ptx78` and `+sm_80`"));
                 }
             }
         }
@@ -53,7 +53,7 @@ impl Flags {
 
 /// Gives llc's flags the second dash that the parser expects, and catches LLVM's other options,
 /// which would be read as a run of short flags.
-pub(super) fn respell(words: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, Error> {
+pub(super) fn respell(words: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, Failure> {
     let mut respelled: Vec<OsString> = Vec::new();
     let mut are_flags = true;
     for word in words {
@@ -65,9 +65,10 @@ pub(super) fn respell(words: impl Iterator<Item = OsString>) -> Result<Vec<OsStr
         match flag.map(|flag| (flag, flag.split('=').next().unwrap_or(flag))) {
             Some((flag, name)) if LONG_WITH_ONE_DASH.contains(&name) => respelled.push(format!("--{flag}").into()),
             Some((flag, name)) if name.len() > 4 && !name.starts_with('-') && !name.contains(['/', '.']) => {
-                return Err(Error::Options(format!(
-                    "unknown option `-{flag}`\nhelp: if it is one of LLVM's, write `--llvm-arg=-{flag}`; ptxgen's long options take two dashes"
-                )));
+                let help = format!(
+                    "if it is one of LLVM's, write `--llvm-arg=-{flag}`; ptxgen's long options take two dashes"
+                );
+                return Err(Failure::usage(format!("unknown option `-{flag}`")).with_help(help));
             }
             _ => respelled.push(word),
         }

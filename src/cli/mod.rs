@@ -9,7 +9,6 @@ mod explain;
 mod flags;
 mod generate;
 mod llc;
-mod os;
 mod print;
 mod reduce;
 mod repro;
@@ -33,7 +32,7 @@ Exit status:
   0  success, perhaps with warnings
   1  the input is at fault
   2  the command or the environment is at fault
-  3  LLVM crashed or ran into a limit, and ptxgen could not tell why";
+  3  LLVM or ptxas crashed or ran into a limit, and ptxgen could not tell why";
 
 fn after_help(examples: &str) -> String {
     format!("{examples}\n\n{STATUSES}")

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use ptxgen::{Error, Input, Rule};
+use ptxgen::program::{Failure, printable};
+use ptxgen::{Input, Rule};
 
 use super::flags::JobFlags;
 use super::{Exit, after_help, print};
@@ -31,8 +32,8 @@ pub(super) struct Arguments {
     job: JobFlags,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
-    print::spare_inputs(&arguments.output, std::slice::from_ref(&arguments.input))?;
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
+    ptxgen::program::check_outputs(&[&arguments.output], std::slice::from_ref(&arguments.input))?;
     let (input, options) = (Input::read(arguments.input)?, arguments.job.into_options()?);
     let progress = |lines| print::remark(&format!("down to {lines} lines\n"));
     let reduced = ptxgen::program::reduce(input, arguments.rule, &options, progress)?;
@@ -44,6 +45,6 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
         false => shlex::try_quote(word).unwrap_or_default().into_owned(),
     };
     let words: Vec<_> = reduced.command.iter().map(String::as_str).chain([&*file, "-o", "-"]).map(quote).collect();
-    print::remark(&format!("it still gives {}\nfor a bug report: {}\n", reduced.finding, words.join(" ")));
+    print::remark(&format!("it still gives {}\nfor a bug report: {}\n", printable(&reduced.finding), words.join(" ")));
     Ok(Exit::Success)
 }

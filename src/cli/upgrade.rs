@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use ptxgen::{Error, Input, Options};
+use ptxgen::program::{Failure, LLVM_RELEASE};
+use ptxgen::{Input, Options};
 
 use super::{Exit, after_help, print};
 
@@ -11,9 +12,8 @@ Examples:
   ptxgen upgrade report.ll
   ptxgen upgrade old.ll -o new.ll";
 
-/// Write IR of another era, for any target, as LLVM 22 text
 #[derive(clap::Args)]
-#[command(after_help = after_help(EXAMPLES))]
+#[command(about = format!("Write IR of another era, for any target, as LLVM {LLVM_RELEASE} text"), after_help = after_help(EXAMPLES))]
 pub(super) struct Arguments {
     /// LLVM IR, as text or bitcode; `-` is standard input
     input: PathBuf,
@@ -22,7 +22,7 @@ pub(super) struct Arguments {
     output: PathBuf,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
-    print::spare_inputs(&arguments.output, std::slice::from_ref(&arguments.input))?;
-    print::outcome(&ptxgen::upgrade(Input::read(arguments.input)?, &Options::default())?, &arguments.output)
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
+    ptxgen::program::check_outputs(&[&arguments.output], std::slice::from_ref(&arguments.input))?;
+    print::outcome(&ptxgen::program::upgrade(Input::read(arguments.input)?, &Options::default())?, &arguments.output)
 }

@@ -3,6 +3,7 @@
 //! A fault in the input is a [`Diagnostic`], never an `Err`. Its [`Span`] names a file of a
 //! [`Sources`] list, so one list of findings can point into IR and generated PTX alike.
 
+mod quota;
 mod render;
 mod rule;
 mod source;
@@ -10,6 +11,7 @@ pub(crate) mod text;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use quota::Quota;
 pub(crate) use render::render;
 pub(crate) use rule::Allowed;
 pub use rule::Rule;
@@ -39,11 +41,14 @@ pub struct Diagnostic {
     pub(crate) labels: Vec<(Span, String)>,
     pub(crate) notes: Vec<String>,
     pub(crate) help: Option<String>,
+    /// Whether it only says that findings of its rule were left out.
+    pub(crate) stands_for_more: bool,
 }
 
 impl Diagnostic {
     pub(crate) fn new(severity: Severity, rule: Rule, message: impl Into<String>) -> Self {
-        Self { rule, severity, message: message.into(), span: None, labels: Vec::new(), notes: Vec::new(), help: None }
+        let (span, labels, notes, help, stands_for_more) = Default::default();
+        Self { rule, severity, message: message.into(), span, labels, notes, help, stands_for_more }
     }
 
     pub(crate) fn error(rule: Rule, message: impl Into<String>) -> Self {
@@ -76,6 +81,12 @@ impl Diagnostic {
 
     pub(crate) fn is_error(&self) -> bool {
         self.severity == Severity::Error
+    }
+
+    /// Whether it says that there is no verdict, rather than what is wrong with the input.
+    pub(crate) fn is_unexplained(&self) -> bool {
+        use Rule::{LlvmCrash, MemoryLimit, PtxasCrash, TimeLimit, UnsupportedInstruction};
+        matches!(self.rule, LlvmCrash | PtxasCrash | TimeLimit | MemoryLimit | UnsupportedInstruction)
     }
 
     /// The rule that made this finding.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use super::text::printable;
+use super::text::{one_line, printable};
 use super::{Diagnostic, Severity, Sources, Span};
 
 /// The most bytes of a line that are shown on either side of the place where a finding starts.
@@ -18,7 +18,7 @@ pub(crate) fn render(diagnostic: &Diagnostic, sources: &Sources, color: bool) ->
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
-    let mut group = Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.rule.name()));
+    let mut group = Group::with_title(level.primary_title(one_line(&diagnostic.message)).id(diagnostic.rule.name()));
     let primary = diagnostic.span.map(|span| (span, AnnotationKind::Primary, None));
     let others = diagnostic.labels.iter().map(|(span, label)| (*span, AnnotationKind::Context, Some(label)));
     for (span, kind, label) in primary.into_iter().chain(others) {
@@ -28,7 +28,7 @@ pub(crate) fn render(diagnostic: &Diagnostic, sources: &Sources, color: bool) ->
             .line_start(location.line)
             .annotation(kind.span(range).label(label.map(|label| printable(label))));
         // The renderer counts the column within the excerpt, which is wrong once the line is cut.
-        let path = printable(&location.file);
+        let path = one_line(&location.file);
         group = if whole {
             group.element(snippet.path(path))
         } else {
@@ -47,8 +47,12 @@ fn excerpt(sources: &Sources, span: Span) -> (String, Range<usize>, bool) {
     let start = (span.start as usize).clamp(line.start, line.end);
     let (from, to) = (start.saturating_sub(EXCERPT_REACH).max(line.start), (start + EXCERPT_REACH).min(line.end));
     let end = (span.end as usize).clamp(start, to);
-    let [before, inside, after] =
-        [from..start, start..end, end..to].map(|range| String::from_utf8_lossy(&source.bytes()[range]));
+    // The renderer itself replaces the control characters of ASCII.
+    let shown = |range| {
+        let text = String::from_utf8_lossy(&source.bytes()[range]);
+        text.replace(|each: char| each.is_control() && !each.is_ascii(), "\u{fffd}").replace("##[", "#\\#[")
+    };
+    let [before, inside, after] = [from..start, start..end, end..to].map(shown);
     (format!("{before}{inside}{after}"), before.len()..before.len() + inside.len(), from == line.start)
 }
 

@@ -125,6 +125,7 @@ rules! {
     TimeLimit = "time-limit",
     MemoryLimit = "memory-limit",
     Ptxas = "ptxas",
+    PtxasCrash = "ptxas-crash",
     DroppedGpu = "dropped-gpu",
 
     // docs/rules/ptx.md

@@ -55,17 +55,26 @@ pub(crate) fn symbol(name: &str) -> String {
     demangle(name).map_or_else(|| format!("`{name}`"), |readable| format!("`{readable}` (`{name}`)"))
 }
 
-/// Escapes control characters, so that a name from the input cannot drive the terminal.
-pub(crate) fn printable(text: &str) -> String {
+/// Escapes what could drive a terminal or a CI log: control characters but for line breaks, and the `::` at the start of
+/// a line or the `##[` anywhere that begin a command.
+pub fn printable(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
-    for character in text.chars() {
-        if character.is_control() && character != '\n' {
-            out.extend(character.escape_default());
-        } else {
-            out.push(character);
+    for (index, character) in text.char_indices() {
+        let rest = &text[index + character.len_utf8()..];
+        let is_blank = |each: char| each.is_whitespace() && each != '\n';
+        match character {
+            '\n' if !rest.trim_start_matches(is_blank).starts_with("::") => out.push(character),
+            '#' if rest.starts_with("#[") => out += "#\\",
+            _ if character.is_control() => out.extend(character.escape_default()),
+            _ => out.push(character),
         }
     }
     out
+}
+
+/// The same for a name or a title, which has no line breaks.
+pub(crate) fn one_line(text: &str) -> String {
+    printable(text).replace('\n', "\\n")
 }
 
 #[cfg(test)]

@@ -3,9 +3,11 @@
 mod annotations;
 mod index;
 pub(crate) mod lexer;
+mod locator;
 mod nesting;
 pub(crate) mod upgrade;
 
 pub(crate) use annotations::check_annotations;
 pub(crate) use index::Index;
+pub(crate) use locator::{Locator, is_bitcode};
 pub(crate) use nesting::check_nesting;

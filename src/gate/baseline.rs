@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::Resource;
-use super::budget::Kernel;
-use super::files::relative;
+use super::budget::{Kernel, Resource};
+use super::paths::relative;
 use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::{Error, Gpu};
+use crate::error::Failure;
+use crate::files;
+use crate::target::Gpu;
 
 const VERSION: u64 = 1;
 
@@ -50,6 +51,11 @@ pub(super) fn gpu_key(gpu: Option<Gpu>) -> String {
     gpu.map_or_else(|| "default".to_owned(), |gpu| gpu.to_string())
 }
 
+/// A note weighs nothing. A crash, a limit or the word that there are more findings may hide any fault.
+pub(super) fn can_be_known(finding: &Diagnostic) -> bool {
+    finding.severity != Severity::Note && !finding.is_unexplained() && !finding.stands_for_more
+}
+
 /// What makes a finding the same one on another day, however its file is named.
 pub(super) fn identity(finding: &Diagnostic, file: &str) -> String {
     let message = if file.contains('.') { finding.message.replace(file, "FILE") } else { finding.message.clone() };
@@ -66,14 +72,14 @@ pub(super) fn identity(finding: &Diagnostic, file: &str) -> String {
 }
 
 impl Baseline {
-    pub(super) fn open(path: PathBuf, may_be_new: bool) -> Result<Self, Error> {
+    pub(super) fn open(path: PathBuf, may_be_new: bool) -> Result<Self, Failure> {
         let unusable =
-            |reason: String| Error::Options(format!("cannot use the baseline `{}`: {reason}", path.display()));
+            |reason: String| Failure::usage(format!("cannot use the baseline `{}`: {reason}", path.display()));
         let bytes = match std::fs::read(&path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound && may_be_new => {
                 return Ok(Self { path, contents: Contents { version: VERSION, files: BTreeMap::new() } });
             }
-            read => read.map_err(|error| unusable(format!("{error}\nhelp: `--update-baseline` writes one")))?,
+            read => read.map_err(|error| unusable(error.to_string()).with_help("`--update-baseline` writes one"))?,
         };
         let value: serde_json::Value =
             serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|error| unusable(error.to_string()))?;
@@ -95,15 +101,17 @@ impl Baseline {
         self.contents.files.get(&self.key(file))?.get(&gpu_key(gpu))
     }
 
-    /// What this run did not check stays, as long as its file does.
-    pub(super) fn update(mut self, records: Vec<(PathBuf, (String, Record))>) -> Result<(), Error> {
+    /// What this run did not check stays, as long as its file does. So does what other runs have written meanwhile.
+    pub(super) fn update(mut self, records: Vec<(PathBuf, (String, Record))>) -> Result<(), Failure> {
+        let _lock = files::lock_for_update(&self.path)?;
+        self = Self::open(self.path, true)?;
         let folder = self.folder().to_owned();
         self.contents.files.retain(|file, _| folder.join(file).exists());
         for (file, (gpu, record)) in records {
             self.contents.files.entry(self.key(&file)).or_default().insert(gpu, record);
         }
         let text = serde_json::to_string_pretty(&self.contents).expect("every key is a string");
-        crate::write_atomically(&self.path, (text + "\n").as_bytes())
+        Ok(files::write_atomically(&self.path, (text + "\n").as_bytes())?)
     }
 }
 
@@ -116,8 +124,7 @@ impl Record {
             |identity: &str| known.get_mut(identity).filter(|left| **left > 0).map(|left| *left -= 1).is_some();
         findings.retain(|finding| {
             let identity = identity(finding, file);
-            finding.severity == Severity::Note
-                || !(take(&identity) || take(&identity.replacen("warning[", "error[", 1)))
+            !can_be_known(finding) || !(take(&identity) || take(&identity.replacen("warning[", "error[", 1)))
         });
         before - findings.len()
     }

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::text::{nearest, symbol};
 use crate::diagnostic::{Diagnostic, Rule, Span};
-use crate::origin::Origins;
-use crate::{Error, Outcome};
+use crate::dialect::Locator;
+use crate::driver::Outcome;
+use crate::error::{Failure, GET_PTXAS};
 
 /// What a kernel can take too much of. All but the registers are in bytes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -76,11 +77,11 @@ pub(super) struct Kernel {
     recursive: Option<String>,
 }
 
-pub(super) fn need_tools(budgets: &BTreeMap<Resource, u64>, has_ptxas: bool) -> Result<(), Error> {
-    let help = "`pip install nvidia-cuda-nvcc-cu12` brings one, and `--ptxas PATH` names one";
+pub(super) fn need_tools(budgets: &BTreeMap<Resource, u64>, has_ptxas: bool) -> Result<(), Failure> {
     match budgets.keys().find(|resource| resource.needs_ptxas() && !has_ptxas) {
         Some(resource) => {
-            Err(Error::Options(format!("the budget for {resource} needs ptxas, and none is in use\nhelp: {help}")))
+            Err(Failure::usage(format!("the budget for {resource} needs ptxas, and none is in use"))
+                .with_help(GET_PTXAS))
         }
         None => Ok(()),
     }
@@ -90,7 +91,7 @@ pub(super) fn kernels(outcome: &Outcome) -> Vec<Kernel> {
     let usage: FxHashMap<_, _> = outcome.usage.iter().map(|each| (&each.kernel, each)).collect();
     let spans: FxHashMap<_, _> =
         outcome.interface.iter().flat_map(|each| &each.kernels).map(|each| (&each.name, each.span)).collect();
-    let origins = Origins::new(&outcome.sources);
+    let locator = Locator::new(&outcome.sources);
     let kernel = |own: &crate::ptx::Resources| {
         let mut resources = BTreeMap::from([
             (Resource::Parameters, own.parameters),
@@ -101,7 +102,7 @@ pub(super) fn kernels(outcome: &Outcome) -> Vec<Kernel> {
             resources.extend([(Resource::Registers, usage.registers), (Resource::Spills, usage.spills)]);
             resources.extend(own.recursive.is_none().then_some((Resource::Stack, usage.stack)));
         }
-        let in_ir = || origins.symbol_named(own.kernel.as_bytes());
+        let in_ir = || locator.symbol_named(own.kernel.as_bytes());
         let span = if own.span.file.0 == 0 {
             Some(own.span)
         } else {

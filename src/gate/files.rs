@@ -1,13 +1,15 @@
 //! Which files the gate checks.
 
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::Request;
 use super::config::Config;
-use crate::{Error, Input};
+use super::layer::Layer;
+use super::paths::relative;
+use crate::error::{Error, Failure};
+use crate::files::Input;
 
 /// One of several parts into which the files fall. A file's part depends on its path alone.
 #[derive(Clone, Copy)]
@@ -59,28 +61,15 @@ impl File {
     }
 }
 
-/// The way from a folder to a path, without following links.
-pub(super) fn relative(path: &Path, folder: &Path) -> PathBuf {
-    let parts = |path: &Path| {
-        let mut parts = Vec::new();
-        for part in std::path::absolute(Path::new(".").join(path)).unwrap_or_default().components() {
-            match part {
-                Component::ParentDir => drop(parts.pop()),
-                Component::Normal(name) => parts.push(name.to_owned()),
-                _ => {}
-            }
-        }
-        parts
-    };
-    let (path, folder) = (parts(path), parts(folder));
-    let common = path.iter().zip(&folder).take_while(|(one, other)| one == other).count();
-    std::iter::repeat_n("..".into(), folder.len() - common).chain(path.into_iter().skip(common)).collect()
-}
-
 /// A file that is named is checked whatever its name. A folder gives its inputs in the order of their names.
-pub(super) fn find(paths: &[PathBuf], config: &Config, request: &Request) -> Result<Vec<File>, Error> {
-    let hosts: Vec<_> =
-        config.hosts().chain(&request.settings.host).map(|host| relative(host, Path::new("."))).collect();
+pub(super) fn find(
+    paths: &[PathBuf],
+    config: &Config,
+    flags: &Layer,
+    shard: Option<Shard>,
+) -> Result<Vec<File>, Failure> {
+    let hosts: rustc_hash::FxHashSet<_> =
+        config.hosts().chain(&flags.host).map(|host| relative(host, Path::new("."))).collect();
     let is_host = |path: &Path| !hosts.is_empty() && hosts.contains(&relative(path, Path::new(".")));
     let is_input = |path: &Path| {
         path.extension().is_some_and(|found| ["ll", "bc", "ptx"].iter().any(|known| found.eq_ignore_ascii_case(known)))
@@ -116,8 +105,8 @@ pub(super) fn find(paths: &[PathBuf], config: &Config, request: &Request) -> Res
         files.retain(|file| seen.insert(relative(&file.path, Path::new("."))));
     }
     if files.is_empty() {
-        return Err(Error::Options("found no .ll, .bc or .ptx file to check".to_owned()));
+        return Err(Failure::usage("found no .ll, .bc or .ptx file to check"));
     }
-    files.retain(|file| request.shard.is_none_or(|shard| shard.has(&file.path)));
+    files.retain(|file| shard.is_none_or(|shard| shard.has(&file.path)));
     Ok(files)
 }

@@ -6,20 +6,23 @@ mod baseline;
 mod budget;
 mod config;
 mod files;
-mod pool;
+mod layer;
+mod paths;
 mod run;
-mod settings;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 pub use budget::Resource;
 pub use files::Shard;
-pub use settings::{Level, Settings};
+pub use layer::{Layer, Level};
 
-use crate::pipeline::{Assembler, HostSide};
+use crate::driver::{self, Driver, HostSide};
+use crate::error::Failure;
+use crate::files::Input;
+use crate::isolate::pool;
 use crate::report::{FileReport, Run};
-use crate::{Error, Host, Input, Options};
+use crate::settings::{Host, Options, Settings};
 use baseline::Baseline;
 use config::Config;
 use files::File;
@@ -31,7 +34,7 @@ pub struct Request {
     /// Files and folders.
     pub paths: Vec<PathBuf>,
     /// The flags that a configuration can set too. They win.
-    pub settings: Settings,
+    pub flags: Layer,
     /// The others.
     pub options: Options,
     /// The configuration. By default `ptxgen.toml` in the working folder or above.
@@ -53,40 +56,40 @@ pub struct Request {
 }
 
 /// Checks the files. `report` gets each with how many there are, and then any for a host or the link.
-pub fn run(request: &Request, mut report: impl FnMut(FileReport, usize) -> Result<(), Error>) -> Result<(), Error> {
+pub fn run(request: &Request, mut report: impl FnMut(FileReport, usize) -> Result<(), Failure>) -> Result<(), Failure> {
     let config = if request.no_config { Config::default() } else { Config::find(request.config.as_deref())? };
-    let files = files::find(&request.paths, &config, request)?;
+    let files = files::find(&request.paths, &config, &request.flags, request.shard)?;
     if request.link {
         return link(files, &config, request, report);
     }
-    let settings = |file: &File| config.settings(&file.path, &request.settings);
+    let layer = |file: &File| config.for_file(&file.path, &request.flags);
     let mut baseline = match request.baseline.clone().or(config.baseline()) {
         Some(path) => Some(Baseline::open(path, request.update_baseline)?),
         None if request.update_baseline => {
-            return Err(Error::Options(
-                "there is no baseline to update\nhelp: name one with `--baseline FILE`".to_owned(),
-            ));
+            return Err(Failure::usage("there is no baseline to update").with_help("name one with `--baseline FILE`"));
         }
         None => None,
     };
-    let tools = Assembler::new(&request.options)?;
+    let tools = Driver::new(&request.options)?;
     let (mut hosts, mut runs) = (BTreeMap::new(), Vec::new());
-    for (index, settings) in files.iter().map(settings).enumerate() {
-        budget::need_tools(&settings.budgets, tools.ptxas.is_some())?;
-        if let Some(name) = settings.host.as_ref().filter(|&name| !hosts.contains_key(name)) {
-            hosts.insert(name.clone(), HostSide::read(&Host::named(name)?, None, &settings.options(&request.options))?);
+    for (index, layer) in files.iter().map(layer).enumerate() {
+        budget::need_tools(&layer.budgets, tools.ptxas.is_some())?;
+        if let Some(name) = layer.host.as_ref().filter(|&name| !hosts.contains_key(name)) {
+            hosts.insert(
+                name.clone(),
+                HostSide::read(&Host::named(name)?, None, &layer.options(None, &request.options))?,
+            );
         }
-        runs.extend(settings.gpus().into_iter().map(|gpu| (index, gpu)));
+        runs.extend(layer.gpus().into_iter().map(|gpu| (index, gpu)));
     }
 
-    let cores = request.options.cores();
+    let cores = tools.settings.limits.cores;
     let work = |number: usize| {
-        let (file, settings) = (&files[runs[number].0], settings(&files[runs[number].0]));
+        let (file, layer, mut driver) = (&files[runs[number].0], layer(&files[runs[number].0]), tools.clone());
         let jobs = (cores / runs.len().min(cores)).try_into().ok();
-        let options = Options { arch: runs[number].1, jobs, ..settings.options(&request.options) };
-        let (host, tools) =
-            (settings.host.as_ref().map(|name| &hosts[name]), Assembler { options: &options, ..tools.clone() });
-        Job { file, request, settings: &settings, tools, host, baseline: baseline.as_ref() }.run()
+        driver.settings = Settings::new(&Options { jobs, ..layer.options(runs[number].1, &request.options) });
+        let host = layer.host.as_ref().map(|name| &hosts[name]);
+        Job { file, request, layer: &layer, driver, host, baseline: baseline.as_ref() }.run()
     };
     // The kernels of the files of each host, until one of those fails to show its own.
     let mut kernels: BTreeMap<_, _> =
@@ -94,7 +97,7 @@ pub fn run(request: &Request, mut report: impl FnMut(FileReport, usize) -> Resul
     let (mut done, mut records) = (Vec::new(), Vec::new());
     pool::in_order(runs.len(), cores, work, |number, result| {
         let (file, mut ran) = (&files[runs[number].0], result.unwrap_or_else(run::Ran::lost));
-        if let Some(known) = settings(file).host.and_then(|name| kernels.get_mut(&name)) {
+        if let Some(known) = layer(file).host.and_then(|name| kernels.get_mut(&name)) {
             *known = known.take().zip(ran.kernel_names).map(|(mut known, names)| {
                 known.extend(names);
                 known
@@ -106,8 +109,8 @@ pub fn run(request: &Request, mut report: impl FnMut(FileReport, usize) -> Resul
         if is_last { report(FileReport::new(file.name(), std::mem::take(&mut done)), files.len()) } else { Ok(()) }
     })?;
     for (name, host) in hosts {
-        let options = config.settings(&name, &request.settings).options(&request.options);
-        let outcome = host.outcome(kernels[&name].as_ref()).levelled(&options);
+        let options = config.for_file(&name, &request.flags).options(None, &request.options);
+        let outcome = host.outcome(kernels[&name].as_ref()).levelled(&Settings::new(&options).rules);
         let mut ran = run::conclude(outcome, &name, None, baseline.as_ref(), request);
         records.extend(ran.record.take().map(|record| (name.clone(), record)));
         if !ran.run.findings.is_empty() {
@@ -121,13 +124,13 @@ fn link(
     files: Vec<File>,
     config: &Config,
     request: &Request,
-    mut report: impl FnMut(FileReport, usize) -> Result<(), Error>,
-) -> Result<(), Error> {
-    let settings = config.settings(&files[0].path, &request.settings);
+    mut report: impl FnMut(FileReport, usize) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let layer = config.for_file(&files[0].path, &request.flags);
     let inputs: Vec<Input> = files.iter().map(File::read).collect::<Result<_, _>>()?;
     let mut runs: Vec<Vec<Run>> = Vec::new();
-    for arch in settings.gpus() {
-        let outcomes = crate::check_linked(inputs.clone(), &Options { arch, ..settings.options(&request.options) })?;
+    for arch in layer.gpus() {
+        let outcomes = driver::check_linked(inputs.clone(), &layer.options(arch, &request.options))?;
         runs.resize_with(runs.len().max(outcomes.len()), Vec::new);
         runs.iter_mut().zip(outcomes).for_each(|(runs, outcome)| runs.push(Run::new(&outcome, arch, request.color)));
     }

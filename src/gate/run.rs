@@ -4,21 +4,25 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::baseline::{Baseline, KernelRecord, Record, gpu_key, identity};
+use super::Request;
+use super::baseline::{Baseline, KernelRecord, Record, can_be_known, gpu_key, identity};
+use super::budget;
 use super::files::File;
-use super::{Request, Settings, budget};
-use crate::origin::Origins;
-use crate::pipeline::{Assembler, HostSide, Task, examine};
+use super::layer::Layer;
+use crate::compile::Task;
+use crate::diagnostic::{Diagnostic, Quota};
+use crate::dialect::Locator;
+use crate::driver::{Driver, HostSide, Outcome};
+use crate::error::{Failure, Message};
 use crate::ptx::Measure;
 use crate::report::{KernelReport, Run};
-use crate::{Error, Gpu, Outcome, Severity};
+use crate::target::Gpu;
 
 pub(super) struct Job<'a> {
     pub(super) file: &'a File,
     pub(super) request: &'a Request,
-    pub(super) settings: &'a Settings,
-    /// With the options of this run.
-    pub(super) tools: Assembler<'a>,
+    pub(super) layer: &'a Layer,
+    pub(super) driver: Driver,
     pub(super) host: Option<&'a HostSide>,
     pub(super) baseline: Option<&'a Baseline>,
 }
@@ -33,48 +37,50 @@ pub(super) struct Ran {
 }
 
 impl Ran {
-    fn failed(gpu: Option<Gpu>, reason: String) -> Self {
+    fn failed(gpu: Option<Gpu>, reason: Message) -> Self {
         Self { run: Run::failed(gpu, reason), kernel_names: None, record: None }
     }
 
     pub(super) fn lost() -> Self {
-        Self::failed(None, "the process that was checking it died".to_owned())
+        Self::failed(None, "the process that was checking it died".to_owned().into())
     }
 }
 
 impl Job<'_> {
     pub(super) fn run(mut self) -> Ran {
-        let wants_all = self.request.resources || self.baseline.is_some() || !self.settings.budgets.is_empty();
-        self.tools.measure = if wants_all { Measure::All } else { Measure::Recursion };
-        self.judge().unwrap_or_else(|error| Ran::failed(self.tools.options.arch, error.to_string()))
+        let wants_all = self.request.resources || self.baseline.is_some() || !self.layer.budgets.is_empty();
+        self.driver.measure = if wants_all { Measure::All } else { Measure::Recursion };
+        if self.baseline.is_some() {
+            self.driver.settings.rules.most_findings = Quota::UNDER_BASELINE;
+        }
+        self.judge().unwrap_or_else(|error| Ran::failed(self.driver.settings.codegen.arch, error.message()))
     }
 
-    fn judge(&self) -> Result<Ran, Error> {
-        let (options, path) = (self.tools.options, &self.file.path);
+    fn judge(&self) -> Result<Ran, Failure> {
+        let (rules, arch, path) = (&self.driver.settings.rules, self.driver.settings.codegen.arch, &self.file.path);
         let task = if self.host.is_some() || self.baseline.is_some() { Task::Describe } else { Task::Compile };
-        let mut outcome = examine(self.file.read()?, options, &self.tools, &task, self.host)?;
+        let mut outcome = self.driver.examine(self.file.read()?, &task, self.host)?;
         let (kernels, has_failed) = (budget::kernels(&outcome), outcome.diagnostics.iter().any(|each| each.is_error()));
         let mut found: Vec<_> =
-            kernels.iter().flat_map(|kernel| budget::judge(kernel, &self.settings.budgets, has_failed)).collect();
+            kernels.iter().flat_map(|kernel| budget::judge(kernel, &self.layer.budgets, has_failed)).collect();
 
-        let mut today = Record { ptxas: self.tools.ptxas.as_ref().map(|ptxas| ptxas.release()), ..Record::default() };
+        let mut today = Record { ptxas: self.driver.ptxas.as_ref().map(|ptxas| ptxas.release()), ..Record::default() };
         let mut layouts: std::collections::BTreeMap<_, _> =
             outcome.interface.iter().flat_map(|each| &each.kernels).map(|each| (&each.name, each.outline())).collect();
         for kernel in kernels.iter().filter(|_| self.baseline.is_some()) {
             let parameters = layouts.remove(&kernel.name).unwrap_or_default();
             today.kernels.insert(kernel.name.clone(), KernelRecord { parameters, resources: kernel.resources.clone() });
         }
-        let old = self
-            .baseline
-            .filter(|_| !self.request.update_baseline)
-            .and_then(|baseline| baseline.record(path, options.arch));
+        let old =
+            self.baseline.filter(|_| !self.request.update_baseline).and_then(|baseline| baseline.record(path, arch));
         found.extend(old.into_iter().flat_map(|old| old.changes(&today, &kernels, !has_failed)));
-        let (origins, lowered) = (Origins::new(&outcome.sources), options.lowered());
-        let found: Vec<_> = found.into_iter().map(|finding| lowered.apply(origins.name_inputs(finding))).collect();
+        let locator = Locator::new(&outcome.sources);
+        let found: Vec<_> =
+            found.into_iter().map(|finding| rules.lowered.apply(locator.name_inputs(finding))).collect();
         outcome.diagnostics.extend(found);
 
         let kernel_names = outcome.kernel_names().filter(|_| self.host.is_some()).map(Iterator::collect);
-        let mut ran = conclude(outcome.levelled(options), path, options.arch, self.baseline, self.request);
+        let mut ran = conclude(outcome.levelled(rules), path, arch, self.baseline, self.request);
         ran.record = ran.record.map(|(gpu, record)| (gpu, Record { findings: record.findings, ..today }));
         let listed = kernels.into_iter().filter(|_| self.request.resources);
         let figures = |kernel: &budget::Kernel| {
@@ -95,8 +101,10 @@ pub(super) fn conclude(
     request: &Request,
 ) -> Ran {
     let name = path.display().to_string();
-    let record = request.update_baseline.then(|| {
-        let lasting = outcome.diagnostics.iter().filter(|finding| finding.severity != Severity::Note);
+    // Without a verdict, the old record stays.
+    let has_verdict = !outcome.diagnostics.iter().any(Diagnostic::is_unexplained);
+    let record = (request.update_baseline && has_verdict).then(|| {
+        let lasting = outcome.diagnostics.iter().filter(|finding| can_be_known(finding));
         let mut findings: Vec<_> = lasting.map(|finding| identity(finding, &name)).collect();
         findings.sort();
         Record { findings, ..Record::default() }

@@ -5,8 +5,11 @@ use std::path::PathBuf;
 
 use crate::diagnostic::text::printable;
 use crate::diagnostic::{Diagnostic, Rule};
+use crate::driver::{self, Outcome};
+use crate::error::Failure;
+use crate::files::Input;
+use crate::settings::Options;
 use crate::toolchain::Llc;
-use crate::{Error, Input, Options, Outcome};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -31,23 +34,22 @@ pub struct Bisection {
 }
 
 /// `named` holds paths and releases. If it is empty, every installed release runs.
-pub fn bisect(input: &Input, named: &[PathBuf], options: &Options) -> Result<Bisection, Error> {
+pub fn bisect(input: &Input, named: &[PathBuf], options: &Options) -> Result<Bisection, Failure> {
     let mut llcs = named.iter().map(|name| Llc::named(name)).collect::<Result<Vec<_>, _>>()?;
     llcs.sort_by(|one, other| one.release.cmp(&other.release));
     llcs = if named.is_empty() { Llc::installed() } else { llcs };
     if llcs.is_empty() {
-        return Err(Error::Options(
-            "found no llc\nhelp: `scripts/install-llvm 16` installs one, and `--llc PATH` names one".to_owned(),
-        ));
+        let help = "`scripts/install-llvm 16` installs one, and `--llc PATH` names one";
+        return Err(Failure::usage("found no llc").with_help(help));
     }
-    let compile = |llc| crate::compile([input.clone()], &Options { llc, ..options.clone() });
+    let compile = |llc| driver::compile([input.clone()], &Options { llc, ..options.clone() });
     let releases = llcs
         .iter()
         .map(|llc| Ok(Row::new(llc.name(), &compile(Some(llc.path.clone()))?)))
-        .collect::<Result<_, Error>>()?;
+        .collect::<Result<_, Failure>>()?;
     let built_in = match compile(None) {
         Ok(outcome) => Row::new("ptxgen".to_owned(), &outcome),
-        Err(error) => Row { compiler: "ptxgen".to_owned(), kind: Kind::Refuses, detail: error.to_string() },
+        Err(error) => Row { compiler: "ptxgen".to_owned(), kind: Kind::Refuses, detail: error.message().problem },
     };
     let kind = if let Kind::InvalidPtx(_) = built_in.kind { Kind::Refuses } else { built_in.kind };
     Ok(Bisection { releases, built_in: Row { kind, ..built_in } })

@@ -6,9 +6,11 @@ use std::path::Path;
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 
-use crate::process::{End, Limits};
+use crate::error::{Error, Failure};
+use crate::files::write_atomically;
+use crate::settings::{Options, Settings};
+use crate::sys::process::End;
 use crate::toolchain::Llc;
-use crate::{Error, Options};
 
 static SAMPLES: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/ll-samples");
 
@@ -67,12 +69,12 @@ impl Entry {
     }
 
     /// The entry of this name.
-    pub fn named(name: &str) -> Result<Self, Error> {
+    pub fn named(name: &str) -> Result<Self, Failure> {
         Self::all().into_iter().find(|entry| entry.name == name).ok_or_else(|| {
             let near = crate::diagnostic::text::nearest(name, Self::all().into_iter().map(|entry| entry.name));
             let help =
                 near.map_or_else(|| "`ptxgen repro` lists them".to_owned(), |near| format!("did you mean `{near}`?"));
-            Error::Options(format!("the catalogue has no entry `{name}`\nhelp: {help}"))
+            Failure::usage(format!("the catalogue has no entry `{name}`")).with_help(help)
         })
     }
 
@@ -83,16 +85,16 @@ impl Entry {
 
     /// Puts what `llc` gives in place of the recordings. Returns, unless that is what was recorded in kind, what
     /// happened instead.
-    pub fn record(&mut self, llc: &Path) -> Result<Option<String>, Error> {
+    pub fn record(&mut self, llc: &Path) -> Result<Option<String>, Failure> {
         let llc = Llc::named(llc)?;
         self.source = llc.name();
         for (output, command) in &self.recordings {
             let (flags, input) = command.rsplit_once(' ').expect("a recording has flags and an input");
             let (flags, text) = (flags.split(' ').map(str::to_owned).collect::<Vec<_>>(), &self.files[input]);
-            let compiled = llc.run(&flags, text, Limits::new(&Options::default(), text.len()))?;
-            let is_crash = matches!(compiled.end, End::Signal(_)) || compiled.printed.contains("LLVM ERROR");
+            let compiled = llc.run(&flags, text, Settings::new(&Options::default()).limits.allowance(text.len()))?;
+            let is_crash = matches!(compiled.end, End::Crash(_)) || compiled.printed.contains("LLVM ERROR");
             let file = match (output.ends_with(".txt"), compiled.end) {
-                (false, End::Status(0)) => compiled.ptx,
+                (false, End::Status(0)) => compiled.output,
                 (true, End::Status(0)) => return Ok(Some("it compiles the module".to_owned())),
                 (true, _) if is_crash => {
                     // The rest holds paths and addresses of the machine that it ran on.
@@ -128,6 +130,6 @@ impl Entry {
             return Err(Error::Write { path: folder.join(name), source: std::io::ErrorKind::AlreadyExists.into() });
         }
         std::fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.to_owned(), source })?;
-        self.files.iter().try_for_each(|(name, bytes)| crate::write_atomically(folder.join(name), bytes))
+        self.files.iter().try_for_each(|(name, bytes)| write_atomically(folder.join(name), bytes))
     }
 }

@@ -6,14 +6,17 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::os::{self, SignalGuard};
-use crate::pipeline::other_llc;
+use crate::driver::{self, other_llc};
+use crate::error::Failure;
+use crate::files::Input;
+use crate::settings::{Options, Settings};
+use crate::sys::process::{self, End};
+use crate::sys::signal;
+use crate::target::LLVM_RELEASE;
 use crate::toolchain::Llc;
-use crate::{Error, Input, Options};
 
 const TEST_ARGUMENT: &str = "--ptxgen-reduce-test";
 /// Every candidate has this name, since messages hold it.
@@ -51,10 +54,11 @@ pub(crate) fn serve_if_test() {
         let mut has_fault = || {
             let test: Test = postcard::from_bytes(&std::fs::read(arguments.next()?).ok()?).ok()?;
             let outcome =
-                crate::compile([Input::new(NAME, std::fs::read(arguments.next()?).ok()?).ok()?], &test.options).ok()?;
+                driver::compile([Input::new(NAME, std::fs::read(arguments.next()?).ok()?).ok()?], &test.options)
+                    .ok()?;
             outcome.diagnostics.iter().find(|finding| fault(finding) == test.fault).map(drop)
         };
-        os::exit_at_once(i32::from(has_fault().is_none()));
+        process::exit_at_once(i32::from(has_fault().is_none()));
     }
 }
 
@@ -64,35 +68,40 @@ pub fn reduce(
     rule: Option<Rule>,
     options: &Options,
     progress: impl FnMut(usize),
-) -> Result<Reduced, Error> {
-    let refuse = |message: String| Err(Error::Options(message));
+) -> Result<Reduced, Failure> {
     let llc = options.llc.as_deref().map(Llc::named).transpose()?;
     let options = Options { llc: llc.as_ref().map(|llc| llc.path.clone()), verbose: false, ..options.clone() };
     let (name, reducer) = (input.name.clone(), reducer(llc.as_ref())?);
     // `llvm-reduce` reads only the IR of its own release.
-    let upgraded = llc.is_none().then(|| crate::upgrade(input.clone(), &options)).transpose()?;
+    let upgraded = llc.is_none().then(|| driver::upgrade(input.clone(), &options)).transpose()?;
     let upgraded =
         upgraded.filter(|outcome| outcome.diagnostics.iter().any(|finding| finding.rule == Rule::UpgradedIr));
     let start = upgraded.as_ref().and_then(|outcome| outcome.output()).unwrap_or(input.into_ir().bytes()).to_vec();
 
-    let outcome = crate::compile([Input::new(NAME, &start[..])?], &options)?;
+    let outcome = driver::compile([Input::new(NAME, &start[..])?], &options)?;
     let is_wanted =
         |finding: &&Diagnostic| rule.map_or(finding.severity == Severity::Error, |rule| finding.rule == rule);
     let Some(finding) = outcome.diagnostics.iter().find(is_wanted) else {
-        return refuse(format!(
-            "{name} has no such fault to keep\nhelp: pass the flags under which it fails, or `--rule` for a warning"
-        ));
+        let help = "pass the flags under which it fails, or `--rule` for a warning";
+        return Err(Failure::usage(format!("{name} has no such fault to keep")).with_help(help));
     };
     if matches!(finding.rule, Rule::IrSyntax | Rule::InvalidBitcode | Rule::InvalidIr | Rule::NestingLimit) {
-        return refuse(format!("only a valid module can be reduced, and {name} is none: {}", finding.message));
+        return Err(Failure::usage(format!(
+            "only a valid module can be reduced, and {name} is none: {}",
+            finding.message
+        )));
     }
     let test = Test { options, fault: fault(finding) };
     let text = drive(&reducer, &start, &test, progress)
-        .map_err(|error| Error::Options(format!("cannot reduce with `{}`: {error}", reducer.display())))?;
+        .map_err(|error| Failure::usage(format!("cannot reduce with `{}`: {error}", reducer.display())))?;
 
-    let version = crate::compile([Input::new(NAME, &text[..])?], &test.options)?.version;
+    let version = driver::compile([Input::new(NAME, &text[..])?], &test.options)?.version;
     let options = Options { ptx_version: test.options.ptx_version.or(version), ..test.options };
-    let arguments = other_llc::arguments(llc.as_ref().map_or(22, |llc| llc.release[0]), &text, &options);
+    let arguments = other_llc::arguments(
+        llc.as_ref().map_or(LLVM_RELEASE, |llc| llc.release[0]),
+        &text,
+        &Settings::new(&options).codegen,
+    );
     let program = llc.map_or_else(|| "llc".to_owned(), |llc| llc.path.display().to_string());
     Ok(Reduced {
         text,
@@ -101,16 +110,18 @@ pub fn reduce(
     })
 }
 
-fn reducer(llc: Option<&Llc>) -> Result<PathBuf, Error> {
-    let own =
-        || Llc::installed().into_iter().filter(|llc| llc.release[0] == 22).find_map(|llc| llc.sibling("llvm-reduce"));
-    llc.map_or_else(own, |llc| llc.sibling("llvm-reduce")).ok_or_else(|| {
-        Error::Options(match llc {
-            Some(llc) => {
-                format!("there is no `llvm-reduce` beside {}\nhelp: LLVM has had one since release 10", llc.name())
-            }
-            None => "found no `llvm-reduce` of LLVM 22\nhelp: `scripts/install-llvm 22` installs it".to_owned(),
-        })
+fn reducer(llc: Option<&Llc>) -> Result<PathBuf, Failure> {
+    let own = || {
+        Llc::installed()
+            .into_iter()
+            .filter(|llc| llc.release[0] == LLVM_RELEASE)
+            .find_map(|llc| llc.sibling("llvm-reduce"))
+    };
+    llc.map_or_else(own, |llc| llc.sibling("llvm-reduce")).ok_or_else(|| match llc {
+        Some(llc) => Failure::usage(format!("there is no `llvm-reduce` beside {}", llc.name()))
+            .with_help("LLVM has had one since release 10"),
+        None => Failure::usage(format!("found no `llvm-reduce` of LLVM {LLVM_RELEASE}"))
+            .with_help(format!("`scripts/install-llvm {LLVM_RELEASE}` installs it")),
     })
 }
 
@@ -128,12 +139,10 @@ fn drive(reducer: &Path, start: &[u8], test: &Test, mut progress: impl FnMut(usi
         .arg("--test-arg")
         .arg(&description);
     command.arg(&input).arg("-o").arg(&output).env("TMPDIR", folder.path());
-    let mut child =
-        os::tie_to_this_thread(command.stdin(Stdio::null()).stdout(printed_end.try_clone()?).stderr(printed_end))
-            .spawn()?;
-    drop(command);
+    command.stdin(Stdio::null()).stdout(printed_end.try_clone()?).stderr(printed_end);
+    let mut child = process::spawn(command)?;
     // Ctrl-C ends `llvm-reduce` too, and takes effect here once the folder is gone.
-    let guard = SignalGuard::hold(&[Signal::INT]);
+    let guard = signal::hold_ctrl_c();
     let (mut fewest, mut last) = (usize::MAX, String::new());
     for line in BufReader::new(printed).split(b'\n').map_while(Result::ok).filter(|line| !line.is_empty()) {
         last = String::from_utf8_lossy(&line).into_owned();
@@ -147,11 +156,11 @@ fn drive(reducer: &Path, start: &[u8], test: &Test, mut progress: impl FnMut(usi
             progress(lines);
         }
     }
-    let result = child.wait().and_then(|status| match std::fs::read(&output) {
-        Ok(text) => Ok(text),
-        Err(_) if status.success() => Ok(start.to_vec()),
-        Err(_) => Err(io::Error::other(last)),
-    });
+    let result = match (child.end(""), std::fs::read(&output)) {
+        (_, Ok(text)) => Ok(text),
+        (End::Status(0), _) => Ok(start.to_vec()),
+        _ => Err(io::Error::other(last)),
+    };
     drop((folder, guard));
     result
 }

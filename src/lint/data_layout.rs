@@ -3,8 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use crate::diagnostic::{Diagnostic, FileId, Rule};
+use crate::ir::Origins;
 use crate::llvm::{Layout, Module, Opcode, Type, TypeKind, Value};
-use crate::origin::Origins;
+use crate::target::LLVM_RELEASE;
 
 /// `stated` is the layout string of the module, and `backend` the one that will be used.
 pub(crate) fn check(
@@ -23,8 +24,10 @@ pub(crate) fn check(
     let theirs = match Layout::parse(stated) {
         Ok(layout) => layout,
         Err(reason) => {
-            let finding =
-                Diagnostic::warning(Rule::DataLayout, format!("LLVM 22 cannot read this data layout: {reason}"));
+            let finding = Diagnostic::warning(
+                Rule::DataLayout,
+                format!("LLVM {LLVM_RELEASE} cannot read this data layout: {reason}"),
+            );
             return vec![origins.name_inputs(finding.at(layout_span()).with_help(help))];
         }
     };
@@ -58,7 +61,7 @@ pub(crate) fn check(
 }
 
 /// The types whose layout matters, each with a value that uses it.
-fn types_in_memory(module: &Module) -> impl Iterator<Item = (Type<'_>, Value<'_>)> {
+fn types_in_memory<'m>(module: &'m Module<'m>) -> impl Iterator<Item = (Type<'m>, Value<'m>)> {
     let variables = module.variables().map(|variable| (variable.value_type(), *variable));
     let in_functions = module.functions().filter(|function| !function.is_declaration()).flat_map(|function| {
         let parameters = function.parameters().enumerate();

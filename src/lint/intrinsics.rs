@@ -4,6 +4,7 @@ use super::Linter;
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::nearest;
 use crate::llvm::nvvm_intrinsics;
+use crate::target::LLVM_RELEASE;
 
 /// Parts of other backends' names, and what NVPTX has for each.
 const COUNTERPARTS: [(&str, &str); 6] = [
@@ -25,7 +26,7 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
             let counterpart = COUNTERPARTS.iter().find(|(part, _)| name.contains(part));
             let help = counterpart.map(|(_, ours)| format!("NVPTX has `{ours}` and its like"));
             (
-                "belongs to another backend",
+                "belongs to another backend".to_owned(),
                 help.unwrap_or_else(|| "have the frontend generate code for NVPTX".to_owned()),
             )
         } else {
@@ -34,7 +35,7 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
             let near = nearest(&whole, known.lines()).or_else(|| nearest(whole.rsplit_once('.')?.0, known.lines()));
             let help = near.map(|near| format!("did you mean `{near}`?"));
             (
-                "is not an intrinsic of LLVM 22",
+                format!("is not an intrinsic of LLVM {LLVM_RELEASE}"),
                 help.unwrap_or_else(|| "names that begin with `llvm.` are LLVM's own".to_owned()),
             )
         };

@@ -16,44 +16,41 @@ use std::cell::{OnceCell, RefCell};
 use reach::Reach;
 pub(crate) use undefined::{Undefined, undefined};
 
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Quota, Rule};
+use crate::ir::{Origins, Survey};
 use crate::llvm::{Layout, Module, Value};
-use crate::origin::Origins;
-use crate::survey::Survey;
+use crate::settings::{OptLevel, Settings};
 use crate::target::Gpu;
-use crate::{OptLevel, Options};
-
-/// How many findings the lints, or one round of rewrites, may make. An error after that many warnings still counts.
-pub(crate) const MOST_FINDINGS: usize = 1000;
 
 struct Linter<'a, 'm> {
-    module: &'m Module,
+    module: &'m Module<'m>,
     layout: Layout,
     survey: Survey<'m>,
     origins: &'a Origins<'a>,
-    options: &'a Options,
+    /// Whether the optimiser will.
+    deletes_dead_code: bool,
     gpu: Gpu,
     reach: OnceCell<Reach<'m>>,
-    findings: RefCell<Vec<Diagnostic>>,
+    findings: RefCell<Quota>,
 }
 
-pub(crate) fn check(module: &Module, origins: &Origins<'_>, options: &Options, gpu: Gpu) -> Vec<Diagnostic> {
+pub(crate) fn check(module: &Module, origins: &Origins<'_>, settings: &Settings, gpu: Gpu) -> Vec<Diagnostic> {
     let linter = Linter {
         module,
         layout: module.layout(),
         survey: Survey::new(module),
         origins,
-        options,
+        deletes_dead_code: !matches!(settings.codegen.opt_level, None | Some(OptLevel::O0)),
         gpu,
         reach: OnceCell::new(),
-        findings: RefCell::default(),
+        findings: Quota::new(settings.rules.most_findings).into(),
     };
     for lint in
         [kernel::check, intrinsics::check, address_space::check, host_only::check, calls::check, assembly::check]
     {
         lint(&linter);
     }
-    linter.findings.into_inner()
+    linter.findings.into_inner().finish()
 }
 
 impl<'m> Linter<'_, 'm> {
@@ -61,12 +58,10 @@ impl<'m> Linter<'_, 'm> {
     fn report(&self, at: impl Into<Value<'m>>, finding: Diagnostic) {
         let at = at.into();
         let owner = at.as_instruction().map(|instruction| *instruction.function()).or(at.as_global());
-        let deletes_dead_code = !matches!(self.options.opt_level, None | Some(OptLevel::O0));
-        let is_dead = deletes_dead_code
+        let is_dead = self.deletes_dead_code
             && owner.is_some_and(|owner| !self.reach.get_or_init(|| Reach::new(self.module)).has(owner));
-        let mut findings = self.findings.borrow_mut();
-        if !is_dead && findings.len() < MOST_FINDINGS * if finding.is_error() { 2 } else { 1 } {
-            findings.push(self.origins.locate(finding, at));
+        if !is_dead {
+            self.findings.borrow_mut().add(finding, |finding| self.origins.locate(finding, at));
         }
     }
 

@@ -11,7 +11,7 @@ pub(super) struct Reach<'m>(FxHashMap<Global<'m>, Option<Global<'m>>>);
 
 impl<'m> Reach<'m> {
     /// Chains from kernels are found first, and each is a shortest one.
-    pub(super) fn new(module: &'m Module) -> Self {
+    pub(super) fn new(module: &'m Module<'m>) -> Self {
         let mut referred = FxHashMap::<_, Vec<_>>::default();
         for symbol in module.symbols().chain(module.ifuncs()) {
             symbol.referrers().for_each(|referrer| referred.entry(referrer).or_default().push(symbol));

@@ -1,12 +1,12 @@
 //! `undefined-symbol`: a function or variable that is used, and that nothing will define.
 
-use super::MOST_FINDINGS;
 use super::reach::Reach;
 use crate::diagnostic::text::{nearest, symbol};
 use crate::diagnostic::{Diagnostic, Rule};
+use crate::ir::Origins;
 use crate::llvm::{Global, Module, Value};
-use crate::origin::Origins;
 use crate::ptx;
+use crate::settings::Rules;
 use crate::target::space;
 
 /// The optimiser or the backend may yet delete every use, so the finding waits with the symbol's name.
@@ -15,11 +15,12 @@ pub(crate) struct Undefined {
     pub(crate) finding: Diagnostic,
 }
 
-/// For a whole program.
-pub(crate) fn undefined(module: &Module, origins: &Origins<'_>) -> Vec<Undefined> {
+/// For a whole program. The validator reports any that are beyond the bound on findings.
+pub(crate) fn undefined(module: &Module, origins: &Origins<'_>, rules: &Rules) -> Vec<Undefined> {
     let is_missing = |each: &Global<'_>| each.is_declaration() && each.is_used() && !is_supplied(module, *each);
     let mut reach = None;
-    let missing = module.symbols().filter(is_missing).take(MOST_FINDINGS);
+    let missing =
+        module.symbols().filter(is_missing).filter(|each| !rules.is_external(&each.name())).take(rules.most_findings);
     missing
         .filter_map(|each| {
             let finding = finding(module, reach.get_or_insert_with(|| Reach::new(module)), origins, each)?;
@@ -38,7 +39,7 @@ fn is_supplied(module: &Module, declared: Global<'_>) -> bool {
 }
 
 fn finding<'m>(
-    module: &'m Module,
+    module: &'m Module<'m>,
     reach: &Reach<'m>,
     origins: &Origins<'_>,
     missing: Global<'m>,

@@ -3,8 +3,8 @@
 use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::dialect::lexer::{Kind, tokens};
+use crate::ir::Origins;
 use crate::llvm::Module;
-use crate::origin::Origins;
 
 /// The verifier quotes whole metadata graphs.
 const MOST_QUOTED_LINES: usize = 6;

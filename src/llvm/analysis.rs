@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use super::ffi::{self, Sink};
 use super::{Function, Instruction, Module, Opcode, TypeKind, Value};
 
-impl Module {
+impl Module<'_> {
     /// How many bits an integer, or any lane of a vector of them, needs as a signed or an unsigned number.
     pub(crate) fn significant_bits(&self, value: Value<'_>) -> u32 {
         assert!(value.ty().scalar().integer_bits().is_some(), "only an integer has significant bits");
@@ -72,7 +72,7 @@ impl Instruction<'_> {
 /// Scalar evolution of one function. It does not follow changes to the function.
 pub(crate) struct Evolution<'m> {
     state: *mut c_void,
-    module: PhantomData<&'m Module>,
+    module: PhantomData<&'m Module<'m>>,
 }
 
 /// An expression of scalar evolution. Two handles are equal when the expressions are.

@@ -33,7 +33,7 @@ pub(crate) struct Attributed<'m> {
 fn kind(name: &str) -> u32 {
     // SAFETY: the name comes with its length.
     let kind = unsafe { LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) };
-    assert!(kind != 0, "LLVM 22 has this attribute");
+    assert!(kind != 0, "LLVM has this attribute");
     kind
 }
 

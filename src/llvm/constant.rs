@@ -105,7 +105,7 @@ impl<'m> Type<'m> {
     }
 }
 
-impl Module {
+impl Module<'_> {
     pub(crate) fn integer(&self, bits: u32, value: u64) -> Value<'_> {
         // SAFETY: the module is live.
         unsafe { Value::new(LLVMConstInt(LLVMIntTypeInContext(LLVMGetModuleContext(self.raw()), bits), value, 0)) }

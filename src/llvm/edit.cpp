@@ -92,10 +92,21 @@ Value *ptxgen_inline(Function *function, Value *const *arguments, Instruction *b
   return result;
 }
 
+// Changing an operand of a constant may free that constant, so those are left to `ptxgen_finish_replacement`. Returns a
+// variable outside the module that keeps track of `with` until then.
+GlobalVariable *ptxgen_begin_replacement(GlobalValue *old, Constant *with) {
+  old->replaceUsesWithIf(with, [](Use &use) { return !isa<Constant>(use.getUser()) || isa<GlobalValue>(use.getUser()); });
+  return new GlobalVariable(with->getType(), true, GlobalValue::PrivateLinkage, with);
+}
+
+void ptxgen_finish_replacement(GlobalValue *old, GlobalVariable *holder) {
+  old->replaceAllUsesWith(holder->getInitializer());
+  delete holder;
+  old->eraseFromParent();
+}
+
 void ptxgen_detach(User *value) {
   auto *symbol = dyn_cast<GlobalValue>(value);
-  if (symbol && !symbol->use_empty())
-    removeFromUsedLists(*symbol->getParent(), [&](Constant *each) { return each == symbol; });
   if (!value->getType()->isVoidTy())
     value->replaceAllUsesWith(PoisonValue::get(value->getType()));
   if (auto *function = dyn_cast<Function>(value)) {

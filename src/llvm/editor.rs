@@ -13,13 +13,13 @@ use super::ffi::{self, Text};
 use super::{Function, Global, Instruction, Linkage, Module, Type, TypeKind, Value};
 
 pub(crate) struct Editor<'m> {
-    module: &'m Module,
+    module: &'m Module<'m>,
     /// Each snippet is parsed once for each list of types.
     snippets: RefCell<FxHashMap<(String, Vec<Type<'m>>), Function<'m>>>,
 }
 
 impl<'m> Editor<'m> {
-    pub(crate) fn new(module: &'m Module) -> Self {
+    pub(crate) fn new(module: &'m Module<'m>) -> Self {
         Self { module, snippets: RefCell::default() }
     }
 

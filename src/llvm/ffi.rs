@@ -89,7 +89,8 @@ pub(super) struct Hook {
 unsafe extern "C" {
     pub(super) fn ptxgen_construct();
     pub(super) fn ptxgen_set_options(count: c_int, arguments: *const *const c_char, error: Sink<'_>) -> bool;
-    pub(super) safe fn ptxgen_set_option(name: Text<'_>, value: Text<'_>) -> bool;
+    pub(super) fn ptxgen_set_option(name: Text<'_>, value: Text<'_>) -> bool;
+    pub(super) fn ptxgen_reset_option(name: Text<'_>);
     pub(super) fn ptxgen_parse_text(
         context: LLVMContextRef,
         text: Text<'_>,
@@ -114,13 +115,10 @@ unsafe extern "C" {
         chooser: LayoutChooser,
         error: Sink<'_>,
     ) -> LLVMModuleRef;
-    pub(super) safe fn ptxgen_machine_bytes() -> usize;
-    pub(super) fn ptxgen_backend_create(machine: LLVMTargetMachineRef, schedule: u8) -> *mut c_void;
-    pub(super) fn ptxgen_backend_dispose(backend: *mut c_void);
-    pub(super) fn ptxgen_backend_run(
-        backend: *mut c_void,
+    pub(super) fn ptxgen_emit(
         machine: LLVMTargetMachineRef,
         module: LLVMModuleRef,
+        schedule: u8,
         hook: Hook,
         out: Sink<'_>,
     );
@@ -141,8 +139,7 @@ unsafe extern "C" {
         keeper: Text<'_>,
     ) -> LLVMModuleRef;
     pub(super) fn ptxgen_has_address_taken(function: LLVMValueRef) -> bool;
-    pub(super) fn ptxgen_write_bitcode(module: LLVMModuleRef, out: Sink<'_>);
-    pub(super) safe fn ptxgen_backend_layout(triple: Text<'_>, out: Sink<'_>);
+    pub(super) safe fn ptxgen_backend_layout(triple: Text<'_>, has_short_pointers: bool, out: Sink<'_>);
     pub(super) safe fn ptxgen_default_layout(triple: Text<'_>, out: Sink<'_>);
     pub(super) safe fn ptxgen_print_reports();
     pub(super) fn ptxgen_delete_symbols(module: LLVMModuleRef, symbols: *const LLVMValueRef, count: usize);
@@ -174,6 +171,8 @@ unsafe extern "C" {
         arguments: *const LLVMValueRef,
         before: LLVMValueRef,
     ) -> LLVMValueRef;
+    pub(super) fn ptxgen_begin_replacement(old: LLVMValueRef, with: LLVMValueRef) -> LLVMValueRef;
+    pub(super) fn ptxgen_finish_replacement(old: LLVMValueRef, holder: LLVMValueRef);
     pub(super) fn ptxgen_detach(value: LLVMValueRef);
     pub(super) fn ptxgen_copy_function(function: LLVMValueRef) -> LLVMValueRef;
     pub(super) fn ptxgen_drop_body(function: LLVMValueRef);

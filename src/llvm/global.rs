@@ -1,9 +1,10 @@
 //! Symbols of a module: variables, functions and aliases.
 
 use llvm_sys::core::*;
+use llvm_sys::prelude::LLVMValueRef;
 
 use super::value::subclass;
-use super::{Linkage, Type, Value, ffi};
+use super::{Editor, Linkage, Module, Type, Value, ffi};
 
 subclass! {
     /// A variable, function, alias or ifunc.
@@ -71,8 +72,25 @@ impl<'m> Global<'m> {
         unsafe { Self::new(ffi::ptxgen_retype_variable(self.raw(), ty.raw())) }
     }
 
-    /// Takes it out of the module. What still uses it gets poison.
+    /// Has instructions and symbols use `other` in its place, and gives up its name. [`Module::finish`] does the rest.
+    #[must_use]
+    pub(crate) fn replace_with(self, other: Value<'m>) -> Replacement {
+        assert!(other.is_constant() && self.ty() == other.ty() && *self != other, "a constant of its type replaces it");
+        self.set_name("");
+        // SAFETY: that is checked first.
+        Replacement { old: self.raw(), holder: unsafe { ffi::ptxgen_begin_replacement(self.raw(), other.raw()) } }
+    }
+
+    /// Has all that uses it use a new declaration of this name instead.
+    pub(crate) fn hide_behind(self, editor: &Editor<'m>, name: &str) {
+        let new = editor.variable(name, self.value_type(), self.address_space(), None);
+        // SAFETY: no constant holds the new variable yet, so none becomes the twin of another and is freed.
+        unsafe { LLVMReplaceAllUsesWith(self.raw(), new.raw()) }
+    }
+
+    /// Takes it out of the module.
     pub(crate) fn remove(self) {
+        assert!(!self.is_used(), "a symbol in use is replaced");
         // SAFETY: it is detached, and not freed.
         unsafe { ffi::ptxgen_detach(self.raw()) }
     }
@@ -105,5 +123,19 @@ impl<'m> Global<'m> {
     pub(crate) fn is_declaration(self) -> bool {
         // SAFETY: `self` is a global.
         unsafe { LLVMIsDeclaration(self.raw()) != 0 }
+    }
+}
+
+/// A symbol that only constants still refer to.
+pub(crate) struct Replacement {
+    old: LLVMValueRef,
+    holder: LLVMValueRef,
+}
+
+impl Module<'_> {
+    /// Replaces a symbol of this module in the constants too, and frees it and some of those.
+    pub(crate) fn finish(&mut self, replacement: Replacement) {
+        // SAFETY: no handle on a value of the module is alive, and the replacement is used only this once.
+        unsafe { ffi::ptxgen_finish_replacement(replacement.old, replacement.holder) }
     }
 }

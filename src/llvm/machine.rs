@@ -1,27 +1,23 @@
 //! The NVPTX backend, set up for one GPU and PTX version.
 
 use std::ffi::c_void;
-use std::ptr::NonNull;
 
 use inkwell::OptimizationLevel;
 use inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
 use llvm_sys::prelude::LLVMValueRef;
 
-use super::{Function, Module, Opcode, TypeKind, ffi, session};
-use crate::os;
+use super::{Function, Module, Opcode, TypeKind, ffi};
 use crate::target::{Gpu, PtxVersion};
 
 /// It is good for one module, since it numbers the calls that it has seen.
 pub(crate) struct Machine {
     inner: TargetMachine,
-    /// The backend's passes, which refer to `inner`.
-    backend: Option<NonNull<c_void>>,
 }
 
 /// How the backend's passes are run. The code is the same under each.
 #[derive(Clone, Copy)]
 #[repr(u8)]
-enum Schedule {
+pub(crate) enum Schedule {
     AsInLlc,
     /// Without those that do nothing on NVPTX.
     Lean,
@@ -42,10 +38,7 @@ pub(crate) enum Pass {
 }
 
 /// Returns whether it has changed the function. It may add declarations, and must leave other functions alone.
-pub(crate) type Hook<'h> = &'h mut dyn for<'m> FnMut(&'m Module, Function<'m>, Pass) -> bool;
-
-// SAFETY: until it runs, it refers to no context, and LLVM keeps nothing of it for a thread.
-unsafe impl Send for Machine {}
+pub(crate) type Hook<'h> = &'h mut dyn for<'m> FnMut(&'m Module<'m>, Function<'m>, Pass) -> bool;
 
 impl Machine {
     /// `triple` is an NVPTX one, and `level` goes from 0 to 3.
@@ -58,8 +51,6 @@ impl Machine {
             _ => OptimizationLevel::Aggressive,
         };
         let (cpu, features) = (gpu.to_string(), format!("+{}", version.feature()));
-        // LLVM reads its tables before writing them, so a fresh page would fault twice and interrupt other cores.
-        os::touch_next_block(ffi::ptxgen_machine_bytes());
         let inner = Target::from_triple(&triple)
             .ok()
             .and_then(|target| {
@@ -68,30 +59,12 @@ impl Machine {
             .expect("the triple was checked to be an NVPTX one");
         // As llc does. The comments name each function and block, and mark inline assembly.
         inner.set_asm_verbosity(true);
-        Self { inner, backend: None }
-    }
-
-    /// Sets up the backend's passes, which [`Self::emit`] would otherwise do first.
-    pub(crate) fn prepared(self) -> Self {
-        // A user's options may name any of llc's passes, or give one work to do.
-        self.with_passes(if session::has_user_options() { Schedule::AsInLlc } else { Schedule::Lean })
-    }
-
-    /// The same for a module of bounded size and many functions.
-    pub(crate) fn prepared_for_piece(self) -> Self {
-        self.with_passes(Schedule::InStages)
-    }
-
-    fn with_passes(mut self, schedule: Schedule) -> Self {
-        // SAFETY: the machine outlives the passes.
-        let create = || NonNull::new(unsafe { ffi::ptxgen_backend_create(self.inner.as_mut_ptr(), schedule as u8) });
-        self.backend = self.backend.or_else(create);
-        self
+        Self { inner }
     }
 
     /// The data layout that the backend works by, whatever a module says.
-    pub(crate) fn layout_text(triple: &str) -> String {
-        ffi::with_sink(|sink| ffi::ptxgen_backend_layout(ffi::Text::new(triple), sink)).1
+    pub(crate) fn layout_text(triple: &str, has_short_pointers: bool) -> String {
+        ffi::with_sink(|sink| ffi::ptxgen_backend_layout(ffi::Text::new(triple), has_short_pointers, sink)).1
     }
 
     /// Runs the optimiser as clang does at that level.
@@ -112,8 +85,8 @@ impl Machine {
         }
     }
 
-    /// Generates PTX, and leaves the module changed. Errors are among the session's messages.
-    pub(crate) fn emit(self, module: &mut Module, hook: Hook<'_>) -> Vec<u8> {
+    /// Generates PTX, and leaves the module changed. Errors are among the session's remarks.
+    pub(crate) fn emit(self, module: &mut Module, schedule: Schedule, hook: Hook<'_>) -> Vec<u8> {
         /// # Safety
         /// `state` is the pair below, and `function` is in its module.
         unsafe extern "C" fn call(state: *mut c_void, function: LLVMValueRef, pass: Pass) -> bool {
@@ -122,21 +95,11 @@ impl Machine {
                 unsafe { (&mut *state.cast::<(&Module, Hook<'_>)>(), Function::new(function)) };
             hook(module, function, pass)
         }
-        let (machine, mut text, mut state) = (self.prepared(), Vec::new(), (&*module, hook));
-        let backend = machine.backend.expect("the NVPTX backend writes assembly").as_ptr();
+        let (mut text, mut state) = (Vec::new(), (&*module, hook));
         let (hook, sink) = (ffi::Hook { state: (&raw mut state).cast(), call }, ffi::Sink::new(&mut text));
-        // SAFETY: as in `optimise`, and the passes run only this once.
-        unsafe { ffi::ptxgen_backend_run(backend, machine.inner.as_mut_ptr(), module.raw(), hook, sink) };
+        // SAFETY: as in `optimise`.
+        unsafe { ffi::ptxgen_emit(self.inner.as_mut_ptr(), module.raw(), schedule as u8, hook, sink) };
         text
-    }
-}
-
-impl Drop for Machine {
-    fn drop(&mut self) {
-        if let Some(backend) = self.backend {
-            // SAFETY: this is the one owner of the passes, and `inner` is dropped after them.
-            unsafe { ffi::ptxgen_backend_dispose(backend.as_ptr()) }
-        }
     }
 }
 

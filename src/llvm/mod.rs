@@ -1,8 +1,8 @@
 //! Safe handles on LLVM. They are for the worker process alone: LLVM ends its process on many inputs.
 //!
-//! A [`Value`] or [`Type`] borrows its [`Module`]. What frees values (linking, optimising, emitting)
-//! takes the module by `&mut`, so no handle outlives what it points to. What a rewrite removes is only
-//! detached, and never freed.
+//! A [`Value`] or [`Type`] borrows its [`Module`], and that its [`Session`]. What frees values (linking, optimising,
+//! emitting, replacing a symbol inside constants) takes the module by `&mut`, so no handle outlives what it points to.
+//! What a rewrite removes is only detached, and never freed.
 
 #![expect(unsafe_code, reason = "this module wraps LLVM")]
 
@@ -29,16 +29,16 @@ pub(crate) use attribute::{Attributed, Place};
 pub(crate) use editor::{Editor, register};
 pub(crate) use flags::Flag;
 pub(crate) use function::{Function, nvvm_intrinsics};
-pub(crate) use global::Global;
+pub(crate) use global::{Global, Replacement};
 pub(crate) use instruction::Instruction;
 pub(crate) use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as AtomicOperation, LLVMLinkage as Linkage, LLVMOpcode as Opcode,
 };
-pub(crate) use machine::{Machine, Pass};
+pub(crate) use machine::{Machine, Pass, Schedule};
 pub(crate) use module::Module;
 pub(crate) use pieces::{Cutter, KEEPER, Role};
-pub(crate) use read::{Positions, bitcode_producer, is_bitcode};
-pub(crate) use session::{Message, Session, is_altered, version};
+pub(crate) use read::{Positions, bitcode_producer};
+pub(crate) use session::{Llvm, Remark, Session, version};
 pub(crate) use types::{Layout, Type, TypeKind};
 pub(crate) use value::Value;
 

@@ -1,14 +1,18 @@
 //! A module: its symbols, flags and verification, and linking.
 
+use std::marker::PhantomData;
+
 use inkwell::targets::TargetTriple;
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMModuleRef;
 
-use super::{Function, Global, Layout, Type, Value, chain, ffi};
+use super::{Function, Global, Layout, Session, Type, Value, chain, ffi};
 
-/// An LLVM module of the process's [`Session`](super::Session).
-pub(crate) struct Module {
+/// An LLVM module. It borrows its [`Session`].
+pub(crate) struct Module<'s> {
     pub(super) inner: inkwell::module::Module<'static>,
+    /// inkwell's own lifetime is invariant.
+    session: PhantomData<&'s Session>,
 }
 
 /// What the verifier says of a module.
@@ -18,12 +22,12 @@ pub(crate) struct Verification {
     pub(crate) complaints: String,
 }
 
-impl Module {
+impl Module<'_> {
     /// # Safety
     /// `raw` is null or a module of the session's context that nothing else owns.
     pub(super) unsafe fn own(raw: LLVMModuleRef) -> Option<Self> {
         // SAFETY: the caller's promise.
-        (!raw.is_null()).then(|| Self { inner: unsafe { inkwell::module::Module::new(raw) } })
+        (!raw.is_null()).then(|| Self { inner: unsafe { inkwell::module::Module::new(raw) }, session: PhantomData })
     }
 
     pub(super) fn raw(&self) -> LLVMModuleRef {
@@ -136,7 +140,7 @@ impl Module {
         unsafe { ffi::ptxgen_has_debug_sections(self.raw()) }
     }
 
-    /// Links all of `other` in. On failure the reason is among the session's messages.
+    /// Links all of `other` in. On failure the reason is among the session's remarks.
     pub(crate) fn link(&mut self, other: Self) -> bool {
         self.link_with(other, false)
     }
@@ -164,13 +168,6 @@ impl Module {
     /// Whether it has a compile unit of debug information.
     pub(crate) fn has_debug_info(&self) -> bool {
         self.inner.get_global_metadata_size("llvm.dbg.cu") != 0
-    }
-
-    pub(crate) fn to_bitcode(&self) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        // SAFETY: the module is live.
-        unsafe { ffi::ptxgen_write_bitcode(self.raw(), ffi::Sink::new(&mut bytes)) };
-        bytes
     }
 
     /// The module as IR text.

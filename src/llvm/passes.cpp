@@ -1,4 +1,4 @@
-// The pipelines of the optimiser and the backend. The C API can neither leave a pass out of them, nor set one up ahead.
+// The pipelines of the optimiser and the backend. The C API can neither leave a pass out of them nor put one in.
 
 #include "shim.h"
 
@@ -79,10 +79,10 @@ struct Legaliser : TargetLowering {
 
 class Passes : public legacy::PassManager {
   Schedule schedule;
+  Hook hook;
 
 public:
-  Hook hook{};
-  explicit Passes(Schedule schedule) : schedule(schedule) {}
+  Passes(Schedule schedule, Hook hook) : schedule(schedule), hook(hook) {}
 
   void add(Pass *pass) override {
     const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
@@ -100,36 +100,21 @@ public:
 
 } // namespace
 
-// Good for one module.
-struct Backend {
-  SmallString<0> text;
-  raw_svector_ostream stream{text};
-  Passes passes;
-  explicit Backend(Schedule schedule) : passes(schedule) {}
-};
-
 extern "C" {
-
-// Nearly all of a target machine is the tables of its lowering.
-size_t ptxgen_machine_bytes() { return sizeof(TargetLowering); }
-
-Backend *ptxgen_backend_create(TargetMachine *machine, Schedule schedule) {
-  auto backend = std::make_unique<Backend>(schedule);
-  bool failed = machine->addPassesToEmitFile(backend->passes, backend->stream, nullptr, CodeGenFileType::AssemblyFile);
-  return failed ? nullptr : backend.release();
-}
-
-void ptxgen_backend_dispose(Backend *backend) { delete backend; }
 
 void ptxgen_expand_unselectable(const TargetMachine *machine, const Function *any) {
   Legaliser::expand_unselectable(*machine->getSubtargetImpl(*any)->getTargetLowering());
 }
 
-void ptxgen_backend_run(Backend *backend, const TargetMachine *machine, Module *module, Hook hook, Sink out) {
-  backend->passes.hook = hook;
+void ptxgen_emit(TargetMachine *machine, Module *module, Schedule schedule, Hook hook, Sink out) {
+  SmallString<0> text;
+  raw_svector_ostream stream(text);
+  Passes passes(schedule, hook);
+  if (machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::AssemblyFile))
+    report_fatal_error("the backend writes no assembly");
   module->setDataLayout(machine->createDataLayout());
-  backend->passes.run(*module);
-  SinkStream(out) << backend->text;
+  passes.run(*module);
+  SinkStream(out) << text;
 }
 
 void ptxgen_optimise(TargetMachine *machine, Module *module, uint8_t level, bool vectorises_loops) {

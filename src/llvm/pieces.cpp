@@ -91,7 +91,12 @@ Cutter *ptxgen_cutter_create(Module *module, size_t count) {
   return new Cutter(*module);
 }
 
-void ptxgen_cutter_dispose(Cutter *cutter) { delete cutter; }
+// Puts the symbols back in their order.
+void ptxgen_cutter_dispose(Cutter *cutter) {
+  for (GlobalObject *symbol : cutter->symbols)
+    move_to(cutter->module, symbol);
+  delete cutter;
+}
 
 // Lends what the piece needs to a module of its own, and writes that. A copy would change the order of uses, in which
 // passes visit them. `roles` has one for each symbol, and `piece_roles` gets those of the symbols that were written.

@@ -30,11 +30,11 @@ pub(crate) struct Piece {
     roles: Vec<u8>,
 }
 
-/// Cuts pieces from a module, whose symbols are left in another order.
+/// Cuts pieces from a module, which is as it was once this is dropped.
 pub(crate) struct Cutter<'m> {
     raw: *mut c_void,
     symbols: usize,
-    module: PhantomData<&'m mut Module>,
+    module: PhantomData<&'m mut ()>,
 }
 
 impl<'m> Cutter<'m> {
@@ -66,7 +66,7 @@ impl Drop for Cutter<'_> {
 
 impl Session {
     /// The module is good only for the backend.
-    pub(crate) fn read_piece(&'static self, piece: &Piece) -> Option<Module> {
+    pub(crate) fn read_piece(&self, piece: &Piece) -> Option<Module<'_>> {
         let (bitcode, roles, keeper) = (Text::new(&piece.bitcode), Text::new(&piece.roles), Text::new(KEEPER));
         // SAFETY: the shim checks the number of roles. It returns null or a new module that has been read whole.
         unsafe { Module::own(ffi::ptxgen_read_piece(self.context.raw(), bitcode, roles, keeper)) }

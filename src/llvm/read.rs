@@ -6,11 +6,6 @@ use std::path::Path;
 use super::ffi::{self, LayoutChooser, Text};
 use super::{Instruction, Module, Session};
 
-/// Whether the bytes start as bitcode does, bare or in Apple's wrapper.
-pub(crate) fn is_bitcode(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
-}
-
 /// What wrote the bitcode, such as `LLVM22.1.8`. It is empty if that does not say.
 pub(crate) fn bitcode_producer(bytes: &[u8]) -> String {
     ffi::with_sink(|sink| ffi::ptxgen_bitcode_producer(Text::new(bytes), sink)).1
@@ -57,11 +52,11 @@ impl Drop for Positions {
 impl Session {
     /// Parses IR text. An error comes with its offset.
     pub(crate) fn parse_text(
-        &'static self,
+        &self,
         name: &str,
         text: &[u8],
         choose: ChooseLayout<'_>,
-    ) -> Result<(Module, Positions), (usize, String)> {
+    ) -> Result<(Module<'_>, Positions), (usize, String)> {
         let positions = Positions(ffi::ptxgen_positions_create());
         let (text, name, mut offset) = (Text::new(text), Text::new(name), 0);
         let (raw, error) = with_chooser(choose, |chooser| {
@@ -81,11 +76,11 @@ impl Session {
     }
 
     pub(crate) fn parse_bitcode(
-        &'static self,
+        &self,
         name: &str,
         bytes: &[u8],
         choose: ChooseLayout<'_>,
-    ) -> Result<Module, String> {
+    ) -> Result<Module<'_>, String> {
         let (bytes, name) = (Text::new(bytes), Text::new(name));
         let (raw, error) = with_chooser(choose, |chooser| {
             // SAFETY: all that the arguments point to outlives the call.
@@ -96,7 +91,7 @@ impl Session {
     }
 
     /// Opens a bitcode file under the given data layout. The module is good only for [`Module::link_library`].
-    pub(crate) fn open_library(&'static self, path: &Path, layout: &str) -> Result<Module, String> {
+    pub(crate) fn open_library(&self, path: &Path, layout: &str) -> Result<Module<'_>, String> {
         let path = Text::new(path.as_os_str().as_encoded_bytes());
         let (raw, error) = with_chooser(&mut |_, _| layout.to_owned(), |chooser| {
             // SAFETY: all that the arguments point to outlives the call.

@@ -7,7 +7,6 @@
 #include "llvm-c/TargetMachine.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/Bitcode/BitcodeReader.h"
-#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
@@ -44,36 +43,11 @@ __attribute__((used)) const void *const FOR_INKWELL[] = {
     (void *)LLVMCreateTargetMachine,       (void *)LLVMDisposeExecutionEngine,  (void *)LLVMInitializeNVPTXTarget,
     (void *)LLVMInitializeNVPTXTargetInfo, (void *)LLVMInitializeNVPTXTargetMC, (void *)LLVMInitializeNVPTXAsmPrinter};
 
-// LLVM's options that are not yet in its table of them. Filling that table is a fifteenth of the time of a small job.
-constexpr size_t MOST_DEFERRED = 4096;
-cl::Option *deferred[MOST_DEFERRED];
-size_t deferred_count;
-bool has_table;
-
-cl::Option *find_option(StringRef name) {
-  for (cl::Option *option : ArrayRef(deferred, deferred_count))
-    if (option->ArgStr == name)
-      return option;
-  return cl::getRegisteredOptions().lookup(name);
-}
+cl::Option *find_option(StringRef name) { return cl::getRegisteredOptions().lookup(name); }
 
 } // namespace
 
 extern "C" {
-
-// The program is linked to call the second of these in place of `cl::Option::addArgument`, which is then the first.
-// A program that uses the library is not, and has neither.
-__attribute__((weak)) void __real__ZN4llvm2cl6Option11addArgumentEv(cl::Option *);
-void __wrap__ZN4llvm2cl6Option11addArgumentEv(cl::Option *option) {
-  if (has_table || deferred_count == MOST_DEFERRED)
-    __real__ZN4llvm2cl6Option11addArgumentEv(option);
-  else
-    deferred[deferred_count++] = option;
-}
-
-// The program is linked to call this in place of `__cxa_atexit`. Destroying LLVM's thousands of options
-// one by one, as the process ends, would take a tenth of the time of a small job.
-int __wrap___cxa_atexit(void (*)(void *), void *, void *) { return 0; }
 
 // `constructors.ld` defines these, where the program was linked with it.
 using Constructor = void (*)();
@@ -85,9 +59,6 @@ void ptxgen_construct() {
 }
 
 bool ptxgen_set_options(int count, const char *const *arguments, Sink error) {
-  has_table = true;
-  for (cl::Option *option : ArrayRef(deferred, std::exchange(deferred_count, 0)))
-    __real__ZN4llvm2cl6Option11addArgumentEv(option);
   SinkStream stream(error);
   return cl::ParseCommandLineOptions(count, arguments, "", &stream);
 }
@@ -96,6 +67,8 @@ bool ptxgen_set_option(Text name, Text value) {
   cl::Option *option = find_option(name.ref());
   return option && !option->addOccurrence(0, name.ref(), value.ref());
 }
+
+void ptxgen_reset_option(Text name) { find_option(name.ref())->reset(); }
 
 Module *ptxgen_parse_text(LLVMContext *context, Text text, Text name, LayoutChooser chooser,
                           AsmParserContext *positions, size_t *error_offset, Sink error) {
@@ -135,16 +108,10 @@ Module *ptxgen_open_library(LLVMContext *context, Text path, LayoutChooser choos
   return take(getOwningLazyBitcodeModule(std::move(*buffer), *context, true, false, ParserCallbacks(chooser)), error);
 }
 
-// The order of uses is kept, since passes visit them in that order.
-void ptxgen_write_bitcode(const Module *module, Sink out) {
-  SinkStream stream(out);
-  WriteBitcodeToFile(*module, stream, /*preserve use-list order=*/true);
-}
-
 // The backend's data layout. A target machine knows it too, and takes far longer to make.
-void ptxgen_backend_layout(Text triple, Sink out) {
-  auto *short_pointers = static_cast<cl::opt<bool> *>(find_option("nvptx-short-ptr"));
-  SinkStream(out) << Triple(triple.ref()).computeDataLayout(*short_pointers ? "shortptr" : "");
+void ptxgen_backend_layout(Text triple, bool short_pointers, Sink out) {
+  short_pointers |= *static_cast<cl::opt<bool> *>(find_option("nvptx-short-ptr"));
+  SinkStream(out) << Triple(triple.ref()).computeDataLayout(short_pointers ? "shortptr" : "");
 }
 
 // The data layout of any machine, or nothing for a triple that names none.

@@ -16,7 +16,7 @@ use super::ffi::{self, Text};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Type<'m> {
     raw: LLVMTypeRef,
-    module: PhantomData<&'m Module>,
+    module: PhantomData<&'m Module<'m>>,
 }
 
 /// The classes of type that ptxgen tells apart.

@@ -12,7 +12,7 @@ use super::{Function, Global, Instruction, Module, Opcode, Type, chain, ffi};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Value<'m> {
     raw: LLVMValueRef,
-    module: PhantomData<&'m Module>,
+    module: PhantomData<&'m Module<'m>>,
 }
 
 /// Declares a handle on one class of value, which derefs to the class above it.
@@ -139,6 +139,7 @@ impl<'m> Value<'m> {
 
     /// Makes every user use `other`. Constants among the users are replaced, so no handle on one may be kept.
     pub(crate) fn replace_uses(self, other: Self) {
+        assert!(!self.is_constant(), "a symbol has `replace_with`");
         assert!(self.ty() == other.ty() && self != other, "a value gives way to another of its type");
         // SAFETY: the types are checked first.
         unsafe { LLVMReplaceAllUsesWith(self.raw, other.raw) }

@@ -1,30 +1,30 @@
 //! The list that the parser and every check report to. It takes a bounded number of findings.
 
-use super::limits;
 use super::tree::Extent;
-use crate::diagnostic::{Allowed, Diagnostic, FileId, Rule, Severity, Span};
+use crate::diagnostic::{Allowed, Diagnostic, FileId, Quota, Rule, Span};
 
 pub(super) struct Findings {
     file: FileId,
-    pub(super) allowed: Allowed,
-    list: Vec<Diagnostic>,
-    /// The gravest finding that came after the list was full.
-    dropped: Option<(Severity, Rule)>,
+    allowed: Allowed,
+    list: Quota,
 }
 
 impl Findings {
     pub(super) fn new(file: FileId) -> Self {
-        Self { file, allowed: Allowed::default(), list: Vec::new(), dropped: None }
+        Self::under(file, Allowed::default(), Quota::USUAL)
+    }
+
+    pub(super) fn under(file: FileId, allowed: Allowed, most: usize) -> Self {
+        Self { file, allowed, list: Quota::new(most) }
     }
 
     /// A list for the same text.
     pub(super) fn empty(&self) -> Self {
-        Self { allowed: self.allowed, ..Self::new(self.file) }
+        Self { list: self.list.empty(), ..*self }
     }
 
     pub(super) fn absorb(&mut self, other: Self) {
-        self.dropped = self.dropped.max(other.dropped);
-        other.list.into_iter().for_each(|finding| self.push(finding));
+        self.list.extend(other.list.finish());
     }
 
     pub(super) fn span(&self, at: Extent) -> Span {
@@ -32,15 +32,7 @@ impl Findings {
     }
 
     pub(super) fn add(&mut self, at: Extent, finding: Diagnostic) {
-        self.push(self.allowed.apply(finding).at(self.span(at)));
-    }
-
-    fn push(&mut self, finding: Diagnostic) {
-        if self.list.len() < limits::FINDINGS {
-            self.list.push(finding);
-        } else {
-            self.dropped = self.dropped.max(Some((finding.severity, finding.rule)));
-        }
+        self.list.extend([self.allowed.apply(finding).at(self.span(at))]);
     }
 
     pub(super) fn error(&mut self, rule: Rule, at: Extent, message: impl Into<String>, help: impl Into<String>) {
@@ -53,17 +45,14 @@ impl Findings {
 
     /// Whether further work is wasted. A flood of warnings alone never hides an error.
     pub(super) fn is_full(&self) -> bool {
-        matches!(self.dropped, Some((Severity::Error, _)))
+        self.list.is_full()
     }
 
     /// The findings in text order, and last the word that there are more.
-    pub(super) fn finish(mut self) -> Vec<Diagnostic> {
-        self.list.sort_by_key(|finding| finding.span.map(|span| span.start));
-        if let Some((severity, rule)) = self.dropped {
-            let message = format!("the file has more than {} findings; the rest are not shown", limits::FINDINGS);
-            self.list.push(Diagnostic::new(severity, rule, message).with_help("mend these, then check again"));
-        }
-        self.list
+    pub(super) fn finish(self) -> Vec<Diagnostic> {
+        let mut list = self.list.finish();
+        list.sort_by_key(|finding| (finding.stands_for_more, finding.span.map(|span| span.start)));
+        list
     }
 }
 

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::lexer::tokens;
 use super::tests::{HEADER, RARE_SYNTAX};
 use super::tree::Extent;
-use super::{Settings, link, validate};
+use super::{Criteria, link, validate};
 use crate::diagnostic::FileId;
 
 /// Before, repeated, and after. `#` stands for the number of the repetition.
@@ -29,7 +29,7 @@ const SHAPES: [(&str, &str, &str); 14] = [
 ];
 
 fn survives(text: &str) {
-    let own = validate(text, FileId(0), &Settings::default()).diagnostics;
+    let own = validate(text, FileId(0), &Criteria::default()).diagnostics;
     for finding in own.into_iter().chain(link(&[(FileId(0), text), (FileId(1), text)])) {
         let is_inside = finding.span.is_none_or(|span| text.get(span.range()).is_some());
         assert!(is_inside, "{finding:?} lies outside:\n{text}");
@@ -89,7 +89,7 @@ fn long() {
     for shape in SHAPES {
         let [small, large] = [100_000, 400_000].map(|times| {
             let (text, start) = (shaped(shape, times), Instant::now());
-            validate(&text, FileId(0), &Settings::default());
+            validate(&text, FileId(0), &Criteria::default());
             start.elapsed().as_secs_f64()
         });
         println!("{small:.3} {large:.3} {:?}", shape.1);

@@ -1,55 +1,102 @@
-//! Joins PTX modules that were generated from parts of one IR module.
+//! Joins the PTX of the pieces of one module into what the backend would write for it whole: prototypes, then
+//! variables, then bodies. Labels and call prototypes are local to a body, so their numbers may repeat.
 
-use rustc_hash::FxHashMap;
+use std::ops::Range;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::keywords::Linkage;
 use super::tree::ItemKind;
 use crate::diagnostic::FileId;
 
-/// The first part, followed by the others without their headers and their repeated `.extern`
-/// declarations. Gives `None` if a part does not parse, or two parts disagree on a name.
-pub(crate) fn join(parts: Vec<Vec<u8>>) -> Option<Vec<u8>> {
-    let mut joined = Vec::with_capacity(parts.iter().map(Vec::len).sum());
-    let mut first_seen = FxHashMap::default();
-    for (number, part) in parts.iter().enumerate() {
-        let text = str::from_utf8(part).ok()?;
-        let (module, faults) = super::parse(text, FileId::default());
-        if !faults.is_empty() {
-            return None;
-        }
-        // The comments before an item go with it.
-        let mut done = 0;
-        for item in &module.items {
-            let written = module.text(item.at);
-            let is_repeat = match item.name.map(|name| *first_seen.entry(name).or_insert((number, written))) {
-                None => number != 0 && matches!(item.kind, ItemKind::Directive(_)),
-                Some((owner, _)) if owner == number => false,
-                Some((_, first)) if first == written && written.starts_with(".extern") => true,
-                Some(_) => return None,
-            };
-            let end = item.at.end as usize;
-            joined.extend_from_slice(if is_repeat { b"" } else { &part[done..end] });
-            done = end;
-        }
-        joined.extend_from_slice(&part[done..]);
-    }
-    Some(joined)
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Header,
+    Prototype,
+    Variable,
+    Body,
 }
 
-#[cfg(test)]
-mod tests {
-    fn join(bodies: [&str; 2]) -> Option<String> {
-        let parts = bodies.map(|body| format!(".version 7.0\n.target sm_60\n{body}\n").into_bytes());
-        super::join(parts.into()).map(|bytes| String::from_utf8(bytes).unwrap())
-    }
+struct Item {
+    kind: Kind,
+    name: String,
+    linkage: Option<Linkage>,
+    /// With the comments before it.
+    whole: Range<usize>,
+    /// Where what follows its linkage starts.
+    start: usize,
+}
 
-    #[test]
-    fn the_header_and_declarations_appear_once() {
-        let joined = join([".extern .func f();\n.entry a() {}", ".extern .func f();\n.entry b() {}"]).unwrap();
-        assert_eq!(joined, ".version 7.0\n.target sm_60\n.extern .func f();\n.entry a() {}\n\n.entry b() {}\n");
-    }
+/// The PTX of one piece, and where its items are.
+pub(crate) struct Piece {
+    text: String,
+    items: Vec<Item>,
+}
 
-    #[test]
-    fn two_definitions_of_a_name_are_never_merged() {
-        assert_eq!(join([".global .u32 x;", ".global .u32 x;"]), None);
+impl Piece {
+    /// `None` if it does not parse.
+    pub(crate) fn new(raw: Vec<u8>) -> Option<Self> {
+        let text = super::post_process(raw);
+        let (module, faults) = super::parse(&text, FileId::default());
+        let mut done = 0;
+        let items = module.items.iter().map(|item| {
+            let (kind, linkage) = match item.kind {
+                ItemKind::Function(index) => {
+                    let function = &module.functions[index as usize];
+                    (if function.body.is_some() { Kind::Body } else { Kind::Prototype }, function.linkage)
+                }
+                ItemKind::Variables(variables) => {
+                    (Kind::Variable, module[variables].first().and_then(|each| each.linkage))
+                }
+                _ => (Kind::Header, None),
+            };
+            let start = linkage.map_or(item.at.start, |(_, at)| at.end + 1) as usize;
+            let whole = std::mem::replace(&mut done, item.at.end as usize)..item.at.end as usize;
+            Item {
+                kind,
+                name: item.name.unwrap_or("").to_owned(),
+                linkage: linkage.map(|(linkage, _)| linkage),
+                whole,
+                start,
+            }
+        });
+        let items = items.collect();
+        faults.is_empty().then_some(Self { text, items })
     }
+}
+
+/// Of each variable, the first piece that has it counts, and `left_out` is dropped. Gives `None` if two pieces
+/// disagree on a symbol in more than its linkage.
+pub(crate) fn join(pieces: Vec<Piece>, left_out: &str) -> Option<Vec<u8>> {
+    let of = |kind| {
+        pieces.iter().flat_map(move |piece| {
+            piece.items.iter().filter(move |item| item.kind == kind).map(|item| (&piece.text, item))
+        })
+    };
+    let mut joined = String::with_capacity(pieces.iter().map(|piece| piece.text.len()).sum());
+    let first = pieces.first()?;
+    joined.extend(
+        first.items.iter().filter(|item| item.kind == Kind::Header).map(|item| &first.text[item.whole.clone()]),
+    );
+    joined.push('\n');
+
+    let defined: FxHashMap<_, _> = of(Kind::Body).map(|(_, item)| (&item.name, item.linkage)).collect();
+    let mut seen = FxHashMap::default();
+    for (text, item) in of(Kind::Prototype).chain(of(Kind::Variable)).filter(|(_, item)| item.name != left_out) {
+        let rest = &text[item.start..item.whole.end];
+        match seen.insert(&item.name, rest) {
+            Some(earlier) if earlier == rest => continue,
+            Some(_) => return None,
+            None => joined.push('\n'),
+        }
+        let linkage = defined.get(&item.name).map_or(item.linkage, |&own| own);
+        joined.extend(linkage.map(|linkage| format!("{} ", linkage.text())));
+        joined += rest;
+    }
+    let mut written = FxHashSet::default();
+    for (text, item) in of(Kind::Body) {
+        written.insert(&item.name).then_some(())?;
+        joined += &text[item.whole.clone()];
+    }
+    Some((joined + "\n").into_bytes())
 }

@@ -3,8 +3,5 @@
 /// How deep operands, initialisers and constant expressions may nest. Blocks have no such limit.
 pub(crate) const NESTING: u32 = 128;
 
-/// How many findings one file gets before checking stops.
-pub(crate) const FINDINGS: usize = 1000;
-
 /// The longest text, in bytes: offsets have 32 bits.
 pub(crate) const TEXT_BYTES: usize = u32::MAX as usize - 1;

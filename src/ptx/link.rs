@@ -61,7 +61,7 @@ pub(crate) fn link(texts: &[(FileId, &str)]) -> Vec<Diagnostic> {
     for each in with(&[Linkage::Extern]) {
         match exported.get(each.name()) {
             Some(definition) => findings.extend(mismatch(each, definition)),
-            None if is_whole && each.needs_definition() && findings.len() < super::limits::FINDINGS => {
+            None if is_whole && each.needs_definition() && findings.len() < crate::diagnostic::Quota::USUAL => {
                 findings.push(undefined(each, private.get(each.name()).copied(), exported.keys().copied()));
             }
             None => {}

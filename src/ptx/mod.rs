@@ -16,36 +16,35 @@ mod lexer;
 mod limits;
 mod link;
 mod parser;
-mod pieces;
 mod positions;
 mod post_process;
 mod requirement;
 mod resolve;
 mod signature;
 mod size;
+pub(crate) mod spelling;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tree;
 
-pub(crate) use check::{identifiers::is_reserved, symbols::is_supplied};
+pub(crate) use check::symbols::is_supplied;
 pub(crate) use constant::Constant;
 use findings::Findings;
 #[cfg(test)]
 pub(crate) use isa::proof::samples;
-pub(crate) use join::join;
+pub(crate) use join::{Piece, join};
 pub(crate) use keywords::{Keyword, Linkage, Space, Type};
 pub(crate) use link::link;
-pub(crate) use pieces::{Piece, join_pieces};
 pub(crate) use post_process::post_process;
 pub(crate) use resolve::Binding;
 pub(crate) use tree::Module;
 
-use crate::diagnostic::{Allowed, Diagnostic, FileId, Span};
+use crate::diagnostic::{Allowed, Diagnostic, FileId, Quota, Span};
 use crate::target::{Cuda, Gpu, PtxVersion};
 
 /// The run of ptxas that a text is held to.
 #[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Settings {
+pub(crate) struct Criteria {
     /// The GPU that it will be assembled for; without one, its own `.target`.
     pub(crate) arch: Option<Gpu>,
     /// Without a release, what only some of them refuse is a warning that names them.
@@ -53,11 +52,13 @@ pub(crate) struct Settings {
     /// Whether a linker will supply the `.extern` symbols.
     pub(crate) relocatable: bool,
     pub(crate) allowed: Allowed,
+    /// For each rule, if that is more than usual.
+    pub(crate) most_findings: usize,
     pub(crate) measure: Measure,
     pub(crate) may_use_threads: bool,
 }
 
-impl Settings {
+impl Criteria {
     /// Whether a second thread is worth starting.
     fn wants_helper(&self, text: &str) -> bool {
         self.may_use_threads && text.len() >= 1 << 19
@@ -121,24 +122,15 @@ pub(crate) fn resolved(text: &str, file: FileId) -> Resolved<'_> {
     Resolved { file, module, bindings }
 }
 
-/// Reads the table's rows for the instructions that nearly every module has, for a thread with time to spare.
-pub(crate) fn prepare() {
-    let usual = "ld st mov add mul mad fma setp cvt cvta sub div neg min max and or xor shl shr selp bra call ret";
-    for opcode in usual.split(' ') {
-        isa::Table::built_in().rows(opcode);
-    }
-}
-
 /// Runs every rule on a text.
-pub(crate) fn validate(text: &str, file: FileId, settings: &Settings) -> Verdict {
-    validate_by(isa::Table::built_in(), text, file, settings)
+pub(crate) fn validate(text: &str, file: FileId, criteria: &Criteria) -> Verdict {
+    validate_by(isa::Table::built_in(), text, file, criteria)
 }
 
-fn validate_by(table: &'static isa::Table, text: &str, file: FileId, settings: &Settings) -> Verdict {
-    let mut findings = Findings::new(file);
-    findings.allowed = settings.allowed;
-    let on_two_cores = settings.wants_helper(text);
+fn validate_by(table: &'static isa::Table, text: &str, file: FileId, criteria: &Criteria) -> Verdict {
+    let mut findings = Findings::under(file, criteria.allowed, criteria.most_findings.max(Quota::USUAL));
+    let on_two_cores = criteria.wants_helper(text);
     let module = parser::parse(text, &mut findings, on_two_cores);
     let names = resolve::resolve(&module, &mut findings, on_two_cores);
-    check::check(&module, &names, settings, table, findings)
+    check::check(&module, &names, criteria, table, findings)
 }

@@ -36,7 +36,7 @@ pub(super) const RARE_SYNTAX: &str = r#"
 "#;
 
 fn findings(items: &str) -> Vec<Diagnostic> {
-    validate(&format!("{HEADER}{items}"), FileId(0), &Settings::default()).diagnostics
+    validate(&format!("{HEADER}{items}"), FileId(0), &Criteria::default()).diagnostics
 }
 
 fn rules(items: &str) -> Vec<Rule> {
@@ -77,13 +77,13 @@ fn one_fault_gives_one_finding() {
 fn the_directives_of_other_languages_are_passed_over() {
     let text = ".version 9.4 .target sm_80 .entry k() .minperctamemory 64 { .loc 1 1 1 .loc_intermediate 2 4 5 ret; }
         .nv_intermediate_source_section { .code_block { .ir_name: \"TileIR\" .source_begin } ? .source_end } }";
-    assert_eq!(validate(text, FileId(0), &Settings::default()).diagnostics, []);
+    assert_eq!(validate(text, FileId(0), &Criteria::default()).diagnostics, []);
 }
 
 #[test]
 fn what_a_newer_version_may_have_brought_is_a_warning() {
     let found =
-        validate(".version 9.9 .target sm_90 .entry k() { frob.u32; }", FileId(0), &Settings::default()).diagnostics;
+        validate(".version 9.9 .target sm_90 .entry k() { frob.u32; }", FileId(0), &Criteria::default()).diagnostics;
     let found: Vec<_> = found.iter().map(|each| (each.rule(), each.is_error())).collect();
     assert_eq!(found, [(Rule::UnknownVersion, false), (Rule::UnknownInstruction, false)]);
 }
@@ -113,14 +113,14 @@ fn items_carry_their_name_and_all_their_text() {
 #[test]
 fn the_verdict_names_the_version_that_would_do() {
     let text = ".version 6.0 .target sm_80 .global .b128 g;";
-    assert_eq!(validate(text, FileId(0), &Settings::default()).needed_version, Some(PtxVersion::new(8, 3)));
+    assert_eq!(validate(text, FileId(0), &Criteria::default()).needed_version, Some(PtxVersion::new(8, 3)));
 }
 
 #[test]
 fn what_only_some_releases_refuse_is_a_warning() {
     let text = ".version 7.0 .target sm_60 .address_size 32";
     for (cuda, errors) in [("", vec![false]), ("11.8", vec![]), ("13.5", vec![true])] {
-        let verdict = validate(text, FileId(0), &Settings { cuda: cuda.parse().ok(), ..Settings::default() });
+        let verdict = validate(text, FileId(0), &Criteria { cuda: cuda.parse().ok(), ..Criteria::default() });
         assert_eq!(verdict.diagnostics.iter().map(Diagnostic::is_error).collect::<Vec<_>>(), errors);
     }
 }
@@ -131,7 +131,7 @@ fn depth_and_findings_are_bounded() {
         assert_eq!(rules(&format!(".global .u32 a = {};", opener.repeat(20_000))), [Rule::PtxSyntax], "{opener}");
     }
     assert_eq!(rules(&format!(".entry k() {}{}", "{".repeat(20_000), "}".repeat(20_000))), []);
-    assert_eq!(rules(&format!(".entry k() {{ {} }}", "?;".repeat(5000))).len(), limits::FINDINGS + 1);
+    assert_eq!(rules(&format!(".entry k() {{ {} }}", "?;".repeat(5000))).len(), crate::diagnostic::Quota::USUAL + 1);
 }
 
 /// The tree, the bindings and the findings, as text.
@@ -159,7 +159,7 @@ proptest! {
     ) {
         let rest = RARE_SYNTAX.get(start + length..).unwrap_or("");
         let text = format!("{HEADER}{}{insert}{rest}", &RARE_SYNTAX[..start]);
-        for finding in validate(&text, FileId(0), &Settings::default()).diagnostics {
+        for finding in validate(&text, FileId(0), &Criteria::default()).diagnostics {
             prop_assert!(finding.span.is_none_or(|span| text.get(span.range()).is_some()));
         }
     }

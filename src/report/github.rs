@@ -1,10 +1,11 @@
 //! Workflow commands, which GitHub Actions shows as annotations.
 
 use super::{FileReport, level};
-use crate::Severity;
+use crate::diagnostic::Severity;
+use crate::diagnostic::text::printable;
 
 fn data(text: &str) -> String {
-    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+    printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A"))
 }
 
 fn property(text: &str) -> String {
@@ -12,8 +13,10 @@ fn property(text: &str) -> String {
 }
 
 pub(super) fn annotations(file: &FileReport) -> String {
-    let failures =
-        file.failures().into_iter().map(|reason| format!("::error file={}::{}\n", property(&file.path), data(reason)));
+    let failures = file
+        .failures()
+        .into_iter()
+        .map(|reason| format!("::error file={}::{}\n", property(&file.path), data(&reason.to_string())));
     let findings = file.findings.iter().map(|(finding, gpus)| {
         let command = if finding.severity == Severity::Note { "notice" } else { level(finding.severity) };
         let place = match &finding.location {

@@ -1,7 +1,7 @@
 //! For a terminal.
 
 use super::FileReport;
-use crate::diagnostic::text::{list, printable};
+use crate::diagnostic::text::{list, one_line};
 
 const COLUMNS: [&str; 6] = ["parameters", "shared", "constant", "registers", "stack", "spills"];
 
@@ -28,7 +28,7 @@ pub(super) fn resources(file: &FileReport, has_heading: &mut bool) -> String {
     let row = |cells: [String; 6], gpu: &str, kernel: &str| {
         let cells: String =
             cells.iter().zip(COLUMNS).map(|(cell, name)| format!("{cell:>width$}  ", width = name.len())).collect();
-        format!("{cells}{gpu:7}  {}\n", printable(kernel))
+        format!("{cells}{gpu:7}  {}\n", one_line(kernel))
     };
     let mut text = String::new();
     for (run, kernel) in file.runs.iter().flat_map(|run| run.kernels.iter().map(move |kernel| (run, kernel))) {

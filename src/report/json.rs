@@ -10,7 +10,7 @@ pub(super) fn file(file: &FileReport) -> Value {
     let runs = file
         .runs
         .iter()
-        .map(|run| json!({ "gpu": run.gpu, "verdict": run.verdict, "failure": run.failure, "kernels": run.kernels }));
+        .map(|run| json!({ "gpu": run.gpu, "verdict": run.verdict, "failure": run.failure.as_ref().map(ToString::to_string), "kernels": run.kernels }));
     let findings = file.findings.iter().map(|(finding, gpus)| {
         let related: Vec<_> =
             finding.related.iter().map(|(place, label)| json!({ "location": place, "message": label })).collect();

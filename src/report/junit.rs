@@ -1,7 +1,7 @@
 //! JUnit XML: a suite for each file, and in it a case for each GPU.
 
 use super::{FileReport, Run, Verdict};
-use crate::Severity;
+use crate::diagnostic::Severity;
 use crate::diagnostic::text::printable;
 
 pub(super) const BEGIN: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"ptxgen\">\n";
@@ -19,7 +19,7 @@ fn attribute(value: &str) -> String {
 fn case(path: &str, run: &Run) -> String {
     let all = text(&run.findings.iter().map(|finding| &finding.rendered[..]).collect::<Vec<_>>().join("\n\n"));
     let body = match (&run.failure, run.findings.iter().find(|finding| finding.severity == Severity::Error)) {
-        (Some(reason), _) => format!("<error message=\"{}\"/>", attribute(reason)),
+        (Some(reason), _) => format!("<error message=\"{}\"/>", attribute(&reason.to_string())),
         (_, Some(first)) => {
             format!("<failure type=\"{}\" message=\"{}\">{all}</failure>", first.rule, attribute(&first.message))
         }

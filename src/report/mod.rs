@@ -13,11 +13,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::text::count;
-use crate::diagnostic::{Diagnostic, Span};
-use crate::{Gpu, Outcome, Rule, Severity, Status};
+use crate::diagnostic::{Diagnostic, Rule, Severity, Span};
+use crate::driver::{Outcome, Status};
+use crate::error::Message;
+use crate::target::Gpu;
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Place {
+pub(crate) struct Region {
     file: String,
     line: usize,
     column: usize,
@@ -31,8 +33,8 @@ pub(crate) struct Finding {
     severity: Severity,
     message: String,
     /// A place in generated PTX is in no file, so there is none.
-    location: Option<Place>,
-    related: Vec<(Place, String)>,
+    location: Option<Region>,
+    related: Vec<(Region, String)>,
     notes: Vec<String>,
     help: Option<String>,
     rendered: String,
@@ -66,7 +68,7 @@ pub(crate) struct Run {
     pub(crate) verdict: Verdict,
     pub(crate) findings: Vec<Finding>,
     /// Why it could not be checked.
-    pub(crate) failure: Option<String>,
+    pub(crate) failure: Option<Message>,
     /// How many findings the baseline knew.
     pub(crate) known: usize,
     pub(crate) kernels: Vec<KernelReport>,
@@ -76,7 +78,7 @@ impl Run {
     pub(crate) fn new(outcome: &Outcome, gpu: Option<Gpu>, color: bool) -> Self {
         let place = |span: Span| {
             let [start, end] = [span.start, span.end].map(|start| outcome.sources.location(Span { start, ..span }));
-            let place = Place {
+            let place = Region {
                 file: start.file,
                 line: start.line,
                 column: start.column,
@@ -104,7 +106,7 @@ impl Run {
         Self { gpu, verdict, findings: outcome.diagnostics.iter().map(finding).collect(), ..Self::default() }
     }
 
-    pub(crate) fn failed(gpu: Option<Gpu>, reason: String) -> Self {
+    pub(crate) fn failed(gpu: Option<Gpu>, reason: Message) -> Self {
         Self {
             gpu: gpu.map(|gpu| gpu.to_string()),
             verdict: Verdict::Unchecked,
@@ -144,8 +146,8 @@ impl FileReport {
     }
 
     /// Why it could not be checked, each reason once.
-    pub fn failures(&self) -> Vec<&str> {
-        let mut failures: Vec<_> = self.runs.iter().filter_map(|run| run.failure.as_deref()).collect();
+    pub fn failures(&self) -> Vec<&Message> {
+        let mut failures: Vec<_> = self.runs.iter().filter_map(|run| run.failure.as_ref()).collect();
         failures.dedup();
         failures
     }

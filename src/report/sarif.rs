@@ -3,8 +3,8 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{FileReport, Place, level};
-use crate::Rule;
+use super::{FileReport, Region, level};
+use crate::diagnostic::Rule;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
@@ -16,7 +16,7 @@ pub(super) fn begin() -> String {
     )
 }
 
-fn location(path: &str, place: Option<&Place>) -> Value {
+fn location(path: &str, place: Option<&Region>) -> Value {
     let path = place.map_or(path, |place| &place.file).trim_start_matches("./");
     let uri = format!("{}{}", if path.starts_with('/') { "file://" } else { "" }, utf8_percent_encode(path, ESCAPED));
     let region = place.map_or(json!({ "startLine": 1 }), |place| {
@@ -51,7 +51,7 @@ pub(super) fn results(file: &FileReport) -> impl Iterator<Item = Value> {
 
 pub(super) fn failures(file: &FileReport) -> impl Iterator<Item = Value> {
     file.failures().into_iter().map(
-        |reason| json!({ "level": "error", "message": message(reason), "locations": [location(&file.path, None)] }),
+        |reason| json!({ "level": "error", "message": message(&reason.to_string()), "locations": [location(&file.path, None)] }),
     )
 }
 

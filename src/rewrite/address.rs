@@ -10,7 +10,11 @@ pub(super) struct Term<'m> {
 }
 
 /// An `Err` says what the expression holds that PTX cannot.
-pub(super) fn evaluate<'m>(module: &'m Module, layout: &Layout, value: Value<'m>) -> Result<Term<'m>, &'static str> {
+pub(super) fn evaluate<'m>(
+    module: &'m Module<'m>,
+    layout: &Layout,
+    value: Value<'m>,
+) -> Result<Term<'m>, &'static str> {
     const ARITHMETIC: &str = "arithmetic on an address other than adding a number";
     let operand = |index| evaluate(module, layout, value.operand(index));
     let ty = value.ty();

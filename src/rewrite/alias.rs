@@ -25,7 +25,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
 fn is_native(rewriter: &Rewriter<'_, '_>, alias: Global<'_>, target: Value<'_>) -> bool {
     let is_strong = |each: Global<'_>| each.is_local() || each.linkage() == Linkage::LLVMExternalLinkage;
     let has_aliases = rewriter.gpu.number() >= 30
-        && rewriter.options.ptx_version.is_none_or(|version| version >= PtxVersion::new(6, 3));
+        && rewriter.codegen.ptx_version.is_none_or(|version| version >= PtxVersion::new(6, 3));
     // Calls by another name would escape the rewrites of signatures, and an initialiser cannot name an alias.
     has_aliases
         && is_strong(alias)
@@ -52,7 +52,7 @@ fn replace<'m>(rewriter: &Rewriter<'_, 'm>, alias: Global<'m>, target: Value<'m>
             let copy = function.copy("");
             copy.set_kernel(function.is_kernel());
             // The linker may put another definition in the place of a weak alias.
-            if rewriter.options.relocatable && linkage == Linkage::LLVMWeakAnyLinkage {
+            if rewriter.codegen.relocatable && linkage == Linkage::LLVMWeakAnyLinkage {
                 stand_in = copy.into();
             }
             Some(*copy)
@@ -66,8 +66,7 @@ fn replace<'m>(rewriter: &Rewriter<'_, 'm>, alias: Global<'m>, target: Value<'m>
             None
         }
     };
-    alias.replace_uses(stand_in);
-    alias.remove();
+    rewriter.replace_symbol(alias, stand_in);
     if let Some(heir) = heir {
         heir.set_name(&name);
         heir.set_linkage(linkage);

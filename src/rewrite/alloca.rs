@@ -38,7 +38,7 @@ pub(super) fn keep_in_loops(rewriter: &Rewriter<'_, '_>) {
         if !each.operand(0).is_constant() || !each.is_in_cycle() || each.using_instructions().any(is_lifetime_marker) {
             continue;
         }
-        let flow = Flow::of([*each], rewriter.options.relocatable);
+        let flow = Flow::of([*each], rewriter.codegen.relocatable);
         let is_carried = |phi: Instruction<'_>| {
             phi.opcode() == Opcode::LLVMPHI
                 && phi.function() == each.function()

@@ -92,12 +92,12 @@ fn add_fences<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, ordering: 
         _ => return,
     };
     let fault = match each.opcode() {
-        O::LLVMAtomicRMW => "LLVM 22 drops the ordering of `atomicrmw`".to_owned(),
+        O::LLVMAtomicRMW => "LLVM drops the ordering of `atomicrmw`".to_owned(),
         O::LLVMLoad | O::LLVMStore if rewriter.gpu.number() < FIRST_GPU_WITH_ORDERINGS => {
             format!("{} has no ordered loads and stores", rewriter.gpu)
         }
         O::LLVMAtomicCmpXchg if rewriter.gpu.number() < FIRST_GPU_WITH_ORDERINGS => {
-            format!("LLVM 22 drops the ordering of `cmpxchg` on {}", rewriter.gpu)
+            format!("LLVM drops the ordering of `cmpxchg` on {}", rewriter.gpu)
         }
         _ => return,
     };

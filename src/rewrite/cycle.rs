@@ -7,11 +7,12 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::Rewriter;
 use super::edits::STAND_IN;
-use super::{Rewriter, spelling};
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
 use crate::llvm::{Global, Linkage};
+use crate::ptx::spelling::spelling;
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     for variable in cuts(rewriter) {
@@ -31,9 +32,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         let forward = &mut rewriter.edits.borrow_mut().forward;
         let name = format!("{STAND_IN}{}_", forward.len());
         forward.push(variable.name());
-        variable.replace_uses(
-            rewriter.editor.variable(&name, variable.value_type(), variable.address_space(), None).into(),
-        );
+        variable.hide_behind(&rewriter.editor, &name);
     }
 }
 

@@ -77,7 +77,7 @@ fn shape(function: Function<'_>) -> String {
 }
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
-    if rewriter.options.relocatable {
+    if rewriter.codegen.relocatable {
         return;
     }
     for (name, function) in rewriter.survey.declarations().filter(|(name, _)| !name.contains(['.', '_'])) {
@@ -110,8 +110,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
             }
             continue;
         };
-        function.replace_uses(replacement);
-        function.remove();
+        rewriter.replace_symbol(*function, replacement);
     }
 }
 

@@ -9,7 +9,7 @@ use crate::llvm::{Global, Linkage};
 use crate::target::space;
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
-    let (rule, is_relocatable) = (Rule::RewriteLinkage, rewriter.options.relocatable);
+    let (rule, is_relocatable) = (Rule::RewriteLinkage, rewriter.codegen.relocatable);
     for each in rewriter.module.symbols().collect::<Vec<_>>() {
         let has = |linkage: &'static str| move || format!("{} is `{linkage}`, which PTX lacks", symbol(&each.name()));
         match (each.linkage(), each.as_function()) {
@@ -60,6 +60,5 @@ fn absent<'m>(rewriter: &Rewriter<'_, 'm>, missing: Global<'m>) {
         rewriter.editor.run(call, &[], "call void @llvm.trap()");
         call.remove();
     }
-    missing.replace_uses(missing.ty().zero());
-    missing.remove();
+    rewriter.replace_symbol(missing, missing.ty().zero());
 }

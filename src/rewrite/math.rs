@@ -74,7 +74,7 @@ fn is_native(rewriter: &Rewriter<'_, '_>, name: &str, call: Instruction<'_>, ty:
         // libdevice uses the same instruction.
         "exp2" => is_narrow,
         "log2" => {
-            is_narrow && rewriter.options.llvm_arguments.iter().any(|each| each.ends_with("nvptx-approx-log2f32"))
+            is_narrow && rewriter.codegen.llvm_arguments.iter().any(|each| each.ends_with("nvptx-approx-log2f32"))
         }
         "sin" | "cos" => is_narrow && call.has(Flag::ApproximateFunction),
         "tanh" => ty.kind() == TypeKind::Float && call.has(Flag::ApproximateFunction) && rewriter.gpu.number() >= 75,
@@ -170,7 +170,7 @@ impl<'m> Math<'_, '_, 'm> {
         match lane.kind() {
             TypeKind::Double => (format!("__nv_{name}"), lane),
             // Its subnormal numbers are subnormal as `float` too, and would be flushed.
-            TypeKind::Bfloat if self.rewriter.options.flush_to_zero || denormal::has_ftz(self.call.function()) => {
+            TypeKind::Bfloat if self.rewriter.codegen.flush_to_zero || denormal::has_ftz(self.call.function()) => {
                 (format!("__nv_{name}"), self.rewriter.editor.ty("double"))
             }
             _ => (format!("__nv_{name}f"), self.rewriter.editor.ty("float")),

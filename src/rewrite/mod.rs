@@ -48,15 +48,12 @@ mod wide_conversion;
 use std::cell::{Cell, RefCell};
 
 pub(crate) use edits::Edits;
-pub(crate) use name::spelling;
 
-use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::lint::MOST_FINDINGS;
-use crate::llvm::{Editor, Function, Global, Instruction, Layout, Module, Pass, Value};
-use crate::origin::Origins;
-use crate::survey::Survey;
+use crate::diagnostic::{Diagnostic, Quota, Rule, Severity};
+use crate::ir::{Origins, Survey};
+use crate::llvm::{Editor, Function, Global, Instruction, Layout, Module, Pass, Replacement, Value};
+use crate::settings::{Codegen, Emit, Rules, Settings};
 use crate::target::Gpu;
-use crate::{Emit, Options};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Round {
@@ -150,38 +147,43 @@ impl Round {
 /// What every rewrite works with.
 struct Rewriter<'a, 'm> {
     round: Round,
-    module: &'m Module,
+    module: &'m Module<'m>,
     layout: &'a Layout,
     editor: Editor<'m>,
     survey: Survey<'m>,
     origins: &'a Origins<'a>,
-    options: &'a Options,
+    codegen: &'a Codegen,
+    rules: &'a Rules,
     gpu: Gpu,
     has_changed: Cell<bool>,
-    findings: RefCell<Vec<Diagnostic>>,
-    edits: RefCell<Edits>,
+    findings: &'a RefCell<Quota>,
+    edits: &'a RefCell<Edits>,
+    replacements: RefCell<Vec<Replacement>>,
 }
 
 /// The rewrites of one module, and what they have to say.
 pub(crate) struct Rewrites<'a> {
     origins: &'a Origins<'a>,
-    options: &'a Options,
+    settings: &'a Settings,
     gpu: Gpu,
     layout: Layout,
-    pub(crate) findings: Vec<Diagnostic>,
-    /// What is left to do on the PTX.
-    pub(crate) edits: Edits,
+    findings: RefCell<Quota>,
+    edits: RefCell<Edits>,
 }
 
 impl<'a> Rewrites<'a> {
-    pub(crate) fn new(module: &Module, origins: &'a Origins<'a>, options: &'a Options, gpu: Gpu) -> Self {
-        Self { origins, options, gpu, layout: module.layout(), findings: Vec::new(), edits: Edits::default() }
+    pub(crate) fn new(module: &Module, origins: &'a Origins<'a>, settings: &'a Settings, gpu: Gpu) -> Self {
+        let findings = Quota::new(settings.rules.most_findings).into();
+        Self { origins, settings, gpu, layout: module.layout(), findings, edits: RefCell::default() }
     }
 
     /// Where no backend follows, the last round does the work of those within it too.
-    pub(crate) fn of_module(&mut self, round: Round, module: &Module) {
-        self.run(round, module, || Survey::new(module));
-        if round == Round::Last && self.options.emit == Emit::LlvmIr {
+    pub(crate) fn of_module(&self, round: Round, module: &mut Module) {
+        let mut rewrites = round.rewrites();
+        while let Some(replacements) = self.until_change(round, &mut rewrites, module, Survey::new(module)) {
+            replacements.into_iter().for_each(|each| module.finish(each));
+        }
+        if round == Round::Last && self.settings.codegen.emit == Emit::LlvmIr {
             for function in module.functions().filter(|each| !each.is_declaration()).collect::<Vec<_>>() {
                 Round::IN_BACKEND.into_iter().for_each(|round| _ = self.of_function(round, module, function));
             }
@@ -189,34 +191,48 @@ impl<'a> Rewrites<'a> {
     }
 
     /// Returns whether the function has changed.
-    pub(crate) fn of_function<'m>(&mut self, round: Round, module: &'m Module, function: Function<'m>) -> bool {
-        self.run(round, module, || Survey::of_function(function))
+    pub(crate) fn of_function<'m>(&self, round: Round, module: &'m Module<'m>, function: Function<'m>) -> bool {
+        let mut rewrites = round.rewrites();
+        std::iter::from_fn(|| self.until_change(round, &mut rewrites, module, Survey::of_function(function))).count()
+            > 0
     }
 
-    fn run<'m>(&mut self, round: Round, module: &'m Module, survey: impl Fn() -> Survey<'m>) -> bool {
-        let mut rewriter = Rewriter {
+    /// The findings, and what is left to do on the PTX.
+    pub(crate) fn finish(self) -> (Vec<Diagnostic>, Edits) {
+        (self.findings.into_inner().finish(), self.edits.into_inner())
+    }
+
+    /// Runs rewrites until one changes something, which outdates the survey. Gives the symbols that it has replaced.
+    fn until_change<'m>(
+        &self,
+        round: Round,
+        mut rewrites: impl Iterator<Item = Rewrite>,
+        module: &'m Module<'m>,
+        survey: Survey<'m>,
+    ) -> Option<Vec<Replacement>> {
+        let Self { origins, settings: Settings { codegen, rules, .. }, gpu, ref layout, ref findings, ref edits } =
+            *self;
+        let (editor, (has_changed, replacements)) = (Editor::new(module), Default::default());
+        let rewriter = Rewriter {
             round,
             module,
-            layout: &self.layout,
-            editor: Editor::new(module),
-            survey: survey(),
-            origins: self.origins,
-            options: self.options,
-            gpu: self.gpu,
-            has_changed: false.into(),
-            findings: std::mem::take(&mut self.findings).into(),
-            edits: std::mem::take(&mut self.edits).into(),
+            layout,
+            editor,
+            survey,
+            origins,
+            codegen,
+            rules,
+            gpu,
+            has_changed,
+            findings,
+            edits,
+            replacements,
         };
-        let mut has_changed = false;
-        for rewrite in round.rewrites() {
-            if rewriter.has_changed.take() {
-                rewriter.editor = Editor::new(module);
-                (rewriter.survey, has_changed) = (survey(), true);
-            }
+        let changes = |rewrite: Rewrite| {
             rewrite(&rewriter);
-        }
-        (self.findings, self.edits) = (rewriter.findings.take(), rewriter.edits.take());
-        has_changed || rewriter.has_changed.get()
+            rewriter.has_changed.get()
+        };
+        rewrites.any(changes).then(|| rewriter.replacements.take())
     }
 }
 
@@ -236,9 +252,8 @@ impl<'m> Rewriter<'_, 'm> {
         cure: &str,
     ) {
         self.has_changed.set(true);
-        let is_visible = is_visible || self.options.warn.contains(&rule);
-        let finding = match (self.options.strict || self.options.deny.contains(&rule), is_visible, self.options.verbose)
-        {
+        let is_visible = is_visible || self.rules.warn.contains(&rule);
+        let finding = match (self.rules.strict || self.rules.deny.contains(&rule), is_visible, self.rules.verbose) {
             (true, ..) => Diagnostic::error(rule, fault()).with_help(cure),
             (_, false, false) => return,
             _ => Diagnostic::new(if is_visible { Severity::Warning } else { Severity::Note }, rule, fault())
@@ -248,10 +263,13 @@ impl<'m> Rewriter<'_, 'm> {
     }
 
     fn report(&self, at: impl Into<Value<'m>>, finding: Diagnostic) {
-        let mut findings = self.findings.borrow_mut();
-        if findings.len() < MOST_FINDINGS * if finding.is_error() { 2 } else { 1 } {
-            findings.push(self.origins.locate(finding, at));
-        }
+        self.findings.borrow_mut().add(finding, |finding| self.origins.locate(finding, at));
+    }
+
+    /// Constants refer to the old symbol until this rewrite has ended.
+    fn replace_symbol(&self, old: Global<'m>, new: Value<'m>) {
+        self.has_changed.set(true);
+        self.replacements.borrow_mut().push(old.replace_with(new));
     }
 
     /// Replaces an instruction with a snippet for each lane, whose result is `%r`.
@@ -263,6 +281,6 @@ impl<'m> Rewriter<'_, 'm> {
     /// Whether the host finds it by its name, or another object file can.
     fn is_visible(&self, symbol: Global<'m>) -> bool {
         let is_for_host = symbol.as_function().is_none_or(|function| function.is_kernel());
-        !symbol.is_local() && (is_for_host || self.options.relocatable)
+        !symbol.is_local() && (is_for_host || self.codegen.relocatable)
     }
 }

@@ -24,7 +24,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
                 ".extern "
             }
             (true, _) => continue,
-            _ if !rewriter.options.relocatable || function.is_kernel() => continue,
+            _ if !rewriter.codegen.relocatable || function.is_kernel() => continue,
             (_, Linkage::LLVMExternalLinkage) => ".visible ",
             _ => ".weak ",
         };

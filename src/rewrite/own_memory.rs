@@ -41,7 +41,7 @@ fn may_be_local(object: Value<'_>, is_relocatable: bool) -> bool {
 }
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
-    let (is_relocatable, mut known) = (rewriter.options.relocatable, FxHashMap::default());
+    let (is_relocatable, mut known) = (rewriter.codegen.relocatable, FxHashMap::default());
     let scoped = rewriter.survey.intrinsics().filter(|(name, _)| name.starts_with("nvvm.atomic."));
     let scoped = scoped.filter(|(_, function)| function.is_intrinsic()).flat_map(|(_, function)| function.calls());
     let atomics = rewriter.survey.with(&[O::LLVMAtomicRMW, O::LLVMAtomicCmpXchg]).chain(scoped).filter(|each| {

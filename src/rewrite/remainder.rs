@@ -70,7 +70,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         rewriter.announce(
             Rule::RewriteRemainder,
             each,
-            || "LLVM 22 computes `frem` inexactly".to_owned(),
+            || "LLVM computes `frem` inexactly".to_owned(),
             "call an exact `fmod`",
         );
         let double = editor.ty("double");

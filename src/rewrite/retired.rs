@@ -1,11 +1,12 @@
-//! What old IR and NVVM IR call and LLVM 22 lacks: retired intrinsics, those of libNVVM, and `mad` without a rounding.
+//! What old IR and NVVM IR call and LLVM lacks: retired intrinsics, those of libNVVM, and `mad` without a rounding.
 //!
 //! This runs on each input as it is read. libNVVM's are in <https://docs.nvidia.com/cuda/nvvm-ir-spec/>.
 
 use super::hmma;
 use crate::diagnostic::{Diagnostic, Rule};
+use crate::ir::Origins;
 use crate::llvm::{Editor, Instruction, Module};
-use crate::origin::Origins;
+use crate::target::LLVM_RELEASE;
 
 const SHUFFLE: &str = "(i32 %a, i32 %c, i32 %d, i32 %e)\nret %R %r";
 const FLAG: &str = "(i32 %a, i1 %c)\n%r = insertvalue %R zeroinitializer, i1 %v, 1\nret %R %r";
@@ -87,7 +88,7 @@ pub(crate) fn intrinsics(module: &Module, origins: &Origins<'_>) -> Vec<Diagnost
         for (index, (call, result)) in replaced.enumerate() {
             let finding = Diagnostic::error(
                 Rule::UpgradedIr,
-                format!("`{name}` is not an intrinsic of LLVM 22, and was replaced"),
+                format!("`{name}` is not an intrinsic of LLVM {LLVM_RELEASE}, and was replaced"),
             );
             found.extend((index == 0).then(|| origins.locate(finding, call)));
             call.replace_with(result);
@@ -115,7 +116,7 @@ fn for_mode(codes: &[String], call: Instruction<'_>) -> String {
 
 /// PTX until 3.1 took a floating-point `mad` without a rounding as one to the nearest. Returns a warning for the first.
 pub(crate) fn unrounded_mad(module: &Module, origins: &Origins<'_>) -> Option<Diagnostic> {
-    if !origins.texts().any(|text| crate::llvm::is_bitcode(text) || memchr::memmem::find(text, b"mad.").is_some()) {
+    if !origins.texts().any(|text| crate::dialect::is_bitcode(text) || memchr::memmem::find(text, b"mad.").is_some()) {
         return None;
     }
     let is_unrounded = |word: &str| {

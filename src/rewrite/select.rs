@@ -68,7 +68,7 @@ pub(super) fn keep_comparisons(rewriter: &Rewriter<'_, '_>) {
 
 /// Before the optimiser, which moves a cast behind such a `select` and changes on the way which zero it gives.
 pub(super) fn keep_casts(rewriter: &Rewriter<'_, '_>) {
-    for choice in Choice::all(rewriter).filter(|_| rewriter.options.opt_level.is_some()) {
+    for choice in Choice::all(rewriter).filter(|_| rewriter.codegen.opt_level.is_some()) {
         let (select, [if_equal, other], editor) = (choice.select, choice.arms(), &rewriter.editor);
         let is_cast = matches!(if_equal.made_by(), Some(O::LLVMFPExt | O::LLVMFPTrunc))
             && choice.comparison.operands().any(|each| each == if_equal.operand(0));

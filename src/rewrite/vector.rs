@@ -96,7 +96,7 @@ fn intrinsic<'m>(rewriter: &Rewriter<'_, 'm>, name: &str, call: Instruction<'m>)
 }
 
 fn optimiser_follows(rewriter: &Rewriter<'_, '_>) -> bool {
-    rewriter.round == Round::First && rewriter.options.opt_level.is_some()
+    rewriter.round == Round::First && rewriter.codegen.opt_level.is_some()
 }
 
 fn access<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {

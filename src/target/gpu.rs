@@ -104,7 +104,7 @@ impl Gpu {
         self.suffix
     }
 
-    /// Whether LLVM 22 generates code for it.
+    /// Whether LLVM generates code for it.
     pub(crate) fn is_in_llvm(self) -> bool {
         self.row().in_llvm
     }
@@ -115,7 +115,7 @@ impl Gpu {
         PtxVersion::new(since / 10, since % 10)
     }
 
-    /// The lowest version that LLVM 22 writes for this GPU.
+    /// The lowest version that LLVM writes for this GPU.
     pub(crate) fn lowest_version_in_llvm(self) -> PtxVersion {
         let lowest = self.lowest_version();
         PtxVersion::all().find(|&version| version >= lowest && version.is_in_llvm()).unwrap_or(lowest)

@@ -20,9 +20,9 @@ pub struct PtxVersion {
 impl PtxVersion {
     /// The newest version in ptxgen's tables.
     pub(crate) const NEWEST: Self = Self::new(LAST_MINOR.len() as u8, LAST_MINOR[LAST_MINOR.len() - 1]);
-    /// The newest version that LLVM 22 writes.
+    /// The newest version that LLVM writes.
     pub(crate) const NEWEST_IN_LLVM: Self = Self::new(9, 0);
-    /// The oldest version that LLVM 22 writes.
+    /// The oldest version that LLVM writes.
     pub(crate) const OLDEST_IN_LLVM: Self = Self::new(3, 2);
 
     pub(crate) const fn new(major: u8, minor: u8) -> Self {
@@ -35,7 +35,7 @@ impl PtxVersion {
             .flat_map(|major| (0..=LAST_MINOR[usize::from(major) - 1]).map(move |minor| Self::new(major, minor)))
     }
 
-    /// Whether LLVM 22 can write this version.
+    /// Whether LLVM can write this version.
     pub(crate) fn is_in_llvm(self) -> bool {
         (Self::OLDEST_IN_LLVM..=Self::NEWEST_IN_LLVM).contains(&self) && self != Self::new(5, 1)
     }

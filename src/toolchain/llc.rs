@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::ptxas::{VERSION_LIMITS, run};
+use super::ptxas::VERSION_ALLOWANCE;
 use super::search;
-use crate::process::{End, Limits};
-use crate::{Error, os};
+use crate::error::{Error, Failure};
+use crate::sys::process::Allowance;
+use crate::sys::tool::{self, Finished};
 
 /// An llc that runs, and has the NVPTX backend.
 #[derive(Clone, Debug)]
@@ -15,28 +16,22 @@ pub(crate) struct Llc {
     pub(crate) release: Vec<u32>,
 }
 
-/// What came of one run.
-pub(crate) struct Compiled {
-    pub(crate) end: End,
-    pub(crate) printed: String,
-    pub(crate) ptx: Vec<u8>,
-}
-
 fn numbers(text: &str) -> Vec<u32> {
     text.split(|each: char| !each.is_ascii_digit()).map_while(|word| word.parse().ok()).take(3).collect()
 }
 
 impl Llc {
     /// The one at a path or on PATH or, for a release such as `16` or `5.0.0`, the newest such that is installed.
-    pub(crate) fn named(name: &Path) -> Result<Self, Error> {
-        let failure = |reason| Error::Llc { path: name.to_owned(), reason };
+    pub(crate) fn named(name: &Path) -> Result<Self, Failure> {
+        let failure = |reason| Failure::from(Error::Llc { path: name.to_owned(), reason });
         let Some(release) = name.to_str().filter(|name| name.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.'))
         else {
             return Self::probe(name).map_err(failure);
         };
         let found = Self::installed().into_iter().rfind(|llc| llc.release.starts_with(&numbers(release)));
         found.ok_or_else(|| {
-            failure(format!("that release is not installed\nhelp: `scripts/install-llvm {release}` installs it"))
+            failure("that release is not installed".to_owned())
+                .with_help(format!("`scripts/install-llvm {release}` installs it"))
         })
     }
 
@@ -54,8 +49,8 @@ impl Llc {
     fn probe(name: &Path) -> Result<Self, String> {
         let path = which::which(name).map_err(|_| "there is no such program".to_owned())?;
         let mut llc = Self { path, release: Vec::new() };
-        let answer = llc.run(&["--version".to_owned()], b"", VERSION_LIMITS).map_err(|error| error.to_string())?;
-        let text = String::from_utf8_lossy(&answer.ptx);
+        let answer = llc.run(&["--version".to_owned()], b"", VERSION_ALLOWANCE).map_err(|error| error.to_string())?;
+        let text = String::from_utf8_lossy(&answer.output);
         llc.release = text.split_once("LLVM version ").map(|(_, rest)| numbers(rest)).unwrap_or_default();
         match (llc.release.is_empty(), text.contains("nvptx")) {
             (true, _) => Err(format!("its `--version` names no LLVM release\n{}", answer.printed.trim())),
@@ -69,17 +64,13 @@ impl Llc {
         format!("llc {}", self.release.iter().map(u32::to_string).collect::<Vec<_>>().join("."))
     }
 
-    /// It reads standard input and writes to standard output, so an interrupt leaves no file behind.
-    pub(crate) fn run(&self, arguments: &[String], input: &[u8], limits: Limits) -> Result<Compiled, Error> {
-        let attempt = || {
-            let (input, mut output) = (os::memory_file(input)?, os::memory_file(b"")?);
-            let mut command = Command::new(&self.path);
-            // Naming the frames of a crash takes longer than the compilation.
-            command.args(arguments).env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin(input).stdout(output.try_clone()?);
-            let (end, printed) = run(&mut command, limits)?;
-            Ok(Compiled { end, printed, ptx: os::read_back(&mut output)? })
-        };
-        attempt().map_err(|error: std::io::Error| Error::Llc { path: self.path.clone(), reason: error.to_string() })
+    /// It reads standard input and writes to standard output.
+    pub(crate) fn run(&self, arguments: &[String], input: &[u8], allowance: Allowance) -> Result<Finished, Error> {
+        let mut command = Command::new(&self.path);
+        // Naming the frames of a crash takes longer than the compilation.
+        command.args(arguments).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        tool::run(command, input, allowance)
+            .map_err(|error| Error::Llc { path: self.path.clone(), reason: error.to_string() })
     }
 
     /// Another program of the same release.

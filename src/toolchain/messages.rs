@@ -1,11 +1,10 @@
 //! What ptxas prints, as diagnostics.
 
 use super::Usage;
-use crate::diagnostic::{Diagnostic, FileId, Rule, Severity, Source, Span};
-use crate::process::End;
+use crate::diagnostic::{Diagnostic, FileId, Quota, Rule, Severity, Source, Span};
+use crate::sys::file::OWN_INPUT;
+use crate::sys::process::End;
 
-/// The path by which ptxas reads its input, and which it repeats in its messages.
-pub(super) const INPUT_NAME: &str = "/proc/self/fd/0";
 /// The status of every refusal.
 const REFUSED: End = End::Status(255);
 
@@ -17,7 +16,8 @@ pub(super) fn release(version_text: &str) -> Option<(u32, u32)> {
 
 /// The findings of one run. There is an error among them unless ptxas succeeded.
 pub(super) fn diagnostics(end: End, printed: &str, file: FileId, source: &Source, release: &str) -> Vec<Diagnostic> {
-    let mut found: Vec<_> = printed
+    let mut found = Quota::new(Quota::USUAL);
+    let all = printed
         .lines()
         .filter_map(parse_line)
         // It says so even of a variable that is defined further down. The validator reports the true cases.
@@ -25,14 +25,15 @@ pub(super) fn diagnostics(end: End, printed: &str, file: FileId, source: &Source
         .map(|(severity, line, text)| {
             let span =
                 line.and_then(|line| source.trimmed_line(line.checked_sub(1)?)).map(|range| Span::new(file, range));
-            let message = text.replace(INPUT_NAME, &source.name);
+            let message = text.replace(OWN_INPUT, &source.name);
             let note = match span {
                 Some(_) => format!("reported by ptxas {release}"),
                 None => format!("reported by ptxas {release} on {}", source.name),
             };
             Diagnostic::new(severity, Rule::Ptxas, message).at(span).with_note(note)
-        })
-        .collect();
+        });
+    found.extend(all);
+    let mut found = found.finish();
     if end != End::Status(0) && !(end == REFUSED && found.iter().any(Diagnostic::is_error)) {
         let message = format!("ptxas {release} {} on {}", end.describe(), source.name);
         let failure = match end {
@@ -42,10 +43,13 @@ pub(super) fn diagnostics(end: End, printed: &str, file: FileId, source: &Source
             End::MemoryLimit(_) => {
                 Diagnostic::error(Rule::MemoryLimit, message).with_help("`--memory-limit` raises the limit")
             }
-            _ => Diagnostic::error(Rule::Ptxas, message).with_help("try another release of ptxas, or `--ptxas off`"),
+            End::OutOfMemory => Diagnostic::error(Rule::MemoryLimit, message),
+            _ => {
+                Diagnostic::error(Rule::PtxasCrash, message).with_help("try another release of ptxas, or `--ptxas off`")
+            }
         };
         found.push(if found.is_empty() && !printed.trim().is_empty() {
-            failure.with_note(printed.trim())
+            failure.with_note(printed.trim().chars().take(2000).collect::<String>())
         } else {
             failure
         });
@@ -95,7 +99,7 @@ mod tests {
 
     #[test]
     fn lines_become_spans_and_the_summary_is_dropped() {
-        let printed = "ptxas /proc/self/fd/0, line 2; error   : Bad: thing\nptxas warning : Odd\n\
+        let printed = "ptxas k.ptx, line 2; error   : Bad: thing\nptxas warning : Odd\n\
                        ptxas info    : Used 5 registers\nptxas fatal   : Ptx assembly aborted due to errors\n";
         let found = found(REFUSED, printed);
         let summary: Vec<_> = found.iter().map(|each| (each.severity, each.message(), each.span)).collect();
@@ -105,9 +109,9 @@ mod tests {
 
     #[test]
     fn a_failure_without_a_message_is_still_an_error() {
-        let found = found(End::Signal(libc::SIGSEGV), "");
-        assert_eq!(found[0].message(), "ptxas 12.9 crashed with a segmentation fault on k.ptx");
-        assert!(found[0].is_error());
+        let found = found(End::Status(127), "");
+        assert_eq!(found[0].message(), "ptxas 12.9 ended with status 127 on k.ptx");
+        assert!(found[0].is_error() && found[0].is_unexplained());
     }
 
     #[test]

@@ -7,11 +7,12 @@ mod search;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use llc::{Compiled, Llc};
+pub(crate) use llc::Llc;
 pub use ptxas::Ptxas;
 pub(crate) use ptxas::{Assembly, Usage, dropped_gpu};
 
-use crate::{Error, Options, PtxasChoice};
+use crate::error::Error;
+use crate::settings::{Options, PtxasChoice};
 
 /// A `libdevice.10.bc`, NVIDIA's math library as LLVM bitcode.
 #[derive(Clone, Debug)]
@@ -24,14 +25,18 @@ impl Libdevice {
     /// The one that `options` name, or else the first that is found: beside a named ptxas, then
     /// wherever ptxas is looked for.
     pub fn find(options: &Options) -> Result<Option<Self>, Error> {
-        if let Some(path) = &options.libdevice {
+        Self::search(options.libdevice.as_ref(), &options.ptxas)
+    }
+
+    pub(crate) fn search(named: Option<&PathBuf>, ptxas: &PtxasChoice) -> Result<Option<Self>, Error> {
+        if let Some(path) = named {
             let unusable = |reason| Error::Libdevice { path: path.clone(), reason };
             let is_folder = path.metadata().map_err(|error| unusable(error.to_string()))?.is_dir();
             let file = if is_folder { search::libdevice_under(path) } else { Some(path.clone()) };
             let path = file.ok_or_else(|| unusable("the folder holds no libdevice.10.bc".to_owned()))?;
             return Ok(Some(Self { path, origin: "named".to_owned() }));
         }
-        let named = match &options.ptxas {
+        let named = match ptxas {
             PtxasChoice::Path(path) => which::which(path).ok(),
             _ => None,
         };

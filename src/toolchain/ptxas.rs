@@ -1,19 +1,24 @@
-//! Finding and running ptxas. It works on files without names, so an interrupt leaves none behind.
+//! Finding and running ptxas.
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
-
-use rustix::process::Pid;
 
 use super::{messages, search};
 use crate::diagnostic::{Diagnostic, FileId, Rule, Severity, Source};
-use crate::process::{self, End, Limits};
+use crate::error::Error;
+use crate::settings::PtxasChoice;
+use crate::sys::file;
+use crate::sys::process::{Allowance, End};
+use crate::sys::tool::{self, Finished};
 use crate::target::{Cuda, Gpu};
-use crate::{Error, PtxasChoice, os};
 
-pub(super) const VERSION_LIMITS: Limits = Limits { time: Duration::from_secs(10), memory: 1 << 30 };
+/// For asking a tool its version.
+pub(super) const VERSION_ALLOWANCE: Allowance =
+    Allowance { time: Duration::from_secs(10), memory: 1 << 30, printed: 1 << 20 };
+/// How much ptxas may print beyond four times its input, which is more than `-v` ever says.
+const PRINTED_BYTES: u64 = 16 << 20;
 
 /// A ptxas that runs.
 #[derive(Clone, Debug)]
@@ -61,13 +66,13 @@ impl Ptxas {
     }
 
     fn probe(path: PathBuf, origin: String) -> io::Result<Self> {
-        let mut answer = os::memory_file(b"")?;
         let mut command = Command::new(&path);
-        let (end, _) = run(command.arg("--version").stdin(Stdio::null()).stdout(answer.try_clone()?), VERSION_LIMITS)?;
+        command.arg("--version");
+        let Finished { end, output, .. } = tool::run(command, b"", VERSION_ALLOWANCE)?;
         if end != End::Status(0) {
             return Err(io::Error::other(format!("asked for its version, it {}", end.describe())));
         }
-        let release = messages::release(&String::from_utf8_lossy(&os::read_back(&mut answer)?));
+        let release = messages::release(&String::from_utf8_lossy(&output));
         let release = release.ok_or_else(|| io::Error::other("its `--version` names no CUDA release"))?;
         Ok(Self { path, origin, release })
     }
@@ -100,7 +105,7 @@ impl Ptxas {
         gpu: Gpu,
         relocatable: bool,
         keep: bool,
-        limits: Limits,
+        allowance: Allowance,
     ) -> Result<Assembly, Error> {
         let mut diagnostics = Vec::new();
         let arch = self.cuda().and_then(|cuda| cuda.arch_for(gpu)).unwrap_or(gpu);
@@ -108,32 +113,26 @@ impl Ptxas {
             let message = format!("ptxas {} no longer knows `{gpu}`, so it assembled for `{arch}`", self.release());
             diagnostics.push(dropped_gpu(if keep { Severity::Warning } else { Severity::Note }, message, gpu));
         }
-        let (end, printed, cubin) = self
-            .run_on(source.bytes(), arch, relocatable, limits)
-            .map_err(|error| Error::Ptxas { path: self.path.clone(), reason: error.to_string() })?;
-        diagnostics.extend(messages::diagnostics(end, &printed, file, source, &self.release()));
-        let usage = if arch == gpu { messages::usage(&printed) } else { Vec::new() };
-        Ok(Assembly { usage, cubin: (end == End::Status(0)).then_some(cubin), diagnostics })
-    }
-
-    fn run_on(&self, ptx: &[u8], arch: Gpu, relocatable: bool, limits: Limits) -> io::Result<(End, String, Vec<u8>)> {
-        let (input, mut output) = (os::memory_file(ptx)?, os::memory_file(b"")?);
         let mut command = Command::new(&self.path);
         command.arg("-v").arg(format!("-arch={arch}")).args(relocatable.then_some("-c"));
-        command.args([messages::INPUT_NAME, "-o", "/proc/self/fd/1"]).stdin(input).stdout(output.try_clone()?);
-        let (end, printed) = run(&mut command, limits)?;
-        Ok((end, printed, os::read_back(&mut output)?))
+        command.args([file::OWN_INPUT, "-o", file::OWN_OUTPUT]);
+        let unusable = |reason| Error::Ptxas { path: self.path.clone(), reason };
+        let allowance = Allowance { printed: PRINTED_BYTES + 4 * source.bytes().len() as u64, ..allowance };
+        let Finished { end, printed, output } =
+            tool::run(command, source.bytes(), allowance).map_err(|error| unusable(error.to_string()))?;
+        match end {
+            End::PrintLimit(_) | End::FileSizeLimit => return Err(unusable(format!("it {}", end.describe()))),
+            End::Status(0) if !output.starts_with(b"\x7fELF") => {
+                return Err(unusable("it claimed success, and wrote no cubin".to_owned()));
+            }
+            _ => diagnostics.extend(messages::diagnostics(end, &printed, file, source, &self.release())),
+        }
+        let usage = if arch == gpu { messages::usage(&printed) } else { Vec::new() };
+        Ok(Assembly { usage, cubin: (end == End::Status(0)).then_some(output), diagnostics })
     }
 }
 
 pub(crate) fn dropped_gpu(severity: Severity, message: String, gpu: Gpu) -> Diagnostic {
     let help = format!("machine code for `{gpu}` needs an older ptxas; the PTX itself is still for `{gpu}`");
     Diagnostic::new(severity, Rule::DroppedGpu, message).with_help(help)
-}
-
-/// How the command ended, and its standard error.
-pub(super) fn run(command: &mut Command, limits: Limits) -> io::Result<(End, String)> {
-    let mut child = os::tie_to_this_thread(command).stderr(Stdio::piped()).spawn()?;
-    let pipe = child.stderr.take().expect("standard error is piped");
-    process::watch(Pid::from_child(&child), pipe.into(), limits).map(|(mut process, printed)| (process.end(), printed))
 }

@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::types::Importer;
 use crate::abi::facts::{self, Device, Parameter, Variable};
+use crate::ir::Origins;
 use crate::layout::round_up;
 use crate::llvm::{Function, Module, Opcode, TypeKind};
-use crate::origin::Origins;
 use crate::target::space;
 
 /// `stated` is the module's own data layout, and `wanted` the name of a struct to include.

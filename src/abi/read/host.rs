@@ -6,8 +6,8 @@ use super::memory::Memory;
 use super::types::Importer;
 use super::{cuda, openmp};
 use crate::abi::facts::{Arguments, Host, Launch, Variable};
+use crate::ir::Origins;
 use crate::llvm::{Instruction, Module, TypeKind, Value};
-use crate::origin::Origins;
 
 /// What clang puts in the name of the host function that launches a kernel.
 const STUB_MARK: &str = "__device_stub__";

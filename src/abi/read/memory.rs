@@ -25,7 +25,7 @@ struct Write<'m> {
 }
 
 pub(super) struct Memory<'m> {
-    pub(super) module: &'m Module,
+    pub(super) module: &'m Module<'m>,
     pub(super) layout: Layout,
     /// By object, in the order of the text.
     writes: FxHashMap<Value<'m>, Vec<Write<'m>>>,
@@ -34,7 +34,7 @@ pub(super) struct Memory<'m> {
 }
 
 impl<'m> Memory<'m> {
-    pub(super) fn new(module: &'m Module) -> Self {
+    pub(super) fn new(module: &'m Module<'m>) -> Self {
         let mut memory =
             Self { module, layout: module.layout(), writes: FxHashMap::default(), positions: FxHashMap::default() };
         let instructions = module.functions().flat_map(|function| function.instructions());

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use crate::abi::facts::Variable;
+use crate::ir::Origins;
 use crate::layout::{self, Kind, TypeId, Types};
 use crate::llvm::{Module, Type, TypeKind};
-use crate::origin::Origins;
 
 /// The most characters of a type's text that are kept.
 const LONGEST_NAME: usize = 100;
@@ -47,7 +47,7 @@ impl<'m> Importer<'m> {
     }
 
     /// The struct that a user means by `name`, which may lack the `%` and the prefix that clang gives it.
-    pub(super) fn named(&mut self, module: &'m Module, name: &str, origins: &Origins<'_>) -> Option<Variable> {
+    pub(super) fn named(&mut self, module: &'m Module<'m>, name: &str, origins: &Origins<'_>) -> Option<Variable> {
         let name = name.trim_start_matches('%').trim_matches('"');
         let prefixes = ["", "struct.", "class.", "union."];
         let ty = prefixes.iter().find_map(|prefix| module.named_type(&format!("{prefix}{name}")))?;
@@ -61,7 +61,7 @@ impl<'m> Importer<'m> {
 mod tests {
     use super::*;
     use crate::layout::{Placed, Rules};
-    use crate::llvm::{Layout, Session};
+    use crate::llvm::{Layout, Llvm};
 
     /// A type that may hold the named ones below `earlier`.
     fn random_type(random: &mut fastrand::Rng, earlier: usize) -> String {
@@ -88,7 +88,9 @@ mod tests {
                 format!("%t{index} = type {open} {} {close}\n", fields.join(", "))
             })
             .collect();
-        let parsed = Session::for_this_thread().parse_text("", text.as_bytes(), &mut |_, _| String::new());
+        let llvm = Llvm::start();
+        let session = llvm.session();
+        let parsed = session.parse_text("", text.as_bytes(), &mut |_, _| String::new());
         let module = parsed.unwrap().0;
         let mut importer = Importer::default();
         for index in 0..400 {

@@ -1,12 +1,12 @@
 //! `--arg` and `--save`: from their text to values and buffers.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
+use ptxgen::program::{Failure, path_of};
 use ptxgen::{Argument, Error, Options};
 
 use super::element::Element;
@@ -48,17 +48,17 @@ impl Given {
 
 pub(super) fn save_parser() -> impl TypedValueParser<Value = (usize, PathBuf)> {
     OsStringValueParser::new().try_map(|word| {
-        let mut halves = word.as_bytes().splitn(2, |&byte| byte == b'=');
+        let mut halves = word.as_encoded_bytes().splitn(2, |&byte| byte == b'=');
         let number = halves.next().and_then(|digits| str::from_utf8(digits).ok()?.parse().ok());
-        let path = halves.next().filter(|path| !path.is_empty()).map(|path| PathBuf::from(OsStr::from_bytes(path)));
+        let path = halves.next().filter(|path| !path.is_empty()).map(|path| path_of(path).to_owned());
         number.zip(path).ok_or("expected the number of an argument and a file, such as `2=out.npy`")
     })
 }
 
 impl Spec {
     pub(super) fn parser() -> impl TypedValueParser<Value = Self> {
-        OsStringValueParser::new().try_map(|word: OsString| match word.as_bytes().strip_prefix(b"@") {
-            Some(path) => Ok(Self::File(OsStr::from_bytes(path).into())),
+        OsStringValueParser::new().try_map(|word: OsString| match word.as_encoded_bytes().strip_prefix(b"@") {
+            Some(path) => Ok(Self::File(path_of(path).into())),
             None => Self::parse(&word.to_string_lossy()),
         })
     }
@@ -98,7 +98,7 @@ pub(super) fn bytes_of(shape: &[u64], element_bytes: usize) -> u64 {
 }
 
 /// Reads the files and makes the buffers, unless they are too large to be worth trying.
-pub(super) fn load(specs: Vec<Spec>, options: &Options) -> Result<Vec<Given>, Error> {
+pub(super) fn load(specs: Vec<Spec>, options: &Options) -> Result<Vec<Given>, Failure> {
     let mut room = ptxgen::program::room_for_buffers(options);
     let each = specs.into_iter().enumerate().map(|(number, spec)| {
         let most = room;

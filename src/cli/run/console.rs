@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use ptxgen::Error;
+use ptxgen::program::Failure;
 use ptxgen::program::Observer;
 
 use crate::cli::print;
@@ -24,7 +24,7 @@ struct State {
     shows_progress: bool,
     /// Whether the kernel's output ends without a newline.
     is_mid_line: bool,
-    failure: Option<Error>,
+    failure: Option<Failure>,
 }
 
 impl Console {
@@ -42,7 +42,7 @@ impl Console {
     }
 
     /// Returns whether the kernel's output ends without a newline.
-    pub(super) fn finish(self) -> Result<bool, Error> {
+    pub(super) fn finish(self) -> Result<bool, Failure> {
         let mut state = self.cleared();
         state.failure.take().map_or(Ok(state.is_mid_line), Err)
     }

@@ -8,6 +8,7 @@ mod table;
 
 use std::path::PathBuf;
 
+use ptxgen::program::Failure;
 use ptxgen::{Argument, Error, Input, Launch, Status};
 
 use super::flags::JobFlags;
@@ -85,23 +86,24 @@ fn sizes(text: &str) -> Result<[u32; 3], &'static str> {
     Ok([0, 1, 2].map(|axis| numbers.get(axis).copied().unwrap_or(1)))
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let options = arguments.job.into_options()?;
     let mut launch = Launch::default();
     (launch.kernel, launch.grid, launch.block, launch.cluster) =
         (arguments.kernel, arguments.grid, arguments.block, arguments.cluster);
     (launch.shared, launch.unchecked, launch.trace) = (arguments.shared, arguments.unchecked, arguments.trace);
     let mut given = argument::load(arguments.arguments, &options)?;
-    for (number, path) in &arguments.save {
+    for (number, _) in &arguments.save {
         if !matches!(given.get(*number), Some(Given::Buffer(_))) {
             let (problem, help) = (
                 format!("argument {number} is no buffer, so it cannot be saved"),
                 "`--save` counts all arguments, from 0".to_owned(),
             );
-            return Err(Error::Launch { problem, help });
+            return Err(Error::Launch { problem, help }.into());
         }
-        print::spare_inputs(path, &arguments.inputs)?;
     }
+    let saved: Vec<_> = arguments.save.iter().map(|(_, path)| path.as_path()).collect();
+    ptxgen::program::check_outputs(&saved, &arguments.inputs)?;
     let inputs = arguments.inputs.iter().map(Input::read).collect::<Result<Vec<_>, _>>()?;
 
     let console = Console::new();

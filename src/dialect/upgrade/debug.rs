@@ -1,4 +1,4 @@
-//! Dropping debug information that LLVM 22 cannot read.
+//! Dropping debug information that LLVM cannot read.
 
 use super::DEBUG_INFO;
 use super::edits::Edits;

@@ -1,4 +1,4 @@
-//! Linkages, attributes and types that LLVM has retired, or that it got after release 22.
+//! Linkages, attributes and types that LLVM has retired, or that it got after the built-in release.
 
 use super::edits::Edits;
 use super::stream::Stream;

@@ -1,10 +1,10 @@
-//! Floating-point literals as LLVM writes them after release 22: `f0x3F800000`, `+inf`, `-nan(0x1)`, `0x1.8p3`, and
+//! Floating-point literals as LLVM writes them after the built-in release: `f0x3F800000`, `+inf`, `-nan(0x1)`, `0x1.8p3`, and
 //! decimals that need rounding. <https://github.com/llvm/llvm-project/pull/190641>
 
 use super::edits::Edits;
 use super::stream::Stream;
 
-/// A type's name, the bits of its exponent and fraction, and the letter of its literals in LLVM 22.
+/// A type's name, the bits of its exponent and fraction, and the letter of its literals in LLVM.
 type Format = (&'static str, u32, u32, &'static str);
 
 const FORMATS: [Format; 4] =
@@ -36,7 +36,7 @@ pub(super) fn upgrade(stream: &Stream<'_>, edits: &mut Edits) {
     }
 }
 
-/// `None` if LLVM 22 reads it as it is, or it is no such literal.
+/// `None` if LLVM reads it as it is, or it is no such literal.
 fn old_literal(text: &str, ty: &str) -> Option<String> {
     let raw = text.strip_prefix("f0x").and_then(|digits| u128::from_str_radix(digits, 16).ok());
     let Some(&(_, exponent, fraction, letter)) = FORMATS.iter().find(|format| format.0 == ty) else {
@@ -51,7 +51,7 @@ fn old_literal(text: &str, ty: &str) -> Option<String> {
         None => u64::from(text.starts_with('-')) << (exponent + fraction) | magnitude(text, exponent, fraction)?,
     };
     Some(match ty {
-        // LLVM 22 spells a `float` as the `double` of the same value. A conversion would quiet a NaN.
+        // LLVM spells a `float` as the `double` of the same value. A conversion would quiet a NaN.
         "float" if f32::from_bits(bits as u32).is_nan() => {
             format!("0x{:016X}", bits >> 31 << 63 | 0x7ff << 52 | (bits & 0x7f_ffff) << 29)
         }

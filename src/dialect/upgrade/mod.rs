@@ -1,4 +1,4 @@
-//! IR text of other eras as text that LLVM 22 parses. `docs/old-ir.md` lists what changes.
+//! IR text of other eras as text that LLVM parses. `docs/old-ir.md` lists what changes.
 //!
 //! Each pass edits tokens in place, and remembers its edits, so that a place in the result has one in the user's text.
 //! What no pass knows is left for LLVM's parser to name.

@@ -17,7 +17,7 @@ use crate::machine::memory::{Extent, Memory, lock};
 use crate::machine::race::Layout;
 use crate::machine::registers::{LANES, Row};
 use crate::machine::shape::{Shape, coordinates, volume};
-use crate::os;
+use crate::sys::thread;
 
 /// How many rounds of vain polling a core waits before it starts more clusters.
 const VAIN_ROUNDS: u32 = 16;
@@ -117,7 +117,7 @@ impl<'a> Grid<'a> {
 
     fn on_cores(&self, cores: u64, pace: &Pace) {
         if cores > 1 {
-            os::both(|| self.on_cores(cores / 2, pace), || self.on_cores(cores - cores / 2, pace));
+            thread::both(|| self.on_cores(cores / 2, pace), || self.on_cores(cores - cores / 2, pace));
         } else if let Err((number, fault)) = self.work(pace) {
             let mut failure = lock(&self.failure);
             if number < self.failed.fetch_min(number, Relaxed) {

@@ -75,7 +75,7 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
             _ => {}
         }
     }
-    if checker.settings.relocatable {
+    if checker.criteria.relocatable {
         let defined =
             module.functions.iter().filter(|function| function.kind == FunctionKind::Func && function.body.is_some());
         for function in defined {

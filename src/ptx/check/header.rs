@@ -75,7 +75,7 @@ fn version(checker: &mut Checker<'_, '_>, directive: &Directive) {
             checker.version = Some((version, directive.at));
             version
         }
-        (_, Some(version)) if version > newest && checker.settings.cuda.is_some() => version,
+        (_, Some(version)) if version > newest && checker.criteria.cuda.is_some() => version,
         (_, Some(version)) if version > newest => {
             checker.is_beyond_tables = true;
             let message = format!("`.version {version}` is newer than {newest}, the newest that ptxgen knows");
@@ -87,12 +87,12 @@ fn version(checker: &mut Checker<'_, '_>, directive: &Directive) {
             return checker.findings.error(Rule::InvalidHeader, at, message, unknown.advice);
         }
     };
-    if checker.settings.relocatable {
+    if checker.criteria.relocatable {
         checker.require(since(31, 0), at, || "relocatable code (`-c`)".to_owned());
     }
     let refuses = |cuda: Cuda| cuda.release().newest_version < version;
     // Nobody expects a release to read a version that came after it, so that alone earns no warning.
-    if let Some(cuda) = checker.settings.cuda {
+    if let Some(cuda) = checker.criteria.cuda {
         let help = format!("use a newer CUDA, or PTX {} or lower", cuda.release().newest_version);
         checker.refuse(Rule::UnsupportedByRelease, at, refuses, &format!("`.version {version}`"), &help);
     }
@@ -111,7 +111,7 @@ fn target(checker: &mut Checker<'_, '_>, directive: &Directive) {
             (_, Some(&(_, requirement))) => checker.require(requirement, at, || format!("the target option `{word}`")),
             (Err(unknown), None) => {
                 if let Some(gpu) = name.strip_suffix(['a', 'f']).and_then(|plain| plain.parse::<Gpu>().ok())
-                    && checker.settings.cuda.is_some_and(|cuda| cuda.release().ignores_target_suffix)
+                    && checker.criteria.cuda.is_some_and(|cuda| cuda.release().ignores_target_suffix)
                 {
                     set_target(checker, gpu, directive.at, at);
                     continue;
@@ -131,7 +131,7 @@ fn target(checker: &mut Checker<'_, '_>, directive: &Directive) {
 }
 
 fn set_target(checker: &mut Checker<'_, '_>, gpu: Gpu, directive: Extent, at: Extent) {
-    let ignores_suffix = checker.settings.cuda.is_some_and(|cuda| cuda.release().ignores_target_suffix);
+    let ignores_suffix = checker.criteria.cuda.is_some_and(|cuda| cuda.release().ignores_target_suffix);
     let gpu = Gpu::new(gpu.number(), Suffix::None).filter(|_| ignores_suffix).unwrap_or(gpu);
     checker
         .require(Requirement { version: gpu.lowest_version(), ..Requirement::NONE }, at, || format!("`.target {gpu}`"));
@@ -145,7 +145,7 @@ fn address_size(checker: &mut Checker<'_, '_>, directive: &Directive) {
         Some(64) => {}
         Some(32) => {
             checker.has_32_bit_addresses = true;
-            let gpu = checker.settings.arch.or(checker.target.map(|(target, _)| target));
+            let gpu = checker.criteria.arch.or(checker.target.map(|(target, _)| target));
             let too_new = gpu.is_some_and(|gpu| gpu.number() >= limits::FIRST_GPU_WITHOUT_32_BITS);
             let help = format!(
                 "compile for nvptx64, or assemble with CUDA {} for a GPU below sm_{}",
@@ -170,7 +170,7 @@ fn renumbered(cuda: Cuda, gpu: Gpu) -> Gpu {
 
 fn against_settings(checker: &mut Checker<'_, '_>) {
     let Some((target, at)) = checker.target else { return };
-    let arch = checker.settings.arch.unwrap_or(target);
+    let arch = checker.criteria.arch.unwrap_or(target);
     let fits = |cuda| target.assembles_for(arch) || renumbered(cuda, target).assembles_for(arch);
     if !checker.releases().any(fits) {
         let reach = match target.suffix() {
@@ -182,8 +182,8 @@ fn against_settings(checker: &mut Checker<'_, '_>) {
         let help = format!("the code is for {reach}: pass `--arch {target}`, or compile it again for {arch}");
         return checker.findings.error(Rule::TargetMismatch, at, message, help);
     }
-    if let Some(cuda) = checker.settings.cuda {
-        let gpu = checker.settings.arch.unwrap_or(renumbered(cuda, target));
+    if let Some(cuda) = checker.criteria.cuda {
+        let gpu = checker.criteria.arch.unwrap_or(renumbered(cuda, target));
         let help = match list(Cuda::all().filter(|cuda| cuda.knows(gpu)), "or") {
             knowing if knowing.is_empty() => "choose another GPU with `--arch`".to_owned(),
             knowing => format!("use CUDA {knowing}, or choose another GPU with `--arch`"),

@@ -16,7 +16,7 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
     module.functions.iter().filter(is_kernel).for_each(|kernel| parameters(checker, kernel));
     constants(checker);
     // With `-c`, only the linker knows all that a kernel calls.
-    if !checker.settings.relocatable {
+    if !checker.criteria.relocatable {
         shared(checker);
     }
 }
@@ -61,7 +61,7 @@ fn constants(checker: &mut Checker<'_, '_>) {
     let constants = || module.variables.iter().filter(|each| each.space == Space::Const);
     by_name.extend(constants().filter(|each| each.linkage.is_some()).map(|each| (module.text(each.name), each.name)));
     let is_counted = |each: &&Variable| {
-        !is_extern(each.linkage) || (!checker.settings.relocatable && by_name[module.text(each.name)] == each.name)
+        !is_extern(each.linkage) || (!checker.criteria.relocatable && by_name[module.text(each.name)] == each.name)
     };
     let counted: Vec<&Variable> = constants().filter(is_counted).collect();
     let (bytes, most) = (module.packed_bytes(counted.iter().copied()), limits::CONSTANT_BYTES);
@@ -78,7 +78,7 @@ fn constants(checker: &mut Checker<'_, '_>) {
 
 fn shared(checker: &mut Checker<'_, '_>) {
     let module = checker.module;
-    let Some(gpu) = checker.settings.arch.or(checker.target.map(|(target, _)| target)) else { return };
+    let Some(gpu) = checker.criteria.arch.or(checker.target.map(|(target, _)| target)) else { return };
     let all = module.variables.iter().filter(|each| each.space == Space::Shared);
     let at_worst =
         all.map(|each| module.bytes(each).saturating_add(module.alignment(each))).fold(0, u64::saturating_add);
@@ -89,9 +89,7 @@ fn shared(checker: &mut Checker<'_, '_>) {
     for (start, kernel) in
         module.functions.iter().enumerate().filter(|(_, function)| function.kind == FunctionKind::Entry)
     {
-        let reached = reach.variables(start);
-        let variables = || reached.iter().copied().filter(|each| each.space == Space::Shared);
-        let bytes = module.packed_bytes(variables());
+        let [bytes, _] = reach.bytes(start);
         let limits: Vec<u64> = checker.releases().map(|cuda| limits::shared_bytes(cuda, gpu)).collect();
         if let Some(most) = limits.iter().filter(|&&most| bytes > most).max() {
             let severity = if limits.iter().all(|&most| bytes > most) { Severity::Error } else { Severity::Warning };
@@ -100,7 +98,10 @@ fn shared(checker: &mut Checker<'_, '_>) {
                 checker.name(kernel.name)
             );
             let finding = Diagnostic::new(severity, Rule::SharedLimit, message)
-                .with_note(largest(checker, variables()))
+                .with_note(largest(
+                    checker,
+                    reach.variables(start).into_iter().filter(|each| each.space == Space::Shared),
+                ))
                 .with_help("declare the large arrays `.extern` with no size, and give their size at the launch");
             checker.findings.add(kernel.name, finding);
         }

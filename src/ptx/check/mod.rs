@@ -27,16 +27,17 @@ use super::isa::Table;
 use super::requirement::Requirement;
 use super::resolve::Names;
 use super::tree::{Extent, Module};
-use super::{Settings, Verdict};
+use super::{Criteria, Verdict};
 use crate::diagnostic::text::{list, symbol};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::sys::thread;
 use crate::target::{Cuda, Gpu, PtxVersion};
 
 /// What every rule reads, and where it reports.
 struct Checker<'a, 'm> {
     module: &'m Module<'a>,
     names: &'m Names,
-    settings: &'m Settings,
+    criteria: &'m Criteria,
     table: &'static Table,
     findings: Findings,
     /// The header's values and where they stand. Without one, nothing is held to it.
@@ -53,14 +54,14 @@ struct Checker<'a, 'm> {
 pub(super) fn check(
     module: &Module<'_>,
     names: &Names,
-    settings: &Settings,
+    criteria: &Criteria,
     table: &'static Table,
     findings: Findings,
 ) -> Verdict {
     let mut checker = Checker {
         module,
         names,
-        settings,
+        criteria,
         table,
         findings,
         version: None,
@@ -100,8 +101,8 @@ pub(super) fn check(
         }
         resources::measure(&checker)
     };
-    let (resources, ()) = if settings.wants_helper(module.text) {
-        crate::os::both(check_rest, check_instructions)
+    let (resources, ()) = if criteria.wants_helper(module.text) {
+        thread::both(check_rest, check_instructions)
     } else {
         (check_rest(), check_instructions())
     };
@@ -200,7 +201,7 @@ impl Checker<'_, '_> {
 
     /// The releases that the text is held to.
     fn releases(&self) -> impl Iterator<Item = Cuda> + use<> {
-        let chosen = self.settings.cuda;
+        let chosen = self.criteria.cuda;
         Cuda::all().filter(move |&cuda| chosen.is_none_or(|chosen| chosen == cuda))
     }
 

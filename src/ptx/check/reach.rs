@@ -8,24 +8,69 @@ use crate::ptx::keywords::Space;
 use crate::ptx::resolve::Binding;
 use crate::ptx::tree::{FunctionKind, Module, Statement, Variable};
 
+/// What a function's variables depend on: its own, and the stand-ins of its callees.
+type Key = (Vec<(bool, usize)>, Vec<usize>);
+
 pub(super) struct Reach<'m> {
     module: &'m Module<'m>,
     pub(super) uses: Vec<Uses>,
-    last_visitor: Vec<usize>,
+    /// For each function, one that reaches the same variables, or none if there are none. Kernels that share a long
+    /// chain of calls then need not walk it.
+    stand_ins: Vec<Option<usize>>,
+    /// The bytes of shared and constant memory of the kernels so far.
+    known: FxHashMap<Key, [u64; 2]>,
+    /// The number of the last walk that has been at each function.
+    visits: Vec<usize>,
+    walks: usize,
 }
 
 impl<'m> Reach<'m> {
     pub(super) fn new<'a: 'm>(checker: &Checker<'a, 'm>) -> Self {
         let uses = uses(checker);
-        Self { module: checker.module, last_visitor: vec![usize::MAX; uses.len()], uses }
+        let (stand_ins, visits) = ((0..uses.len()).map(Some).collect(), vec![0; uses.len()]);
+        let mut reach = Self { module: checker.module, uses, stand_ins, known: FxHashMap::default(), visits, walks: 0 };
+        let (mut is_seen, mut pending) =
+            (vec![false; reach.uses.len()], Vec::from_iter((0..reach.uses.len()).map(|each| (each, false))));
+        // Callees come first. In a cycle, one that is still open stands for itself.
+        while let Some((function, has_callees_done)) = pending.pop() {
+            if has_callees_done && reach.uses[function].variables.is_empty() {
+                let mut callees = reach.callees(function);
+                callees.retain(|&callee| callee != function);
+                reach.stand_ins[function] = if callees.len() > 1 { Some(function) } else { callees.pop() };
+            } else if !std::mem::replace(&mut is_seen[function], true) {
+                pending.push((function, true));
+                pending.extend(reach.uses[function].functions.iter().map(|&callee| (callee, false)));
+            }
+        }
+        reach
     }
 
-    /// In the order in which they are laid out. Each kernel is asked for once.
+    fn callees(&self, function: usize) -> Vec<usize> {
+        let mut callees: Vec<_> =
+            self.uses[function].functions.iter().filter_map(|&each| self.stand_ins[each]).collect();
+        callees.sort_unstable();
+        callees.dedup();
+        callees
+    }
+
+    /// What a kernel takes of shared and of constant memory.
+    pub(super) fn bytes(&mut self, kernel: usize) -> [u64; 2] {
+        let key = (self.uses[kernel].variables.clone(), self.callees(kernel));
+        if let Some(&bytes) = self.known.get(&key) {
+            return bytes;
+        }
+        let reached = self.variables(kernel);
+        let of = |space| self.module.packed_bytes(reached.iter().copied().filter(|each| each.space == space));
+        *self.known.entry(key).or_insert([of(Space::Shared), of(Space::Const)])
+    }
+
+    /// In the order in which they are laid out.
     pub(super) fn variables(&mut self, kernel: usize) -> Vec<&'m Variable> {
         let (module, mut pending, mut reached) = (self.module, vec![kernel], Vec::new());
+        self.walks += 1;
         while let Some(index) = pending.pop() {
-            if std::mem::replace(&mut self.last_visitor[index], kernel) != kernel {
-                pending.extend(&self.uses[index].functions);
+            if std::mem::replace(&mut self.visits[index], self.walks) != self.walks {
+                pending.extend(self.uses[index].functions.iter().filter_map(|&each| self.stand_ins[each]));
                 reached.extend(self.uses[index].variables.iter().copied());
             }
         }

@@ -2,14 +2,13 @@
 
 use super::Checker;
 use super::reach::{Reach, Uses};
-use crate::ptx::keywords::Space;
 use crate::ptx::resolve::Binding;
 use crate::ptx::tree::{FunctionKind, Statement};
 use crate::ptx::{Measure, Resources};
 
 pub(super) fn measure(checker: &Checker<'_, '_>) -> Vec<Resources> {
-    let (module, is_full) = (checker.module, checker.settings.measure == Measure::All);
-    if !is_full && (checker.settings.measure == Measure::Nothing || !may_recurse(checker)) {
+    let (module, is_full) = (checker.module, checker.criteria.measure == Measure::All);
+    if !is_full && (checker.criteria.measure == Measure::Nothing || !may_recurse(checker)) {
         return Vec::new();
     }
     let mut reach = Reach::new(checker);
@@ -17,13 +16,12 @@ pub(super) fn measure(checker: &Checker<'_, '_>) -> Vec<Resources> {
     let kernels =
         module.functions.iter().enumerate().filter(|(_, each)| each.kind == FunctionKind::Entry && each.body.is_some());
     let measured = kernels.filter(|&(index, _)| is_full || cycles[index].is_some()).map(|(index, kernel)| {
-        let reached = if is_full { reach.variables(index) } else { Vec::new() };
-        let bytes = |space| module.packed_bytes(reached.iter().copied().filter(|each| each.space == space));
+        let [shared, constant] = if is_full { reach.bytes(index) } else { [0; 2] };
         Resources {
             kernel: module.text(kernel.name).to_owned(),
             span: checker.findings.span(kernel.name),
-            shared: bytes(Space::Shared),
-            constant: bytes(Space::Const),
+            shared,
+            constant,
             parameters: module.packed_bytes(&module[kernel.parameters]),
             recursive: cycles[index].map(|function| module.text(module.functions[function].name).to_owned()),
         }

@@ -28,7 +28,7 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
     // The definition may be in what the parser left out.
     if !checker.module.is_partial {
         functions(checker);
-        if !checker.settings.relocatable {
+        if !checker.criteria.relocatable {
             variables(checker);
         }
     }
@@ -53,7 +53,7 @@ fn functions(checker: &mut Checker<'_, '_>) {
         let name = module.text(function.name);
         let first_use = first_uses.get(name).copied();
         let is_extern = is_extern(function.linkage);
-        let may_stay_undefined = is_extern && (checker.settings.relocatable || first_use.is_none());
+        let may_stay_undefined = is_extern && (checker.criteria.relocatable || first_use.is_none());
         if may_stay_undefined || is_supplied(name) || !settled.insert(name) || checker.findings.is_full() {
             continue;
         }

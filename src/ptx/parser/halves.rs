@@ -6,8 +6,8 @@
 use memchr::memmem;
 
 use super::Parser;
-use crate::os;
 use crate::ptx::tree::{ItemKind, Module, Statement};
+use crate::sys::thread;
 
 impl<'a> Parser<'a, '_> {
     /// Reads all items, or those up to some point that is between two.
@@ -17,7 +17,7 @@ impl<'a> Parser<'a, '_> {
         let mut findings = self.findings.empty();
         let mut second = Parser::new(text, (text.len() / 2 + end_of_body + 2) as u32, &mut findings);
         let middle = second.token.at.start;
-        os::both(|| self.items_before(middle), || second.items_before(u32::MAX));
+        thread::both(|| self.items_before(middle), || second.items_before(u32::MAX));
         // An odd name of the first half changes how its uses are read.
         if self.token.at.start == middle
             && self.odd_names.is_empty()

@@ -18,7 +18,7 @@ use super::keywords::{Space, Type};
 use super::tree::{Extent, FunctionKind, ItemKind, Module, Operand, OperandKind, Run, Statement, Variable, stem};
 use crate::diagnostic::text::{nearest, symbol};
 use crate::diagnostic::{Diagnostic, Rule};
-use crate::os;
+use crate::sys::thread;
 
 /// What an operand names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,7 +89,7 @@ pub(super) fn resolve(module: &Module<'_>, findings: &mut Findings, on_two_cores
         Some(item) => {
             let first = module.operands.partition_point(|operand| operand.at.start < item.at.start);
             let ((early, late), mut later) = (bindings.split_at_mut(first), findings.empty());
-            os::both(
+            thread::both(
                 || Resolver::new(module, findings, early, 0).items(0..middle),
                 || Resolver::new(module, &mut later, late, first).items(middle..module.items.len()),
             );

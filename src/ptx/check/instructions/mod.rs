@@ -49,7 +49,7 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
 /// Those that the header allows come first, and then those that ask for least.
 fn forms(checker: &mut Checker<'_, '_>, at: Extent) -> Result<Vec<Form>, Box<mnemonic::Fault>> {
     let words: Vec<&str> = checker.module.words(at).map(|(word, _)| word).collect();
-    let (target, cuda) = (checker.target.map(|(target, _)| target), checker.settings.cuda);
+    let (target, cuda) = (checker.target.map(|(target, _)| target), checker.criteria.cuda);
     let mut fillings = mnemonic::complete_fillings(checker.table, &words);
     if fillings.is_empty() {
         fillings.extend(mnemonic::fillings(checker.table, &words).filter(|filling| filling.is_complete_enough(&words)));

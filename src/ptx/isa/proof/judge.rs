@@ -7,7 +7,7 @@ use std::process::Command;
 use super::sample::{Header, Sample, prelude};
 use crate::diagnostic::{FileId, Rule};
 use crate::ptx::isa::Table;
-use crate::ptx::{Settings, validate_by};
+use crate::ptx::{Criteria, validate_by};
 use crate::target::Cuda;
 
 /// How many instructions ptxas gets at once. A syntax error makes it read the rest again.
@@ -50,8 +50,8 @@ pub(super) fn all(table: &'static Table, cuda: Cuda, samples: Vec<Sample>) -> Ve
 
 fn ours(table: &'static Table, cuda: Cuda, sample: &Sample) -> Option<String> {
     let text = format!("{}{}\n}}", prelude(sample.header), sample.text());
-    let settings = Settings { cuda: Some(cuda), relocatable: true, ..Settings::default() };
-    let findings = validate_by(table, &text, FileId(0), &settings).diagnostics;
+    let criteria = Criteria { cuda: Some(cuda), relocatable: true, ..Criteria::default() };
+    let findings = validate_by(table, &text, FileId(0), &criteria).diagnostics;
     // The check-only mode ends before ptxas looks at the width of addresses.
     findings.into_iter().find(|each| each.is_error() && each.rule != Rule::NarrowAddress).map(|each| each.message)
 }

@@ -1,0 +1,86 @@
+//! What each step of a job works with, and how it reports.
+
+use std::cell::Cell;
+
+use super::protocol::{Event, Product, Request, Stage, Stop};
+use crate::diagnostic::text::as_message;
+use crate::diagnostic::{Diagnostic, Rule, Severity, Sources};
+use crate::ir::Origins;
+use crate::llvm::{Remark, Session};
+use crate::settings::Settings;
+
+pub(super) struct Context<'a> {
+    pub(super) session: &'a Session,
+    pub(super) sources: &'a Sources,
+    pub(super) settings: &'a Settings,
+    pub(super) origins: Origins<'a>,
+    report: &'a dyn Fn(Event),
+    has_error: Cell<bool>,
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn new(session: &'a Session, request: &'a Request<'_>, report: &'a dyn Fn(Event)) -> Self {
+        let (sources, settings) = (&*request.sources, &request.settings);
+        Self { session, sources, settings, origins: Origins::new(sources), report, has_error: false.into() }
+    }
+
+    pub(super) fn send(&self, event: Event) {
+        (self.report)(event);
+    }
+
+    pub(super) fn enter(&self, stage: Stage) {
+        self.send(Event::Stage(stage));
+    }
+
+    pub(super) fn end(&self, product: Product) {
+        self.session.print_reports();
+        self.send(Event::End(Ok(product)));
+    }
+
+    pub(super) fn report(&self, findings: impl IntoIterator<Item = Diagnostic>) {
+        for finding in findings {
+            self.has_error.set(self.has_error.get() || finding.is_error());
+            self.send(Event::Finding(finding));
+        }
+    }
+
+    /// Reports findings that the job could go on after, so that `--allow` and `--warn` may lower them.
+    pub(super) fn lint(&self, findings: impl IntoIterator<Item = Diagnostic>) {
+        self.report(findings.into_iter().map(|finding| self.settings.rules.lowered.apply(finding)));
+    }
+
+    pub(super) fn reject(&self, error: Diagnostic) -> Stop {
+        self.report([error]);
+        Stop::Rejected
+    }
+
+    pub(super) fn stop_on_error(&self) -> Result<(), Stop> {
+        if self.has_error.get() { Err(Stop::Rejected) } else { Ok(()) }
+    }
+
+    /// Says under `-v` what was chosen and why.
+    pub(super) fn chose(&self, what: impl std::fmt::Display, why: impl std::fmt::Display) {
+        self.report(self.settings.rules.choice(what, why));
+    }
+
+    /// Reports what LLVM has said since the last call, and stops if there has been an error.
+    pub(super) fn report_remarks(&self, rule: Rule) -> Result<(), Stop> {
+        for Remark { is_error, text } in self.session.take_remarks() {
+            let (name, text) = subject_and_text(&text);
+            let severity = if is_error { Severity::Error } else { Severity::Warning };
+            let span = name.and_then(|name| self.origins.symbol_named(name.as_bytes()));
+            self.report([self.origins.name_inputs(Diagnostic::new(severity, rule, as_message(text)).at(span))]);
+        }
+        self.stop_on_error()
+    }
+}
+
+/// The symbol that a message of LLVM's is about, and the message without its preamble. The backend writes
+/// `FILE:LINE:COLUMN: in function NAME TYPE: TEXT`, and the linker puts the name in quotes.
+fn subject_and_text(message: &str) -> (Option<&str>, &str) {
+    let rest = message.split_once(": in function ").map(|(_, rest)| rest);
+    match rest.and_then(|rest| rest.split_once(' ').zip(rest.split_once("): "))) {
+        Some(((name, _), (_, text))) => (Some(name), text),
+        None => (message.split('\'').nth(1), message),
+    }
+}

@@ -1,0 +1,60 @@
+//! Sending the caller what each side's module shows to the other.
+
+use super::context::Context;
+use super::load;
+use super::protocol::{Event, Product, Stage, Stop, Task};
+use super::target::Header;
+use crate::abi::read;
+use crate::diagnostic::FileId;
+use crate::diagnostic::text::nearest;
+use crate::error::Message;
+use crate::llvm::Module;
+use crate::target::is_nvptx;
+
+pub(super) fn device(context: &mut Context<'_>, module: &mut Module, header: &Header, task: &Task) -> Result<(), Stop> {
+    let wanted = match task {
+        Task::Describe => None,
+        Task::Outline(wanted) => wanted.as_deref(),
+        _ => return Ok(()),
+    };
+    context.enter(Stage::Describe);
+    let facts = read::device(module, &header.stated_layout, wanted, &context.origins);
+    if let Some(name) = wanted.filter(|_| facts.wanted.is_none()) {
+        return Err(no_such_type(context, name));
+    }
+    context.send(Event::Device(facts.into()));
+    // A fault in a body changes no layout. But an internal kernel's alignments depend on whether its address is taken.
+    if *task != Task::Describe && !module.functions().any(|each| each.is_kernel() && each.is_local()) {
+        context.origins.forget_instructions();
+        module.strip_debug_info();
+        module.functions().filter(|each| !each.is_declaration()).for_each(|each| each.hollow());
+    }
+    Ok(())
+}
+
+fn no_such_type(context: &Context<'_>, name: &str) -> Stop {
+    let bare = |name: &str| name.trim_start_matches('%').trim_start_matches("struct.").to_owned();
+    let names = context.origins.index(FileId(0)).type_names().map(|name| bare(&name));
+    let help = nearest(&bare(name), names.collect::<std::collections::BTreeSet<_>>()).map_or_else(
+        || "a frontend leaves out the types that no code uses".to_owned(),
+        |near| format!("did you mean `{near}`?"),
+    );
+    Stop::Usage(Message::new(format!("the module defines no struct `{name}` that has a size"), help))
+}
+
+/// A host's module stays under its own triple and data layout.
+pub(super) fn host(context: &mut Context<'_>, wanted: Option<&str>) -> Result<(), Stop> {
+    let file = FileId(0);
+    let (module, has_layout) = load::as_it_is(context, file)?;
+    let (name, triple) = (&context.sources.get(file).name, module.triple());
+    if !has_layout || is_nvptx(&triple) {
+        let help = "`--host` takes a host's IR, or a triple such as `x86_64-unknown-linux-gnu`, `x86_64-pc-windows-msvc`, \
+                    `aarch64-unknown-linux-gnu`, `powerpc64le-unknown-linux-gnu`, `i686-unknown-linux-gnu` or \
+                    `armv7-unknown-linux-gnueabihf`";
+        return Err(Stop::Usage(Message::new(format!("`{name}` names no host"), help)));
+    }
+    context.enter(Stage::Describe);
+    context.send(Event::Host(read::host(&module, wanted, &context.origins).into()));
+    context.end(Product::default());
+    Ok(())
+}

@@ -1,0 +1,53 @@
+//! Running the backend, with the rewrites that stand between its passes.
+
+use super::context::Context;
+use super::parallel;
+use super::protocol::{Stage, Stop, Target};
+use super::target::Header;
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::ir::Origins;
+use crate::llvm::{Llvm, Module, Schedule};
+use crate::rewrite::{Rewrites, Round};
+use crate::settings::Settings;
+
+/// `is_final` says that no rewrite has work left to do on the PTX.
+pub(super) fn emit(
+    llvm: &Llvm,
+    context: &Context<'_>,
+    module: &mut Module,
+    (header, target): (&Header, Target),
+    is_final: bool,
+) -> Result<Vec<u8>, Stop> {
+    context.enter(Stage::Emit);
+    let settings = context.settings;
+    let of_piece = |piece: &mut Module, origins: &Origins<'_>| {
+        run_backend(piece, Schedule::InStages, (header, target), (settings, origins))
+    };
+    let (text, findings) = parallel::in_pieces(llvm, context, module, is_final, of_piece).unwrap_or_else(|| {
+        // A user's options may name any of llc's passes, or give one work to do.
+        let schedule = if settings.codegen.llvm_arguments.is_empty() { Schedule::Lean } else { Schedule::AsInLlc };
+        run_backend(module, schedule, (header, target), (settings, &context.origins))
+    });
+    context.report_remarks(Rule::LlvmMessage)?;
+    context.enter(Stage::Rewrite);
+    context.lint(findings);
+    context.stop_on_error().map(|()| text)
+}
+
+fn run_backend(
+    module: &mut Module,
+    schedule: Schedule,
+    (header, target): (&Header, Target),
+    (settings, origins): (&Settings, &Origins<'_>),
+) -> (Vec<u8>, Vec<Diagnostic>) {
+    let machine = header.machine(&settings.codegen, target);
+    // Plain LLVM fails on these, and `--strict` is to say so.
+    if !settings.rules.strict {
+        machine.expand_unselectable(module);
+    }
+    let rewrites = Rewrites::new(module, origins, settings, target.gpu);
+    let text = machine.emit(module, schedule, &mut |module, function, pass| {
+        rewrites.of_function(Round::Before(pass), module, function)
+    });
+    (text, rewrites.finish().0)
+}

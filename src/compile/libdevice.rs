@@ -1,0 +1,36 @@
+//! Linking the functions of libdevice that a module calls, and no others.
+
+use super::context::Context;
+use super::protocol::{Stage, Stop};
+use super::target::Header;
+use crate::diagnostic::Rule;
+use crate::error::Error;
+use crate::llvm::{Global, Module};
+use crate::toolchain::Libdevice;
+
+pub(super) fn link<'s>(context: &Context<'s>, module: &mut Module<'s>, header: &Header) -> Result<(), Stop> {
+    let is_its = |each: &Global<'_>| each.is_declaration() && each.name().starts_with("__nv_");
+    let Some(needed) = module.functions().find(|each| is_its(each) && each.is_used()).map(|each| each.name()) else {
+        return Ok(());
+    };
+    let (named, ptxas) = &context.settings.codegen.libdevice;
+    let libdevice = match Libdevice::search(named.as_ref(), ptxas) {
+        Ok(Some(libdevice)) => libdevice,
+        Err(Error::Libdevice { path, reason }) => {
+            return Err(Stop::Libdevice { path: path.display().to_string(), reason });
+        }
+        _ => return Err(Stop::NoLibdevice { needed }),
+    };
+    let path = libdevice.path().display().to_string();
+    context.chose(format_args!("libdevice at {path}, for `{needed}`"), libdevice.origin());
+    context.enter(Stage::Libdevice);
+    // The linker would bring in a function that is merely declared.
+    let is_idle: Vec<_> = module.symbols().map(|each| is_its(&each) && !each.is_used()).collect();
+    module.delete_symbols(|position| is_idle[position]);
+    // It is read under our layout, since its own lacks `i128:128`.
+    let library = context.session.open_library(libdevice.path(), &header.layout);
+    let library = library.map_err(|reason| Stop::Libdevice { path, reason })?;
+    library.set_triple(&header.triple);
+    module.link_library(library);
+    context.report_remarks(Rule::LinkConflict)
+}

@@ -1,0 +1,54 @@
+//! All that a compilation sets of LLVM's options, which hold for the whole process.
+
+use super::context::Context;
+use super::protocol::Stop;
+use super::target::Header;
+use crate::error::Message;
+use crate::llvm::{Llvm, Module};
+use crate::settings::Codegen;
+
+pub(super) fn set_the_users(llvm: &mut Llvm, context: &Context<'_>) -> Result<(), Stop> {
+    llvm.parse_options(&context.settings.codegen.llvm_arguments).map_err(|error| {
+        let reason = error.replace("LLVM: ", "").replace("  Try: 'LLVM --help'", "").replace('\n', " ");
+        Stop::Usage(Message::from(format!("LLVM refuses an option: {reason}")))
+    })
+}
+
+/// Precision is IEEE unless the module or the options ask for less. libdevice picks its code by `__nvvm_reflect`, and
+/// LLVM answers 0 for any key that it was not given, which for these keys means "approximate".
+pub(super) fn set_ours(llvm: &mut Llvm, context: &Context<'_>, module: &Module, header: &Header) {
+    let codegen = &context.settings.codegen;
+    let asked = |option: bool, flag: &str, value: u64| match option {
+        true => Some("given as an option"),
+        false => (module.flag(flag) == Some(value)).then_some("a module flag asks for it"),
+    };
+    let flush = asked(codegen.flush_to_zero, "nvvm-reflect-ftz", 1);
+    let sqrt = asked(codegen.approximate_sqrt, "nvvm-reflect-prec-sqrt", 0);
+    let division = asked(codegen.approximate_division, "nvvm-reflect-prec-div", 0);
+    for (what, why) in [("flush to zero", flush), ("approximate square root", sqrt), ("approximate division", division)]
+    {
+        why.inspect(|why| context.chose(what, why));
+    }
+
+    let keys = [("FTZ", flush.is_some()), ("PREC_SQRT", sqrt.is_none()), ("PREC_DIV", division.is_none())];
+    // A value that the user gave LLVM directly stays.
+    let keys = keys
+        .into_iter()
+        .filter(|(key, _)| !codegen.llvm_arguments.iter().any(|each| each.contains(&format!("__CUDA_{key}="))));
+    keys.for_each(|(key, value)| llvm.set_option("nvvm-reflect-add", &format!("__CUDA_{key}={}", u8::from(value))));
+    let switches = [
+        (sqrt.is_some(), "nvptx-prec-sqrtf32", "0"),
+        (division.is_some(), "nvptx-prec-divf32", "1"),
+        (header.has_short_pointers, "nvptx-short-ptr", "1"),
+    ];
+    switches.into_iter().filter(|&(is_on, ..)| is_on).for_each(|(_, name, value)| llvm.set_option(name, value));
+}
+
+/// The backend flushes to zero by an attribute of each function, libdevice's included.
+pub(super) fn mark_functions(codegen: &Codegen, module: &Module) {
+    if codegen.flush_to_zero {
+        for function in module.functions().filter(|each| !each.is_declaration()) {
+            function.set_string_attribute("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! What a compilation is asked, and what it reports. Both can be sent to another process.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::abi::facts;
+use crate::diagnostic::{Diagnostic, FileId, Sources, Span};
+use crate::error::Message;
+use crate::ptx;
+use crate::settings::Settings;
+use crate::target::{Gpu, PtxVersion};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Request<'a> {
+    pub(crate) sources: Cow<'a, Sources>,
+    pub(crate) settings: Settings,
+    pub(crate) task: Task,
+    pub(crate) criteria: ptx::Criteria,
+    /// A version to try, since a lower one has failed.
+    pub(crate) version: Option<PtxVersion>,
+    pub(crate) probe: Option<Probe>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Task {
+    #[default]
+    Compile,
+    /// Compiles, and sends what the module shows to a host.
+    Describe,
+    /// The same with every body left out, and with the struct of this name.
+    Outline(Option<String>),
+    /// Reads a host's module, and sends its launches and the struct of this name.
+    Host(Option<String>),
+    /// Prints a module of any target.
+    Upgrade,
+}
+
+/// A run that is to find where a fault lies. Symbols and instructions are numbered from 1, and the PTX has those
+/// numbers as its `.loc` lines.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Probe {
+    /// The whole module. The site of each number is reported.
+    Whole,
+    /// Only the symbols up to `last`, and of their instructions those from `first` to `last` that are not left out.
+    Cut { first: u32, last: u32, left_out: Vec<u32> },
+}
+
+/// What has a number in a probe.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Site {
+    pub(crate) span: Option<Span>,
+    /// The number of the symbol that it is, or is in.
+    pub(crate) owner: u32,
+    /// The name of a symbol, or of what an instruction calls. For another instruction, its opcode and type.
+    pub(crate) what: String,
+    pub(crate) is_call: bool,
+    /// The position in the frontend's source.
+    pub(crate) source: Option<String>,
+    /// The positions of the calls that it was inlined at, from the inside out.
+    pub(crate) inlined_at: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Event {
+    Stage(Stage),
+    Finding(Diagnostic),
+    Target(Target),
+    Device(Box<facts::Device>),
+    Host(Box<facts::Host>),
+    /// Code is being generated in pieces.
+    Divided,
+    Sites {
+        sites: Vec<Site>,
+        has_debug_info: bool,
+    },
+    End(Result<Product, Stop>),
+}
+
+/// Why a compilation ends early. For all but the first, the command or the environment is at fault.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Stop {
+    /// An error has been reported.
+    Rejected,
+    Usage(Message),
+    Libdevice {
+        path: String,
+        reason: String,
+    },
+    NoLibdevice {
+        needed: String,
+    },
+}
+
+/// What a compilation made. The findings on it have been sent.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Product {
+    /// PTX, or IR if that was asked for.
+    #[serde(with = "serde_bytes")]
+    pub(crate) text: Vec<u8>,
+    pub(crate) needed_version: Option<PtxVersion>,
+    pub(crate) resources: Vec<ptx::Resources>,
+}
+
+impl Product {
+    pub(super) fn of(text: Vec<u8>) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
+
+/// What the backend is asked to write for.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Target {
+    pub(crate) gpu: Gpu,
+    pub(crate) version: PtxVersion,
+}
+
+impl Target {
+    /// Refuses a version that is older than the GPU.
+    pub(crate) fn check(self) -> Result<(), Message> {
+        let (Self { gpu, version }, lowest) = (self, self.gpu.lowest_version_in_llvm());
+        let problem = || format!("PTX {version} is older than `{gpu}`, which needs {lowest}");
+        if version < lowest {
+            Err(Message::new(problem(), "leave the version out, and ptxgen picks one that works"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Stage {
+    Start,
+    Options,
+    Parse(FileId),
+    Verify(FileId),
+    Link,
+    Describe,
+    Rewrite,
+    Libdevice,
+    Optimise,
+    Emit,
+    Validate,
+}
+
+impl Stage {
+    /// To follow "while".
+    pub(crate) fn activity(self, sources: &Sources) -> String {
+        match self {
+            Self::Start | Self::Options => "starting".to_owned(),
+            Self::Parse(file) => format!("reading {}", sources.get(file).name),
+            Self::Verify(file) => format!("verifying {}", sources.get(file).name),
+            Self::Link => "linking".to_owned(),
+            Self::Describe => "its layouts were being read".to_owned(),
+            Self::Rewrite => "the IR was being checked and rewritten".to_owned(),
+            Self::Libdevice => "linking libdevice".to_owned(),
+            Self::Optimise => "optimising".to_owned(),
+            Self::Validate => "its PTX was being validated".to_owned(),
+            Self::Emit => "generating code".to_owned(),
+        }
+    }
+}

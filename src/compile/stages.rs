@@ -1,0 +1,87 @@
+//! The stages of a compilation.
+
+use super::context::Context;
+use super::protocol::{Event, Product, Request, Stage, Stop, Target, Task};
+use super::target::{self, Header};
+use super::{describe, emit, libdevice, llvm_options, load, probe, rules};
+use crate::diagnostic::{FileId, Rule};
+use crate::lint::Undefined;
+use crate::llvm::{Llvm, Module};
+use crate::ptx;
+use crate::rewrite::Round;
+use crate::settings::Emit;
+
+/// The last event is [`Event::End`]. It comes before anything large is freed.
+pub(crate) fn run(request: &Request<'_>, report: &dyn Fn(Event)) {
+    report(Event::Stage(Stage::Options));
+    let mut llvm = Llvm::start();
+    let session = llvm.session();
+    let context = &mut Context::new(&session, request, report);
+    let result = match &request.task {
+        Task::Host(wanted) => describe::host(context, wanted.as_deref()),
+        Task::Upgrade => load::as_it_is(context, FileId(0)).map(|(module, _)| context.end(Product::of(module.print()))),
+        _ => compile(&mut llvm, context, request),
+    };
+    if let Err(stop) = result {
+        session.print_reports();
+        report(Event::End(Err(stop)));
+    }
+}
+
+fn compile(llvm: &mut Llvm, context: &mut Context<'_>, request: &Request<'_>) -> Result<(), Stop> {
+    llvm_options::set_the_users(llvm, context)?;
+    let (mut module, header) = load::load(context)?;
+    let module = &mut module;
+    let gpu = target::gpu(context, module)?;
+    let stated_version = target::stated_version(context, module, gpu)?;
+    describe::device(context, module, &header, &request.task)?;
+
+    let numbering = request.probe.as_ref().map(|probe| probe::Numbering::new(context, module, probe));
+    let undefined = rules::first(context, module, gpu)?;
+    numbering.inspect(|numbering| numbering.cut(module));
+
+    llvm_options::set_ours(llvm, context, module, &header);
+    let target = Target { gpu, version: target::version(context, module, stated_version, request.version) };
+    context.send(Event::Target(target));
+
+    context.origins.forget_instructions();
+    libdevice::link(context, module, &header)?;
+    optimise(context, module, &header, target)?;
+    let edits = rules::rewrite(context, module, gpu, Round::Last)?;
+    let product = match context.settings.codegen.emit {
+        Emit::LlvmIr => Product::of(module.print()),
+        _ => {
+            let text = emit::emit(llvm, context, module, (&header, target), edits.is_empty())?;
+            validate(context, edits.apply(text), undefined, &request.criteria)
+        }
+    };
+    context.end(product);
+    Ok(())
+}
+
+/// The optimiser can make more of what needs a rewrite, and so more calls of libdevice.
+fn optimise<'s>(context: &Context<'s>, module: &mut Module<'s>, header: &Header, target: Target) -> Result<(), Stop> {
+    let codegen = &context.settings.codegen;
+    llvm_options::mark_functions(codegen, module);
+    let Some(level) = codegen.opt_level else { return Ok(()) };
+    context.enter(Stage::Optimise);
+    if codegen.emit != Emit::LlvmIr {
+        context.session.stop_naming_values();
+    }
+    header.machine(codegen, target).optimise(module, level as u8);
+    context.report_remarks(Rule::LlvmMessage)?;
+    rules::rewrite(context, module, target.gpu, Round::Again)?;
+    libdevice::link(context, module, header)?;
+    llvm_options::mark_functions(codegen, module);
+    Ok(())
+}
+
+fn validate(context: &Context<'_>, raw: Vec<u8>, undefined: Vec<Undefined>, criteria: &ptx::Criteria) -> Product {
+    context.enter(Stage::Validate);
+    let text = ptx::post_process(raw);
+    let mut verdict = ptx::validate(&text, context.sources.next_file(), criteria);
+    rules::report_undefined(context, &text, undefined, &mut verdict.diagnostics);
+    context.settings.rules.excuse_externals(&text, &mut verdict.diagnostics);
+    context.report(verdict.diagnostics);
+    Product { text: text.into_bytes(), needed_version: verdict.needed_version, resources: verdict.resources }
+}

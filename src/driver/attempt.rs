@@ -1,0 +1,140 @@
+//! One compilation in a worker, and what came of it.
+
+use super::outcome::Outcome;
+use super::{Driver, crash, timing};
+use crate::abi::facts;
+use crate::compile::{Event, Product, Request, Site, Stage, Stop, Target};
+use crate::diagnostic::{Diagnostic, FileId, Source, Sources};
+use crate::error::{Error, Failure};
+use crate::isolate::worker::{self, Job};
+use crate::settings::Emit;
+use crate::sys::process::{Child, End};
+use crate::toolchain::Usage;
+
+/// Up to this much input, setting LLVM up and touching fresh memory are a large share of a job.
+const LIGHT_BYTES: usize = 1 << 18;
+
+impl Job for Request<'_> {
+    type Event = Event;
+
+    fn run(&self, report: &dyn Fn(Event)) {
+        #[cfg(feature = "llvm")]
+        crate::compile::run(self, report);
+        #[cfg(not(feature = "llvm"))]
+        report(Event::End(Err(Stop::Usage(crate::error::Message::new(
+            "this ptxgen was built without LLVM, so it takes only PTX",
+            "build it with its default features to compile IR",
+        )))));
+    }
+
+    fn is_last(event: &Event) -> bool {
+        matches!(event, Event::End(_))
+    }
+
+    fn is_light(&self) -> bool {
+        let (codegen, limits) = (&self.settings.codegen, self.settings.limits);
+        let is_plain = self.probe.is_none() && codegen.llvm_arguments.is_empty();
+        is_plain && self.sources.bytes() < LIGHT_BYTES && limits.time.is_none() && limits.memory.is_none()
+    }
+}
+
+pub(crate) fn serve_if_worker() {
+    worker::serve_if_worker::<Request<'static>>();
+}
+
+#[derive(Default)]
+pub(super) struct Attempt {
+    /// Those about the PTX point into the file that it will be, once added to the sources.
+    pub(super) diagnostics: Vec<Diagnostic>,
+    /// Known once the module has passed the lints.
+    pub(super) target: Option<Target>,
+    /// What the task asked for.
+    pub(super) device: Option<Box<facts::Device>>,
+    pub(super) host: Option<Box<facts::Host>>,
+    pub(super) product: Option<Product>,
+    /// Where the optimiser or the backend gave up, if the module may be the cause.
+    pub(super) failed_in: Option<Stage>,
+    pub(super) was_divided: bool,
+    /// These two come from a probe of the whole module.
+    pub(super) sites: Vec<Site>,
+    pub(super) has_debug_info: bool,
+    /// These two come from [`Self::assemble`], which also puts a cubin in the place of the product.
+    pub(super) ptx: Option<Source>,
+    usage: Vec<Usage>,
+    has_libdevice: bool,
+    printed: String,
+    worker: Child,
+}
+
+impl Driver {
+    pub(super) fn attempt(&self, request: &Request<'_>) -> Result<Attempt, Failure> {
+        let (sources, rules) = (&*request.sources, &request.settings.rules);
+        let allowance = request.settings.limits.allowance(sources.bytes());
+        let run = worker::run(request, allowance, self.worker.as_deref()).map_err(Error::Worker)?;
+        let times = (rules.time && run.death.is_none()).then(|| timing::of_stages(&run.events));
+        let (mut attempt, mut stage) = (Attempt { worker: run.process, ..Attempt::default() }, Stage::Start);
+        for (_, event) in run.events {
+            match event {
+                Event::Stage(next) => {
+                    (stage, attempt.has_libdevice) = (next, attempt.has_libdevice || next == Stage::Libdevice)
+                }
+                Event::Finding(finding) => attempt.diagnostics.push(finding),
+                Event::Target(target) => attempt.target = Some(target),
+                Event::Sites { sites, has_debug_info } => {
+                    (attempt.sites, attempt.has_debug_info) = (sites, has_debug_info)
+                }
+                Event::Device(facts) => attempt.device = Some(facts),
+                Event::Host(facts) => attempt.host = Some(facts),
+                Event::Divided => attempt.was_divided = true,
+                Event::End(Ok(product)) => attempt.product = Some(product),
+                Event::End(Err(Stop::Rejected)) => {}
+                Event::End(Err(Stop::Usage(message))) => return Err(message.into()),
+                Event::End(Err(Stop::Libdevice { path, reason })) => {
+                    Err(Error::Libdevice { path: path.into(), reason })?
+                }
+                Event::End(Err(Stop::NoLibdevice { needed })) => Err(Error::NoLibdevice { needed })?,
+            }
+        }
+        attempt.diagnostics.extend(times);
+        match run.death {
+            Some(end) => attempt.diagnostics.push(crash::diagnose(end, stage, &run.printed, sources, rules)?),
+            None => attempt.printed = run.printed,
+        }
+        let gave_up = attempt.product.is_none() && run.death.is_none_or(End::is_own_failure);
+        attempt.failed_in = Some(stage).filter(|stage| gave_up && matches!(stage, Stage::Optimise | Stage::Emit));
+        Ok(attempt)
+    }
+}
+
+impl Attempt {
+    /// Gives the PTX to ptxas, if there is one.
+    pub(super) fn assemble(mut self, driver: &Driver, sources: &Sources) -> Result<Self, Failure> {
+        let emit = driver.settings.codegen.emit;
+        if let Some((product, target)) = self.product.as_mut().zip(self.target).filter(|_| emit != Emit::LlvmIr) {
+            let ptx = Source::new(format!("<PTX of {}>", sources.get(FileId(0)).name), product.text.clone());
+            let assembly = driver.assemble((sources.next_file(), &ptx), target.gpu, &mut self.diagnostics)?;
+            (self.ptx, self.usage) = (Some(ptx), assembly.usage);
+            if emit == Emit::Cubin {
+                product.text = assembly.cubin.unwrap_or_default();
+            }
+        }
+        Ok(self)
+    }
+
+    /// Whether it has an error that no line of IR has been found for.
+    pub(super) fn lacks_place(&self, ptx: FileId) -> bool {
+        let is_in_ptx = |finding: &Diagnostic| finding.is_error() && finding.span.is_some_and(|span| span.file == ptx);
+        self.failed_in.is_some() || self.diagnostics.iter().any(is_in_ptx)
+    }
+
+    pub(super) fn into_outcome(self, mut sources: Sources) -> Outcome {
+        self.ptx.into_iter().for_each(|ptx| _ = sources.add(ptx));
+        let (output, resources) = self.product.map(|product| (product.text, product.resources)).unzip();
+        let mut outcome = Outcome::new(output, self.diagnostics, sources).of_worker(self.printed, self.worker);
+        (outcome.has_libdevice, outcome.version) = (self.has_libdevice, self.target.map(|target| target.version));
+        match self.target {
+            Some(target) => outcome.measured(target.gpu, resources.unwrap_or_default(), self.usage),
+            None => outcome,
+        }
+    }
+}

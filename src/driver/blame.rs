@@ -1,0 +1,104 @@
+//! From an instruction that a run has found at fault to the line of IR, and of the user's source, that it came from.
+//!
+//! The PTX that runs is exactly what `compile` writes, so it has no lines of IR. A probe of the same module has them,
+//! and is matched to it instruction by instruction.
+
+use rustc_hash::FxHashSet;
+
+use super::Driver;
+use crate::compile::{Probe, Request, Site, Task};
+use crate::diagnostic::{Allowed, Diagnostic, Rule, Sources, Span};
+use crate::files::Input;
+use crate::machine::Finding;
+use crate::ptx::tree::{Extent, Statement};
+use crate::ptx::{self, Module, Resolved};
+use crate::target::PtxVersion;
+
+pub(super) struct Blame<'a> {
+    units: &'a [Resolved<'a>],
+    sources: &'a Sources,
+    allowed: Allowed,
+    /// The PTX of a probe of the first unit, and what its lines stand for.
+    probe: Option<(String, Vec<Site>)>,
+}
+
+/// The mnemonics of a function, each with where it is.
+fn mnemonics<'m>(module: &'m Module<'_>, name: &str) -> impl Iterator<Item = Extent> + 'm {
+    let bodies = module.functions.iter().filter(|function| module.text(function.name) == name);
+    let body = bodies.filter_map(|function| function.body).next().unwrap_or_default();
+    module[body]
+        .iter()
+        .filter_map(|statement| if let Statement::Instruction(each) = statement { Some(each.mnemonic) } else { None })
+}
+
+/// The number of the place of the instruction in a probe that matches the one at an offset. Debug information can move
+/// instructions a little, so those with the same mnemonic are counted.
+fn twin(module: &Module<'_>, offset: u32, probe: &Module<'_>) -> Option<u64> {
+    let (name, _) = module.surroundings(offset)?;
+    let text = module.text(mnemonics(module, name).find(|each| each.start == offset)?);
+    let [ours, theirs] =
+        [module, probe].map(|each| mnemonics(each, name).filter(|&at| each.text(at) == text).collect::<Vec<_>>());
+    let index = ours.iter().position(|each| each.start == offset).filter(|_| ours.len() == theirs.len())?;
+    probe.surroundings(theirs[index].start)?.1
+}
+
+impl<'a> Blame<'a> {
+    /// `compiled` has the inputs that the first unit was compiled from, and its version.
+    pub(super) fn new(
+        units: &'a [Resolved<'a>],
+        sources: &'a Sources,
+        compiled: Option<(Vec<Input>, PtxVersion)>,
+        driver: &Driver,
+    ) -> Self {
+        // If the probe fails, the findings still have their places in the PTX.
+        let probe = compiled.and_then(|(inputs, version)| {
+            let mut ir = Sources::default();
+            inputs.into_iter().for_each(|input| _ = ir.add(input.into_ir()));
+            let request =
+                Request { version: Some(version), probe: Some(Probe::Whole), ..driver.request(&ir, Task::Compile) };
+            let attempt = driver.attempt(&request).ok()?;
+            Some((String::from_utf8(attempt.product?.text).ok()?, attempt.sites))
+        });
+        Self { units, sources, allowed: driver.settings.rules.lowered, probe }
+    }
+
+    pub(super) fn locate(&self, findings: Vec<Finding>) -> Vec<Diagnostic> {
+        let probe = self.probe.as_ref().map(|(text, places)| (ptx::parse(text, self.units[0].file).0, places));
+        let origin = |span: Span| {
+            let unit = self.units.iter().find(|unit| unit.file == span.file).unwrap_or(&self.units[0]);
+            let place = probe.as_ref().filter(|_| span.file == self.units[0].file).and_then(|(probe, places)| {
+                places.get(usize::try_from(twin(&unit.module, span.start, probe)?).ok()?.checked_sub(1)?)
+            });
+            let of_ir = place.map(|place| place.source.iter().chain(&place.inlined_at).cloned().collect::<Vec<_>>());
+            let positions = of_ir
+                .filter(|positions| !positions.is_empty())
+                .unwrap_or_else(|| unit.module.source_positions(span.start));
+            (place.and_then(|place| place.span), positions.join(", inlined at "))
+        };
+        let mut seen = FxHashSet::default();
+        let located = findings.into_iter().map(|Finding { mut diagnostic, place, labels }| {
+            if let Some(place) = place {
+                let (ir, source) = origin(place);
+                diagnostic = diagnostic.at(ir.unwrap_or(place)).with_label(ir.map(|_| place), "in the PTX");
+                diagnostic.notes.splice(..0, (!source.is_empty()).then(|| format!("from {source}")));
+            }
+            for (place, label) in labels {
+                let (ir, source) = origin(place);
+                let in_ptx = ir.map(|_| format!("line {} of the PTX", self.sources.location(place).line));
+                let others: Vec<_> =
+                    Some(source).filter(|source| !source.is_empty()).into_iter().chain(in_ptx).collect();
+                let label = if others.is_empty() { label } else { format!("{label} ({})", others.join("; ")) };
+                // Recursion repeats a call.
+                if !diagnostic.labels.iter().any(|(_, other)| *other == label && ir.is_some())
+                    && !diagnostic.labels.contains(&(place, label.clone()))
+                {
+                    diagnostic = diagnostic.with_label(ir.unwrap_or(place), label);
+                }
+            }
+            let goes_on = matches!(diagnostic.rule, Rule::DataRace | Rule::UnwrittenShared);
+            if goes_on { self.allowed.apply(diagnostic) } else { diagnostic }
+        });
+        // Inlining and unrolling repeat an instruction.
+        located.filter(|finding| seen.insert((finding.rule, finding.span))).collect()
+    }
+}

@@ -1,0 +1,190 @@
+//! One job from its inputs to its outcome: IR through attempts in a worker, and PTX through the validator and ptxas.
+//!
+//! [`retry`] has the one loop that decides what to try next.
+
+mod assemble;
+mod attempt;
+mod blame;
+mod check;
+mod crash;
+mod host;
+mod layouts;
+mod locate;
+mod narrow;
+pub(crate) mod other_llc;
+mod outcome;
+mod retry;
+mod run;
+mod timing;
+mod versions;
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+pub(crate) use attempt::serve_if_worker;
+pub(crate) use check::{check, check_linked};
+pub(crate) use host::HostSide;
+pub use layouts::{Layouts, layouts};
+pub use outcome::{Outcome, Status};
+pub(crate) use run::run;
+pub use run::{Execution, room_for_buffers, run_observed};
+
+use crate::abi::Interface;
+use crate::abi::facts::Device;
+use crate::compile::{Request, Target, Task};
+use crate::diagnostic::text::list;
+use crate::diagnostic::{FileId, Source, Sources};
+use crate::error::{Error, Failure};
+use crate::files::Input;
+use crate::ptx;
+use crate::settings::{Codegen, Emit, Options, Settings};
+use crate::target::{Gpu, LLVM_RELEASE, PtxVersion, is_nvptx};
+use crate::toolchain::{Llc, Ptxas};
+
+/// The options of a job, resolved, and the tools that they name.
+#[derive(Clone)]
+pub(crate) struct Driver {
+    pub(crate) settings: Settings,
+    pub(crate) measure: ptx::Measure,
+    pub(crate) ptxas: Option<Ptxas>,
+    /// The one that stands in for the built-in backend.
+    llc: Option<Llc>,
+    worker: Option<PathBuf>,
+}
+
+/// As [`compile`](crate::compile()).
+pub fn compile(inputs: impl IntoIterator<Item = Input>, options: &Options) -> Result<Outcome, Failure> {
+    let driver = Driver::new(options)?;
+    Ok(driver.compile(inputs, &Task::Compile, None)?.levelled(&driver.settings.rules))
+}
+
+/// As [`upgrade`](crate::upgrade).
+pub fn upgrade(input: Input, options: &Options) -> Result<Outcome, Failure> {
+    let (mut sources, mut driver) = (Sources::default(), Driver::without_tools(options));
+    sources.add(input.into_ir());
+    driver.settings.rules.strict = false;
+    let attempt = driver.attempt(&driver.request(&sources, Task::Upgrade))?;
+    Ok(Outcome::new(attempt.product.map(|product| product.text), attempt.diagnostics, sources))
+}
+
+impl Driver {
+    pub(crate) fn new(options: &Options) -> Result<Self, Failure> {
+        let ptxas = Ptxas::find(&options.ptxas)?;
+        if ptxas.is_none() && options.emit == Emit::Cubin {
+            return Err(Error::NoPtxas.into());
+        }
+        Ok(Self { ptxas, llc: options.llc.as_deref().map(Llc::named).transpose()?, ..Self::without_tools(options) })
+    }
+
+    fn without_tools(options: &Options) -> Self {
+        let (settings, worker) = (Settings::new(options), options.worker.clone());
+        Self { settings, measure: ptx::Measure::Nothing, ptxas: None, llc: None, worker }
+    }
+
+    fn request<'a>(&self, sources: &'a Sources, task: Task) -> Request<'a> {
+        let (sources, settings) = (Cow::Borrowed(sources), self.settings.clone());
+        Request { sources, settings, task, criteria: self.criteria(None), version: None, probe: None }
+    }
+
+    fn compile(
+        &self,
+        inputs: impl IntoIterator<Item = Input>,
+        task: &Task,
+        host: Option<&HostSide>,
+    ) -> Result<Outcome, Failure> {
+        let (codegen, mut sources) = (&self.settings.codegen, Sources::default());
+        check_target(codegen)?;
+        for input in inputs {
+            if input.is_ptx() {
+                let failure = Failure::usage(format!("`{}` is PTX, not LLVM IR", input.name));
+                return Err(failure.with_help("`ptxgen check` takes PTX"));
+            }
+            sources.add(input.into_ir());
+        }
+        if sources.iter().next().is_none() {
+            return Err(Failure::usage("there is no input"));
+        }
+        let ptx = sources.next_file();
+        let (mut outcome, device, target) = match &self.llc {
+            Some(llc) => {
+                let outcome = other_llc::compile(self, llc, sources, task)?;
+                (
+                    outcome,
+                    (*task == Task::Describe).then(Box::default),
+                    Some((codegen.arch.unwrap_or(Gpu::DEFAULT), None)),
+                )
+            }
+            None => {
+                let mut attempt = retry::run(self, self.request(&sources, task.clone()))?;
+                // Unless it is given, the version is raised when the parameters need it.
+                let (device, target) =
+                    (attempt.device.take(), attempt.target.map(|target| (target.gpu, codegen.ptx_version)));
+                (attempt.into_outcome(sources), device, target)
+            }
+        };
+        if let Some((device, target)) = device.zip(target).filter(|_| outcome.sources.next_file() != ptx) {
+            describe(&mut outcome, ptx, &device, target, host);
+        }
+        Ok(outcome)
+    }
+
+    /// Judges PTX as ptxas would, or IR by compiling it.
+    pub(crate) fn examine(&self, input: Input, task: &Task, host: Option<&HostSide>) -> Result<Outcome, Failure> {
+        if !input.is_ptx() {
+            return self.compile([input], task, host);
+        }
+        let (Settings { codegen, rules, .. }, start) = (&self.settings, std::time::Instant::now());
+        let (mut sources, name, text) = (Sources::default(), input.name.clone(), input.into_ptx());
+        let verdict = ptx::validate(&text, sources.next_file(), &self.criteria(codegen.arch));
+        let mut diagnostics = verdict.diagnostics;
+        rules.excuse_externals(&text, &mut diagnostics);
+        diagnostics.extend(rules.time.then(|| timing::note(&[("validate", start.elapsed())])));
+        let file = sources.add(Source::new(name, text));
+        let gpu = codegen.arch.or(verdict.target).unwrap_or(Gpu::DEFAULT);
+        let assembly = self.assemble((file, sources.get(file)), gpu, &mut diagnostics)?;
+        let mut outcome = Outcome::new(None, diagnostics, sources).measured(gpu, verdict.resources, assembly.usage);
+        if *task != Task::Compile {
+            describe(&mut outcome, file, &Device::default(), (verdict.target.unwrap_or(gpu), verdict.version), host);
+        }
+        Ok(outcome)
+    }
+}
+
+/// Adds the layouts of the PTX in `file`, and what the host makes of them. Without a version, any will do.
+fn describe(
+    outcome: &mut Outcome,
+    file: FileId,
+    device: &Device,
+    (gpu, version): (Gpu, Option<PtxVersion>),
+    host: Option<&HostSide>,
+) {
+    let (name, text) =
+        (&outcome.sources.get(FileId(0)).name, String::from_utf8_lossy(outcome.sources.get(file).bytes()));
+    let target = (gpu, version.unwrap_or(PtxVersion::NEWEST));
+    outcome.interface = Some(Interface::new(name, (&ptx::parse(&text, file).0, file), device, target));
+    host.inspect(|host| host.judge(outcome, device));
+}
+
+/// Refuses options that ask the backend for what it cannot write.
+fn check_target(codegen: &Codegen) -> Result<(), Failure> {
+    let fault = |problem, help: &str| Err(Failure::usage(problem).with_help(help));
+    if let Some(triple) = codegen.triple.as_ref().filter(|triple| !is_nvptx(triple)) {
+        return fault(format!("`{triple}` is not an NVPTX triple"), "the usual one is `nvptx64-nvidia-cuda`");
+    }
+    if let Some(gpu) = codegen.arch.filter(|gpu| !gpu.is_in_llvm()) {
+        let near = Gpu::all()
+            .filter(|other| other.is_in_llvm())
+            .min_by_key(|other| (!other.assembles_for(gpu), other.number().abs_diff(gpu.number())));
+        let help = format!("the nearest that it has is `{}`", list(near, ""));
+        return fault(format!("LLVM {LLVM_RELEASE} has no code generator for `{gpu}`"), &help);
+    }
+    match (codegen.ptx_version, codegen.arch) {
+        (Some(version), _) if !version.is_in_llvm() => {
+            let help =
+                format!("it writes {} to {}, except 5.1", PtxVersion::OLDEST_IN_LLVM, PtxVersion::NEWEST_IN_LLVM);
+            fault(format!("LLVM {LLVM_RELEASE} cannot write PTX {version}"), &help)
+        }
+        (Some(version), Some(gpu)) => Ok(Target { gpu, version }.check()?),
+        _ => Ok(()),
+    }
+}

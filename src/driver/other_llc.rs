@@ -1,0 +1,112 @@
+//! A compilation by another llc. It gets the module as the user gave it: no upgrade, no lint and no rewrite.
+
+use super::outcome::Outcome;
+use super::{Driver, crash};
+use crate::compile::{Stage, Task};
+use crate::diagnostic::text::as_message;
+use crate::diagnostic::{Diagnostic, FileId, Rule, Source, Sources, Span};
+use crate::dialect::lexer::tokens;
+use crate::dialect::{Index, is_bitcode};
+use crate::error::Failure;
+use crate::ptx;
+use crate::settings::{Codegen, Emit, Rules, Settings};
+use crate::sys::process::End;
+use crate::sys::tool::Finished;
+use crate::target::{Gpu, is_nvptx};
+use crate::toolchain::Llc;
+
+/// The flags that make llc compile for what ptxgen would, unless the module leaves that to the user.
+pub(crate) fn arguments(release: u32, text: &[u8], codegen: &Codegen) -> Vec<String> {
+    let index = if is_bitcode(text) { Index::default() } else { Index::new(text) };
+    let own =
+        index.triple.clone().is_some_and(|range| is_nvptx(String::from_utf8_lossy(&text[range]).trim_matches('"')));
+    let triple = match &codegen.triple {
+        Some(triple) if !triple.contains('-') => Some(format!("-march={triple}")),
+        Some(triple) => Some(format!("-mtriple={triple}")),
+        None => (!own && !is_bitcode(text)).then(|| "-mtriple=nvptx64-nvidia-cuda".to_owned()),
+    };
+    let gpu = codegen.arch.or(index.target_cpus().filter_map(|name| name.parse().ok()).max()).unwrap_or(Gpu::DEFAULT);
+    // Release 14 reads `ptr` only when it is told to.
+    let is_opaque = release == 14 && tokens(text).any(|token| token.text == b"ptr");
+    let flags = [
+        triple,
+        Some(format!("-mcpu={gpu}")),
+        codegen.ptx_version.map(|version| format!("-mattr=+{}", version.feature())),
+        codegen.opt_level.map(|level| format!("-O{}", level as u8)),
+        is_opaque.then(|| "-opaque-pointers".to_owned()),
+    ];
+    flags.into_iter().flatten().chain(codegen.llvm_arguments.iter().cloned()).collect()
+}
+
+pub(super) fn compile(driver: &Driver, llc: &Llc, mut sources: Sources, task: &Task) -> Result<Outcome, Failure> {
+    let Settings { codegen, rules, limits } = &driver.settings;
+    if let Task::Outline(_) = task {
+        let failure = Failure::usage("layouts need the built-in backend");
+        return Err(failure.with_help("write the PTX with `--llc`, and name that"));
+    }
+    if sources.next_file() != FileId(1) || codegen.emit == Emit::LlvmIr {
+        return Err(Failure::usage("another llc takes one input, and writes no IR").with_help("leave `--llc` out"));
+    }
+    let source = sources.get(FileId(0));
+    let arguments = arguments(llc.release[0], source.bytes(), codegen);
+    let compiled = llc.run(&arguments, source.bytes(), limits.allowance(sources.bytes()))?;
+    let choice = format!("{} at {}", llc.name(), llc.path.display());
+    let mut diagnostics = Vec::from_iter(rules.choice(choice, format_args!("with `{}`", arguments.join(" "))));
+    if compiled.end != End::Status(0) {
+        diagnostics.push(failure(llc, &compiled, &sources, rules)?);
+        return Ok(Outcome::new(None, diagnostics, sources));
+    }
+    // It says so of a GPU that it does not know, and goes on with its oldest.
+    let mut remarks: Vec<_> = compiled.printed.lines().filter(|line| !line.trim().is_empty()).collect();
+    remarks.dedup();
+    diagnostics.extend(
+        remarks.first().map(|line| Diagnostic::warning(Rule::LlvmMessage, format!("{} says: {line}", llc.name()))),
+    );
+
+    let text = String::from_utf8_lossy(&compiled.output).into_owned();
+    let verdict = ptx::validate(&text, sources.next_file(), &driver.criteria(None));
+    diagnostics.extend(verdict.diagnostics);
+    let file = sources.add(Source::new(format!("<PTX of {} by {}>", source.name, llc.name()), text));
+    let gpu = codegen.arch.or(verdict.target).unwrap_or(Gpu::DEFAULT);
+    let assembly = driver.assemble((file, sources.get(file)), gpu, &mut diagnostics)?;
+    let output = if codegen.emit == Emit::Cubin { assembly.cubin } else { Some(compiled.output) };
+    Ok(Outcome::new(output, diagnostics, sources).measured(gpu, verdict.resources, assembly.usage))
+}
+
+fn failure(llc: &Llc, compiled: &Finished, sources: &Sources, rules: &Rules) -> Result<Diagnostic, Failure> {
+    let (source, printed, name) = (sources.get(FileId(0)), &compiled.printed, llc.name());
+    let said = printed.lines().find_map(|line| line.rsplit_once("error: "));
+    let first = printed.lines().next().unwrap_or("");
+    if first.contains("Unknown command line argument") {
+        return Err(Failure::usage(format!("{name} refuses an option: {first}")));
+    }
+    let is_fatal = compiled.end != End::Status(1) || printed.contains("LLVM ERROR");
+    let finding = match said.map(|(place, reason)| (place.split_once("<stdin>:").map(|(_, place)| place), reason)) {
+        Some((Some(place), reason)) if !is_fatal && !reason.contains("verified") && !reason.contains("is broken") => {
+            let line = place
+                .split(':')
+                .next()
+                .and_then(|line| source.trimmed_line(line.parse::<usize>().ok()?.checked_sub(1)?));
+            let rule = if is_bitcode(source.bytes()) { Rule::InvalidBitcode } else { Rule::IrSyntax };
+            Diagnostic::error(rule, format!("{name} cannot read {}: {}", source.name, as_message(reason)))
+                .at(line.map(|range| Span::new(FileId(0), range)))
+                .with_help("another llc gets the module as it is, so write it in the syntax of that release")
+        }
+        Some((_, reason)) if !is_fatal && printed.contains("input module") => {
+            Diagnostic::error(Rule::InvalidIr, format!("{name} refuses {}: {}", source.name, as_message(reason)))
+                .with_note(first)
+        }
+        Some((_, reason)) if !is_fatal => {
+            Diagnostic::error(Rule::LlvmMessage, format!("{name} says: {}", as_message(reason)))
+        }
+        _ => {
+            let mut finding = crash::diagnose(compiled.end, Stage::Emit, printed, sources, rules)?;
+            finding.message = finding.message.replacen("LLVM", &name, 1);
+            finding.notes.extend(
+                printed.lines().find_map(|line| Some(format!("LLVM says: {}", line.split_once("Assertion ")?.1))),
+            );
+            finding
+        }
+    };
+    Ok(finding)
+}

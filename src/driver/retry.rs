@@ -1,0 +1,113 @@
+//! The one loop that tries a compilation again. Under `-v` it says each time why.
+//!
+//! A fault that no lint foresaw shows as a failure of LLVM, or as a finding in the PTX. Once no other PTX version is
+//! worth trying, a probe finds its line of IR. If the probe compiles, the cause is what the probe lacks: the module's
+//! debug information, or the division into pieces.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use super::attempt::Attempt;
+use super::versions::VersionSearch;
+use super::{Driver, locate, narrow};
+use crate::compile::{Probe, Request};
+use crate::diagnostic::{Diagnostic, FileId, Rule, Severity};
+use crate::error::Failure;
+use crate::settings::Pieces;
+use crate::target::PtxVersion;
+
+enum Retry {
+    Version(PtxVersion, &'static str),
+    Probe(PtxVersion),
+    WithoutDebugInfo,
+    InOnePiece,
+}
+
+/// What the attempts so far have shown.
+#[derive(Default)]
+struct History {
+    versions: VersionSearch,
+    /// The attempt whose fault has been probed. There is only one such in a job.
+    faulty: Option<Attempt>,
+}
+
+/// Returns the attempt to report.
+pub(super) fn run(driver: &Driver, mut request: Request<'_>) -> Result<Attempt, Failure> {
+    let (mut history, mut notes) = (History::default(), Vec::new());
+    let mut last = loop {
+        let attempt = driver.attempt(&request)?;
+        let next = match request.probe.take() {
+            None => history.after_compiling(driver, &request, attempt)?,
+            Some(_) => history.after_probe(driver, &request, attempt)?,
+        };
+        let (codegen, version, probe) = (&mut request.settings.codegen, &mut request.version, &mut request.probe);
+        let (how, why) = match next {
+            Break(attempt) => break attempt,
+            Continue(Retry::Version(next, why)) => {
+                *version = Some(next);
+                (format!("for PTX {next}"), why)
+            }
+            Continue(Retry::Probe(same)) => {
+                (*version, *probe) = (Some(same), Some(Probe::Whole));
+                ("as a probe".to_owned(), "a fault has no line of IR yet")
+            }
+            Continue(Retry::WithoutDebugInfo) => {
+                (*version, codegen.keeps_debug_info) = (None, false);
+                ("without debug information".to_owned(), "the probe has none, and compiles")
+            }
+            Continue(Retry::InOnePiece) => {
+                (*version, codegen.pieces) = (None, Pieces::Never);
+                ("in one piece".to_owned(), "the probe is in one, and compiles")
+            }
+        };
+        notes.extend(request.settings.rules.choice(format_args!("another attempt, {how}"), why));
+    };
+    last.diagnostics.splice(..0, notes);
+    let faulty = history.faulty.filter(|_| !request.settings.codegen.keeps_debug_info);
+    last.diagnostics.extend(faulty.map(|faulty| dropped_debug_info(&request, &faulty)));
+    Ok(last)
+}
+
+type Next = Result<ControlFlow<Attempt, Retry>, Failure>;
+
+impl History {
+    fn after_compiling(&mut self, driver: &Driver, request: &Request<'_>, attempt: Attempt) -> Next {
+        let is_given = request.settings.codegen.ptx_version.is_some();
+        let best = match if is_given { Break(attempt) } else { self.versions.after(attempt) } {
+            Continue((version, why)) => return Ok(Continue(Retry::Version(version, why))),
+            Break(best) => best.assemble(driver, &request.sources)?,
+        };
+        Ok(match best.target.filter(|_| self.faulty.is_none() && best.lacks_place(request.sources.next_file())) {
+            Some(target) => {
+                self.faulty = Some(best);
+                Continue(Retry::Probe(target.version))
+            }
+            None => Break(best),
+        })
+    }
+
+    fn after_probe(&mut self, driver: &Driver, request: &Request<'_>, probe: Attempt) -> Next {
+        let (sources, faulty) = (&*request.sources, self.faulty.as_ref().expect("a probe follows a fault"));
+        let mut probe = probe.assemble(driver, sources)?;
+        let compiles = probe.product.take().is_some() && !probe.lacks_place(sources.next_file());
+        match (&probe.ptx, probe.target) {
+            _ if compiles && probe.has_debug_info => return Ok(Continue(Retry::WithoutDebugInfo)),
+            _ if compiles && faulty.was_divided => return Ok(Continue(Retry::InOnePiece)),
+            (_, Some(target)) if probe.failed_in.is_some() => {
+                probe.diagnostics = narrow::run(driver, request, target, &probe)?
+            }
+            (Some(ptx), _) if !compiles => locate::in_ir(sources, ptx, &probe.sites, &mut probe.diagnostics),
+            _ => probe = self.faulty.take().expect("it is there"),
+        }
+        Ok(Break(probe))
+    }
+}
+
+fn dropped_debug_info(request: &Request<'_>, faulty: &Attempt) -> Diagnostic {
+    let (rules, name) = (&request.settings.rules, &request.sources.get(FileId(0)).name);
+    let severity = if rules.strict { Severity::Error } else { Severity::Warning };
+    let message = format!("{name} compiles only without its debug information");
+    let mut finding = Diagnostic::new(severity, Rule::RewriteDebugInfo, message);
+    let error = faulty.diagnostics.iter().find(|each| each.is_error());
+    finding.notes.extend(error.map(|error| format!("with it: {}", error.message)));
+    rules.lowered.apply(finding.with_help("drop it, or emit line tables only"))
+}

@@ -1,0 +1,10 @@
+//! Reading inputs and writing outputs.
+
+mod depfile;
+mod input;
+mod output;
+
+pub use depfile::depfile;
+pub use input::Input;
+pub(crate) use output::lock_for_update;
+pub use output::{check_outputs, write_atomically};

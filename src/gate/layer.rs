@@ -1,0 +1,82 @@
+//! What both flags and a configuration can set, in layers of which a later one wins.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::budget::Resource;
+use crate::diagnostic::Rule;
+use crate::settings::{OptLevel, Options};
+use crate::target::{Cuda, Gpu, PtxVersion};
+
+/// How the findings of a rule count.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "the names are those of the flags")]
+pub enum Level {
+    Allow,
+    Warn,
+    Deny,
+}
+
+/// One layer. What it leaves unsaid comes from the one before.
+#[derive(Clone, Default)]
+#[expect(missing_docs, reason = "`docs/gate.md` describes each key")]
+pub struct Layer {
+    pub arch: Vec<Gpu>,
+    pub cuda: Option<Cuda>,
+    pub ptx_version: Option<PtxVersion>,
+    pub opt_level: Option<OptLevel>,
+    pub relocatable: Option<bool>,
+    pub strict: Option<bool>,
+    pub externals: Vec<String>,
+    /// A triple, or the path of a module.
+    pub host: Option<PathBuf>,
+    /// `None` stands for all warnings.
+    pub rules: BTreeMap<Option<Rule>, Level>,
+    pub budgets: BTreeMap<Resource, u64>,
+}
+
+impl Layer {
+    pub(super) fn under(mut self, later: &Self) -> Self {
+        self.rules.extend(&later.rules);
+        self.budgets.extend(&later.budgets);
+        self.externals.extend(later.externals.iter().cloned());
+        Self {
+            arch: if later.arch.is_empty() { self.arch } else { later.arch.clone() },
+            cuda: later.cuda.or(self.cuda),
+            ptx_version: later.ptx_version.or(self.ptx_version),
+            opt_level: later.opt_level.or(self.opt_level),
+            relocatable: later.relocatable.or(self.relocatable),
+            strict: later.strict.or(self.strict),
+            host: later.host.clone().or(self.host),
+            ..self
+        }
+    }
+
+    /// Without any, each file is for its own.
+    pub(super) fn gpus(&self) -> Vec<Option<Gpu>> {
+        let distinct = self.arch.iter().enumerate().filter(|&(index, gpu)| !self.arch[..index].contains(gpu));
+        if self.arch.is_empty() { vec![None] } else { distinct.map(|(_, &gpu)| Some(gpu)).collect() }
+    }
+
+    /// `others` with these settings, for one GPU. The host is left out.
+    pub(super) fn options(&self, arch: Option<Gpu>, others: &Options) -> Options {
+        let at = |level| self.rules.iter().filter(|(_, each)| **each == level).filter_map(|(&rule, _)| rule).collect();
+        Options {
+            arch,
+            cuda: self.cuda,
+            ptx_version: self.ptx_version,
+            opt_level: self.opt_level,
+            relocatable: self.relocatable.unwrap_or(false),
+            strict: self.strict.unwrap_or(false),
+            externals: self.externals.clone(),
+            allow: at(Level::Allow),
+            warn: at(Level::Warn),
+            deny: at(Level::Deny),
+            deny_warnings: self.rules.get(&None) == Some(&Level::Deny),
+            ..others.clone()
+        }
+    }
+}

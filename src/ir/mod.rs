@@ -1,0 +1,7 @@
+//! Walking a module, and the way from a value back to its line.
+
+mod origin;
+mod survey;
+
+pub(crate) use origin::Origins;
+pub(crate) use survey::Survey;

@@ -1,0 +1,144 @@
+//! A process for one job. A caller with one thread forks it, which spares loading the program a second time. Any other
+//! starts a program that calls [`serve_if_worker`], and sends it the job.
+
+use std::cell::{Cell, RefCell};
+use std::io::{self, PipeWriter, Read, Write};
+use std::path::Path;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::sys::process::{self, Allowance, Child, End};
+use crate::sys::{file, signal, thread};
+
+/// The argument that makes a program a worker. It holds the release, since jobs have no stable format.
+const WORKER_ARGUMENT: &str = concat!("--ptxgen-worker=", env!("CARGO_PKG_VERSION"));
+/// How long a light job may take before it is better done under a worker's limits.
+const LIGHT_SECONDS: u32 = 2;
+
+/// Whether this program called [`serve_if_worker`], and so can be its own worker.
+static CAN_SERVE: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static IS_EXPENDABLE: Cell<bool> = const { Cell::new(false) };
+}
+
+pub(crate) trait Job: Serialize + DeserializeOwned + Sync {
+    /// What the job reports as it goes. The caller gets these even if the worker then dies.
+    type Event: Serialize + DeserializeOwned;
+
+    fn run(&self, report: &dyn Fn(Self::Event));
+
+    /// A worker ends as soon as it has sent this one, which is faster than freeing what it holds.
+    fn is_last(event: &Self::Event) -> bool;
+
+    /// Whether it is short, needs no limits, and leaves the process fit for another.
+    fn is_light(&self) -> bool;
+}
+
+/// All that came of one job.
+pub(crate) struct Run<J: Job> {
+    /// Each with the time since the job began.
+    pub(crate) events: Vec<(Duration, J::Event)>,
+    /// How the worker ended, if that was before the last event.
+    pub(crate) death: Option<End>,
+    /// What it wrote to standard output and standard error.
+    pub(crate) printed: String,
+    /// A worker takes a while to end, and the caller need not wait before going on.
+    pub(crate) process: Child,
+}
+
+/// `program` is the one to start if this process cannot fork.
+pub(crate) fn run<J: Job>(job: &J, allowance: Allowance, program: Option<&Path>) -> io::Result<Run<J>> {
+    if IS_EXPENDABLE.get() && job.is_light() {
+        let (start, events) = (Instant::now(), RefCell::new(Vec::new()));
+        signal::die_in(LIGHT_SECONDS);
+        job.run(&|event| events.borrow_mut().push((start.elapsed(), event)));
+        signal::die_in(0);
+        return Ok(Run { events: events.take(), death: None, printed: String::new(), process: Child::default() });
+    }
+    let ((printed, printed_end), (sent, sent_end)) = (io::pipe()?, io::pipe()?);
+    let mut ends = Some((printed_end, sent_end));
+    let forked = process::fork(|| {
+        let (printed, sent) = ends.take().expect("only the copy runs this");
+        if file::print_to(Some(printed)).is_ok() {
+            serve(job, sent);
+        }
+    })?;
+    let ends = ends.expect("only the copy has taken them");
+    let mut process = forked.map_or_else(move || spawn(job, program, ends), Ok)?;
+    let [printed, sent] = process.watch([printed, sent], allowance, || 0)?;
+
+    let (mut events, mut rest, printed) = (Vec::new(), &sent[..], String::from_utf8_lossy(&printed).into_owned());
+    // An event that was cut short by the worker's death fails to parse, and ends the list.
+    while let Ok((event, after)) = postcard::take_from_bytes(rest) {
+        events.push(event);
+        rest = after;
+    }
+    let death = (!events.last().is_some_and(|(_, event)| J::is_last(event))).then(|| process.end(&printed));
+    Ok(Run { events, death, printed, process })
+}
+
+fn spawn(job: &impl Job, program: Option<&Path>, (printed, sent): (PipeWriter, PipeWriter)) -> io::Result<Child> {
+    let program = (program.map(Path::to_owned))
+        .or_else(|| CAN_SERVE.load(Ordering::Relaxed).then(process::own_program))
+        .or_else(|| which::which("ptxgen").ok())
+        .ok_or_else(|| {
+            io::Error::other(
+                "a program with several threads must call `ptxgen::serve_if_worker()` first in `main`, \
+                 or set `Options::worker`, or have `ptxgen` on PATH",
+            )
+        })?;
+    let (mut command, job) = (Command::new(&program), postcard::to_stdvec(job).map_err(io::Error::other)?);
+    command.arg(WORKER_ARGUMENT).stdin(file::in_memory(&job)?).stdout(sent).stderr(printed);
+    process::spawn(command).map_err(|error| io::Error::new(error.kind(), format!("`{}`: {error}", program.display())))
+}
+
+/// If this process was started as a worker, does its job and ends it.
+pub(crate) fn serve_if_worker<J: Job>() {
+    CAN_SERVE.store(true, Ordering::Relaxed);
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == WORKER_ARGUMENT) {
+        let mut bytes = Vec::new();
+        let job = io::stdin().read_to_end(&mut bytes).ok().and_then(|_| postcard::from_bytes::<J>(&bytes).ok());
+        if let Some((job, sent)) = job.zip(file::take_output().ok()) {
+            serve(&job, sent);
+        }
+        process::exit_at_once(1);
+    }
+}
+
+/// The worker's side. It returns only if the job cannot start, or panics.
+fn serve<J: Job>(job: &J, sent: PipeWriter) {
+    signal::leave_no_core();
+    let work = move || {
+        let (start, sent) = (Instant::now(), RefCell::new(Some(sent)));
+        job.run(&|event| {
+            let bytes = postcard::to_stdvec(&(start.elapsed(), &event)).expect("every event can be serialised");
+            let is_sent = sent.borrow_mut().as_mut().is_some_and(|pipe| pipe.write_all(&bytes).is_ok());
+            if !is_sent || J::is_last(&event) {
+                // Closing the pipes tells the caller now, and not once all this memory has been freed.
+                drop((sent.take(), file::print_to(None)));
+                process::exit_at_once(i32::from(!is_sent));
+            }
+        });
+    };
+    std::thread::scope(|scope| match thread::start_beside(scope, work) {
+        Ok(thread) => drop((signal::hold_time_limit(), thread.join())),
+        Err(error) => drop(writeln!(io::stderr(), "{}", process::with_cause(error))),
+    });
+}
+
+/// Runs `work` so that its light jobs run in this process, which prints nothing from then on. A fresh worker spends
+/// half the time of a small job on touching memory.
+pub(super) fn expendably(work: impl FnOnce() + Send) -> io::Result<()> {
+    file::print_to(None)?;
+    signal::leave_no_core();
+    let work = || {
+        IS_EXPENDABLE.set(true);
+        work();
+    };
+    std::thread::scope(|scope| thread::start(scope, work).map(drop))
+}

@@ -1,0 +1,157 @@
+//! The public [`Options`], and what they resolve to. Code below the API sees only the resolved form.
+
+mod options;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub use options::{Emit, Host, OptLevel, Options, PtxasChoice};
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::{Allowed, Diagnostic, Quota, Rule, Severity};
+use crate::sys::process::Allowance;
+use crate::target::{Cuda, Gpu, PtxVersion};
+
+const BASE_TIME: Duration = Duration::from_secs(20);
+const TIME_PER_MIB: Duration = Duration::from_secs(60);
+const MEMORY_BYTES: u64 = 8 << 30;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Settings {
+    pub(crate) codegen: Codegen,
+    pub(crate) rules: Rules,
+    pub(crate) limits: Limits,
+}
+
+/// All that the output can depend on, beside the inputs.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Codegen {
+    pub(crate) arch: Option<Gpu>,
+    pub(crate) ptx_version: Option<PtxVersion>,
+    pub(crate) triple: Option<String>,
+    pub(crate) opt_level: Option<OptLevel>,
+    pub(crate) relocatable: bool,
+    pub(crate) emit: Emit,
+    pub(crate) flush_to_zero: bool,
+    pub(crate) approximate_division: bool,
+    pub(crate) approximate_sqrt: bool,
+    pub(crate) llvm_arguments: Vec<String>,
+    /// The libdevice that is named, and the ptxas that it is otherwise looked for beside.
+    pub(crate) libdevice: (Option<PathBuf>, PtxasChoice),
+    pub(crate) keeps_debug_info: bool,
+    pub(crate) pieces: Pieces,
+}
+
+/// How a module is divided for code generation.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Pieces {
+    IfLarge,
+    OfSize(NonZeroUsize),
+    Never,
+}
+
+/// What is reported, and how much it weighs.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Rules {
+    allow: Vec<Rule>,
+    pub(crate) warn: Vec<Rule>,
+    pub(crate) deny: Vec<Rule>,
+    deny_warnings: bool,
+    /// The rules whose errors become warnings, where the job can go on after them.
+    pub(crate) lowered: Allowed,
+    pub(crate) strict: bool,
+    pub(crate) cuda: Option<Cuda>,
+    pub(crate) externals: Vec<String>,
+    pub(crate) verbose: bool,
+    pub(crate) time: bool,
+    /// How many findings each rule may make.
+    pub(crate) most_findings: usize,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Limits {
+    /// These two are what the user has given, if anything.
+    pub(crate) time: Option<Duration>,
+    pub(crate) memory: Option<u64>,
+    pub(crate) cores: usize,
+}
+
+impl Settings {
+    pub(crate) fn new(options: &Options) -> Self {
+        let codegen = Codegen {
+            arch: options.arch,
+            ptx_version: options.ptx_version,
+            triple: options.triple.clone(),
+            opt_level: options.opt_level,
+            relocatable: options.relocatable,
+            emit: options.emit,
+            flush_to_zero: options.flush_to_zero,
+            approximate_division: options.approximate_division,
+            approximate_sqrt: options.approximate_sqrt,
+            llvm_arguments: options.llvm_arguments.clone(),
+            libdevice: (options.libdevice.clone(), options.ptxas.clone()),
+            keeps_debug_info: true,
+            pieces: options.piece_size.map_or(Pieces::IfLarge, Pieces::OfSize),
+        };
+        let rules = Rules {
+            allow: options.allow.clone(),
+            warn: options.warn.clone(),
+            deny: options.deny.clone(),
+            deny_warnings: options.deny_warnings,
+            lowered: Allowed::of(&[&options.allow[..], &options.warn].concat()),
+            strict: options.strict,
+            cuda: options.cuda,
+            externals: options.externals.clone(),
+            verbose: options.verbose,
+            time: options.time,
+            most_findings: Quota::USUAL,
+        };
+        let cores = options.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        Self { codegen, rules, limits: Limits { time: options.time_limit, memory: options.memory_limit, cores } }
+    }
+}
+
+impl Rules {
+    /// Hides what is allowed, and makes errors of what is denied. Errors have been lowered where they arose.
+    pub(crate) fn apply(&self, findings: &mut Vec<Diagnostic>) {
+        findings.retain(|finding| finding.is_error() || !self.allow.contains(&finding.rule));
+        for finding in findings {
+            let is_denied_warning = self.deny_warnings && finding.severity == Severity::Warning;
+            if self.deny.contains(&finding.rule) || (is_denied_warning && !self.warn.contains(&finding.rule)) {
+                finding.severity = Severity::Error;
+            } else if self.warn.contains(&finding.rule) {
+                finding.severity = finding.severity.max(Severity::Warning);
+            }
+        }
+    }
+
+    /// Under `-v`, the note on what was chosen and why.
+    pub(crate) fn choice(&self, what: impl std::fmt::Display, why: impl std::fmt::Display) -> Option<Diagnostic> {
+        self.verbose.then(|| Diagnostic::new(Severity::Note, Rule::Choice, format!("{what}: {why}")))
+    }
+
+    pub(crate) fn is_external(&self, name: &str) -> bool {
+        self.externals.iter().any(|each| glob::Pattern::new(each).map_or(each == name, |pattern| pattern.matches(name)))
+    }
+
+    /// Drops the validator's findings on the externals of a PTX text.
+    pub(crate) fn excuse_externals(&self, ptx: &str, findings: &mut Vec<Diagnostic>) {
+        findings.retain(|each| {
+            each.rule != Rule::UndefinedSymbol || each.span.is_none_or(|span| !self.is_external(&ptx[span.range()]))
+        });
+    }
+}
+
+impl Limits {
+    /// What one run of LLVM or of a tool may take for this much input.
+    pub(crate) fn allowance(self, input_bytes: usize) -> Allowance {
+        let extra = TIME_PER_MIB.mul_f64(input_bytes as f64 / f64::from(1 << 20));
+        let memory = self.memory.unwrap_or(MEMORY_BYTES);
+        Allowance {
+            time: self.time.unwrap_or(BASE_TIME + Duration::from_secs(extra.as_secs())),
+            memory,
+            printed: memory,
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! What a caller can ask of a job.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::Rule;
+use crate::error::Error;
+use crate::files::Input;
+use crate::target::{Cuda, Gpu, PtxVersion};
+
+/// The settings of a job. Start from [`Options::default`], which is what the program does without flags.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Options {
+    /// The GPU. By default the module's `target-cpu` or `.target`, else `sm_60`.
+    pub arch: Option<Gpu>,
+    /// The `.version` to write. By default the module's own, else the lowest that works.
+    pub ptx_version: Option<PtxVersion>,
+    /// A triple in place of the module's, such as `nvptx64-nvidia-cuda`.
+    pub triple: Option<String>,
+    /// Runs LLVM's optimiser first. By default the IR goes to the backend as given.
+    pub opt_level: Option<OptLevel>,
+    /// Leaves undefined symbols for the linker, as `ptxas -c` does.
+    pub relocatable: bool,
+    /// What to produce.
+    pub emit: Emit,
+    /// Whether to assemble with ptxas as well, and with which.
+    pub ptxas: PtxasChoice,
+    /// The release whose ptxas the PTX must satisfy. By default that of the ptxas in use; without
+    /// one, what only some releases refuse is a warning.
+    pub cuda: Option<Cuda>,
+    /// NVIDIA's math library. By default it is looked for when a module needs it.
+    pub libdevice: Option<PathBuf>,
+    /// Flushes subnormal `float` values to zero.
+    pub flush_to_zero: bool,
+    /// Allows `float` division to be off by two units in the last place.
+    pub approximate_division: bool,
+    /// Allows an approximate `float` square root.
+    pub approximate_sqrt: bool,
+    /// An llc to use in place of the built-in backend, by its path or its release. It gets the one input as it is.
+    pub llc: Option<PathBuf>,
+    /// Options for LLVM, as on llc's command line.
+    pub llvm_arguments: Vec<String>,
+    /// Makes each rewrite that the input needs an error, for IR that plain LLVM must compile too.
+    pub strict: bool,
+    /// Rules whose findings are to be hidden. An error after which there can be no output stays one.
+    pub allow: Vec<Rule>,
+    /// Rules whose findings are to be warnings, with the same exception.
+    pub warn: Vec<Rule>,
+    /// Rules whose findings are to be errors.
+    pub deny: Vec<Rule>,
+    /// Makes every warning an error, but for those of the rules in `warn`.
+    pub deny_warnings: bool,
+    /// The names of undefined symbols that the runtime will supply. `*` stands for any text. With any,
+    /// ptxas runs as for relocatable code, and a cubin is relocatable.
+    pub externals: Vec<String>,
+    /// How many cores may work at once. By default all. The output does not depend on it.
+    pub jobs: Option<NonZeroUsize>,
+    /// Generates code in pieces of this many instructions, however small the module. It is for testing the pieces.
+    #[doc(hidden)]
+    pub piece_size: Option<NonZeroUsize>,
+    /// Adds a note with the time of each stage.
+    pub time: bool,
+    /// The host that will launch the kernels. [`check`](crate::check) and [`layouts`](crate::layouts) hold them against it.
+    #[serde(skip)]
+    pub host: Option<Host>,
+    /// Adds notes on what ptxgen chose and did, and LLVM's own words when it crashes.
+    pub verbose: bool,
+    /// How long one run of LLVM or ptxas may take. By default 20 seconds, and 60 more for each MiB of input.
+    pub time_limit: Option<Duration>,
+    /// How many bytes of memory one run of LLVM or ptxas may hold. By default 8 GiB.
+    pub memory_limit: Option<u64>,
+    /// The `ptxgen` program, for a caller with several threads; see [`serve_if_worker`](crate::serve_if_worker).
+    pub worker: Option<PathBuf>,
+}
+
+/// How hard LLVM optimises, as clang's flags of these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the names are clang's")]
+pub enum OptLevel {
+    O0,
+    O1,
+    O2,
+    O3,
+}
+
+/// The output of a compilation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Emit {
+    /// Validated PTX.
+    #[default]
+    Ptx,
+    /// Machine code from ptxas.
+    Cubin,
+    /// The module as the backend gets it, as text.
+    LlvmIr,
+}
+
+/// Which ptxas assembles the PTX.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum PtxasChoice {
+    /// The first that is found, if any.
+    #[default]
+    Auto,
+    /// None: the verdict is ptxgen's own.
+    Off,
+    /// This one. It is an error if it cannot run.
+    Path(PathBuf),
+}
+
+/// The other side of a module's kernels.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Host {
+    /// A machine, such as `x86_64-unknown-linux-gnu`, that is taken to use the device's types.
+    Triple(String),
+    /// The host's own IR, as text or bitcode.
+    Module(Input),
+}
+
+impl Host {
+    /// What `--host` means by a word: a file if there is one or it looks like a path, and otherwise a triple.
+    pub fn named(word: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = word.as_ref();
+        let is_triple =
+            |text: &&str| !text.contains('/') && !text.ends_with(".ll") && !text.ends_with(".bc") && *text != "-";
+        match path.to_str().filter(is_triple).filter(|_| !path.is_file()) {
+            Some(triple) => Ok(Self::Triple(triple.to_owned())),
+            None => Input::read(path).map(Self::Module),
+        }
+    }
+}

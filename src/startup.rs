@@ -1,0 +1,32 @@
+//! What the program, and not the library, changes about its own process for speed.
+
+#![expect(unsafe_code, reason = "this module replaces parts of the C runtime")]
+
+use std::ffi::{c_int, c_void};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+macro_rules! from_mimalloc {
+    ($($name:ident = $own:ident($($parameter:ident: $ty:ty),*) -> $result:ty;)*) => {
+        unsafe extern "C" { $(fn $own($($parameter: $ty),*) -> $result;)* }
+        $(
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $name($($parameter: $ty),*) -> $result {
+                // SAFETY: the two have the same conditions.
+                unsafe { $own($($parameter),*) }
+            }
+        )*
+    };
+}
+
+from_mimalloc! {
+    malloc = mi_malloc(size: usize) -> *mut c_void;
+    calloc = mi_calloc(count: usize, size: usize) -> *mut c_void;
+    realloc = mi_realloc(block: *mut c_void, size: usize) -> *mut c_void;
+    free = mi_free(block: *mut c_void) -> ();
+    aligned_alloc = mi_aligned_alloc(alignment: usize, size: usize) -> *mut c_void;
+    memalign = mi_memalign(alignment: usize, size: usize) -> *mut c_void;
+    posix_memalign = mi_posix_memalign(block: *mut *mut c_void, alignment: usize, size: usize) -> c_int;
+    malloc_usable_size = mi_usable_size(block: *const c_void) -> usize;
+}

@@ -4,6 +4,7 @@
 # What is not installed as a system package goes here. The tests look in the same place.
 PTXGEN_TOOLS=${PTXGEN_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/ptxgen}
 export PTXGEN_TOOLS
+LLVM_RELEASE=$(sed -n 's/^pub const LLVM_RELEASE: u32 = \([0-9]*\);/\1/p' "$(dirname "${BASH_SOURCE[0]}")/../src/target/llvm.rs")
 
 say() { echo "ptxgen set-up: $*" >&2; }
 
@@ -41,12 +42,12 @@ conda_install() {
   return 1
 }
 
-# Exports the prefix of an LLVM 22 that has its headers and static libraries.
+# Exports the prefix of an LLVM of that release that has its headers and static libraries.
 find_llvm() {
-  local config candidates=(llvm-config-22 llvm-config /usr/lib/llvm-22/bin/llvm-config "$PTXGEN_TOOLS/llvm-22/bin/llvm-config")
+  local config candidates=("llvm-config-$LLVM_RELEASE" llvm-config "/usr/lib/llvm-$LLVM_RELEASE/bin/llvm-config" "$PTXGEN_TOOLS/llvm-$LLVM_RELEASE/bin/llvm-config")
   [ -z "${LLVM_SYS_221_PREFIX:-}" ] || candidates=("$LLVM_SYS_221_PREFIX/bin/llvm-config")
   for config in "${candidates[@]}"; do
-    if [[ $("$config" --version 2>/dev/null) == 22.* && -f $("$config" --libdir)/libLLVMNVPTXCodeGen.a ]]; then
+    if [[ $("$config" --version 2>/dev/null) == "$LLVM_RELEASE".* && -f $("$config" --libdir)/libLLVMNVPTXCodeGen.a ]]; then
       LLVM_SYS_221_PREFIX=$("$config" --prefix)
       export LLVM_SYS_221_PREFIX
       return
@@ -57,14 +58,14 @@ find_llvm() {
 
 need_llvm() {
   if ! find_llvm; then
-    [ -z "${LLVM_SYS_221_PREFIX:-}" ] || fail "LLVM_SYS_221_PREFIX names $LLVM_SYS_221_PREFIX, which holds no LLVM 22 with static libraries"
-    apt_install llvm-22-dev llvm-22 zlib1g-dev libzstd-dev ||
-      conda_install "$PTXGEN_TOOLS/llvm-22" llvmdev=22 zlib zstd-static || true
-    find_llvm || fail "LLVM 22 is missing and could not be installed. Install Debian's llvm-22-dev or" \
-      "conda-forge's llvmdev=22, or set LLVM_SYS_221_PREFIX to the folder that holds its bin/llvm-config."
+    [ -z "${LLVM_SYS_221_PREFIX:-}" ] || fail "LLVM_SYS_221_PREFIX names $LLVM_SYS_221_PREFIX, which holds no LLVM $LLVM_RELEASE with static libraries"
+    apt_install "llvm-$LLVM_RELEASE-dev" "llvm-$LLVM_RELEASE" zlib1g-dev libzstd-dev ||
+      conda_install "$PTXGEN_TOOLS/llvm-$LLVM_RELEASE" "llvmdev=$LLVM_RELEASE" zlib zstd-static || true
+    find_llvm || fail "LLVM $LLVM_RELEASE is missing and could not be installed. Install Debian's llvm-$LLVM_RELEASE-dev or" \
+      "conda-forge's llvmdev=$LLVM_RELEASE, or set LLVM_SYS_221_PREFIX to the folder that holds its bin/llvm-config."
   fi
   # Debian's LLVM is linked against these two, and does not depend on their development files.
-  if [[ $LLVM_SYS_221_PREFIX == /usr/lib/llvm-22 ]] && has dpkg-query && ! dpkg-query -s zlib1g-dev libzstd-dev &>/dev/null; then
+  if [[ $LLVM_SYS_221_PREFIX == "/usr/lib/llvm-$LLVM_RELEASE" ]] && has dpkg-query && ! dpkg-query -s zlib1g-dev libzstd-dev &>/dev/null; then
     apt_install zlib1g-dev libzstd-dev || fail "install zlib1g-dev and libzstd-dev, which LLVM needs"
   fi
 }
@@ -99,10 +100,10 @@ pip_install() {
 need_clang() {
   [ -x "$LLVM_SYS_221_PREFIX/bin/clang" ] && return
   if [[ $LLVM_SYS_221_PREFIX == "$PTXGEN_TOOLS"/* ]]; then
-    conda_install "$LLVM_SYS_221_PREFIX" llvmdev=22 clang=22 zlib zstd-static
+    conda_install "$LLVM_SYS_221_PREFIX" "llvmdev=$LLVM_RELEASE" "clang=$LLVM_RELEASE" zlib zstd-static
   else
-    apt_install clang-22
-  fi || fail "the tests need clang 22 in $LLVM_SYS_221_PREFIX/bin"
+    apt_install "clang-$LLVM_RELEASE"
+  fi || fail "the tests need clang $LLVM_RELEASE in $LLVM_SYS_221_PREFIX/bin"
 }
 
 # The schema that OASIS publishes for SARIF 2.1.0, out of a crate that carries it.

@@ -71,15 +71,20 @@ fn every_format_is_well_formed_and_keeps_odd_names_as_text() {
 
     let github = report("github");
     assert_eq!(github.lines().count(), 4, "{github}");
-    assert!(github.starts_with("::error file=a <b>&\"c\"%2C%250A%3A%3A\u{1}%0A[é].ll,line=2,col=3,"), "{github}");
+    assert!(github.starts_with("::error file=a <b>&\"c\"%2C%250A%3A%3A\\u{1}%0A[é].ll,line=2,col=3,"), "{github}");
 }
+
+/// It keeps the backend busy for minutes.
+const SLOW: &str = "define void @f(ptr %p) {\n %x = load i65536, ptr %p\n %y = mul i65536 %x, %x\n store i65536 %y, ptr %p\n ret void\n}";
 
 #[test]
 fn a_file_that_runs_into_a_limit_costs_only_itself() {
     let scratch = Scratch::new();
-    scratch.write("a.ll", "define void @f(ptr %p) {\n %x = load i65536, ptr %p\n %y = mul i65536 %x, %x\n store i65536 %y, ptr %p\n ret void\n}");
+    scratch.write("a.ll", SLOW);
     scratch.write("b.ll", KERNEL);
     assert!(check(&scratch, ". --time-limit 2").ends(3, "time-limit").out.contains("1 passed, 1 failed"));
+    // Without a limit of the user's, the job starts within a runner. Only the alarm gets it to a worker, which has one.
+    assert!(check(&scratch, ".").ends(3, "time limit of 20 s").out.contains("1 passed, 1 failed"));
 }
 
 #[test]
@@ -242,6 +247,18 @@ fn the_depfile_names_the_inputs_and_libdevice() {
     run(ptxgen().current_dir(scratch.path()).args(["a $b#.ll", "-o", "out.ptx", "--depfile", "out.d"])).succeeds();
     let text = std::fs::read_to_string(scratch.path().join("out.d")).unwrap();
     assert!(text.starts_with("out.ptx: a\\ $$b\\#.ll /") && text.ends_with("libdevice.10.bc\n"), "{text}");
+
+    let compile = |name: &str, output: &str| {
+        scratch.write(name, KERNEL);
+        run(ptxgen().current_dir(scratch.path()).args([name, "-o", output, "--depfile", "out.d"]))
+    };
+    compile("a=b.ll", "out.ptx").succeeds();
+    let text = std::fs::read_to_string(scratch.path().join("out.d")).unwrap();
+    assert!(text.ends_with("/ptxgen a=b.ll\n"), "{text}");
+    for (name, output) in [("a;b.ll", "o"), ("a|b.ll", "o"), ("a*.ll", "o"), ("a.ll", "o=p"), ("a.ll", "%.ptx")] {
+        compile(name, output).ends(2, "a depfile cannot name");
+    }
+    compile("a.ll", "./out.d").ends(2, "two outputs");
 }
 
 #[test]
@@ -268,4 +285,79 @@ fn no_file_changes_the_verdict_on_a_later_one() {
     };
     let alone: Vec<_> = (1..=4).map(|number| report(&format!("./{number}.ll"))["files"][0].clone()).collect();
     assert_eq!(report(".")["files"], serde_json::json!(alone));
+}
+
+#[test]
+fn shards_that_update_one_baseline_at_once_lose_nothing() {
+    let scratch = Scratch::new();
+    (0..12).for_each(|number| drop(scratch.write(&format!("{number}.ll"), BAD)));
+    std::thread::scope(|scope| {
+        for number in 1..=4 {
+            let scratch = &scratch;
+            scope.spawn(move || {
+                check(scratch, &format!(". --shard {number}/4 --baseline b.json --update-baseline")).succeeds()
+            });
+        }
+    });
+    assert!(check(&scratch, ". --baseline b.json").succeeds().contains("12 more in the baseline"));
+}
+
+#[test]
+fn no_flood_of_findings_hides_another() {
+    let scratch = Scratch::new();
+    let jumps = |count, last| {
+        let jumps: String = (0..count).map(|number| format!("bra nowhere{number};\n")).collect();
+        scratch
+            .write("a.ptx", format!(".version 7.0\n.target sm_60\n.address_size 64\n.entry k() {{\n{jumps}{last}}}"));
+    };
+    let stores = |count| {
+        let stores = "store i32 1, ptr addrspace(4) %p\n".repeat(count);
+        scratch.write("b.ll", format!("define void @f(ptr addrspace(4) %p) {{\n{stores}ret void\n}}"));
+    };
+    jumps(1100, "bogus;");
+    check(&scratch, "a.ptx --allow undeclared-name").ends(1, "a.ptx:1105");
+    jumps(1100, "");
+    stores(2100);
+    check(&scratch, "b.ll").ends(1, "there are more than 1000 of these");
+    check(&scratch, ". --baseline b.json --update-baseline").succeeds();
+    check(&scratch, ". --baseline b.json").succeeds();
+    jumps(1101, "");
+    stores(2101);
+    assert!(check(&scratch, ". --baseline b.json").ends(1, "`nowhere1100`").out.contains("2 failed; 2 errors"));
+}
+
+#[test]
+fn no_name_can_drive_a_terminal_or_forge_a_line_of_a_log() {
+    let (scratch, name) = (Scratch::new(), "a\n ::error::\u{9b}\u{1b}[2J##[error]");
+    scratch.write(&format!("{name}1.ll"), KERNEL);
+    scratch.write(&format!("{name}2.ll"), "");
+    let symbol = "@\"\\0A::error::\u{9b}\\1B[2J##[error]\"";
+    scratch.write(
+        &format!("{name}3.ll"),
+        format!("declare void {symbol}()\ndefine void @f() {{\ncall void {symbol}()\nret void\n}}"),
+    );
+    symlink("nothing", scratch.path().join(format!("{name}4.ll"))).unwrap();
+    for format in ["human", "github"] {
+        let ran = check(&scratch, &format!(". --resources --format {format}")).ends(2, "cannot read");
+        let all = ran.out + &ran.err;
+        assert!(!all.contains(['\u{1b}', '\u{9b}']) && !all.contains("##["), "{all}");
+        assert!(!all.lines().any(|line| line.trim_start().starts_with("::error::")), "{all}");
+    }
+}
+
+#[test]
+fn resources_are_counted_through_chains_and_cycles_of_calls() {
+    let scratch = Scratch::new();
+    let text = ".version 7.0\n.target sm_60\n.address_size 64\n.shared .b8 x[8];\n.shared .b8 y[16];\n.func ping();
+        .func has_x() { st.shared.u8 [x], 0; }\n.func has_y() { st.shared.u8 [y], 0; }\n.func via() { call has_x; }
+        .func pong() { call ping; call via; }\n.func ping() { call pong; call has_y; }\n.func idle() { call idle; }
+        .entry a() { call via; }\n.entry b() { call via; call idle; }\n.entry c() { call pong; }\n.entry d() { call ping; }
+        .entry e() { call idle; }\n.entry f() { call via; st.shared.u8 [y], 0; }";
+    scratch.write("a.ptx", text);
+    let json = support::valid_json(&check(&scratch, "a.ptx --resources --format json").succeeds(), "check-1");
+    let kernels = json["files"][0]["runs"][0]["kernels"].as_array().unwrap();
+    assert_eq!(
+        kernels.iter().map(|each| each["resources"]["shared"].as_u64().unwrap()).collect::<Vec<_>>(),
+        [8, 8, 24, 24, 0, 24]
+    );
 }

@@ -126,7 +126,62 @@ fn a_ptxas_that_hangs_or_crashes_becomes_a_diagnostic() {
     let scratch = Scratch::new();
     run(with_mock_ptxas(&scratch, "exec sleep 60").args(["--time-limit", "2"]))
         .ends(3, "ptxas 12.9 ran past the time limit");
-    run(&mut with_mock_ptxas(&scratch, "kill -SEGV $$")).ends(1, "ptxas 12.9 crashed with a segmentation fault");
+    run(&mut with_mock_ptxas(&scratch, "kill -SEGV $$"))
+        .ends(3, "error[ptxas-crash]: ptxas 12.9 crashed with a segmentation fault");
     let refusal = "echo 'ptxas /proc/self/fd/0, line 5; error   : Not today' >&2; exit 255";
     run(&mut with_mock_ptxas(&scratch, refusal)).ends(1, "error[ptxas]: Not today").ends(1, "k.ll>:5:1");
+    run(&mut with_mock_ptxas(&scratch, "exit 0")).ends(2, "wrote no cubin");
+    run(&mut with_mock_ptxas(&scratch, "exec yes 'ptxas warning : again' >&2")).ends(2, "printed more than 16 MiB");
+    run(with_mock_ptxas(&scratch, "exec yes").args(["--memory-limit", "200"])).ends(3, "past the memory limit");
+}
+
+#[test]
+fn no_child_of_ptxas_outlives_the_run() {
+    // The child holds the pipe of standard error open.
+    for (rest, signal) in [("wait", None), ("exit 255", None), ("wait", Some(Signal::KILL))] {
+        let scratch = Scratch::new();
+        let mut command = with_mock_ptxas(&scratch, &format!("sleep 600 &\necho $! >pid\n{rest}"));
+        command.current_dir(scratch.path()).stderr(Stdio::null());
+        let mut parent = command.args(["--time-limit", if signal.is_some() { "600" } else { "3" }]).spawn().unwrap();
+        let child = wait_for(|| std::fs::read_to_string(scratch.path().join("pid")).ok()?.trim().parse().ok());
+        signal.inspect(|&signal| kill_process(Pid::from_child(&parent), signal).unwrap());
+        assert_eq!(parent.wait().unwrap().code(), signal.is_none().then_some(3));
+        wait_until_gone(Pid::from_raw(child).unwrap());
+    }
+}
+
+#[test]
+fn a_run_without_a_verdict_is_never_accepted_by_a_baseline() {
+    let scratch = Scratch::new();
+    let check = |script, more: &[&str]| {
+        let mock = with_mock_ptxas(&scratch, script);
+        let mut command = ptxgen();
+        command.envs(mock.get_envs().filter_map(|(name, value)| Some((name, value?)))).current_dir(scratch.path());
+        run(command.args(["check", "k.ll", "--baseline", "b.json"]).args(more))
+    };
+    let baseline = || std::fs::read_to_string(scratch.path().join("b.json")).unwrap();
+    check("", &["--update-baseline", "--ptxas", "off"]).succeeds();
+    let before = baseline();
+    check("kill -SEGV $$", &["--update-baseline"]).ends(3, "ptxas-crash");
+    assert_eq!(baseline(), before);
+    // An earlier release stored such findings.
+    let stored = "\"findings\": [\"error[time-limit]: ptxas 12.9 ran past the time limit of 2 s on <PTX of FILE>\"]";
+    scratch.write("b.json", before.replace("\"findings\": []", stored));
+    assert_ne!(baseline(), before);
+    check("exec sleep 60", &["--time-limit", "2"]).ends(3, "time limit of 2 s on <PTX of k.ll>");
+}
+
+#[test]
+fn a_limit_of_the_shell_is_named() {
+    let scratch = Scratch::new();
+    scratch.write("k.ll", (0..20).map(|number| KERNEL.replace("@k", &format!("@k{number}"))).collect::<String>());
+    // Its value alone takes 512 MiB.
+    scratch.write("huge.ll", "define i8 @f() {\n%v = shufflevector <1 x i8> <i8 1>, <1 x i8> poison, <134217728 x i32> zeroinitializer\nret i8 0\n}");
+    let under = |limit: &str, arguments: &str| {
+        let script = format!("ulimit {limit}; exec \"$0\" --ptxas off {arguments}");
+        run(Command::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_ptxgen")]).current_dir(scratch.path()))
+    };
+    assert!(under("-f 1", "k.ll").succeeds().contains(".entry k19"));
+    under("-f 1", "k.ll -o k.ptx").ends(2, "`ulimit -f`");
+    under("-v 700000", "huge.ll").ends(3, "error[memory-limit]: LLVM ran out of memory");
 }

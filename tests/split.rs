@@ -1,61 +1,57 @@
-//! A module that is compiled in parts or pieces gives the code that it gives whole.
+//! A module that is compiled in pieces gives the code that it gives whole.
 
 mod support;
 
+use std::collections::BTreeMap;
+
 use support::{Scratch, ptxgen, run};
 
-/// A kernel of some size that calls libdevice and an external function, and counts in `counter`.
-fn kernel(name: &str, counter: &str) -> String {
-    let steps: String =
-        (0..8).map(|step| format!("  %v{} = call float @__nv_expf(float %v{step})\n", step + 1)).collect();
-    format!(
-        "define ptx_kernel void @{name}(float %v0) {{\n{steps}  call void @sink(float %v8, ptr @{counter})\n  ret void\n}}\n"
-    )
-}
-
-fn module(kernels: &[(&str, &str)]) -> String {
-    let kernels: String = kernels.iter().map(|(name, counter)| kernel(name, counter)).collect();
-    format!(
-        "@one = internal global i32 0\n@two = internal global i32 0\n@spare = global i32 7\n\
-         @llvm.compiler.used = appending global [2 x ptr] [ptr @spare, ptr @two], section \"llvm.metadata\"\n\
-         declare float @__nv_expf(float)\ndeclare void @sink(float, ptr)\n{kernels}"
-    )
-}
-
-/// The lines of code, in an order and with call numbers that do not depend on the order of the functions.
-fn code(ptx: &str) -> Vec<&str> {
-    let mut lines = support::code_lines(ptx);
-    lines.sort_unstable();
-    lines
-}
-
-#[test]
-fn independent_kernels_are_compiled_apart_to_the_same_code() {
-    let scratch = Scratch::new();
-    let input = scratch.write("k.ll", module(&[("a", "one"), ("b", "two"), ("c", "one")]));
-    let split = run(ptxgen().arg(&input).args(["-O3", "-c", "-v"])).ends(0, "2 parts side by side").out;
-    // Any option for LLVM keeps the module whole.
-    let whole = run(ptxgen().arg(&input).args(["-O3", "-c", "-v", "--llvm-arg=-nvptx-sched4reg=0"])).ends(0, "");
-    assert!(!whole.err.contains("parts"), "{}", whole.err);
-    assert_eq!(code(&split), code(&whole.out));
-    support::assemble(&split, "12.9", true).succeeds();
-}
-
-#[test]
-fn kernels_that_share_a_variable_stay_together() {
-    let scratch = Scratch::new();
-    let ran = run(ptxgen().arg(scratch.write("k.ll", module(&[("a", "one"), ("b", "one")]))).args(["-O3", "-c", "-v"]))
-        .ends(0, "");
-    assert!(!ran.err.contains("parts"), "{}", ran.err);
-}
-
-#[test]
-fn a_fault_in_any_part_is_reported() {
-    for faulty in ["a", "b"] {
-        let call = format!("@{faulty}(float %v0) {{\n  call void asm sideeffect \"\", \"{{eax}}\"(i32 0)\n");
-        let text = module(&[("a", "one"), ("b", "two")]).replace(&format!("@{faulty}(float %v0) {{\n"), &call);
-        run(ptxgen().arg(Scratch::new().write("k.ll", text)).args(["-O3", "-c"])).ends(1, "{eax}");
+/// What stands outside the bodies, as a set, and the lines of each body in their order. Numbers that count through the
+/// module are left out.
+fn code(ptx: &str) -> BTreeMap<String, Vec<String>> {
+    let numbers = regex::Regex::new(r"(prototype_|__unnamed_|depot|__BB)\d+").expect("it is valid");
+    let (ptx, mut items) = (numbers.replace_all(ptx, "$1"), BTreeMap::new());
+    let (mut head, mut body, mut depth) = (String::new(), Vec::new(), 0);
+    for line in support::code_lines(&ptx) {
+        depth += i32::from(line == "{") - i32::from(line == "}");
+        if depth > 0 {
+            body.push(line.to_owned())
+        } else {
+            head += line
+        }
+        if depth == 0 && line.ends_with([';', '}']) || line.starts_with(".address_size") {
+            items.insert(std::mem::take(&mut head), std::mem::take(&mut body));
+        }
     }
+    items
+}
+
+/// Kernels that are together large enough to be divided without being told to.
+fn large(first_statement: &str) -> String {
+    let steps: String = (0..2000).map(|step| format!("%v{} = fmul float %v{step}, %v0\n", step + 1)).collect();
+    let kernel = |(name, first): (&str, &str)| {
+        format!(
+            "define ptx_kernel void @{name}(float %v0, ptr %p) {{\n{first}\n{steps}store float %v2000, ptr %p\nret void\n}}\n"
+        )
+    };
+    [("a", ""), ("b", ""), ("c", ""), ("d", first_statement)].map(kernel).concat()
+}
+
+#[test]
+fn a_large_module_is_divided_and_verbosity_changes_nothing() {
+    let scratch = Scratch::new();
+    let input = scratch.write("k.ll", large("atomicrmw add ptr %p, i32 1 seq_cst"));
+    let verbose = run(ptxgen().arg(&input).args(["-O1", "-v"])).ends(0, "code generation in 2 pieces");
+    assert!(!verbose.err.contains("another attempt") && verbose.err.contains("rewrite-atomic"), "{}", verbose.err);
+    assert_eq!(verbose.out, run(ptxgen().arg(&input).args(["-O1", "-j1"])).succeeds());
+}
+
+#[test]
+fn a_fault_in_a_piece_is_reported_at_its_line() {
+    let scratch = Scratch::new();
+    let input = scratch.write("k.ll", large("call void @llvm.nvvm.fence.sc.cluster()"));
+    let said = run(ptxgen().arg(input).args(["-v", "--ptx-version", "8.0"])).ends(1, "needs sm_90").err;
+    assert!(said.contains("another attempt, as a probe") && said.contains("k.ll:6018:1"), "{said}");
 }
 
 /// What the backend decides across functions: alignments, shared variables, labels, prototypes and order.
@@ -97,11 +93,7 @@ fn pieces_give_the_declarations_and_code_of_the_whole_under_any_number_of_cores(
     };
     let (split, whole) = (pieces("-j1"), run(ptxgen().arg(&input)).succeeds());
     assert_eq!(split, pieces("-j3"));
-    let numbers = regex::Regex::new(r"(prototype_|__unnamed_|depot|__BB)\d+").unwrap();
-    let lines = |ptx: &str| {
-        code(&numbers.replace_all(ptx, "$1")).into_iter().map(str::to_owned).collect::<std::collections::BTreeSet<_>>()
-    };
-    assert_eq!(lines(&split), lines(&whole));
+    assert_eq!(code(&split), code(&whole));
     assert!(
         split.contains("\t.shared .align 16 .b8 mine[32]") && split.contains("\n.shared .align 16 .b8 ours[32]"),
         "{split}"
@@ -152,10 +144,11 @@ fn a_piece_has_all_that_it_refers_to() {
 }
 
 #[test]
-fn a_module_whose_pieces_fail_is_compiled_whole_and_says_so() {
+fn the_search_for_a_version_says_why_and_keeps_the_pieces() {
     // Under the lowest PTX version of this GPU, the backend refuses the instruction.
     let text = "define i1 @elect() {\n  %both = call {i32, i1} @llvm.nvvm.elect.sync(i32 -1)\n  \
                 %is = extractvalue {i32, i1} %both, 1\n  ret i1 %is\n}\n";
     let ran = run(ptxgen().arg(Scratch::new().write("k.ll", text)).args(["--arch=sm_90", "--piece-size=1", "-v"]));
-    assert!(ran.ends(0, "objected to one of several").out.contains("elect.sync"));
+    let out = ran.ends(0, "the backend has refused the module").ends(0, "code generation in 1 pieces").out;
+    assert!(out.contains("elect.sync") && out.contains(".version 8.0"), "{out}");
 }

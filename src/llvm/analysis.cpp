@@ -3,11 +3,12 @@
 #include "shim.h"
 
 #include "llvm/Analysis/AssumptionCache.h"
-#include "llvm/Analysis/CFG.h"
+#include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/CFG.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
@@ -82,9 +83,11 @@ bool ptxgen_is_non_negative(const Module *module, const Value *value) {
   return isKnownNonNegative(value, module->getDataLayout());
 }
 
+// LLVM's own test of reachability gives up after 32 blocks.
 bool ptxgen_is_in_cycle(Instruction *instruction) {
-  SmallVector<BasicBlock *> next(successors(instruction->getParent()));
-  return !next.empty() && isPotentiallyReachableFromMany(next, instruction->getParent(), nullptr);
+  BasicBlock *block = instruction->getParent();
+  return !pred_empty(block) &&
+         any_of(depth_first(block), [&](BasicBlock *each) { return is_contained(successors(each), block); });
 }
 
 // 1 if instruction selection takes a `select` for `maxnum`, -1 for `minnum`, and otherwise 0.

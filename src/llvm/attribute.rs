@@ -7,13 +7,13 @@ use llvm_sys::prelude::LLVMAttributeRef;
 use super::{Function, Instruction, Type, Value, ffi};
 
 #[derive(Clone, Copy)]
-pub(crate) enum Place {
+pub(crate) enum AttributeIndex {
     Whole,
     Result,
     Parameter(usize),
 }
 
-impl Place {
+impl AttributeIndex {
     fn index(self) -> u32 {
         match self {
             Self::Whole => LLVMAttributeFunctionIndex,
@@ -45,17 +45,17 @@ impl<'m> Instruction<'m> {
 }
 
 impl<'m> Attributed<'m> {
-    fn get(self, place: Place, name: &str) -> Option<LLVMAttributeRef> {
+    fn get(self, place: AttributeIndex, name: &str) -> Option<LLVMAttributeRef> {
         let get = if self.is_call { LLVMGetCallSiteEnumAttribute } else { LLVMGetEnumAttributeAtIndex };
         // SAFETY: the accessor is that of the value's class, and any index may be asked for.
         Some(unsafe { get(self.value.raw(), place.index(), kind(name)) }).filter(|attribute| !attribute.is_null())
     }
 
-    pub(crate) fn has(self, place: Place, name: &str) -> bool {
+    pub(crate) fn has(self, place: AttributeIndex, name: &str) -> bool {
         self.get(place, name).is_some()
     }
 
-    pub(crate) fn remove(self, place: Place, name: &str) {
+    pub(crate) fn remove(self, place: AttributeIndex, name: &str) {
         let remove = if self.is_call { LLVMRemoveCallSiteEnumAttribute } else { LLVMRemoveEnumAttributeAtIndex };
         // SAFETY: as in `get`.
         unsafe { remove(self.value.raw(), place.index(), kind(name)) }
@@ -64,27 +64,29 @@ impl<'m> Attributed<'m> {
     /// The type that a `byval` parameter passes.
     pub(crate) fn byval_type(self, parameter: usize) -> Option<Type<'m>> {
         // SAFETY: `byval` holds a type.
-        self.get(Place::Parameter(parameter), "byval").map(|each| unsafe { Type::new(LLVMGetTypeAttributeValue(each)) })
+        self.get(AttributeIndex::Parameter(parameter), "byval")
+            .map(|each| unsafe { Type::new(LLVMGetTypeAttributeValue(each)) })
     }
 
     pub(crate) fn alignment(self, parameter: usize) -> Option<u64> {
         // SAFETY: `align` holds a number.
-        self.get(Place::Parameter(parameter), "align").map(|each| unsafe { LLVMGetEnumAttributeValue(each) })
+        self.get(AttributeIndex::Parameter(parameter), "align").map(|each| unsafe { LLVMGetEnumAttributeValue(each) })
     }
 
     pub(crate) fn dereferenceable(self, parameter: usize) -> Option<u64> {
         // SAFETY: `dereferenceable` holds a number.
-        self.get(Place::Parameter(parameter), "dereferenceable").map(|each| unsafe { LLVMGetEnumAttributeValue(each) })
+        self.get(AttributeIndex::Parameter(parameter), "dereferenceable")
+            .map(|each| unsafe { LLVMGetEnumAttributeValue(each) })
     }
 
     /// The alignment that is stated for the `.param` that carries a value.
-    pub(crate) fn passed_alignment(self, place: Place) -> Option<u64> {
+    pub(crate) fn passed_alignment(self, place: AttributeIndex) -> Option<u64> {
         // SAFETY: `alignstack` holds a number.
         self.get(place, "alignstack").map(|each| unsafe { LLVMGetEnumAttributeValue(each) })
     }
 
     /// Sets the alignment of the `.param` that carries a value.
-    pub(crate) fn set_passed_alignment(self, place: Place, alignment: u64) {
+    pub(crate) fn set_passed_alignment(self, place: AttributeIndex, alignment: u64) {
         assert!(alignment.is_power_of_two(), "an alignment is a power of two");
         let add = if self.is_call { LLVMAddCallSiteAttribute } else { LLVMAddAttributeAtIndex };
         // SAFETY: as in `get`; `alignstack` holds a number.
@@ -103,7 +105,7 @@ impl<'m> Attributed<'m> {
         unsafe {
             add(
                 self.value.raw(),
-                Place::Whole.index(),
+                AttributeIndex::Whole.index(),
                 LLVMCreateEnumAttribute(self.value.ty().context(), kind("convergent"), 0),
             )
         }
@@ -113,7 +115,7 @@ impl<'m> Attributed<'m> {
     pub(crate) fn set_byval(self, parameter: usize, ty: Type<'m>, alignment: u64) {
         assert!(alignment.is_power_of_two(), "an alignment is a power of two");
         let add = if self.is_call { LLVMAddCallSiteAttribute } else { LLVMAddAttributeAtIndex };
-        let (raw, index) = (self.value.raw(), Place::Parameter(parameter).index());
+        let (raw, index) = (self.value.raw(), AttributeIndex::Parameter(parameter).index());
         // SAFETY: as in `get`; each attribute gets the kind of value that it holds.
         unsafe {
             add(raw, index, LLVMCreateTypeAttribute(ty.context(), kind("byval"), ty.raw()));
@@ -129,10 +131,10 @@ impl<'m> Function<'m> {
 
     /// The value of an attribute such as `"target-cpu"="sm_80"`.
     pub(crate) fn string_attribute(self, key: &str) -> Option<String> {
-        self.string_attribute_at(Place::Whole, key)
+        self.string_attribute_at(AttributeIndex::Whole, key)
     }
 
-    pub(crate) fn string_attribute_at(self, place: Place, key: &str) -> Option<String> {
+    pub(crate) fn string_attribute_at(self, place: AttributeIndex, key: &str) -> Option<String> {
         let mut size = 0;
         // SAFETY: the key comes with its length, and the value is copied.
         unsafe {
@@ -158,7 +160,7 @@ impl<'m> Function<'m> {
         }
     }
 
-    pub(crate) fn remove_string_attribute(self, place: Place, key: &str) {
+    pub(crate) fn remove_string_attribute(self, place: AttributeIndex, key: &str) {
         // SAFETY: the key comes with its length.
         unsafe { LLVMRemoveStringAttributeAtIndex(self.raw(), place.index(), key.as_ptr().cast(), key.len() as _) }
     }

@@ -86,7 +86,12 @@ Value *ptxgen_inline(Function *function, Value *const *arguments, Instruction *b
   Value *nothing = PoisonValue::get(Type::getInt8Ty(function->getContext()));
   auto *holder = new FreezeInst(call->getType()->isVoidTy() ? nothing : call, "", before->getIterator());
   InlineFunctionInfo info;
+  // In a `strictfp` function the inliner would make constrained intrinsics of the arithmetic.
+  Function *caller = before->getFunction();
+  AttributeList attributes = caller->getAttributes();
+  caller->removeFnAttr(Attribute::StrictFP);
   InlineFunction(*call, info, /*merge attributes=*/false, nullptr, /*lifetime markers=*/false);
+  caller->setAttributes(attributes);
   Value *result = holder->getOperand(0);
   holder->eraseFromParent();
   return result;

@@ -25,7 +25,7 @@ mod types;
 mod value;
 
 pub(crate) use analysis::{Evolution, Expression};
-pub(crate) use attribute::{Attributed, Place};
+pub(crate) use attribute::{AttributeIndex, Attributed};
 pub(crate) use editor::{Editor, register};
 pub(crate) use flags::Flag;
 pub(crate) use function::{Function, nvvm_intrinsics};

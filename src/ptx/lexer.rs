@@ -4,7 +4,7 @@
 
 use memchr::{memchr, memchr2, memmem};
 
-use super::tree::Extent;
+use super::extent::Extent;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {

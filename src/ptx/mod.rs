@@ -6,6 +6,7 @@
 
 mod check;
 mod constant;
+mod extent;
 mod findings;
 #[cfg(test)]
 mod fuzz;

@@ -10,30 +10,9 @@ use std::ops::{Index, Range};
 use rustc_hash::FxHashSet;
 
 use super::constant::Constant;
+pub(crate) use super::extent::Extent;
 use super::keywords::{Keyword, Linkage, Space, Type};
 use super::lexer::tokens;
-
-/// A range of bytes in the module's text.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Extent {
-    pub(crate) start: u32,
-    pub(crate) end: u32,
-}
-
-impl Extent {
-    pub(super) fn new(start: usize, end: usize) -> Self {
-        Self { start: start as u32, end: end as u32 }
-    }
-
-    pub(crate) fn range(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-
-    /// From the start of this to the end of `last`.
-    pub(super) fn to(self, last: Self) -> Self {
-        Self { start: self.start, end: last.end }
-    }
-}
 
 /// Neighbours in the module's list of `T`. Index the [`Module`] with it.
 #[derive(Debug)]

@@ -3,10 +3,10 @@
 //! Upstream: <https://github.com/llvm/llvm-project/pull/176015>, <https://github.com/llvm/llvm-project/pull/201468>,
 //! <https://github.com/llvm/llvm-project/pull/106101>, <https://github.com/llvm/llvm-project/issues/101429>
 
-use super::{Rewriter, own_memory};
+use super::{Rewriter, flow};
 use crate::diagnostic::Rule;
 use crate::llvm::{AtomicOperation as A, Instruction, Opcode as O, Ordering, TypeKind, Value, register};
-use crate::target::space;
+use crate::target::{LLVM_RELEASE, space};
 
 const FIRST_GPU_WITH_SCOPES: u16 = 60;
 const FIRST_GPU_WITH_ORDERINGS: u16 = 70;
@@ -38,7 +38,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
 
 fn is_local(address: Value<'_>) -> bool {
     address.ty().address_space() == Some(space::LOCAL)
-        || address.underlying_objects().into_iter().all(|object| own_memory::is_local(object) == Some(true))
+        || address.underlying_objects().into_iter().all(|object| flow::is_local(object) == Some(true))
 }
 
 /// Alias analysis looks only at the ordering of a compare-exchange's success. Returns one that covers its failure too.
@@ -92,12 +92,12 @@ fn add_fences<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, ordering: 
         _ => return,
     };
     let fault = match each.opcode() {
-        O::LLVMAtomicRMW => "LLVM drops the ordering of `atomicrmw`".to_owned(),
+        O::LLVMAtomicRMW => format!("LLVM {LLVM_RELEASE} drops the ordering of `atomicrmw`"),
         O::LLVMLoad | O::LLVMStore if rewriter.gpu.number() < FIRST_GPU_WITH_ORDERINGS => {
             format!("{} has no ordered loads and stores", rewriter.gpu)
         }
         O::LLVMAtomicCmpXchg if rewriter.gpu.number() < FIRST_GPU_WITH_ORDERINGS => {
-            format!("LLVM drops the ordering of `cmpxchg` on {}", rewriter.gpu)
+            format!("LLVM {LLVM_RELEASE} drops the ordering of `cmpxchg` on {}", rewriter.gpu)
         }
         _ => return,
     };

@@ -6,17 +6,17 @@
 use super::Rewriter;
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
-use crate::llvm::{Attributed, Instruction, Opcode, Place, Type, TypeKind, Value};
+use crate::llvm::{AttributeIndex, Attributed, Instruction, Opcode, Type, TypeKind, Value};
 use crate::target::limits::PARAMETER_ALIGNMENT;
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     for function in rewriter.module.functions().filter(|each| !each.is_intrinsic()) {
         // An internal function may have any alignment, and the backend picks one for its result whatever is stated.
         let is_free = function.is_local() && !function.has_address_taken();
-        if is_free && function.attributes().passed_alignment(Place::Result).is_some_and(|stated| stated < 16) {
+        if is_free && function.attributes().passed_alignment(AttributeIndex::Result).is_some_and(|stated| stated < 16) {
             let fault = || "LLVM returns this function's result with more alignment than it states".to_owned();
             rewriter.announce(Rule::RewriteByValue, function, fault, "drop `alignstack`");
-            function.attributes().remove(Place::Result, "alignstack");
+            function.attributes().remove(AttributeIndex::Result, "alignstack");
         }
         if !function.is_kernel() {
             bound_alignments(rewriter, function.into(), (function.attributes(), function.value_type()), false);
@@ -76,11 +76,11 @@ fn bound_alignments<'m>(
     is_indirect: bool,
 ) {
     let (result, parameters, _) = signature.signature();
-    let places = parameters.into_iter().enumerate().map(|(index, ty)| (Place::Parameter(index), ty));
-    for (place, ty) in places.chain([(Place::Result, result)]).filter(|(_, ty)| ty.has_fixed_size()) {
+    let places = parameters.into_iter().enumerate().map(|(index, ty)| (AttributeIndex::Parameter(index), ty));
+    for (place, ty) in places.chain([(AttributeIndex::Result, result)]).filter(|(_, ty)| ty.has_fixed_size()) {
         let natural = rewriter.layout.alignment(ty);
         let Some(stated) = attributes.passed_alignment(place).or(is_indirect.then_some(natural)) else { continue };
-        let least = if matches!(place, Place::Result) { natural } else { 1 };
+        let least = if matches!(place, AttributeIndex::Result) { natural } else { 1 };
         let bounded = stated.max(least).min(PARAMETER_ALIGNMENT);
         if bounded != stated {
             let fault = || format!("LLVM cannot pass this `{ty}` with an alignment of {stated}");

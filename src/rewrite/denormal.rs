@@ -80,22 +80,36 @@ fn follow_modes<'m>(rewriter: &Rewriter<'_, 'm>, function: Function<'m>) {
     }
     let is_left_to_ftz =
         |ty: Type<'_>| has_ftz && (ty.kind() == TypeKind::Float || ty.kind() == TypeKind::Half && general.is_ftz());
+    let operands_of = |ty: Type<'_>| if ty.kind() == TypeKind::Float { of_float.operands } else { general.operands };
+    let flushes = |treatment| matches!(treatment, Treatment::PreserveSign | Treatment::PositiveZero);
     for each in code {
         let is_arithmetic = obeys_denormal_mode(each);
         for index in (0..each.operand_count()).filter(|_| is_arithmetic) {
             let (operand, ty) = (each.operand(index), each.operand(index).ty().scalar());
-            let treatment = if ty.kind() == TypeKind::Float { of_float.operands } else { general.operands };
+            let treatment = operands_of(ty);
             if ty.is_float()
                 && !(is_left_to_ftz(ty) && (ty.kind() == TypeKind::Float || has_ftz_for_half(rewriter, each)))
-                && matches!(treatment, Treatment::PreserveSign | Treatment::PositiveZero)
+                && flushes(treatment)
             {
                 let fault = || format!("LLVM does not flush subnormal operands of `{ty}` in this function's mode");
                 rewriter.announce(Rule::RewriteDenormal, each, fault, "flush them with integer operations");
                 each.set_operand(index, flushed(rewriter, each, operand, treatment == Treatment::PreserveSign));
             }
         }
-        let may_compare =
-            each.opcode() == O::LLVMAtomicRMW || each.intrinsic().is_some_and(|name| name.starts_with("is.fpclass"));
+        let is_class_test = each.intrinsic().is_some_and(|name| name.starts_with("is.fpclass"));
+        let tested = is_class_test.then(|| each.operand(0).ty().scalar()).filter(|&ty| !is_left_to_ftz(ty));
+        if tested.is_some_and(|ty| flushes(operands_of(ty))) {
+            let fault = || "LLVM tests for subnormal numbers with a comparison that does not flush".to_owned();
+            rewriter.announce(
+                Rule::RewriteDenormal,
+                each,
+                fault,
+                "do it in a function that does not flush, which ptxas inlines",
+            );
+            outline(each, &mut helpers);
+            continue;
+        }
+        let may_compare = each.opcode() == O::LLVMAtomicRMW || is_class_test;
         let is_spared = |ty: Type<'_>| matches!(ty.kind(), TypeKind::Half | TypeKind::Bfloat) && !is_left_to_ftz(ty);
         let mut types = each.operands().chain([*each]).map(|value| value.ty().scalar());
         if has_ftz

@@ -1,8 +1,9 @@
-//! Where some pointers can get to, through the whole module.
+//! Where some pointers come from and can get to, through the whole module.
 
 use rustc_hash::FxHashSet;
 
 use crate::llvm::{Instruction, Opcode as O, TypeKind, Value};
+use crate::target::space;
 
 pub(super) struct Flow<'m> {
     /// The first pointers, and the instructions and parameters that may be derived from them.
@@ -70,5 +71,16 @@ impl<'m> Flow<'m> {
             }
             None => self.escapes |= call.called().as_assembly().is_none() || call.ty().kind() != TypeKind::Void,
         }
+    }
+}
+
+/// Whether the object that a pointer is derived from lies in local memory, if that is known.
+pub(super) fn is_local(object: Value<'_>) -> Option<bool> {
+    match (object.ty().address_space(), object.argument_function().zip(object.as_argument())) {
+        (_, Some((function, index))) if function.attributes().byval_type(index).is_some() => Some(true),
+        (Some(space), _) if space != space::GENERIC => Some(space == space::LOCAL),
+        (_, Some((function, _))) => function.is_kernel().then_some(false),
+        _ if object.is_constant() => Some(false),
+        _ => (object.made_by() == Some(O::LLVMAlloca)).then_some(true),
     }
 }

@@ -214,6 +214,34 @@ pub(super) fn keep_strides<'m>(rewriter: &Rewriter<'_, 'm>) {
     }
 }
 
+/// Before the same pass, which steps down from one stride to the next smaller by negating the narrow index.
+pub(super) fn keep_negations<'m>(rewriter: &Rewriter<'_, 'm>) {
+    let extended: Vec<_> = Index::all(rewriter).filter(|index| index.value().made_by() == Some(O::LLVMSExt)).collect();
+    let strides: FxHashSet<_> = extended.iter().map(|index| index.address.stride(index.operand)).collect();
+    let has_neighbour = |index: &Index<'m>| {
+        let stride = index.address.stride(index.operand);
+        strides.contains(&stride.wrapping_add(1)) || strides.contains(&stride.wrapping_sub(1))
+    };
+    let extended: Vec<_> = extended.into_iter().filter(has_neighbour).collect();
+    let Some(first) = extended.first() else { return };
+    let evolution = Evolution::new(first.address.function());
+    let key = |index: Index<'m>| {
+        (
+            index.address.stride(index.operand),
+            evolution.base(index.address, index.operand),
+            evolution.of(index.narrow()),
+        )
+    };
+    let known: FxHashSet<_> = extended.iter().map(|&index| key(index)).collect();
+    let is_misjudged = |index: &Index<'m>| {
+        let (stride, base, narrow) = key(*index);
+        known.contains(&(stride.wrapping_add(1), base, narrow))
+    };
+    for index in extended.iter().copied().filter(is_misjudged).collect::<Vec<_>>() {
+        index.freeze(rewriter, "LLVM would reach this address from another by negating their index, which may wrap");
+    }
+}
+
 /// The parts of an index that may have wrapped. Where two indices have the same, that cancels in their difference.
 fn wrapping_terms<'e, 'm>(evolution: &'e Evolution<'m>, index: Value<'m>) -> FxHashSet<Expression<'e>> {
     let (mut pending, mut seen, mut terms) = (vec![index], FxHashSet::default(), FxHashSet::default());
@@ -232,7 +260,8 @@ fn wrapping_terms<'e, 'm>(evolution: &'e Evolution<'m>, index: Value<'m>) -> FxH
 }
 
 /// Before `LoadStoreVectorizer`, which takes two addresses with one base to be neighbours if their extended last indices
-/// are. It does not compare their strides, and trusts `nsw` or `nuw` on one index for both.
+/// are. It does not compare their strides, trusts `nsw` or `nuw` on one index for both, and multiplies their
+/// difference by the stride in their own width.
 pub(super) fn keep_apart<'m>(rewriter: &Rewriter<'_, 'm>) {
     let extended = Index::all(rewriter).filter(|index| {
         index.operand + 1 == index.address.operand_count()
@@ -258,14 +287,21 @@ pub(super) fn keep_apart<'m>(rewriter: &Rewriter<'_, 'm>) {
                 .as_constant()
         };
         let steps_alike = |one: Index<'m>, other: Index<'m>| one.address.element_type() == other.address.element_type();
+        let bits = group[0].narrow().ty().integer_bits().unwrap_or(64);
+        let is_short = bits < 32;
         for &index in &group {
+            let is_far = |step: i64| {
+                is_short && step.unsigned_abs().saturating_mul(index.address.stride(index.operand)) >> (bits - 1) != 0
+            };
             let may_wrap = !is_sound_sum(index.narrow());
-            let doubtful = group.iter().filter(|other| {
-                !steps_alike(index, **other)
-                    || may_wrap && is_trusted(other.narrow()) && other.narrow().operand(0) != index.narrow()
-            });
-            let is_misjudged =
-                |other: Index<'m>| step(index, other).is_some_and(|step| step < 0 || !steps_alike(index, other));
+            let is_doubted = |other: Index<'m>| {
+                may_wrap && is_trusted(other.narrow()) && other.narrow().operand(0) != index.narrow()
+            };
+            let doubtful = group.iter().filter(|other| is_short || !steps_alike(index, **other) || is_doubted(**other));
+            let is_misjudged = |other: Index<'m>| {
+                step(index, other)
+                    .is_some_and(|step| is_far(step) || !steps_alike(index, other) || step < 0 && is_doubted(other))
+            };
             if doubtful.enumerate().any(|(count, &other)| count == NEIGHBOURS || is_misjudged(other)) {
                 misjudged.push(index);
             }

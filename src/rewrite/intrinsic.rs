@@ -2,9 +2,9 @@
 //!
 //! Upstream: <https://github.com/llvm/llvm-project/pull/223622>
 
-use super::Rewriter;
+use super::{Rewriter, denormal};
 use crate::diagnostic::Rule;
-use crate::llvm::{Instruction, Place, Type, TypeKind};
+use crate::llvm::{Instruction, Type, TypeKind};
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     for (name, function) in rewriter.survey.intrinsics().filter(|(_, function)| function.is_intrinsic()) {
@@ -64,8 +64,6 @@ pub(super) fn unconstrain(rewriter: &Rewriter<'_, '_>) {
             };
             let fault = || format!("LLVM cannot compile `llvm.{name}`");
             rewriter.announce(Rule::RewriteIntrinsic, call, fault, "use the plain operation");
-            // Inlining the new code would constrain it again.
-            call.function().attributes().remove(Place::Whole, "strictfp");
             call.replace_with(rewriter.editor.compute(call, call.ty(), &operands, &body));
         }
     }
@@ -79,10 +77,13 @@ fn replacement(rewriter: &Rewriter<'_, '_>, name: &str, call: Instruction<'_>) -
         TypeKind::Vector(..) if base == "canonicalize" && !is_short && rewriter.gpu.number() >= 100 => {
             Some(("%r = call %R @llvm.canonicalize(%A %a)".to_owned(), "call it on each lane"))
         }
-        _ if base == "canonicalize" => (is_short && ty.kind() != TypeKind::Half).then(|| {
-            let body =
-                "%x = fpext %A %a to float\n%y = call float @llvm.canonicalize(float %x)\n%r = fptrunc float %y to %R";
-            (body.to_owned(), "do it in `float`")
+        TypeKind::Half if base == "canonicalize" && rewriter.gpu.number() >= 53 => None,
+        _ if base == "canonicalize" => is_short.then(|| {
+            // A subnormal `bfloat` is a subnormal `float` too.
+            let flushes = rewriter.codegen.flush_to_zero || denormal::has_ftz(call.function());
+            let wide = if flushes && ty.scalar().kind() == TypeKind::Bfloat { "double" } else { "float" };
+            let body = "%x = fpext %A %a to W\n%y = call W @llvm.canonicalize(W %x)\n%r = fptrunc W %y to %R";
+            (body.replace('W', wide), "do it in a wider type")
         }),
         _ if name.starts_with("fptrunc") => Some((narrowing(rewriter, call)?, "use `cvt` with that rounding")),
         TypeKind::Vector(_, 2) if is_short => None,

@@ -5,9 +5,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Rewriter, own_memory};
+use super::{Rewriter, flow};
 use crate::diagnostic::Rule;
-use crate::llvm::{Function, Instruction, Opcode as O, Place, Value, register};
+use crate::llvm::{AttributeIndex, Function, Instruction, Opcode as O, Value, register};
 use crate::target::space;
 
 /// What a kernel does with the address of a parameter.
@@ -29,7 +29,7 @@ fn parameter<'m>(rewriter: &Rewriter<'_, 'm>, kernel: Function<'m>, index: usize
     let (editor, layout, attributes) = (&rewriter.editor, &rewriter.layout, kernel.attributes());
     let Some(ty) = attributes.byval_type(index) else { return };
     let (Some(parameter), Some(start)) = (kernel.parameters().nth(index), kernel.instructions().next()) else { return };
-    let (uses, place) = (uses(rewriter, parameter), Place::Parameter(index));
+    let (uses, place) = (uses(rewriter, parameter), AttributeIndex::Parameter(index));
     let is_constant =
         attributes.has(place, "readonly") || kernel.string_attribute_at(place, "nvvm.grid_constant").is_some();
     if let Some(store) = uses.foreign_store.filter(|_| uses.loads_pointer && !is_constant) {
@@ -62,11 +62,14 @@ fn uses<'m>(rewriter: &Rewriter<'_, 'm>, parameter: Value<'m>) -> Uses<'m> {
                     false
                 }
                 O::LLVMStore => may_be_foreign(rewriter, user.operand(0), parameter, user.operand(1) == address),
-                O::LLVMCall => user
-                    .arguments()
-                    .into_iter()
-                    .enumerate()
-                    .any(|(index, each)| each == address && may_write(user, index)),
+                O::LLVMCall => {
+                    // It may return what it was given.
+                    pending.extend((user.ty().address_space().is_some() && seen.insert(user)).then_some(*user));
+                    user.arguments()
+                        .into_iter()
+                        .enumerate()
+                        .any(|(index, each)| each == address && may_write(user, index))
+                }
                 O::LLVMPtrToInt => true,
                 opcode => {
                     uses.unknown = Some(user);
@@ -82,20 +85,33 @@ fn uses<'m>(rewriter: &Rewriter<'_, 'm>, parameter: Value<'m>) -> Uses<'m> {
 /// Whether storing a value can put a pointer that is not global into the parameter. Its own address, stored elsewhere,
 /// lets anyone do that.
 fn may_be_foreign<'m>(rewriter: &Rewriter<'_, 'm>, value: Value<'m>, parameter: Value<'m>, is_into_it: bool) -> bool {
-    if value.ty().address_space().is_none() {
+    if value.ty().address_space().is_none() || value.ty().lanes().is_some() {
         let is_wide = value.ty().number_bits().is_none_or(|bits| bits >= rewriter.layout.pointer_bits(space::GENERIC));
-        return is_wide && !value.ty().is_float() && value.number_bytes().is_none() && !value.is_zero();
+        return is_wide && !value.ty().is_float() && value.number_bytes().is_none() && !value.is_zero()
+            || is_part_of_address(value);
     }
     let is_global = |object: Value<'m>| match object.as_instruction() {
         Some(load) if load.opcode() == O::LLVMLoad => load.operand(0).underlying_objects() == [parameter],
-        _ => own_memory::is_local(object) == Some(false) && object.ty().address_space() <= Some(space::GLOBAL),
+        _ => flow::is_local(object) == Some(false) && object.ty().address_space() <= Some(space::GLOBAL),
     };
     !is_into_it || !value.underlying_objects().into_iter().all(is_global)
 }
 
+/// Whether casts and shifts have made it of a pointer.
+fn is_part_of_address(value: Value<'_>) -> bool {
+    let is_step = |each: &Value<'_>| {
+        matches!(
+            each.made_by(),
+            Some(O::LLVMBitCast | O::LLVMTrunc | O::LLVMLShr | O::LLVMAShr | O::LLVMExtractElement)
+        )
+    };
+    let chain = std::iter::successors(Some(value), |each| is_step(each).then(|| each.operand(0)));
+    chain.take(8).any(|each| each.made_by() == Some(O::LLVMPtrToInt))
+}
+
 fn may_write(call: Instruction<'_>, index: usize) -> bool {
     let sides = [Some(call.attributes()), call.callee().map(|callee| callee.attributes())];
-    let has = |name| sides.iter().flatten().any(|side| side.has(Place::Parameter(index), name));
+    let has = |name| sides.iter().flatten().any(|side| side.has(AttributeIndex::Parameter(index), name));
     let only_clears = call.intrinsic().is_some_and(|name| name.starts_with("memset") || name.starts_with("lifetime"));
     !(only_clears || ["readonly", "readnone", "byval"].into_iter().any(has))
 }

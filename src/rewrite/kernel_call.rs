@@ -5,7 +5,7 @@
 use super::Rewriter;
 use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, Rule};
-use crate::llvm::Place;
+use crate::llvm::AttributeIndex;
 
 const OF_KERNELS: [&str; 7] = [
     "nvvm.maxntid",
@@ -40,9 +40,9 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     let copies: Vec<_> =
         copies.into_iter().map(|kernel| (kernel, kernel.copy(&format!("{}$body", kernel.name())))).collect();
     for (kernel, copy) in copies {
-        OF_KERNELS.iter().for_each(|key| copy.remove_string_attribute(Place::Whole, key));
+        OF_KERNELS.iter().for_each(|key| copy.remove_string_attribute(AttributeIndex::Whole, key));
         (0..copy.parameters().count())
-            .for_each(|index| copy.remove_string_attribute(Place::Parameter(index), "nvvm.grid_constant"));
+            .for_each(|index| copy.remove_string_attribute(AttributeIndex::Parameter(index), "nvvm.grid_constant"));
         kernel.calls().into_iter().for_each(|call| call.redirect(copy));
     }
 }

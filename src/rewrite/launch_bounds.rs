@@ -6,7 +6,7 @@ use super::Rewriter;
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
 use crate::lint::kernel::{PAIRS, total};
-use crate::llvm::Place;
+use crate::llvm::AttributeIndex;
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     for kernel in rewriter.module.functions().filter(|each| each.is_kernel()) {
@@ -17,7 +17,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
             {
                 let fault = || format!("{} has both `{bound}` and `{exact}`", symbol(&kernel.name()));
                 rewriter.announce(Rule::RewriteLaunchBounds, kernel, fault, &format!("drop `{bound}`"));
-                kernel.remove_string_attribute(Place::Whole, bound);
+                kernel.remove_string_attribute(AttributeIndex::Whole, bound);
             }
         }
     }

@@ -4,7 +4,7 @@
 
 use super::{Rewriter, math};
 use crate::diagnostic::Rule;
-use crate::llvm::{Function, Instruction, Place, Type, TypeKind, Value};
+use crate::llvm::{AttributeIndex, Function, Instruction, Type, TypeKind, Value};
 use crate::target::space;
 
 /// Compares `%a` and `%b` until they differ or `END` holds, and at most `COUNT` bytes.
@@ -124,7 +124,7 @@ fn print<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>, name: &str) {
             editor.insert(call, editor.ty("double"), &[value], "%r = fpext %A %a to double\nret double %r")
         }
         TypeKind::Integer(bits @ ..32) => {
-            let has = |name| call.attributes().has(Place::Parameter(index), name);
+            let has = |name| call.attributes().has(AttributeIndex::Parameter(index), name);
             let is_unsigned = has("zeroext") || bits == 1 && !has("signext");
             editor.cast(call, if is_unsigned { "zext" } else { "sext" }, value, editor.integer(32))
         }

@@ -5,7 +5,7 @@
 
 use super::{Rewriter, denormal};
 use crate::diagnostic::Rule;
-use crate::llvm::{Flag, Instruction, Place, Type, TypeKind, Value};
+use crate::llvm::{AttributeIndex, Flag, Instruction, Type, TypeKind, Value};
 
 const UNARY: &str = "sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10";
 const BINARY: &str = "pow atan2";
@@ -81,7 +81,7 @@ fn is_native(rewriter: &Rewriter<'_, '_>, name: &str, call: Instruction<'_>, ty:
         // It becomes multiplications, unless the function is to be small.
         "powi" => {
             let is_small =
-                ["optsize", "minsize"].iter().any(|name| call.function().attributes().has(Place::Whole, name));
+                ["optsize", "minsize"].iter().any(|name| call.function().attributes().has(AttributeIndex::Whole, name));
             !is_small
                 && call.operand(1).as_integer().is_some()
                 && rewriter.module.significant_bits(call.operand(1)) < 32

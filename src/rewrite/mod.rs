@@ -136,7 +136,7 @@ impl Round {
             Self::Last => [LAST, &[]],
             Self::Before(Pass::InferAddressSpaces) => [&[inference::run], &[]],
             Self::Before(Pass::SeparateConstOffset) => [&[index::keep_constants], &[]],
-            Self::Before(Pass::StraightLineStrengthReduce) => [&[index::keep_strides], &[]],
+            Self::Before(Pass::StraightLineStrengthReduce) => [&[index::keep_negations, index::keep_strides], &[]],
             Self::Before(Pass::LoadStoreVectoriser) => [&[index::keep_apart, load_order::stay_after_acquire], &[]],
             Self::Before(Pass::LowerAggregateCopies) => [BEFORE_SELECTION, &[]],
         };

@@ -5,22 +5,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::flow::Flow;
+use super::flow::{Flow, is_local};
 use super::{Rewriter, atomic};
 use crate::diagnostic::Rule;
 use crate::llvm::{Instruction, Opcode as O, Value};
 use crate::target::space;
-
-/// Whether the object that a pointer is derived from lies in local memory, if that is known.
-pub(super) fn is_local(object: Value<'_>) -> Option<bool> {
-    match (object.ty().address_space(), object.argument_function().zip(object.as_argument())) {
-        (_, Some((function, index))) if function.attributes().byval_type(index).is_some() => Some(true),
-        (Some(space), _) if space != space::GENERIC => Some(space == space::LOCAL),
-        (_, Some((function, _))) => function.is_kernel().then_some(false),
-        _ if object.is_constant() => Some(false),
-        _ => (object.made_by() == Some(O::LLVMAlloca)).then_some(true),
-    }
-}
 
 /// Follows parameters back to the arguments of all calls.
 fn may_be_local(object: Value<'_>, is_relocatable: bool) -> bool {

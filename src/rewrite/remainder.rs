@@ -5,6 +5,7 @@
 use super::Rewriter;
 use crate::diagnostic::Rule;
 use crate::llvm::{Flag, Opcode, TypeKind};
+use crate::target::LLVM_RELEASE;
 
 /// Long division of the significands, eleven bits at a time. A remainder is exact, so `double` serves every float.
 const REMAINDER: &str = "%a_bits = bitcast double %a to i64
@@ -70,7 +71,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         rewriter.announce(
             Rule::RewriteRemainder,
             each,
-            || "LLVM computes `frem` inexactly".to_owned(),
+            || format!("LLVM {LLVM_RELEASE} computes `frem` inexactly"),
             "call an exact `fmod`",
         );
         let double = editor.ty("double");

@@ -127,16 +127,16 @@ pub(crate) fn unrounded_mad(module: &Module, origins: &Origins<'_>) -> Option<Di
     let mut first = None;
     for call in module.functions().flat_map(|function| function.instructions()).filter(|each| each.is_call()) {
         let Some((text, _)) = call.called().as_assembly() else { continue };
-        let mend = |piece: &str| {
+        let add_rounding = |piece: &str| {
             if is_unrounded(piece.trim_end_matches(is_between)) {
                 piece.replacen("mad.", "mad.rn.", 1)
             } else {
                 piece.to_owned()
             }
         };
-        let mended: String = text.split_inclusive(is_between).map(mend).collect();
-        if mended != text {
-            call.set_assembly(&mended);
+        let rounded: String = text.split_inclusive(is_between).map(add_rounding).collect();
+        if rounded != text {
+            call.set_assembly(&rounded);
             first.get_or_insert(call);
         }
     }

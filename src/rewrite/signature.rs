@@ -7,7 +7,7 @@
 use super::{Rewriter, Round, aggregate, by_value};
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
-use crate::llvm::{Attributed, Function, Instruction, Opcode, Place, Type, TypeKind, Value};
+use crate::llvm::{AttributeIndex, Attributed, Function, Instruction, Opcode, Type, TypeKind, Value};
 use crate::target::{limits, space};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +25,7 @@ enum Passing<'m> {
     InMemory,
 }
 
-struct Plan<'m> {
+struct Lowering<'m> {
     ty: Type<'m>,
     result: Passing<'m>,
     parameters: Vec<Passing<'m>>,
@@ -110,7 +110,13 @@ impl<'m> Rewriter<'_, 'm> {
     }
 
     /// `None` if nothing changes.
-    fn plan(&self, attributes: Attributed<'m>, ty: Type<'m>, is_kernel: bool, is_indirect: bool) -> Option<Plan<'m>> {
+    fn lowering(
+        &self,
+        attributes: Attributed<'m>,
+        ty: Type<'m>,
+        is_kernel: bool,
+        is_indirect: bool,
+    ) -> Option<Lowering<'m>> {
         let (result_type, types, is_variadic) = ty.signature();
         let as_integer = |ty| self.is_short_pointer(ty).then(|| Passing::Recast(self.editor.integer(32)));
         let parameter = |(index, &ty)| {
@@ -136,7 +142,7 @@ impl<'m> Rewriter<'_, 'm> {
             Passing::Placeholder(_) | Passing::InMemory => self.editor.ty("void"),
             _ => carrier((&result, result_type)),
         };
-        Some(Plan { ty: result_type.function(&types, is_variadic), result, parameters })
+        Some(Lowering { ty: result_type.function(&types, is_variadic), result, parameters })
     }
 
     /// Memory of the thread's that holds a value.
@@ -165,7 +171,7 @@ impl<'m> Rewriter<'_, 'm> {
     }
 }
 
-impl Plan<'_> {
+impl Lowering<'_> {
     fn changed(&self) -> Vec<bool> {
         self.parameters.iter().map(|&each| each != Passing::Same).collect()
     }
@@ -173,7 +179,7 @@ impl Plan<'_> {
     fn state_alignments(&self, attributes: Attributed<'_>) {
         for (index, passing) in self.parameters.iter().enumerate() {
             if let Passing::Loaded(_, alignment) = passing {
-                attributes.set_passed_alignment(Place::Parameter(index), *alignment);
+                attributes.set_passed_alignment(AttributeIndex::Parameter(index), *alignment);
             }
         }
     }
@@ -194,19 +200,19 @@ impl Plan<'_> {
 }
 
 fn function<'m>(rewriter: &Rewriter<'_, 'm>, old: Function<'m>) {
-    let Some(plan) = rewriter.plan(old.attributes(), old.value_type(), old.is_kernel(), false) else { return };
-    let (editor, (fact, cure)) = (&rewriter.editor, plan.describe());
-    let moves_bytes = plan
+    let Some(lowering) = rewriter.lowering(old.attributes(), old.value_type(), old.is_kernel(), false) else { return };
+    let (editor, (fact, cure)) = (&rewriter.editor, lowering.describe());
+    let moves_bytes = lowering
         .parameters
         .iter()
-        .chain([&plan.result])
+        .chain([&lowering.result])
         .any(|each| !matches!(each, Passing::Same | Passing::Recast(_) | Passing::Loaded(..)));
     let fault = || format!("in {}, {fact}", symbol(&old.name()));
     rewriter.announce_if_visible(moves_bytes && rewriter.is_visible(*old), Rule::RewriteSignature, old, fault, cure);
-    let new = old.retyped(plan.ty, &plan.changed());
-    plan.state_alignments(new.attributes());
+    let new = old.retyped(lowering.ty, &lowering.changed());
+    lowering.state_alignments(new.attributes());
     let Some(start) = new.instructions().next() else { return };
-    for ((&passing, was), is) in plan.parameters.iter().zip(old.parameters()).zip(new.parameters()) {
+    for ((&passing, was), is) in lowering.parameters.iter().zip(old.parameters()).zip(new.parameters()) {
         let slot = |ty, alignment: u64| {
             editor.as_pointer(start, editor.slot(start, ty, alignment.max(rewriter.layout.alignment(ty))), was.ty())
         };
@@ -228,13 +234,15 @@ fn function<'m>(rewriter: &Rewriter<'_, 'm>, old: Function<'m>) {
             Passing::InMemory => rewriter.reload(start, is, was.ty()),
         });
     }
-    let returns: Vec<_> =
-        new.instructions().filter(|each| each.opcode() == Opcode::LLVMRet && plan.result != Passing::Same).collect();
+    let returns: Vec<_> = new
+        .instructions()
+        .filter(|each| each.opcode() == Opcode::LLVMRet && lowering.result != Passing::Same)
+        .collect();
     for each in returns {
-        if let Some(place) = new.parameters().last().filter(|_| plan.result == Passing::InMemory) {
+        if let Some(place) = new.parameters().last().filter(|_| lowering.result == Passing::InMemory) {
             editor.run(each, &[each.operand(0), place], "store %A %a, ptr %b");
         }
-        each.return_instead(if let Passing::Recast(ty) = plan.result {
+        each.return_instead(if let Passing::Recast(ty) = lowering.result {
             Some(rewriter.recast(each, each.operand(0), ty))
         } else {
             None
@@ -243,15 +251,16 @@ fn function<'m>(rewriter: &Rewriter<'_, 'm>, old: Function<'m>) {
 }
 
 fn call<'m>(rewriter: &Rewriter<'_, 'm>, old: Instruction<'m>) {
-    let Some(mut plan) = rewriter.plan(old.attributes(), old.called_type(), false, old.callee().is_none()) else {
+    let Some(mut lowering) = rewriter.lowering(old.attributes(), old.called_type(), false, old.callee().is_none())
+    else {
         return;
     };
     if old.callee().is_none() {
-        let (fact, cure) = plan.describe();
+        let (fact, cure) = lowering.describe();
         rewriter.announce(Rule::RewriteSignature, old, || format!("in this call, {fact}"), cure);
     }
     rewriter.has_changed.set(true);
-    plan.parameters.resize(old.arguments().len(), Passing::Same);
+    lowering.parameters.resize(old.arguments().len(), Passing::Same);
     let pass = |(index, (passing, argument)): (usize, (&Passing<'m>, Value<'m>))| match *passing {
         Passing::Loaded(ty, _) => {
             let body = format!("%r = load %R, %A %a, align {}", old.attributes().alignment(index).unwrap_or(1));
@@ -262,12 +271,13 @@ fn call<'m>(rewriter: &Rewriter<'_, 'm>, old: Instruction<'m>) {
         Passing::InMemory => rewriter.spill(old, argument),
         _ => argument,
     };
-    let place = (plan.result == Passing::InMemory)
+    let place = (lowering.result == Passing::InMemory)
         .then(|| rewriter.editor.slot(old, old.ty(), rewriter.layout.alignment(old.ty())));
-    let arguments: Vec<_> = plan.parameters.iter().zip(old.arguments()).enumerate().map(pass).chain(place).collect();
-    let new = old.retyped_call(plan.ty, &arguments, &plan.changed());
-    plan.state_alignments(new.attributes());
-    old.replace_with(match (plan.result, place) {
+    let arguments: Vec<_> =
+        lowering.parameters.iter().zip(old.arguments()).enumerate().map(pass).chain(place).collect();
+    let new = old.retyped_call(lowering.ty, &arguments, &lowering.changed());
+    lowering.state_alignments(new.attributes());
+    old.replace_with(match (lowering.result, place) {
         (_, Some(place)) => rewriter.reload(old, place, old.ty()),
         (Passing::Placeholder(_), _) => old.ty().zero(),
         (Passing::Recast(_), _) => rewriter.recast(old, *new, old.ty()),

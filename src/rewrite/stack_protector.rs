@@ -4,20 +4,20 @@
 use super::Rewriter;
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
-use crate::llvm::{Opcode, Place};
+use crate::llvm::{AttributeIndex, Opcode};
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     for function in rewriter.module.functions() {
         for name in ["ssp", "sspstrong", "sspreq", "safestack"]
             .into_iter()
-            .filter(|name| function.attributes().has(Place::Whole, name))
+            .filter(|name| function.attributes().has(AttributeIndex::Whole, name))
         {
             // The weaker kinds do nothing in a function without a stack.
             if name == "sspreq" || function.instructions().any(|each| each.opcode() == Opcode::LLVMAlloca) {
                 let fault = || format!("{} asks for a stack protector, which NVPTX lacks", symbol(&function.name()));
                 rewriter.announce(Rule::RewriteStackProtector, function, fault, &format!("drop `{name}`"));
             }
-            function.attributes().remove(Place::Whole, name);
+            function.attributes().remove(AttributeIndex::Whole, name);
         }
     }
 }

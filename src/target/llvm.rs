@@ -1,4 +1,4 @@
-//! The LLVM that is built in. `build.rs` reads this file too.
+//! The LLVM that is built in. The build script reads this file too.
 
 /// Its major release. `docs/architecture.md` says what else to do when this changes.
 pub const LLVM_RELEASE: u32 = 22;

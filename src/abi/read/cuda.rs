@@ -1,7 +1,7 @@
 //! CUDA launches. What counts is the memory that each entry of the argument array points to: a stub's own signature
 //! is lowered for the host's calling convention, which splits some structs and drops others.
 
-use super::host::Reader;
+use super::launches::Reader;
 use crate::abi::facts::{Arguments, CudaArgument};
 use crate::llvm::{Function, Instruction, Opcode, Type, TypeKind, Value};
 

@@ -3,6 +3,7 @@
 mod cuda;
 mod device;
 mod host;
+mod launches;
 mod memory;
 mod openmp;
 mod types;

@@ -1,7 +1,7 @@
 //! OpenMP launches. The map types say which entries become parameters, and which of those go by value. The host's
 //! fallback function says so too, but it may have been inlined away.
 
-use super::host::Reader;
+use super::launches::Reader;
 use crate::abi::facts::{Arguments, Mapped, Passing};
 use crate::llvm::{Function, Instruction, Opcode, Value};
 

@@ -9,6 +9,7 @@ use clap::builder::{OsStringValueParser, TypedValueParser};
 use ptxgen::program::{Failure, path_of};
 use ptxgen::{Argument, Error, Options};
 
+use super::buffer::{Buffer, bytes_of};
 use super::element::Element;
 use super::npy;
 
@@ -19,15 +20,6 @@ pub(super) enum Spec {
     /// Zeros, if there are no bytes.
     Buffer(Element, Vec<u64>, Vec<u8>),
     File(PathBuf),
-}
-
-pub(super) struct Buffer {
-    pub(super) bytes: Vec<u8>,
-    /// How to show it. A type that ptxgen lacks is shown as bytes.
-    pub(super) element: Element,
-    pub(super) shape: Vec<u64>,
-    /// The header of the `.npy` file that it came from.
-    pub(super) header: Option<Vec<u8>>,
 }
 
 pub(super) enum Given {
@@ -91,10 +83,6 @@ impl Spec {
             }
         }
     }
-}
-
-pub(super) fn bytes_of(shape: &[u64], element_bytes: usize) -> u64 {
-    shape.iter().fold(element_bytes as u64, |product, &size| product.saturating_mul(size))
 }
 
 /// Reads the files and makes the buffers, unless they are too large to be worth trying.

@@ -1,6 +1,7 @@
 //! `ptxgen run INPUT... [launch]`
 
 mod argument;
+mod buffer;
 mod console;
 mod element;
 mod npy;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
-use super::argument::{Buffer, bytes_of};
+use super::buffer::{Buffer, bytes_of};
 use super::element::Element;
 
 pub(super) fn is_npy(path: &Path) -> bool {

@@ -1,6 +1,6 @@
 //! A buffer as a table for people. A long one shows its first and last rows, and a wide one its outer columns.
 
-use super::argument::Buffer;
+use super::buffer::Buffer;
 
 /// The elements in a line of a buffer with one dimension.
 const COLUMNS: usize = 8;

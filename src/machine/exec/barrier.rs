@@ -1,38 +1,12 @@
 //! The numbered barriers of a block, at which whole warps arrive, and the barrier of a cluster, at which threads do.
 
-use super::cluster::ClusterState;
+use super::state::{BarrierState, ClusterBarrier, ClusterState};
 use super::warp::{Group, Warp};
 use super::{Barrier, BarrierMode, Control, Executor, Fallible, Program};
 use crate::diagnostic::Rule;
 use crate::machine::limits;
 use crate::machine::race::Clock;
 use crate::machine::registers::{ALL_LANES, LANES, Mask, first_lane, lanes, mask_of};
-
-#[derive(Default)]
-pub(super) struct BarrierState {
-    /// In threads, 32 for each warp.
-    pub(super) arrived: u32,
-    /// `None` for the whole block.
-    pub(super) expected: Option<u32>,
-    /// Of the predicates of a reduction: how many hold, and how many there are.
-    votes: (u32, u32),
-    history: Clock,
-}
-
-#[derive(Default)]
-pub(super) struct Block {
-    pub(super) live_warps: u32,
-    pub(super) barriers: [BarrierState; limits::BARRIERS],
-}
-
-#[derive(Default)]
-pub(super) struct ClusterBarrier {
-    /// Whether any thread has arrived in this phase.
-    is_in_use: bool,
-    history: Clock,
-    /// The history of the last phase that is complete.
-    completed: Clock,
-}
 
 impl Program {
     pub(super) fn barrier_at(&self, group: Group) -> Option<&Barrier> {

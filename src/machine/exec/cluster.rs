@@ -1,41 +1,16 @@
 //! A cluster of blocks, which is one block unless the launch says otherwise. It stays on one core.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::barrier::{Block, ClusterBarrier};
 use super::interpret::TURN;
+use super::state::{Block, ClusterBarrier, ClusterState};
 use super::warp::{Group, Warp};
-use super::{Control, Exchange, Executor, Fallible, Fault, Grid};
+use super::{Control, Executor, Fallible, Fault, Grid};
 use crate::diagnostic::text::count;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::machine::memory::Allocation;
-use crate::machine::race::{Clock, Time};
 use crate::machine::registers::{ALL_LANES, LANES, PATTERN, Value, first_lane};
 
 /// How many places a finding on stuck threads shows.
 const PLACES: usize = 6;
-
-/// What the warps of a cluster share, beside memory.
-#[derive(Default)]
-pub(in crate::machine) struct ClusterState {
-    pub(super) blocks: Vec<Block>,
-    pub(super) barrier: ClusterBarrier,
-    /// Whether a thread has arrived somewhere or exited, so that a barrier may open.
-    pub(super) has_arrival: bool,
-    /// How many operations have run.
-    pub(super) operations: i64,
-    /// What `%clock64` reads. It advances only when it is read or a thread sleeps, so that runs repeat.
-    pub(in crate::machine) ticks: u64,
-    /// The memory that it holds.
-    bytes: u64,
-    pub(super) exchange: Exchange,
-
-    pub(in crate::machine) now: Time,
-    /// What has been released within the cluster, by word.
-    pub(super) released: FxHashMap<usize, Clock>,
-    /// The pairs of operations that have a finding.
-    pub(super) reported: FxHashSet<(u32, u32)>,
-}
 
 pub(super) struct Cluster {
     pub(super) number: u32,

@@ -15,6 +15,7 @@ mod interpret;
 mod locate;
 mod order;
 mod program;
+mod state;
 mod unwritten;
 mod warp;
 
@@ -33,7 +34,7 @@ pub(super) use warp::PendingCopy;
 use super::memory::Allocation;
 use super::registers::{Frame, FrameMut, Value};
 use super::shape::ThreadId;
-use cluster::ClusterState;
+use state::ClusterState;
 use warp::Warp;
 
 pub(super) struct Executor<'a> {

@@ -7,7 +7,7 @@ use crate::ptx::tree::{FunctionKind, OperandKind, Statement, Variable, is_extern
 use crate::target::limits;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum Scope {
     Module,
     Body,
     KernelParameter,
@@ -20,17 +20,17 @@ type Fault = (&'static str, &'static str);
 
 pub(super) fn check(checker: &mut Checker<'_, '_>) {
     let module = checker.module;
-    module.top_level_variables().for_each(|variable| one(checker, variable, Place::Module, true));
+    module.top_level_variables().for_each(|variable| one(checker, variable, Scope::Module, true));
     for function in &module.functions {
         let (results, parameters) = (&module[function.results], &module[function.parameters]);
         let has_storage = function.body.is_some();
         results
             .iter()
-            .for_each(|result| one(checker, result, Place::Result { is_alone: results.len() == 1 }, has_storage));
+            .for_each(|result| one(checker, result, Scope::Result { is_alone: results.len() == 1 }, has_storage));
         for (index, parameter) in parameters.iter().enumerate() {
             let place = match function.kind {
-                FunctionKind::Entry => Place::KernelParameter,
-                _ => Place::Parameter { is_last: index + 1 == parameters.len() },
+                FunctionKind::Entry => Scope::KernelParameter,
+                _ => Scope::Parameter { is_last: index + 1 == parameters.len() },
             };
             one(checker, parameter, place, has_storage);
         }
@@ -40,12 +40,12 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
     }
     for statement in &module.statements {
         if let Statement::Variables(variables) = *statement {
-            module[variables].iter().for_each(|variable| one(checker, variable, Place::Body, true));
+            module[variables].iter().for_each(|variable| one(checker, variable, Scope::Body, true));
         }
     }
 }
 
-fn one(checker: &mut Checker<'_, '_>, variable: &Variable, place: Place, has_storage: bool) {
+fn one(checker: &mut Checker<'_, '_>, variable: &Variable, place: Scope, has_storage: bool) {
     let fault = space(checker, variable, place)
         .or_else(|| ty(checker, variable, place))
         .or_else(|| shape(checker, variable, place));
@@ -58,7 +58,7 @@ fn one(checker: &mut Checker<'_, '_>, variable: &Variable, place: Place, has_sto
         );
     }
     let most = match variable.space {
-        Space::Param if place != Place::KernelParameter && has_storage => limits::PARAMETER_ALIGNMENT,
+        Space::Param if place != Scope::KernelParameter && has_storage => limits::PARAMETER_ALIGNMENT,
         Space::Local => limits::LOCAL_ALIGNMENT,
         _ => return,
     };
@@ -75,7 +75,7 @@ fn one(checker: &mut Checker<'_, '_>, variable: &Variable, place: Place, has_sto
     }
 }
 
-fn space(checker: &Checker<'_, '_>, variable: &Variable, place: Place) -> Option<Fault> {
+fn space(checker: &Checker<'_, '_>, variable: &Variable, place: Scope) -> Option<Fault> {
     let has = |among, keyword| checker.module.directive(among, keyword).is_some();
     let linkage = variable.linkage.map(|(linkage, _)| linkage);
     Some(match (place, variable.space) {
@@ -83,21 +83,21 @@ fn space(checker: &Checker<'_, '_>, variable: &Variable, place: Place) -> Option
         (_, Space::Tex) if !checker.is_before(1, 5) => {
             ("is in `.tex`, which PTX 1.5 removed", "write `.global .texref`")
         }
-        (Place::Module, Space::Reg | Space::Local) if !checker.is_before(3, 0) => (
+        (Scope::Module, Space::Reg | Space::Local) if !checker.is_before(3, 0) => (
             "belongs to one thread, but is declared outside any function",
             "move it into a function, or make it `.global`",
         ),
-        (Place::Module, Space::Param) => ("is a `.param` outside any function", "make it `.global` or `.const`"),
-        (Place::Body, _) if linkage.is_some() => {
+        (Scope::Module, Space::Param) => ("is a `.param` outside any function", "make it `.global` or `.const`"),
+        (Scope::Body, _) if linkage.is_some() => {
             ("has a linkage inside a function", "move the declaration to the top level")
         }
-        (Place::KernelParameter, space) if space != Space::Param => {
+        (Scope::KernelParameter, space) if space != Space::Param => {
             ("is a kernel's parameter, but no `.param`", "write `.param`")
         }
-        (Place::Parameter { .. } | Place::Result { .. }, space) if !matches!(space, Space::Param | Space::Reg) => {
+        (Scope::Parameter { .. } | Scope::Result { .. }, space) if !matches!(space, Space::Param | Space::Reg) => {
             ("is a parameter in a space that cannot hold one", "write `.param` or `.reg`")
         }
-        (Place::Result { is_alone: false }, Space::Param) => {
+        (Scope::Result { is_alone: false }, Space::Param) => {
             ("is one of several results in `.param`", "return one array of bytes")
         }
         (_, space) if space != Space::Global && linkage == Some(Linkage::Common) => {
@@ -106,14 +106,14 @@ fn space(checker: &Checker<'_, '_>, variable: &Variable, place: Place) -> Option
         (_, space) if space != Space::Global && has(variable.attributes, Keyword::Managed) => {
             ("is `.managed`, but not `.global`", "remove the attribute")
         }
-        _ if place != Place::KernelParameter && has(variable.pointer, Keyword::Ptr) => {
+        _ if place != Scope::KernelParameter && has(variable.pointer, Keyword::Ptr) => {
             ("has `.ptr`, which only a kernel's parameter can", "remove `.ptr` and what follows it")
         }
         _ => return None,
     })
 }
 
-fn ty(checker: &Checker<'_, '_>, variable: &Variable, place: Place) -> Option<Fault> {
+fn ty(checker: &Checker<'_, '_>, variable: &Variable, place: Scope) -> Option<Fault> {
     let is_vector = variable.vector.is_some_and(|(lanes, _)| matches!(lanes, 2 | 4));
     Some(match variable.ty? {
         Type::Pred if variable.space != Space::Reg => ("is a predicate in memory", "keep it in a `.u8`"),
@@ -125,7 +125,7 @@ fn ty(checker: &Checker<'_, '_>, variable: &Variable, place: Place) -> Option<Fa
             ("has a type that a `.param` cannot have", "declare it as an aligned array of `.b8`")
         }
         ty if ty.is_opaque()
-            && !matches!((place, variable.space), (Place::Module, Space::Global) | (Place::KernelParameter, _)) =>
+            && !matches!((place, variable.space), (Scope::Module, Space::Global) | (Scope::KernelParameter, _)) =>
         {
             (
                 "is a texture, sampler or surface out of place",
@@ -140,12 +140,12 @@ fn ty(checker: &Checker<'_, '_>, variable: &Variable, place: Place) -> Option<Fa
     })
 }
 
-fn shape(checker: &Checker<'_, '_>, variable: &Variable, place: Place) -> Option<Fault> {
+fn shape(checker: &Checker<'_, '_>, variable: &Variable, place: Scope) -> Option<Fault> {
     let module = checker.module;
     let sizes = &module[variable.dimensions];
-    let is_parameter = !matches!(place, Place::Module | Place::Body);
+    let is_parameter = !matches!(place, Scope::Module | Scope::Body);
     let may_lack_size =
-        is_extern(variable.linkage) || !variable.initialiser.is_empty() || place == Place::Parameter { is_last: true };
+        is_extern(variable.linkage) || !variable.initialiser.is_empty() || place == Scope::Parameter { is_last: true };
     Some(match variable.count {
         Some(_) if is_parameter || !sizes.is_empty() || !variable.initialiser.is_empty() => {
             ("is a range of names, which only plain variables can be", "declare each name on its own")

@@ -39,7 +39,7 @@ fn functions(checker: &mut Checker<'_, '_>) {
     let bodies = module.functions.iter().filter(|function| function.body.is_some()).map(|function| function.name);
     let aliases = module.directives.iter().filter(|directive| directive.keyword == Keyword::Alias);
     let aliases = aliases.filter_map(|alias| Some(module[alias.operands].first()?.at));
-    let mut settled: FxHashSet<&str> = bodies.chain(aliases).map(|name| module.text(name)).collect();
+    let mut known: FxHashSet<&str> = bodies.chain(aliases).map(|name| module.text(name)).collect();
 
     let mut first_uses = FxHashMap::default();
     for (index, binding) in checker.names.bindings.iter().enumerate() {
@@ -54,7 +54,7 @@ fn functions(checker: &mut Checker<'_, '_>) {
         let first_use = first_uses.get(name).copied();
         let is_extern = is_extern(function.linkage);
         let may_stay_undefined = is_extern && (checker.criteria.relocatable || first_use.is_none());
-        if may_stay_undefined || is_supplied(name) || !settled.insert(name) || checker.findings.is_full() {
+        if may_stay_undefined || is_supplied(name) || !known.insert(name) || checker.findings.is_full() {
             continue;
         }
         let finding =
@@ -78,12 +78,12 @@ fn variables(checker: &mut Checker<'_, '_>) {
     let module = checker.module;
     let (declared, defined): (Vec<&Variable>, Vec<_>) =
         module.top_level_variables().partition(|variable| is_extern(variable.linkage));
-    let mut settled: FxHashSet<&str> = defined.iter().map(|variable| module.text(variable.name)).collect();
+    let mut known: FxHashSet<&str> = defined.iter().map(|variable| module.text(variable.name)).collect();
     for variable in declared {
         let name = module.text(variable.name);
         let has_no_size = module.is_unsized(variable);
         // The launch gives a shared array its size.
-        if (variable.space == Space::Shared && has_no_size) || !settled.insert(name) || checker.findings.is_full() {
+        if (variable.space == Space::Shared && has_no_size) || !known.insert(name) || checker.findings.is_full() {
             continue;
         }
         let message = format!("the variable {} is `.extern` but never defined", symbol(name));

@@ -2,6 +2,7 @@
 //!
 //! A module uses few opcodes, so the rows of each are read only when it is first looked up.
 
+pub(super) mod choice;
 pub(super) mod data_type;
 pub(super) mod pattern;
 #[cfg(test)]

@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use super::choice::{Named, SlotName};
 use super::data_type::{Class, DataType};
-use super::row::{Filling, SlotName};
 use super::source;
 use crate::ptx::keywords::{Space, Type};
 
@@ -125,10 +125,10 @@ impl<T> Given<T> {
 impl Given<Space> {
     /// `None` for the generic space.
     #[inline]
-    pub(in crate::ptx) fn space(self, filling: &Filling<'_>) -> Option<Space> {
+    pub(in crate::ptx) fn space(self, named: &Named) -> Option<Space> {
         match self {
             Self::Fixed(space) => Some(space),
-            Self::Slot(name) => filling.get(name)?.space,
+            Self::Slot(name) => named.get(name)?.space,
         }
     }
 }
@@ -181,8 +181,8 @@ impl Pattern {
 
     /// Whether these modifiers have the operand.
     #[inline]
-    pub(in crate::ptx) fn applies(&self, filling: &Filling<'_>) -> bool {
-        self.condition.is_none_or(|(name, is_filled)| filling.get(name).is_some() == is_filled)
+    pub(in crate::ptx) fn applies(&self, named: &Named) -> bool {
+        self.condition.is_none_or(|(name, is_filled)| named.get(name).is_some() == is_filled)
     }
 }
 
@@ -234,12 +234,10 @@ impl Value {
     }
 
     #[inline]
-    pub(in crate::ptx) fn data_type(&self, filling: &Filling<'_>) -> DataType {
+    pub(in crate::ptx) fn data_type(&self, named: &Named) -> DataType {
         let ty = match self.ty {
             Given::Fixed(ty) => ty,
-            Given::Slot(name) => {
-                filling.get(name).and_then(|choice| choice.ty).unwrap_or(DataType::declared(Type::B32))
-            }
+            Given::Slot(name) => named.get(name).and_then(|choice| choice.ty).unwrap_or(DataType::declared(Type::B32)),
         };
         match (self.form, ty.class, ty.bits) {
             (Form::Packed | Form::Word, Class::Float, 16) => DataType::declared(Type::F16x2),
@@ -256,12 +254,12 @@ impl Value {
     }
 
     /// An empty slot counts as 1, and a fraction is rounded up.
-    pub(in crate::ptx) fn lengths(&self, filling: &Filling<'_>) -> impl Iterator<Item = u32> {
+    pub(in crate::ptx) fn lengths(&self, named: &Named) -> impl Iterator<Item = u32> {
         self.lengths.iter().map(|factors| {
             factors.iter().fold(1, |product, factor| {
                 let number = match factor.number {
                     Given::Fixed(number) => number,
-                    Given::Slot(name) => filling.get(name).map_or(1, |choice| choice.number),
+                    Given::Slot(name) => named.get(name).map_or(1, |choice| choice.number),
                 };
                 match factor.operator {
                     '/' => u32::div_ceil(product, number),

@@ -1,5 +1,6 @@
 //! One form of an instruction, and how the modifiers of a mnemonic fill its slots.
 
+use super::choice::{Choice, Named, SlotName};
 use super::data_type::DataType;
 use super::pattern::Pattern;
 use super::source;
@@ -32,19 +33,6 @@ pub(in crate::ptx) struct Slot {
     marks: u128,
 }
 
-/// A capital letter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::ptx) struct SlotName(u8);
-
-#[derive(Debug)]
-pub(in crate::ptx) struct Choice {
-    pub(in crate::ptx) word: &'static str,
-    pub(in crate::ptx) number: u32,
-    pub(in crate::ptx) ty: Option<DataType>,
-    pub(in crate::ptx) space: Option<Space>,
-    pub(in crate::ptx) requirement: Option<&'static Requirement>,
-}
-
 /// The modifiers of one mnemonic in the slots of a row.
 #[derive(Clone)]
 pub(in crate::ptx) struct Filling<'t> {
@@ -53,16 +41,7 @@ pub(in crate::ptx) struct Filling<'t> {
     pub(in crate::ptx) choices: Vec<Option<&'static Choice>>,
     /// The indices of the words that have no place in the row.
     pub(in crate::ptx) strays: Vec<usize>,
-    named: [Option<&'static Choice>; 26],
-}
-
-impl SlotName {
-    pub(super) fn parse(text: &str) -> Option<Self> {
-        match text.as_bytes() {
-            [letter @ b'A'..=b'Z'] => Some(Self(letter - b'A')),
-            _ => None,
-        }
-    }
+    named: Named,
 }
 
 impl Row {
@@ -106,7 +85,7 @@ impl Row {
     /// Puts each word from `first` on into the first free slot that has it.
     pub(in crate::ptx) fn fill(&self, words: &[&str], first: usize) -> Filling<'_> {
         let mut filling =
-            Filling { row: self, choices: vec![None; self.slots.len()], strays: Vec::new(), named: [None; 26] };
+            Filling { row: self, choices: vec![None; self.slots.len()], strays: Vec::new(), named: Named::default() };
         let mut first_open = [0; 4];
         for (index, &word) in words.iter().enumerate().skip(first) {
             let place = self.slots.iter().enumerate().find_map(|(place, slot)| {
@@ -120,7 +99,7 @@ impl Row {
             };
             filling.choices[place] = Some(choice);
             if let Some(SlotName(name)) = self.slots[place].name {
-                filling.named[usize::from(name)] = Some(choice);
+                filling.named.0[usize::from(name)] = Some(choice);
             }
             if let Some(sequence) = choice.sequence() {
                 first_open[sequence] = place;
@@ -206,12 +185,15 @@ impl Choice {
     }
 }
 
-impl Filling<'_> {
-    #[inline]
-    pub(in crate::ptx) fn get(&self, SlotName(name): SlotName) -> Option<&'static Choice> {
-        self.named[usize::from(name)]
-    }
+impl std::ops::Deref for Filling<'_> {
+    type Target = Named;
 
+    fn deref(&self) -> &Named {
+        &self.named
+    }
+}
+
+impl Filling<'_> {
     /// The slots that must be filled and are not.
     pub(in crate::ptx) fn gaps(&self) -> impl Iterator<Item = &'static Slot> {
         let slots = self.row.slots.iter().zip(&self.choices);

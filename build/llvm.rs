@@ -1,8 +1,10 @@
-//! Finds LLVM 22, compiles the C++ shim against it, and links the parts in use statically.
+//! Finds LLVM, compiles the C++ shim against it, and links the parts in use statically.
 
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+
+use crate::release::LLVM_RELEASE;
 
 /// llvm-sys reads the same variable, so one setting serves both.
 const PREFIX_VARIABLE: &str = "LLVM_SYS_221_PREFIX";
@@ -12,12 +14,10 @@ const SHIM: [&str; 5] =
     ["src/llvm/shim.cpp", "src/llvm/analysis.cpp", "src/llvm/edit.cpp", "src/llvm/passes.cpp", "src/llvm/pieces.cpp"];
 const CONSTRUCTORS: &str = "src/llvm/constructors.ld";
 
-fn main() -> ExitCode {
+pub(crate) fn build_and_link() -> ExitCode {
     for file in SHIM.iter().chain(&["src/llvm/shim.h", CONSTRUCTORS]) {
         println!("cargo::rerun-if-changed={file}");
     }
-    // The catalogue is built in.
-    println!("cargo::rerun-if-changed=ll-samples");
     println!("cargo::rerun-if-env-changed={PREFIX_VARIABLE}");
     if let Err(message) = find_llvm().and_then(|llvm| build(&llvm)) {
         println!("cargo::error={message}");
@@ -35,28 +35,33 @@ fn query(program: &Path, arguments: &[&str]) -> Result<String, String> {
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
-/// The `llvm-config` of release 22. The plain name often belongs to another release.
+/// The `llvm-config` of the right release. The plain name often belongs to another release.
 fn find_llvm() -> Result<PathBuf, String> {
     let under = |prefix| PathBuf::from(prefix).join("bin/llvm-config");
     let candidates: Vec<PathBuf> = match env::var_os(PREFIX_VARIABLE) {
         Some(prefix) => vec![under(prefix)],
-        None => ["llvm-config-22", "llvm-config", "/usr/lib/llvm-22/bin/llvm-config"]
-            .into_iter()
-            .map(PathBuf::from)
-            .chain(env::var_os("CONDA_PREFIX").map(under))
-            .collect(),
+        None => [
+            format!("llvm-config-{LLVM_RELEASE}"),
+            "llvm-config".to_owned(),
+            format!("/usr/lib/llvm-{LLVM_RELEASE}/bin/llvm-config"),
+        ]
+        .into_iter()
+        .map(PathBuf::from)
+        .chain(env::var_os("CONDA_PREFIX").map(under))
+        .collect(),
     };
     let mut seen = Vec::new();
     for candidate in candidates {
         match query(&candidate, &["--version"]) {
-            Ok(version) if version.starts_with("22.") => return Ok(candidate),
+            Ok(version) if version.starts_with(&format!("{LLVM_RELEASE}.")) => return Ok(candidate),
             Ok(version) => seen.push(format!("{} is {version}", candidate.display())),
             Err(_) => seen.push(format!("{} does not run", candidate.display())),
         }
     }
     Err(format!(
-        "ptxgen needs LLVM 22 to build ({}). Run scripts/build, or install Debian's llvm-22-dev or conda-forge's \
-         llvmdev=22, or set {PREFIX_VARIABLE} to the folder that holds bin/llvm-config.",
+        "ptxgen needs LLVM {LLVM_RELEASE} to build ({}). Run scripts/build, or install Debian's llvm-{LLVM_RELEASE}-dev or \
+         conda-forge's llvmdev={LLVM_RELEASE}, or set {PREFIX_VARIABLE} to the folder that holds bin/llvm-config. \
+         With --no-default-features it needs none, and only checks and runs PTX.",
         seen.join("; ")
     ))
 }

@@ -91,11 +91,8 @@ fn build(llvm: &Path) -> Result<(), String> {
         link_system_library(name, &folder, shim.get_compiler().path());
     }
     let absolute = |file| std::path::absolute(file).map_err(|error| error.to_string());
-    let savings = [
-        "-Wl,-z,keep-text-section-prefix".to_owned(),
-        "-Wl,--icf=all".to_owned(),
-        format!("-T{}", absolute(CONSTRUCTORS)?.display()),
-    ];
+    // `src/startup.rs` has the gain of each.
+    let savings = ["-Wl,--icf=all".to_owned(), format!("-T{}", absolute(CONSTRUCTORS)?.display())];
     for argument in savings.iter().filter(|argument| linker_takes(argument)) {
         println!("cargo::rustc-link-arg-bins={argument}");
     }

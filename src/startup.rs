@@ -1,4 +1,13 @@
 //! What the program, and not the library, changes about its own process for speed.
+//!
+//! Each gain is in wall time, against a release build that lacks that one change. The jobs are compiling
+//! `ll-samples/saxpy.ll`, checking its PTX, and compiling a module that calls libdevice at `-O3`.
+//!
+//! | Change | Where | Small kernel | PTX | libdevice |
+//! | --- | --- | --- | --- | --- |
+//! | mimalloc, for LLVM too | here | 9% | none | 6% |
+//! | Only a worker runs LLVM's constructors | `llvm/constructors.ld` | 10% | 24% | 4% |
+//! | Identical functions are folded | `--icf=all` in `build/llvm.rs` | 2% | none | 3% |
 
 #![expect(unsafe_code, reason = "this module replaces parts of the C runtime")]
 

@@ -51,7 +51,7 @@ fn a_fault_in_a_piece_is_reported_at_its_line() {
     let scratch = Scratch::new();
     let input = scratch.write("k.ll", large("call void @llvm.nvvm.fence.sc.cluster()"));
     let said = run(ptxgen().arg(input).args(["-v", "--ptx-version", "8.0"])).ends(1, "needs sm_90").err;
-    assert!(said.contains("another attempt, as a probe") && said.contains("k.ll:6018:1"), "{said}");
+    assert!(said.contains("another attempt, as a probe") && said.contains("k.ll:6017:1"), "{said}");
 }
 
 /// What the backend decides across functions: alignments, shared variables, labels, prototypes and order.

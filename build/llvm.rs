@@ -10,8 +10,14 @@ use crate::release::LLVM_RELEASE;
 const PREFIX_VARIABLE: &str = "LLVM_SYS_221_PREFIX";
 /// `executionengine` is there because inkwell refers to it.
 const COMPONENTS: [&str; 6] = ["nvptx", "irreader", "passes", "linker", "bitwriter", "executionengine"];
-const SHIM: [&str; 5] =
-    ["src/llvm/shim.cpp", "src/llvm/analysis.cpp", "src/llvm/edit.cpp", "src/llvm/passes.cpp", "src/llvm/pieces.cpp"];
+const SHIM: [&str; 6] = [
+    "src/llvm/shim.cpp",
+    "src/llvm/analysis.cpp",
+    "src/llvm/edit.cpp",
+    "src/llvm/inspect.cpp",
+    "src/llvm/passes.cpp",
+    "src/llvm/pieces.cpp",
+];
 const CONSTRUCTORS: &str = "src/llvm/constructors.ld";
 
 pub(crate) fn build_and_link() -> ExitCode {

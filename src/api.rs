@@ -1,7 +1,7 @@
 //! The functions of the library. Each hands its job to the driver, and turns a failure into an [`Error`].
 
 use crate::abi::Listing;
-use crate::driver::{self, Execution, Layouts, Outcome};
+use crate::driver::{self, Execution, Layouts, Outcome, Verification};
 use crate::error::Error;
 use crate::files::Input;
 use crate::history;
@@ -82,6 +82,32 @@ pub fn run(
     options: &Options,
 ) -> Result<Execution, Error> {
     Ok(driver::run(inputs, launch, arguments, options)?)
+}
+
+/// Runs the IR of each kernel as it was read, and its PTX, on the same launches, and compares what the host can see.
+///
+/// The PTX is `against`, or else what [`compile`] makes of the inputs. What `launch` leaves open is made up from
+/// [`Options::seed`], and so are the arguments unless they are given. Buffers that are given stay as they are.
+///
+/// ```
+/// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// use ptxgen::{Agreement, Input, Launch, Options};
+/// ptxgen::serve_if_worker();
+///
+/// let ir = "define ptx_kernel void @k(i32 %x, ptr %out) {\n %y = mul i32 %x, 3\n store i32 %y, ptr %out\n ret void\n}";
+/// let verification = ptxgen::verify([Input::new("k.ll", ir)?], None, &Launch::default(), None, &Options::default())?;
+/// assert_eq!(verification.kernels()[0].agreement, Agreement::Agrees);
+/// # Ok(())
+/// # }
+/// ```
+pub fn verify(
+    inputs: impl IntoIterator<Item = Input>,
+    against: Option<Input>,
+    launch: &Launch,
+    arguments: Option<&[Argument<'_>]>,
+    options: &Options,
+) -> Result<Verification, Error> {
+    Ok(driver::verify(inputs, against, (launch, arguments), options)?)
 }
 
 /// Lets a program with several threads use this library. Call it first in `main`.

@@ -3,7 +3,8 @@
 //!
 //! [`compile`] and [`check`] take [`Input`]s and [`Options`], and give an [`Outcome`]: the output,
 //! if there is any, and a [`Diagnostic`] for each finding. A fault in an input is never an `Err`;
-//! an [`Error`] means that the options or the environment are at fault. [`run`] executes a kernel on the CPU.
+//! an [`Error`] means that the options or the environment are at fault. [`run`] executes a kernel on the CPU,
+//! and [`verify`] holds its PTX against its IR.
 //!
 //! ```
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -59,11 +60,12 @@ mod settings;
 mod sys;
 mod target;
 mod toolchain;
+mod verify;
 
 pub use abi::Listing;
-pub use api::{check, check_linked, compile, layouts, llvm_version, run, serve_if_worker, upgrade};
+pub use api::{check, check_linked, compile, layouts, llvm_version, run, serve_if_worker, upgrade, verify};
 pub use diagnostic::{Diagnostic, Location, Rule, Severity, UnknownName};
-pub use driver::{Execution, Layouts, Outcome, Status};
+pub use driver::{Agreement, Execution, KernelVerdict, Layouts, Outcome, Status, Verification};
 pub use error::Error;
 pub use files::{Input, write_atomically};
 pub use machine::{Argument, Launch};
@@ -74,8 +76,8 @@ pub use toolchain::{Libdevice, Ptxas};
 /// What the `ptxgen` program needs beyond the library. It is no part of the API, and changes without notice.
 #[doc(hidden)]
 pub mod program {
-    pub use crate::diagnostic::text::printable;
-    pub use crate::driver::{compile, layouts, room_for_buffers, run_observed, upgrade};
+    pub use crate::diagnostic::text::{printable, quoted};
+    pub use crate::driver::{compile, layouts, room_for_buffers, run_observed, upgrade, verify};
     pub use crate::error::{Failure, Message};
     pub use crate::files::{check_outputs, depfile};
     pub use crate::gate::{Layer, Level, Request, Resource, Shard, run as gate};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use ptxgen::Input;
 use ptxgen::program::Failure;
 
-use super::flags::JobFlags;
+use super::flags::{EffortFlags, JobFlags};
 use super::{Exit, after_help, print};
 
 const EXAMPLES: &str = "\
@@ -15,18 +15,24 @@ Examples:
 
 The status is 0 once the table is printed, whatever it says.";
 
-/// Compile one input with each llc that is installed, or each that --llc names, and show where the outcome changes
+/// Compile and verify one input with each llc that is installed, or each that --llc names, and show where the outcome changes
 #[derive(clap::Args)]
 #[command(after_help = after_help(EXAMPLES), args_override_self = true)]
 pub(super) struct Arguments {
     /// LLVM IR, as text or bitcode; `-` is standard input
     input: PathBuf,
     #[command(flatten)]
+    effort: EffortFlags,
+    #[command(flatten)]
     job: JobFlags,
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let named = arguments.job.other_llc.clone();
-    let table = ptxgen::program::bisect(&Input::read(arguments.input)?, &named, &arguments.job.into_options()?)?;
+    let table = ptxgen::program::bisect(
+        &Input::read(arguments.input)?,
+        &named,
+        &arguments.effort.apply(arguments.job.into_options()?),
+    )?;
     print::result(table.to_string()).map(|()| Exit::Success)
 }

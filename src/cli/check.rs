@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use ptxgen::program::{self, Failure, Request, Resource, Shard, Streams, Verdict, Writer};
 
-use super::flags::JobFlags;
+use super::flags::{EffortFlags, JobFlags};
 use super::{Exit, after_help, print};
 
 const EXAMPLES: &str = "\
@@ -14,6 +14,7 @@ Examples:
   ptxgen check build/ --arch sm_60,sm_90 --cuda 12.9 --format github
   ptxgen check build/ --baseline ptxgen-baseline.json --update-baseline
   ptxgen check build/ --budget shared=16384 --budget registers=64 --resources
+  ptxgen check build/ --verify -O3
   ptxgen check --link kernel.ptx library.ptx";
 
 /// The CI gate: judge PTX as ptxas would, and IR by compiling it
@@ -53,6 +54,11 @@ pub(super) struct Arguments {
     /// Take the files as one program, and check their symbols against each other; implies -c
     #[arg(long, conflicts_with_all = ["host", "shard", "resources", "budget", "baseline", "update_baseline"])]
     link: bool,
+    /// Also run the IR and the PTX of each kernel on launches that are made up, and compare
+    #[arg(long)]
+    verify: bool,
+    #[command(flatten)]
+    effort: EffortFlags,
     #[command(flatten)]
     job: JobFlags,
 }
@@ -92,6 +98,8 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let format = program::Format::from(arguments.format);
     let (mut flags, options) = arguments.job.into_layer()?;
     (flags.host, flags.budgets) = (arguments.host, arguments.budget.into_iter().collect());
+    let EffortFlags { seed, launches } = arguments.effort;
+    (flags.verify, flags.seed, flags.launches) = (arguments.verify.then_some(true), seed, launches);
     let Arguments { paths, config, no_config, baseline, update_baseline, shard, link, resources, .. } = arguments;
     let color = format == program::Format::Human && print::wants_color();
     let request =

@@ -1,7 +1,7 @@
 //! The flags that several subcommands share, and the options that they resolve to.
 
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -34,6 +34,24 @@ impl ToolFlags {
             Some(path) if path != "auto" => PtxasChoice::Path(path.into()),
             _ => PtxasChoice::Auto,
         };
+        options
+    }
+}
+
+/// Which launches are made up to verify a kernel.
+#[derive(clap::Args)]
+pub(super) struct EffortFlags {
+    /// Make up other launches [default: 0]
+    #[arg(long, value_name = "N", help_heading = "Verifying")]
+    pub(super) seed: Option<u64>,
+    /// How many launches to make up for each kernel; this also lets each run longer [default: what fits into a second]
+    #[arg(long, value_name = "N", help_heading = "Verifying")]
+    pub(super) launches: Option<NonZeroU32>,
+}
+
+impl EffortFlags {
+    pub(super) fn apply(self, mut options: Options) -> Options {
+        (options.seed, options.launches) = (self.seed.unwrap_or(0), self.launches);
         options
     }
 }

@@ -14,6 +14,7 @@ mod reduce;
 mod repro;
 mod run;
 mod upgrade;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -25,7 +26,8 @@ Examples:
   ptxgen main.bc lib.ll --arch sm_90 -O3 -o all.ptx
   ptxgen kernel.ll -mcpu=sm_80 -mattr=+ptx78 --emit cubin -o kernel.cubin
   ptxgen check build/
-  ptxgen run kernel.ll --block 64 --arg f32[64]";
+  ptxgen run kernel.ll --block 64 --arg f32[64]
+  ptxgen verify kernel.ll -O3";
 
 const STATUSES: &str = "\
 Exit status:
@@ -61,6 +63,7 @@ struct Plain {
 enum Command {
     Check(Box<check::Arguments>),
     Run(Box<run::Arguments>),
+    Verify(Box<verify::Arguments>),
     Abi(Box<abi::Arguments>),
     Upgrade(upgrade::Arguments),
     Repro(repro::Arguments),
@@ -113,6 +116,7 @@ pub(crate) fn run() -> Exit {
             None => compile::run(arguments.compile),
             Some(Command::Check(arguments)) => check::run(*arguments),
             Some(Command::Run(arguments)) => run::run(*arguments),
+            Some(Command::Verify(arguments)) => verify::run(*arguments),
             Some(Command::Abi(arguments)) => abi::run(*arguments),
             Some(Command::Upgrade(arguments)) => upgrade::run(arguments),
             Some(Command::Repro(arguments)) => repro::run(arguments),

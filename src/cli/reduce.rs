@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use ptxgen::program::{Failure, printable};
+use ptxgen::program::{Failure, printable, quoted};
 use ptxgen::{Input, Rule};
 
-use super::flags::JobFlags;
+use super::flags::{EffortFlags, JobFlags};
 use super::{Exit, after_help, print};
 
 const EXAMPLES: &str = "\
@@ -16,7 +16,7 @@ Examples:
 
 The status is 0 once the module is written.";
 
-/// Find the smallest module that gives the same finding or crash, with llvm-reduce
+/// Find the smallest module that gives the same finding, crash or wrong value, with llvm-reduce
 #[derive(clap::Args)]
 #[command(after_help = after_help(EXAMPLES), args_override_self = true)]
 pub(super) struct Arguments {
@@ -29,22 +29,20 @@ pub(super) struct Arguments {
     #[arg(long)]
     rule: Option<Rule>,
     #[command(flatten)]
+    effort: EffortFlags,
+    #[command(flatten)]
     job: JobFlags,
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
     ptxgen::program::check_outputs(&[&arguments.output], std::slice::from_ref(&arguments.input))?;
-    let (input, options) = (Input::read(arguments.input)?, arguments.job.into_options()?);
+    let (input, options) = (Input::read(arguments.input)?, arguments.effort.apply(arguments.job.into_options()?));
     let progress = |lines| print::remark(&format!("down to {lines} lines\n"));
     let reduced = ptxgen::program::reduce(input, arguments.rule, &options, progress)?;
     print::output(&arguments.output, &reduced.text)?;
     let file =
         if arguments.output == Path::new("-") { "reduced.ll".into() } else { arguments.output.to_string_lossy() };
-    let quote = |word: &str| match word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-+=_./".contains(&byte)) {
-        true => word.to_owned(),
-        false => shlex::try_quote(word).unwrap_or_default().into_owned(),
-    };
-    let words: Vec<_> = reduced.command.iter().map(String::as_str).chain([&*file, "-o", "-"]).map(quote).collect();
+    let words: Vec<_> = reduced.command.iter().map(String::as_str).chain([&*file, "-o", "-"]).map(quoted).collect();
     print::remark(&format!("it still gives {}\nfor a bug report: {}\n", printable(&reduced.finding), words.join(" ")));
     Ok(Exit::Success)
 }

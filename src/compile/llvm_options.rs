@@ -14,17 +14,24 @@ pub(super) fn set_the_users(llvm: &mut Llvm, context: &Context<'_>) -> Result<()
     })
 }
 
-/// Precision is IEEE unless the module or the options ask for less. libdevice picks its code by `__nvvm_reflect`, and
-/// LLVM answers 0 for any key that it was not given, which for these keys means "approximate".
-pub(super) fn set_ours(llvm: &mut Llvm, context: &Context<'_>, module: &Module, header: &Header) {
-    let codegen = &context.settings.codegen;
+/// Why to flush to zero, to approximate square roots and to approximate division, where there is a reason.
+pub(super) fn precision(codegen: &Codegen, module: &Module) -> [Option<&'static str>; 3] {
     let asked = |option: bool, flag: &str, value: u64| match option {
         true => Some("given as an option"),
         false => (module.flag(flag) == Some(value)).then_some("a module flag asks for it"),
     };
-    let flush = asked(codegen.flush_to_zero, "nvvm-reflect-ftz", 1);
-    let sqrt = asked(codegen.approximate_sqrt, "nvvm-reflect-prec-sqrt", 0);
-    let division = asked(codegen.approximate_division, "nvvm-reflect-prec-div", 0);
+    [
+        asked(codegen.flush_to_zero, "nvvm-reflect-ftz", 1),
+        asked(codegen.approximate_sqrt, "nvvm-reflect-prec-sqrt", 0),
+        asked(codegen.approximate_division, "nvvm-reflect-prec-div", 0),
+    ]
+}
+
+/// Precision is IEEE unless the module or the options ask for less. libdevice picks its code by `__nvvm_reflect`, and
+/// LLVM answers 0 for any key that it was not given, which for these keys means "approximate".
+pub(super) fn set_ours(llvm: &mut Llvm, context: &Context<'_>, module: &Module, header: &Header) {
+    let codegen = &context.settings.codegen;
+    let [flush, sqrt, division] = precision(codegen, module);
     for (what, why) in [("flush to zero", flush), ("approximate square root", sqrt), ("approximate division", division)]
     {
         why.inspect(|why| context.chose(what, why));

@@ -9,6 +9,8 @@ mod describe;
 #[cfg(feature = "llvm")]
 mod emit;
 #[cfg(feature = "llvm")]
+mod export;
+#[cfg(feature = "llvm")]
 mod libdevice;
 #[cfg(feature = "llvm")]
 mod llvm_options;

@@ -10,6 +10,7 @@ use crate::error::Message;
 use crate::ptx;
 use crate::settings::Settings;
 use crate::target::{Gpu, PtxVersion};
+use crate::verify::Program;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Request<'a> {
@@ -34,6 +35,8 @@ pub(crate) enum Task {
     Host(Option<String>),
     /// Prints a module of any target.
     Upgrade,
+    /// Sends each kernel as it was read. With `fuses`, any multiplication may be fused into an addition.
+    Export { fuses: bool },
 }
 
 /// A run that is to find where a fault lies. Symbols and instructions are numbered from 1, and the PTX has those
@@ -68,6 +71,7 @@ pub(crate) enum Event {
     Target(Target),
     Device(Box<facts::Device>),
     Host(Box<facts::Host>),
+    Programs(Vec<Program>),
     /// Code is being generated in pieces.
     Divided,
     Sites {
@@ -136,6 +140,7 @@ pub(crate) enum Stage {
     Verify(FileId),
     Link,
     Describe,
+    Export,
     Rewrite,
     Libdevice,
     Optimise,
@@ -152,6 +157,7 @@ impl Stage {
             Self::Verify(file) => format!("verifying {}", sources.get(file).name),
             Self::Link => "linking".to_owned(),
             Self::Describe => "its layouts were being read".to_owned(),
+            Self::Export => "its kernels were being read for verifying".to_owned(),
             Self::Rewrite => "the IR was being checked and rewritten".to_owned(),
             Self::Libdevice => "linking libdevice".to_owned(),
             Self::Optimise => "optimising".to_owned(),

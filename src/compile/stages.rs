@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::protocol::{Event, Product, Request, Stage, Stop, Target, Task};
 use super::target::{self, Header};
-use super::{describe, emit, libdevice, llvm_options, load, probe, rules};
+use super::{describe, emit, export, libdevice, llvm_options, load, probe, rules};
 use crate::diagnostic::{FileId, Rule};
 use crate::lint::Undefined;
 use crate::llvm::{Llvm, Module};
@@ -20,6 +20,7 @@ pub(crate) fn run(request: &Request<'_>, report: &dyn Fn(Event)) {
     let result = match &request.task {
         Task::Host(wanted) => describe::host(context, wanted.as_deref()),
         Task::Upgrade => load::as_it_is(context, FileId(0)).map(|(module, _)| context.end(Product::of(module.print()))),
+        Task::Export { fuses } => export::export(context, *fuses),
         _ => compile(&mut llvm, context, request),
     };
     if let Err(stop) = result {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::text::nearest;
 use super::{Diagnostic, Severity};
 
-const PAGES: [&str; 10] = [
+const PAGES: [&str; 11] = [
     include_str!("../../docs/rules/ir.md"),
     include_str!("../../docs/rules/lints.md"),
     include_str!("../../docs/rewrites.md"),
@@ -20,6 +20,7 @@ const PAGES: [&str; 10] = [
     include_str!("../../docs/rules/instructions.md"),
     include_str!("../../docs/rules/modules.md"),
     include_str!("../../docs/rules/running.md"),
+    include_str!("../../docs/rules/verifying.md"),
 ];
 
 macro_rules! rules {
@@ -180,6 +181,10 @@ rules! {
     EndlessKernel = "endless-kernel",
     UndefinedBehaviour = "undefined-behaviour",
     UnsupportedInstruction = "unsupported-instruction",
+
+    // docs/rules/verifying.md
+    WrongCode = "wrong-code",
+    Unverified = "unverified",
 }
 
 impl Rule {

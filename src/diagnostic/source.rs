@@ -111,6 +111,11 @@ impl Sources {
         shift
     }
 
+    /// A copy of the files that come before one.
+    pub(crate) fn before(&self, file: FileId) -> Self {
+        Self(self.0[..file.0 as usize].to_vec())
+    }
+
     /// What [`Self::add`] will return next.
     pub(crate) fn next_file(&self) -> FileId {
         FileId(self.0.len() as u32)

@@ -11,7 +11,7 @@ use crate::toolchain::{Assembly, dropped_gpu};
 impl Driver {
     /// What the validator is to imitate.
     pub(super) fn criteria(&self, arch: Option<Gpu>) -> ptx::Criteria {
-        let Settings { codegen, rules, limits } = &self.settings;
+        let Settings { codegen, rules, limits, .. } = &self.settings;
         ptx::Criteria {
             arch,
             cuda: rules.cuda.or_else(|| self.ptxas.as_ref()?.cuda()),
@@ -30,7 +30,7 @@ impl Driver {
         gpu: Gpu,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<Assembly, Error> {
-        let Settings { codegen, rules, limits } = &self.settings;
+        let Settings { codegen, rules, limits, .. } = &self.settings;
         let Some(ptxas) = self.ptxas.as_ref().filter(|_| !diagnostics.iter().any(Diagnostic::is_error)) else {
             let named = rules.cuda.filter(|_| codegen.arch.is_some());
             if let Some((cuda, arch)) =

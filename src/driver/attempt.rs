@@ -10,6 +10,7 @@ use crate::isolate::worker::{self, Job};
 use crate::settings::Emit;
 use crate::sys::process::{Child, End};
 use crate::toolchain::Usage;
+use crate::verify::Program;
 
 /// Up to this much input, setting LLVM up and touching fresh memory are a large share of a job.
 const LIGHT_BYTES: usize = 1 << 18;
@@ -51,6 +52,7 @@ pub(super) struct Attempt {
     /// What the task asked for.
     pub(super) device: Option<Box<facts::Device>>,
     pub(super) host: Option<Box<facts::Host>>,
+    pub(super) programs: Vec<Program>,
     pub(super) product: Option<Product>,
     /// Where the optimiser or the backend gave up, if the module may be the cause.
     pub(super) failed_in: Option<Stage>,
@@ -85,6 +87,7 @@ impl Driver {
                 }
                 Event::Device(facts) => attempt.device = Some(facts),
                 Event::Host(facts) => attempt.host = Some(facts),
+                Event::Programs(programs) => attempt.programs = programs,
                 Event::Divided => attempt.was_divided = true,
                 Event::End(Ok(product)) => attempt.product = Some(product),
                 Event::End(Err(Stop::Rejected)) => {}

@@ -8,7 +8,6 @@ use rustc_hash::FxHashSet;
 use super::Driver;
 use crate::compile::{Probe, Request, Site, Task};
 use crate::diagnostic::{Allowed, Diagnostic, Rule, Sources, Span};
-use crate::files::Input;
 use crate::machine::Finding;
 use crate::ptx::tree::{Extent, Statement};
 use crate::ptx::{self, Module, Resolved};
@@ -43,17 +42,16 @@ fn twin(module: &Module<'_>, offset: u32, probe: &Module<'_>) -> Option<u64> {
 }
 
 impl<'a> Blame<'a> {
-    /// `compiled` has the inputs that the first unit was compiled from, and its version.
+    /// `compiled` has the version of the first unit, if that was compiled from the files before it.
     pub(super) fn new(
         units: &'a [Resolved<'a>],
         sources: &'a Sources,
-        compiled: Option<(Vec<Input>, PtxVersion)>,
+        compiled: Option<PtxVersion>,
         driver: &Driver,
     ) -> Self {
         // If the probe fails, the findings still have their places in the PTX.
-        let probe = compiled.and_then(|(inputs, version)| {
-            let mut ir = Sources::default();
-            inputs.into_iter().for_each(|input| _ = ir.add(input.into_ir()));
+        let probe = compiled.and_then(|version| {
+            let ir = sources.before(units[0].file);
             let request =
                 Request { version: Some(version), probe: Some(Probe::Whole), ..driver.request(&ir, Task::Compile) };
             let attempt = driver.attempt(&request).ok()?;

@@ -13,9 +13,11 @@ mod locate;
 mod narrow;
 pub(crate) mod other_llc;
 mod outcome;
+mod replay;
 mod retry;
 mod run;
 mod timing;
+mod verify;
 mod versions;
 
 use std::borrow::Cow;
@@ -28,6 +30,7 @@ pub use layouts::{Layouts, layouts};
 pub use outcome::{Outcome, Status};
 pub(crate) use run::run;
 pub use run::{Execution, room_for_buffers, run_observed};
+pub use verify::{Agreement, KernelVerdict, Verification, verify};
 
 use crate::abi::Interface;
 use crate::abi::facts::Device;
@@ -124,6 +127,9 @@ impl Driver {
         };
         if let Some((device, target)) = device.zip(target).filter(|_| outcome.sources.next_file() != ptx) {
             describe(&mut outcome, ptx, &device, target, host);
+        }
+        if let Some(effort) = self.settings.verify.filter(|_| !matches!(task, Task::Outline(_))) {
+            self.verify(&mut outcome, ptx, &verify::Wanted::default(), effort)?;
         }
         Ok(outcome)
     }

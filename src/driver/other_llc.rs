@@ -39,7 +39,7 @@ pub(crate) fn arguments(release: u32, text: &[u8], codegen: &Codegen) -> Vec<Str
 }
 
 pub(super) fn compile(driver: &Driver, llc: &Llc, mut sources: Sources, task: &Task) -> Result<Outcome, Failure> {
-    let Settings { codegen, rules, limits } = &driver.settings;
+    let Settings { codegen, rules, limits, .. } = &driver.settings;
     if let Task::Outline(_) = task {
         let failure = Failure::usage("layouts need the built-in backend");
         return Err(failure.with_help("write the PTX with `--llc`, and name that"));

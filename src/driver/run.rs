@@ -82,7 +82,8 @@ pub fn run_observed(
     let is_linked = texts.len() + ir.len().min(1) > 1;
     let ptxas = if given.ptxas == PtxasChoice::Auto { PtxasChoice::Off } else { given.ptxas.clone() };
     let relocatable = given.relocatable || is_linked;
-    let driver = &Driver::new(&Options { relocatable, emit: Emit::Ptx, ptxas, host: None, ..given.clone() })?;
+    let driver =
+        &Driver::new(&Options { relocatable, emit: Emit::Ptx, ptxas, host: None, verify: false, ..given.clone() })?;
     let Settings { rules, limits, .. } = &driver.settings;
     let (mut outcome, files) = prepare(&ir, texts, driver)?;
     let mut changed = Vec::new();
@@ -94,8 +95,8 @@ pub fn run_observed(
             let units: Vec<_> = files.iter().zip(&texts).map(|(&file, text)| ptx::resolved(text, file)).collect();
             let time = limits.time.unwrap_or(machine::limits::TIME);
             let budget = Budget { cores: limits.cores, time, bytes: limits.allowance(0).memory };
-            let report = machine::run((&units, &outcome.sources), (launch, arguments), budget, observer)?;
-            let compiled = outcome.version.filter(|_| !report.findings.is_empty()).map(|version| (ir, version));
+            let report = machine::run((&units, &outcome.sources), (launch, arguments), budget, (observer, None))?;
+            let compiled = outcome.version.filter(|_| !report.findings.is_empty());
             findings.extend(Blame::new(&units, &outcome.sources, compiled, driver).locate(report.findings));
             changed = report.changed;
         }

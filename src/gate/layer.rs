@@ -1,6 +1,7 @@
 //! What both flags and a configuration can set, in layers of which a later one wins.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use serde::Deserialize;
@@ -30,6 +31,9 @@ pub struct Layer {
     pub opt_level: Option<OptLevel>,
     pub relocatable: Option<bool>,
     pub strict: Option<bool>,
+    pub verify: Option<bool>,
+    pub seed: Option<u64>,
+    pub launches: Option<NonZeroU32>,
     pub externals: Vec<String>,
     /// A triple, or the path of a module.
     pub host: Option<PathBuf>,
@@ -50,6 +54,9 @@ impl Layer {
             opt_level: later.opt_level.or(self.opt_level),
             relocatable: later.relocatable.or(self.relocatable),
             strict: later.strict.or(self.strict),
+            verify: later.verify.or(self.verify),
+            seed: later.seed.or(self.seed),
+            launches: later.launches.or(self.launches),
             host: later.host.clone().or(self.host),
             ..self
         }
@@ -71,6 +78,9 @@ impl Layer {
             opt_level: self.opt_level,
             relocatable: self.relocatable.unwrap_or(false),
             strict: self.strict.unwrap_or(false),
+            verify: self.verify.unwrap_or(false),
+            seed: self.seed.unwrap_or(0),
+            launches: self.launches,
             externals: self.externals.clone(),
             allow: at(Level::Allow),
             warn: at(Level::Warn),

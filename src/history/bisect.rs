@@ -19,6 +19,7 @@ enum Kind {
     OverLimit,
     Refuses,
     InvalidPtx(Rule),
+    WrongCode,
 }
 
 struct Row {
@@ -42,7 +43,7 @@ pub fn bisect(input: &Input, named: &[PathBuf], options: &Options) -> Result<Bis
         let help = "`scripts/install-llvm 16` installs one, and `--llc PATH` names one";
         return Err(Failure::usage("found no llc").with_help(help));
     }
-    let compile = |llc| driver::compile([input.clone()], &Options { llc, ..options.clone() });
+    let compile = |llc| driver::compile([input.clone()], &Options { llc, verify: true, ..options.clone() });
     let releases = llcs
         .iter()
         .map(|llc| Ok(Row::new(llc.name(), &compile(Some(llc.path.clone()))?)))
@@ -63,11 +64,14 @@ impl Row {
             Rule::LlvmCrash => Kind::Crashes,
             Rule::TimeLimit | Rule::MemoryLimit => Kind::OverLimit,
             Rule::LlvmMessage => Kind::Refuses,
+            Rule::WrongCode => Kind::WrongCode,
             rule => Kind::InvalidPtx(rule),
         });
-        let remark = || outcome.diagnostics.iter().find(|finding| finding.rule == Rule::LlvmMessage);
+        let remark =
+            || outcome.diagnostics.iter().find(|finding| matches!(finding.rule, Rule::LlvmMessage | Rule::Unverified));
         let detail = |finding: &Diagnostic| {
             let said = finding.notes.iter().find_map(|note| note.strip_prefix("LLVM says: "));
+            let said = said.or(finding.notes.first().filter(|_| finding.rule == Rule::WrongCode).map(String::as_str));
             let text = said.unwrap_or(finding.message.trim_start_matches(&compiler[..]));
             text.split_once(": ")
                 .filter(|_| kind == Kind::Unreadable)
@@ -88,6 +92,7 @@ impl fmt::Display for Kind {
             Self::Crashes => "crashes".to_owned(),
             Self::OverLimit => "runs into a limit".to_owned(),
             Self::Refuses => "refuses it".to_owned(),
+            Self::WrongCode => "wrong code".to_owned(),
             Self::InvalidPtx(rule) => format!("invalid PTX [{rule}]"),
         })
     }

@@ -70,7 +70,7 @@ pub fn reduce(
     progress: impl FnMut(usize),
 ) -> Result<Reduced, Failure> {
     let llc = options.llc.as_deref().map(Llc::named).transpose()?;
-    let options = Options { llc: llc.as_ref().map(|llc| llc.path.clone()), verbose: false, ..options.clone() };
+    let mut options = Options { llc: llc.as_ref().map(|llc| llc.path.clone()), verbose: false, ..options.clone() };
     let (name, reducer) = (input.name.clone(), reducer(llc.as_ref())?);
     // `llvm-reduce` reads only the IR of its own release.
     let upgraded = llc.is_none().then(|| driver::upgrade(input.clone(), &options)).transpose()?;
@@ -78,9 +78,14 @@ pub fn reduce(
         upgraded.filter(|outcome| outcome.diagnostics.iter().any(|finding| finding.rule == Rule::UpgradedIr));
     let start = upgraded.as_ref().and_then(|outcome| outcome.output()).unwrap_or(input.into_ir().bytes()).to_vec();
 
-    let outcome = driver::compile([Input::new(NAME, &start[..])?], &options)?;
     let is_wanted =
         |finding: &&Diagnostic| rule.map_or(finding.severity == Severity::Error, |rule| finding.rule == rule);
+    let mut outcome = driver::compile([Input::new(NAME, &start[..])?], &options)?;
+    // Verifying slows each test down, so it is only for a module that has no other fault.
+    if !outcome.diagnostics.iter().any(|finding| is_wanted(&finding)) {
+        options.verify = true;
+        outcome = driver::compile([Input::new(NAME, &start[..])?], &options)?;
+    }
     let Some(finding) = outcome.diagnostics.iter().find(is_wanted) else {
         let help = "pass the flags under which it fails, or `--rule` for a warning";
         return Err(Failure::usage(format!("{name} has no such fault to keep")).with_help(help));

@@ -220,6 +220,12 @@ unsafe extern "C" {
     pub(super) fn ptxgen_evolution_constant(expression: *const c_void, value: &mut i64) -> bool;
     pub(super) fn ptxgen_evolution_is_opaque(expression: *const c_void) -> bool;
     pub(super) fn ptxgen_evolution_may_wrap(expression: *const c_void) -> bool;
+    pub(super) fn ptxgen_operation_name(value: LLVMValueRef, out: Sink<'_>);
+    pub(super) fn ptxgen_promises(value: LLVMValueRef) -> u32;
+    pub(super) fn ptxgen_ranges(value: LLVMValueRef, out: Sink<'_>);
+    pub(super) fn ptxgen_immediates(module: LLVMModuleRef, value: LLVMValueRef, out: Sink<'_>);
+    pub(super) fn ptxgen_neighbours(instruction: LLVMValueRef, out: Sink<'_>);
+    pub(super) fn ptxgen_cases(instruction: LLVMValueRef, out: Sink<'_>);
     pub(super) fn ptxgen_stride(address: LLVMValueRef, operand: c_uint) -> u64;
     pub(super) fn ptxgen_underlying_objects(pointer: LLVMValueRef, out: Sink<'_>);
     pub(super) fn ptxgen_significant_bits(module: LLVMModuleRef, value: LLVMValueRef) -> c_uint;

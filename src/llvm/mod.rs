@@ -15,6 +15,7 @@ mod ffi;
 mod flags;
 mod function;
 mod global;
+mod inspect;
 mod instruction;
 mod machine;
 mod module;

@@ -2,7 +2,8 @@
 
 use super::decode::Symbols;
 use super::launch::{Kernel, refusal};
-use super::memory::{Allocation, Extent, Memory, Space};
+use super::limits;
+use super::memory::{Allocation, Extent, Map, Memory, Space};
 use crate::diagnostic::text::{count, symbol};
 use crate::error::Error;
 use crate::ptx::Keyword;
@@ -37,8 +38,9 @@ impl<'a> Argument<'a> {
 
 /// Where an argument is.
 pub(super) struct Placed {
-    parameter: Extent,
-    value: Vec<u8>,
+    /// An extra buffer has none.
+    parameter: Option<Extent>,
+    pub(super) value: Vec<u8>,
     buffer: Option<Extent>,
 }
 
@@ -71,10 +73,15 @@ impl Kernel<'_> {
 /// Gives each parameter and buffer its address.
 pub(super) fn place(
     kernel: &Kernel<'_>,
-    arguments: &[Argument<'_>],
+    (arguments, extra_buffers): (&[Argument<'_>], usize),
     symbols: &mut Symbols<'_>,
 ) -> Result<Vec<Placed>, Error> {
     let (module, name, parameters) = (kernel.module, symbol(kernel.name()), kernel.function.parameters.indices());
+    let (arguments, extra) = arguments.split_at(arguments.len().saturating_sub(extra_buffers));
+    if !extra.is_empty() {
+        symbols.addresses.reserve_extra_buffers();
+    }
+    let map = symbols.addresses.map;
     if parameters.len() != arguments.len() {
         let given = format!("{} {}", arguments.len(), if arguments.len() == 1 { "was" } else { "were" });
         return Err(kernel.mismatch(format!("{name} takes {}, and {given} given", count(parameters.len(), "argument"))));
@@ -115,14 +122,29 @@ pub(super) fn place(
             module.alignment(parameter).max(16),
         );
         symbols.bind((kernel.item.0, index as u32), parameter.start);
-        Ok(Placed { parameter, value, buffer })
+        Ok(Placed { parameter: Some(parameter), value, buffer })
     });
-    each.collect()
+    each.chain(extra.iter().enumerate().map(|(number, argument)| place_extra(map, number, argument))).collect()
+}
+
+fn place_extra(map: Map, number: usize, argument: &Argument<'_>) -> Result<Placed, Error> {
+    let (start, name) = (map.extra_buffer(number), format!("extra buffer {number}"));
+    let room = map.extra_buffer(number + 1) - start;
+    match argument {
+        Argument::Buffer(data) if number < limits::EXTRA_BUFFERS && (data.len() as u64) < room => {
+            let buffer = Extent { name: name.into(), space: Space::Global, start, bytes: data.len() as u64 };
+            Ok(Placed { parameter: None, value: Vec::new(), buffer: Some(buffer) })
+        }
+        _ => {
+            let help = format!("there may be {} of them, each a buffer of under {room} bytes", limits::EXTRA_BUFFERS);
+            Err(refusal(format!("{name} cannot be placed"), help))
+        }
+    }
 }
 
 impl Placed {
     pub(super) fn extents(&self) -> impl Iterator<Item = &Extent> {
-        std::iter::once(&self.parameter).chain(&self.buffer)
+        self.parameter.iter().chain(&self.buffer)
     }
 
     pub(super) fn buffer_bytes(&self) -> u64 {
@@ -136,8 +158,11 @@ impl Placed {
 
     pub(super) fn allocate(&self, argument: &Argument<'_>, is_checked: bool) -> Vec<Allocation> {
         let data = if let Argument::Buffer(data) = argument { &data[..] } else { &[] };
-        let contents =
-            std::iter::once((&self.parameter, &self.value[..])).chain(self.fixed_buffer().map(|buffer| (buffer, data)));
+        let contents = self
+            .parameter
+            .iter()
+            .map(|parameter| (parameter, &self.value[..]))
+            .chain(self.fixed_buffer().map(|buffer| (buffer, data)));
         let allocate = |(extent, bytes): (&Extent, &[u8])| {
             let allocation = Allocation::new(extent.clone(), 0, is_checked);
             allocation.copy_from(0, bytes);

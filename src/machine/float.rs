@@ -7,7 +7,7 @@ use rustc_apfloat::ieee::Double;
 use rustc_apfloat::{Float, Round};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Rounding {
+pub(crate) enum Rounding {
     NearestEven,
     NearestAway,
     Zero,
@@ -18,7 +18,7 @@ pub(super) enum Rounding {
 impl Rounding {
     /// The whole number that a value rounds to.
     #[inline]
-    pub(super) fn to_whole(self, value: f64) -> f64 {
+    pub(crate) fn to_whole(self, value: f64) -> f64 {
         match self {
             Self::NearestEven => value.round_ties_even(),
             Self::NearestAway => value.round(),
@@ -50,34 +50,34 @@ enum Top {
 
 /// A sign bit, then the bits of the exponent, then those of the fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Format {
+pub(crate) struct Format {
     exponent: u32,
     fraction: u32,
     top: Top,
 }
 
 impl Format {
-    pub(super) const F64: Self = Self::new(11, 52, Top::InfinityAndNan);
-    pub(super) const F32: Self = Self::new(8, 23, Top::InfinityAndNan);
-    pub(super) const TF32: Self = Self::new(8, 10, Top::InfinityAndNan);
-    pub(super) const F16: Self = Self::new(5, 10, Top::InfinityAndNan);
-    pub(super) const BF16: Self = Self::new(8, 7, Top::InfinityAndNan);
-    pub(super) const E5M2: Self = Self::new(5, 2, Top::InfinityAndNan);
-    pub(super) const E4M3: Self = Self::new(4, 3, Top::OneNan);
-    pub(super) const E3M2: Self = Self::new(3, 2, Top::Numbers);
-    pub(super) const E2M3: Self = Self::new(2, 3, Top::Numbers);
-    pub(super) const E2M1: Self = Self::new(2, 1, Top::Numbers);
+    pub(crate) const F64: Self = Self::new(11, 52, Top::InfinityAndNan);
+    pub(crate) const F32: Self = Self::new(8, 23, Top::InfinityAndNan);
+    pub(crate) const TF32: Self = Self::new(8, 10, Top::InfinityAndNan);
+    pub(crate) const F16: Self = Self::new(5, 10, Top::InfinityAndNan);
+    pub(crate) const BF16: Self = Self::new(8, 7, Top::InfinityAndNan);
+    pub(crate) const E5M2: Self = Self::new(5, 2, Top::InfinityAndNan);
+    pub(crate) const E4M3: Self = Self::new(4, 3, Top::OneNan);
+    pub(crate) const E3M2: Self = Self::new(3, 2, Top::Numbers);
+    pub(crate) const E2M3: Self = Self::new(2, 3, Top::Numbers);
+    pub(crate) const E2M1: Self = Self::new(2, 1, Top::Numbers);
 
     const fn new(exponent: u32, fraction: u32, top: Top) -> Self {
         Self { exponent, fraction, top }
     }
 
-    pub(super) fn sign(self) -> u64 {
+    pub(crate) fn sign(self) -> u64 {
         1 << (self.exponent + self.fraction)
     }
 
     /// The canonical NaN. A format without one gives its largest number.
-    pub(super) fn nan(self) -> u64 {
+    pub(crate) fn nan(self) -> u64 {
         self.sign() - 1
     }
 
@@ -97,7 +97,7 @@ impl Format {
 
     /// Any bits above the sign are ignored.
     #[inline]
-    pub(super) fn decode(self, bits: u64) -> f64 {
+    pub(crate) fn decode(self, bits: u64) -> f64 {
         if self == Self::F64 {
             return f64::from_bits(bits);
         }
@@ -116,7 +116,7 @@ impl Format {
 
     /// A format without an infinity saturates.
     #[inline]
-    pub(super) fn encode(self, value: f64, rounding: Rounding) -> u64 {
+    pub(crate) fn encode(self, value: f64, rounding: Rounding) -> u64 {
         let (bits, is_negative) = (value.abs().to_bits(), value.is_sign_negative());
         if value.is_nan() {
             self.nan()
@@ -130,7 +130,7 @@ impl Format {
 
     /// The bits of `significand` times two to the power of `exponent`.
     #[inline]
-    pub(super) fn round(self, is_negative: bool, significand: u64, exponent: i32, rounding: Rounding) -> u64 {
+    pub(crate) fn round(self, is_negative: bool, significand: u64, exponent: i32, rounding: Rounding) -> u64 {
         let Some(leading) = significand.checked_ilog2() else { return self.signed(is_negative, 0) };
         let scale = (exponent + leading as i32).max(self.lowest_exponent());
         // The high half is what is kept, and the low half what is cut off. A value far below one unit leaves a trace.
@@ -157,19 +157,19 @@ impl Format {
 
     /// Makes a zero of a subnormal number, and keeps the sign.
     #[inline]
-    pub(super) fn flush(self, bits: u64) -> u64 {
+    pub(crate) fn flush(self, bits: u64) -> u64 {
         if (bits & self.nan()) >> self.fraction == 0 { bits & self.sign() } else { bits }
     }
 
     /// Makes the largest finite number of an infinity.
-    pub(super) fn finite(self, bits: u64) -> u64 {
+    pub(crate) fn finite(self, bits: u64) -> u64 {
         bits - u64::from(self.top == Top::InfinityAndNan && bits & self.nan() == self.overflow())
     }
 
     /// `a * b + c`, ready for [`Self::encode`] with the same rounding. The operands are no wider than the format, or
     /// than `f32`. The same holds for the operations that follow.
     #[inline]
-    pub(super) fn fma(self, a: f64, b: f64, c: f64, rounding: Rounding) -> f64 {
+    pub(crate) fn fma(self, a: f64, b: f64, c: f64, rounding: Rounding) -> f64 {
         match (self, rounding) {
             (Self::F64, Rounding::NearestEven) => a.mul_add(b, c),
             (Self::F64, _) => exactly([a, b, c], |[a, b, c]| a.mul_add_r(b, c, rounding.for_apfloat()).value),
@@ -178,7 +178,7 @@ impl Format {
     }
 
     #[inline]
-    pub(super) fn add(self, a: f64, b: f64, rounding: Rounding) -> f64 {
+    pub(crate) fn add(self, a: f64, b: f64, rounding: Rounding) -> f64 {
         if self == Self::F64 {
             return exactly([a, b], |[a, b]| a.add_r(b, rounding.for_apfloat()).value);
         }
@@ -195,16 +195,16 @@ impl Format {
     }
 
     #[inline]
-    pub(super) fn mul(self, a: f64, b: f64, rounding: Rounding) -> f64 {
+    pub(crate) fn mul(self, a: f64, b: f64, rounding: Rounding) -> f64 {
         if self == Self::F64 { exactly([a, b], |[a, b]| a.mul_r(b, rounding.for_apfloat()).value) } else { a * b }
     }
 
     /// An inexact quotient or root of `f32` values is never so near to an `f32`, or a tie, that `f64` hides it.
-    pub(super) fn div(self, a: f64, b: f64, rounding: Rounding) -> f64 {
+    pub(crate) fn div(self, a: f64, b: f64, rounding: Rounding) -> f64 {
         if self == Self::F64 { exactly([a, b], |[a, b]| a.div_r(b, rounding.for_apfloat()).value) } else { a / b }
     }
 
-    pub(super) fn sqrt(self, a: f64, rounding: Rounding) -> f64 {
+    pub(crate) fn sqrt(self, a: f64, rounding: Rounding) -> f64 {
         let root = a.sqrt();
         if self != Self::F64 || !root.is_normal() {
             return root;

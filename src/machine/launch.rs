@@ -2,6 +2,7 @@
 
 use super::decode::Item;
 use super::limits;
+use super::memory::Map;
 use super::registers::LANES;
 use super::shape::{Shape, spell, volume};
 use crate::diagnostic::text::{demangle, list, nearest, printable, symbol};
@@ -27,6 +28,9 @@ pub struct Launch {
     pub unchecked: bool,
     /// Follows the thread with this number in the grid: that of its block times the size of a block, plus its own.
     pub trace: Option<u64>,
+    /// How many arguments, after those for the parameters, are buffers for pointers in structs or in memory. Number K of
+    /// them, up to 7, is at `0x400000000000 + K * 0x100000000`, or with 32 bits at `0xc0000000 + K * 0x2000000`.
+    pub extra_buffers: usize,
 }
 
 pub(super) fn refusal(problem: impl Into<String>, help: impl Into<String>) -> Error {
@@ -59,7 +63,40 @@ fn spellings(readable: &str) -> [String; 3] {
     [readable, name, name.split('<').next().unwrap_or(name)].map(|each| each.replace(' ', ""))
 }
 
+/// What a launch of a kernel must keep to.
+pub(crate) struct Demands {
+    pub(crate) name: String,
+    pub(crate) map: Map,
+    /// The size of each.
+    pub(crate) parameters: Vec<usize>,
+    pub(crate) block: Option<[u32; 3]>,
+    pub(crate) most_threads: u64,
+    pub(crate) cluster: Option<[u32; 3]>,
+    pub(crate) needs_cluster: bool,
+}
+
+impl Demands {
+    /// Of the kernel with this name, or of the only one.
+    pub(crate) fn of(units: &[Resolved<'_>], name: Option<&str>) -> Result<Self, Error> {
+        let kernel = Kernel::find(units, name)?;
+        let (module, most) = (kernel.module, kernel.sizes(Keyword::MaxNTid).map(volume).filter(|&most| most > 0));
+        Ok(Self {
+            name: kernel.name().to_owned(),
+            map: kernel.map(),
+            parameters: module[kernel.function.parameters].iter().map(|each| module.bytes(each) as usize).collect(),
+            block: kernel.sizes(Keyword::ReqNTid),
+            most_threads: most.unwrap_or(limits::BLOCK_THREADS),
+            cluster: kernel.sizes(Keyword::ReqNCtaPerCluster),
+            needs_cluster: kernel.sizes(Keyword::ExplicitCluster).is_some(),
+        })
+    }
+}
+
 impl<'m> Kernel<'m> {
+    pub(super) fn map(&self) -> Map {
+        Map { is_64_bit: self.module.address_size() == 64 }
+    }
+
     pub(super) fn name(&self) -> &'m str {
         self.module.text(self.function.name)
     }

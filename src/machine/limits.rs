@@ -18,6 +18,8 @@ pub(super) const GRID_THREADS: u64 = 1 << 31;
 pub(super) const RESIDENT_THREADS: u64 = 1 << 19;
 /// One buffer or variable. Offsets in it have 32 bits.
 pub(super) const ALLOCATION_BYTES: u64 = 4_000_000_000;
+/// The buffers that no parameter points to.
+pub(crate) const EXTRA_BUFFERS: usize = 8;
 /// The registers of all the calls that a thread is in.
 pub(super) const REGISTER_BYTES: usize = 2 << 20;
 /// Beyond this, `malloc` gives null.

@@ -7,11 +7,13 @@
 //! It needs no LLVM and is safe Rust: a kernel reaches only its own allocations. `docs/running.md` says how it reads
 //! the ISA where that leaves a choice.
 
+mod aftermath;
 mod arguments;
 mod decode;
 mod exec;
 mod findings;
-mod float;
+pub(crate) mod float;
+pub(crate) mod guest;
 mod launch;
 pub(crate) mod limits;
 mod memory;
@@ -21,12 +23,16 @@ mod shape;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Mutex;
 use std::time::Duration;
 
+pub(crate) use aftermath::Aftermath;
 pub use arguments::Argument;
 pub use exec::Observer;
 pub(crate) use findings::Finding;
+pub(crate) use launch::Demands;
 pub use launch::Launch;
+pub(crate) use shape::spell;
 
 use crate::diagnostic::Sources;
 use crate::diagnostic::text::count;
@@ -34,8 +40,9 @@ use crate::error::Error;
 use crate::ptx::Resolved;
 use decode::{Addresses, Request, Symbols};
 use exec::Grid;
+use guest::Guest;
 use launch::{Kernel, refusal};
-use memory::{Allocation, Extent, Map, Memory, Space};
+use memory::{Allocation, Extent, Memory, Space, lock};
 
 /// What a run may take of this machine.
 #[derive(Clone, Copy)]
@@ -49,24 +56,31 @@ pub(crate) struct Report {
     pub(crate) findings: Vec<Finding>,
     /// For each argument, whether it is a buffer that the kernel has changed.
     pub(crate) changed: Vec<bool>,
+    pub(crate) aftermath: Aftermath,
 }
 
 /// Runs one kernel of modules that have been validated, alone and together. Their texts are in `sources`.
+///
+/// With a guest, the kernel only takes the launch and the arguments, and that of the last module runs in its place.
 pub(crate) fn run(
     (units, sources): (&[Resolved<'_>], &Sources),
     (launch, arguments): (&Launch, &mut [Argument<'_>]),
     budget: Budget,
-    observer: &dyn Observer,
+    (observer, mut guest): (&dyn Observer, Option<&mut dyn Guest>),
 ) -> Result<Report, Error> {
     let (kernel, is_checked) = (Kernel::find(units, launch.kernel.as_deref())?, !launch.unchecked);
-    let (shape, map) = (kernel.shape(launch)?, Map { is_64_bit: kernel.module.address_size() == 64 });
+    let (shape, map) = (kernel.shape(launch)?, kernel.map());
     if units.iter().any(|unit| unit.module.address_size() != kernel.module.address_size()) {
         return Err(refusal("the inputs differ in their `.address_size`", "compile all for 64 bits, or all for 32"));
     }
     let mut symbols = Symbols::new(units, Addresses::new(map, is_checked), launch.shared);
-    let placed = arguments::place(&kernel, arguments, &mut symbols)?;
+    let placed = arguments::place(&kernel, (arguments, launch.extra_buffers), &mut symbols)?;
     let trace = launch.trace.map(|thread| (thread, sources));
-    let image = decode::decode(&mut symbols, Request { kernel: kernel.item, dynamic_shared: launch.shared, trace });
+    let last = units.len() - 1;
+    let item = if guest.is_some() { (last as u32, Kernel::find(&units[last..], None)?.item.1) } else { kernel.item };
+    let image = decode::decode(&mut symbols, Request { kernel: item, dynamic_shared: launch.shared, trace });
+    let reserved = guest.iter().flat_map(|guest| guest.variables()).map(|variable| symbols.reserve(variable));
+    let reserved: Vec<_> = reserved.collect();
 
     let extents =
         symbols.variables.iter().map(|each| &each.extent).chain(placed.iter().flat_map(|each| each.extents()));
@@ -102,10 +116,23 @@ pub(crate) fn run(
     });
     let given = placed.iter().zip(&*arguments).flat_map(|(placed, argument)| placed.allocate(argument, is_checked));
     let memory = Memory::new(map, variables.chain(given).collect(), is_checked);
-    let grid = Grid::new((&image.program, shape), (&memory, &shared, symbols.dynamic_shared), is_checked, observer);
+    if let Some(guest) = &mut guest {
+        let parameters = &placed[..placed.len() - launch.extra_buffers.min(placed.len())];
+        let contents = guest.start(map, reserved.clone(), parameters.iter().map(|each| each.value.clone()).collect());
+        for (&start, bytes) in reserved.iter().zip(contents).filter(|(_, bytes)| !bytes.is_empty()) {
+            memory.fixed_at(start).filter(|each| each.extent.start == start).inspect(|each| each.copy_from(0, &bytes));
+        }
+    }
+    let guest = Mutex::new(guest);
+    let step = |thread: &mut guest::Thread<'_, '_>, mailbox| lock(&guest).as_mut()?.step(thread, mailbox);
+    let mut grid = Grid::new((&image.program, shape), (&memory, &shared, symbols.dynamic_shared), is_checked, observer);
+    grid.guest = Some(&step);
+    let layout = grid.layout;
     let faults = grid.run(budget.cores, budget.bytes - held, budget.time);
     let changed = placed.iter().zip(arguments).map(|(placed, argument)| placed.copy_back(&memory, argument)).collect();
-    Ok(Report { findings: findings::of_faults(faults, &image.places, units), changed })
+    let findings = findings::of_faults(faults, &image.places, units);
+    let aftermath = Aftermath { memory, variables: symbols.named_addresses(), places: image.places, layout };
+    Ok(Report { findings, changed, aftermath })
 }
 
 fn check_sizes(shared: &[Extent], fixed: &[Extent], overflow: Option<&Extent>) -> Result<(), Error> {

@@ -25,7 +25,7 @@ pub(super) fn coordinates(number: u32, [x, y, _]: [u32; 3]) -> [u32; 3] {
 }
 
 /// As on the command line: `8` or `8,2`.
-pub(super) fn spell(sizes: [u32; 3]) -> String {
+pub(crate) fn spell(sizes: [u32; 3]) -> String {
     sizes.map(|size| size.to_string())[..dimensions(sizes)].join(",")
 }
 

@@ -35,8 +35,8 @@ fn with_module<T>(kernel: &str, act: impl FnOnce(&[Resolved<'_>], &Sources) -> T
 fn decodes(kernel: &str) -> bool {
     with_module(kernel, |units, _| {
         let kernel = Kernel::find(units, None).unwrap();
-        let mut symbols = Symbols::new(units, Addresses::new(Map { is_64_bit: true }, true), 0);
-        arguments::place(&kernel, &[Argument::value([0u32; 64])], &mut symbols).unwrap();
+        let mut symbols = Symbols::new(units, Addresses::new(memory::Map { is_64_bit: true }, true), 0);
+        arguments::place(&kernel, (&[Argument::value([0u32; 64])], 0), &mut symbols).unwrap();
         let request = Request { kernel: kernel.item, dynamic_shared: 0, trace: None };
         decode::decode(&mut symbols, request).unsupported.is_empty()
     })
@@ -57,7 +57,7 @@ fn a_valid_instruction_runs_and_is_traced_without_a_panic() {
     let budget = Budget { cores: 1, time: limits::TIME, bytes: 1 << 30 };
     let is_wrong = |(text, kernel): &&(String, String)| {
         let execute = |units: &[Resolved<'_>], sources: &Sources| {
-            run((units, sources), (&launch, &mut [Argument::value([0u32; 64])]), budget, &Silent).unwrap()
+            run((units, sources), (&launch, &mut [Argument::value([0u32; 64])]), budget, (&Silent, None)).unwrap()
         };
         std::panic::catch_unwind(|| with_module(kernel, execute)).map_or(true, |report| {
             let stops = report.findings.iter().any(|each| each.diagnostic.rule == Rule::UnsupportedInstruction);

@@ -2,7 +2,7 @@
 
 mod options;
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -22,6 +22,21 @@ pub(crate) struct Settings {
     pub(crate) codegen: Codegen,
     pub(crate) rules: Rules,
     pub(crate) limits: Limits,
+    /// If each compilation is to be verified.
+    pub(crate) verify: Option<Effort>,
+}
+
+/// Which launches are made up, and how many.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Effort {
+    pub(crate) seed: u64,
+    pub(crate) launches: Option<NonZeroU32>,
+}
+
+impl Effort {
+    pub(crate) fn of(options: &Options) -> Self {
+        Self { seed: options.seed, launches: options.launches }
+    }
 }
 
 /// All that the output can depend on, beside the inputs.
@@ -108,7 +123,8 @@ impl Settings {
             most_findings: Quota::USUAL,
         };
         let cores = options.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-        Self { codegen, rules, limits: Limits { time: options.time_limit, memory: options.memory_limit, cores } }
+        let limits = Limits { time: options.time_limit, memory: options.memory_limit, cores };
+        Self { codegen, rules, limits, verify: options.verify.then(|| Effort::of(options)) }
     }
 }
 

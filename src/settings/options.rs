@@ -1,6 +1,6 @@
 //! What a caller can ask of a job.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -46,6 +46,12 @@ pub struct Options {
     pub llvm_arguments: Vec<String>,
     /// Makes each rewrite that the input needs an error, for IR that plain LLVM must compile too.
     pub strict: bool,
+    /// Has [`compile`](crate::compile) and [`check`](crate::check) also [`verify`](crate::verify) each kernel.
+    pub verify: bool,
+    /// Which launches are made up to verify a kernel.
+    pub seed: u64,
+    /// How many of them. By default as many as a fraction of a second allows, counted in steps and not in time.
+    pub launches: Option<NonZeroU32>,
     /// Rules whose findings are to be hidden. An error after which there can be no output stays one.
     pub allow: Vec<Rule>,
     /// Rules whose findings are to be warnings, with the same exception.

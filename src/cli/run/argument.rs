@@ -17,19 +17,19 @@ use super::npy;
 pub(super) enum Spec {
     Value(Vec<u8>),
     Null,
-    /// Zeros, if there are no bytes.
-    Buffer(Element, Vec<u64>, Vec<u8>),
+    /// With its shape, and the elements that are given, by their indices.
+    Buffer(Element, Vec<u64>, Vec<(u64, Vec<u8>)>),
     File(PathBuf),
 }
 
-pub(super) enum Given {
+pub(in crate::cli) enum Given {
     Value(Vec<u8>),
     Null,
     Buffer(Buffer),
 }
 
 impl Given {
-    pub(super) fn as_argument(&mut self) -> Argument<'_> {
+    pub(in crate::cli) fn as_argument(&mut self) -> Argument<'_> {
         match self {
             Self::Value(bytes) => Argument::Value(bytes.clone()),
             Self::Null => Argument::Null,
@@ -68,18 +68,32 @@ impl Spec {
             }
             (Some((ty, sizes)), ..) => {
                 let element: Element = ty.parse()?;
-                let values = values.into_iter().flat_map(|values| values.split(',')).map(|value| element.parse(value));
-                let values = values.collect::<Result<Vec<_>, _>>()?;
+                let (has_indices, mut next) = (values.is_some_and(|values| values.contains('=')), 0u64);
+                let parse = |text: &str| {
+                    let (index, value) =
+                        text.split_once('=').map_or((Ok(next), text), |(index, value)| (index.trim().parse(), value));
+                    let index = index.map_err(|_| format!("`{text}` has no index before `=`"))?;
+                    next = index.saturating_add(1);
+                    Ok::<_, String>((index, element.parse(value)?))
+                };
+                let values = values
+                    .into_iter()
+                    .flat_map(|values| values.split(','))
+                    .map(parse)
+                    .collect::<Result<Vec<_>, _>>()?;
                 let shape = match sizes {
-                    "" if !values.is_empty() => Ok(vec![values.len() as u64]),
+                    "" if !values.is_empty() && !has_indices => Ok(vec![values.len() as u64]),
                     _ => sizes.split(',').map(|size| size.trim().parse::<u64>()).collect(),
                 };
                 let shape: Vec<u64> =
                     shape.map_err(|_| format!("expected a size, as in `{ty}[64]`, or values, as in `{ty}[]:1,2`"))?;
-                if !values.is_empty() && bytes_of(&shape, 1) != values.len() as u64 {
+                if let Some((index, _)) = values.iter().find(|(index, _)| has_indices && *index >= bytes_of(&shape, 1))
+                {
+                    return Err(format!("the size is {sizes}, and there is a value for index {index}"));
+                } else if !values.is_empty() && !has_indices && bytes_of(&shape, 1) != values.len() as u64 {
                     return Err(format!("the size is {sizes}, and the number of values is {}", values.len()));
                 }
-                Ok(Self::Buffer(element, shape, values.concat()))
+                Ok(Self::Buffer(element, shape, values))
             }
         }
     }
@@ -102,14 +116,12 @@ pub(super) fn load(specs: Vec<Spec>, options: &Options) -> Result<Vec<Given>, Fa
         Ok(match spec {
             Spec::Value(bytes) => Given::Value(bytes),
             Spec::Null => Given::Null,
-            Spec::Buffer(element, shape, bytes) => {
-                let size = take(bytes_of(&shape, element.bytes()))?;
-                Given::Buffer(Buffer {
-                    bytes: if bytes.is_empty() { vec![0; size] } else { bytes },
-                    element,
-                    shape,
-                    header: None,
-                })
+            Spec::Buffer(element, shape, values) => {
+                let mut bytes = vec![0; take(bytes_of(&shape, element.bytes()))?];
+                for (index, value) in values {
+                    bytes[index as usize * value.len()..][..value.len()].copy_from_slice(&value);
+                }
+                Given::Buffer(Buffer { bytes, element, shape, header: None })
             }
             Spec::File(path) => {
                 let unreadable = |source| Error::Read { path: path.clone(), source };

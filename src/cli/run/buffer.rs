@@ -2,7 +2,7 @@
 
 use super::element::Element;
 
-pub(super) struct Buffer {
+pub(in crate::cli) struct Buffer {
     pub(super) bytes: Vec<u8>,
     /// How to show it. A type that ptxgen lacks is shown as bytes.
     pub(super) element: Element,

@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Decoded, Unsupported};
 use crate::diagnostic::text::symbol;
+use crate::machine::guest::Reservation;
 use crate::machine::memory::{CODE, Cursor, Extent, Map, Space};
 use crate::ptx::tree::{self, FunctionKind, ItemKind, is_extern};
 use crate::ptx::{self, Keyword, Linkage, Resolved};
@@ -26,6 +27,11 @@ impl Addresses {
         let cursors =
             [Space::Global, Space::Shared, Space::Const, Space::Param].map(|space| (space, Cursor(map.range(space))));
         Self { map, least_alignment: if is_checked { 1 } else { 16 }, cursors: cursors.into(), overflow: None }
+    }
+
+    /// Keeps the addresses of the extra buffers free.
+    pub(in crate::machine) fn reserve_extra_buffers(&mut self) {
+        self.cursors[0].1.0.end = self.map.extra_buffer(0);
     }
 
     pub(super) fn alignment(&self, declared: u64) -> u64 {
@@ -174,6 +180,24 @@ impl<'m> Symbols<'m> {
 
     pub(super) fn function_address(&mut self, declaration: Item) -> u64 {
         CODE + 16 * u64::from(self.function_number(declaration))
+    }
+
+    /// Adds a variable that no PTX declares, and returns its address.
+    pub(in crate::machine) fn reserve(&mut self, Reservation { name, space, bytes, alignment }: Reservation) -> u64 {
+        let Some(bytes) = bytes else { return self.dynamic_shared };
+        let extent = self.addresses.place(&variable_name(&name), space, bytes, alignment);
+        self.variables.push(Variable { extent, declaration: None, contents: Vec::new() });
+        self.variables[self.variables.len() - 1].extent.start
+    }
+
+    /// The address of each variable that is reached, by its name.
+    pub(in crate::machine) fn named_addresses(&self) -> FxHashMap<String, u64> {
+        let named = |variable: &Variable| {
+            let (unit, index) = variable.declaration?;
+            let module = &self.units[unit as usize].module;
+            Some((module.text(module.variables[index as usize].name).to_owned(), variable.extent.start))
+        };
+        self.variables.iter().filter_map(named).collect()
     }
 
     /// Makes a kernel's parameter stand for memory that the caller has placed.

@@ -8,7 +8,7 @@ use crate::machine::memory::{Allocation, Data, Space};
 use crate::machine::registers::{ALL_LANES, LANES, Mask, Row, Slot, Value, first_lane, lanes, mask_of, with_vectors};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::machine) enum AccessKind {
+pub(crate) enum AccessKind {
     Load,
     Store,
     Atomic,

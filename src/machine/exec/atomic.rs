@@ -34,7 +34,7 @@ impl Executor<'_> {
     }
 
     /// Reads, and with a change also writes, in one step. Returns the old value.
-    pub(super) fn atomically(
+    pub(in crate::machine) fn atomically(
         &mut self,
         lane: usize,
         allocation: &Allocation,

@@ -11,7 +11,8 @@ use crate::machine::limits;
 use crate::machine::memory::{Allocation, CODE, Cursor, Extent, Space};
 use crate::machine::registers::{LANES, Mask, PATTERN, Row, Slot, Value, blend, first_lane, lanes, partition};
 
-const LOCAL_GAP: u64 = 512;
+/// The least distance between two variables.
+pub(crate) const LOCAL_GAP: u64 = 512;
 /// What a local variable counts for at least.
 const SMALLEST_LOCAL: u64 = 16;
 
@@ -119,25 +120,34 @@ impl Executor<'_> {
     ) -> Fallible {
         let mut requests = [((0, 0), 0); LANES];
         lanes(mask).for_each(|lane| requests[lane] = (self.stack_top(lane), self.get(bytes, lane)));
-        for (((top, used), bytes), together) in partition(mask, |lane| requests[lane]) {
-            let (first, used) = (first_lane(together), used.saturating_add(bytes.max(SMALLEST_LOCAL)));
-            let start = Cursor(top..self.grid.memory.map.range(Space::Local).end).place(bytes, alignment, LOCAL_GAP);
-            let start =
-                start.filter(|_| used <= limits::LOCAL_BYTES).ok_or_else(|| self.overflow(first, "local variables"))?;
-            self.charge(
-                used.saturating_sub(self.warp.threads[first].deepest) * u64::from(together.count_ones()),
-                first,
-            )?;
-            let variable =
-                Rc::new(Allocation::local(Extent { name: name.clone(), space: Space::Local, start, bytes }, together));
-            for lane in lanes(together) {
-                let thread = &mut self.warp.threads[lane];
-                thread.locals.push((variable.clone(), used));
-                thread.deepest = thread.deepest.max(used);
-                self.set(to, lane, start);
-            }
+        for ((_, bytes), together) in partition(mask, |lane| requests[lane]) {
+            let start = self.push_local((name, bytes, alignment), together)?;
+            lanes(together).for_each(|lane| self.set(to, lane, start));
         }
         Ok(())
+    }
+
+    /// The same for lanes whose stacks are alike. Returns the address.
+    pub(in crate::machine) fn push_local(
+        &mut self,
+        (name, bytes, alignment): (&Arc<str>, u64, u64),
+        together: Mask,
+    ) -> Fallible<u64> {
+        let first = first_lane(together);
+        let (top, used) = self.stack_top(first);
+        let used = used.saturating_add(bytes.max(SMALLEST_LOCAL));
+        let start = Cursor(top..self.grid.memory.map.range(Space::Local).end).place(bytes, alignment, LOCAL_GAP);
+        let start =
+            start.filter(|_| used <= limits::LOCAL_BYTES).ok_or_else(|| self.overflow(first, "local variables"))?;
+        self.charge(used.saturating_sub(self.warp.threads[first].deepest) * u64::from(together.count_ones()), first)?;
+        let variable =
+            Rc::new(Allocation::local(Extent { name: name.clone(), space: Space::Local, start, bytes }, together));
+        for lane in lanes(together) {
+            let thread = &mut self.warp.threads[lane];
+            thread.locals.push((variable.clone(), used));
+            thread.deepest = thread.deepest.max(used);
+        }
+        Ok(start)
     }
 
     /// Frees the variables of the current call that were made since [`Self::stack_top`] gave this address.

@@ -12,11 +12,11 @@ use super::cluster::{Cluster, Progress};
 use super::warp::Warp;
 use super::{Executor, Fallible, Fault, Program};
 use crate::diagnostic::Rule;
-use crate::machine::limits;
 use crate::machine::memory::{Extent, Memory, lock};
 use crate::machine::race::Layout;
 use crate::machine::registers::{LANES, Row};
 use crate::machine::shape::{Shape, coordinates, volume};
+use crate::machine::{guest, limits};
 use crate::sys::thread;
 
 /// How many rounds of vain polling a core waits before it starts more clusters.
@@ -46,7 +46,8 @@ pub(in crate::machine) struct Grid<'a> {
     /// `%tid` for each warp of a block.
     pub(in crate::machine) thread_indices: Vec<[Row; 3]>,
     pub(super) vectors: pulp::Arch,
-    pub(super) layout: Layout,
+    pub(in crate::machine) layout: Layout,
+    pub(in crate::machine) guest: Option<guest::Step<'a>>,
     /// What a cluster takes when it starts, and what all those on one core may take.
     pub(super) cluster_bytes: u64,
     pub(super) bytes_per_core: u64,
@@ -82,6 +83,7 @@ impl<'a> Grid<'a> {
             vectors: pulp::Arch::new(),
             layout: Layout::new(program.ops.len(), volume(shape.clusters()) * u64::from(shape.cluster_ids())),
             cluster_bytes: Self::cluster_bytes(program, &shape, shared, is_checked),
+            guest: None,
             bytes_per_core: 0,
             started: 0.into(),
             ended: 0.into(),

@@ -44,7 +44,7 @@ impl<'a> Executor<'a> {
     }
 
     #[inline(always)]
-    fn find(&self, lane: usize, address: u64, access: &Access) -> Option<(Held<'a>, u32)> {
+    pub(in crate::machine) fn find(&self, lane: usize, address: u64, access: &Access) -> Option<(Held<'a>, u32)> {
         let (space, rank, address) = self.resolve(access.space, address)?;
         let is_allowed = match access.kind {
             AccessKind::Load => true,
@@ -79,7 +79,7 @@ impl<'a> Executor<'a> {
     }
 
     #[cold]
-    fn bad_access(&self, lane: usize, given: u64, access: &Access) -> Box<Fault> {
+    pub(in crate::machine) fn bad_access(&self, lane: usize, given: u64, access: &Access) -> Box<Fault> {
         let bytes = count(access.bytes, "byte");
         let deed = match access.kind {
             AccessKind::Load => format!("reads {bytes}"),

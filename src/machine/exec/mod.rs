@@ -19,13 +19,16 @@ mod state;
 mod unwritten;
 mod warp;
 
-pub(super) use access::{Access, AccessKind, Address, Transfer};
+pub(crate) use access::AccessKind;
+pub(super) use access::{Access, Address, Transfer};
 pub(super) use atomic::Update;
+pub(crate) use call::LOCAL_GAP;
 pub(super) use collective::{Collective, Exchange};
 pub(super) use fault::{Fallible, Fault};
 pub(super) use grid::Grid;
 pub use grid::Observer;
-pub(super) use order::Order;
+pub(super) use locate::Held;
+pub(crate) use order::Order;
 pub(super) use program::{
     Action, Barrier, BarrierMode, Call, Callee, Control, Dataflow, Flow, Function, Guard, Op, Parameter, Program,
 };

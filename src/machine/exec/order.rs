@@ -10,10 +10,10 @@ use crate::machine::race::{Clock, Known, Record};
 use crate::machine::registers::{LANES, Mask, first_lane, lanes};
 
 #[derive(Clone, Copy)]
-pub(in crate::machine) struct Order {
-    pub(in crate::machine) acquires: bool,
-    pub(in crate::machine) releases: bool,
-    pub(in crate::machine) is_far: bool,
+pub(crate) struct Order {
+    pub(crate) acquires: bool,
+    pub(crate) releases: bool,
+    pub(crate) is_far: bool,
 }
 
 /// What one thread is ordered after. The pairs are for the near and the far scope.
@@ -122,7 +122,14 @@ impl Executor<'_> {
 
     /// Of one lane. `only` has a bit for each byte of a word that counts.
     #[inline]
-    pub(super) fn check_race(&mut self, lane: usize, allocation: &Allocation, offset: u32, access: &Access, only: u8) {
+    pub(in crate::machine) fn check_race(
+        &mut self,
+        lane: usize,
+        allocation: &Allocation,
+        offset: u32,
+        access: &Access,
+        only: u8,
+    ) {
         self.check_races(1 << lane, allocation, |_| offset, access, only);
     }
 

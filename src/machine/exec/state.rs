@@ -39,7 +39,7 @@ pub(in crate::machine) struct ClusterState {
     /// Whether a thread has arrived somewhere or exited, so that a barrier may open.
     pub(super) has_arrival: bool,
     /// How many operations have run.
-    pub(super) operations: i64,
+    pub(in crate::machine) operations: i64,
     /// What `%clock64` reads. It advances only when it is read or a thread sleeps, so that runs repeat.
     pub(in crate::machine) ticks: u64,
     /// The memory that it holds.

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 /// A state space, as an instruction names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::machine) enum Space {
+pub(crate) enum Space {
     Generic,
     Global,
     Shared,
@@ -50,12 +50,12 @@ impl Space {
 }
 
 #[derive(Clone, Copy)]
-pub(in crate::machine) struct Map {
-    pub(in crate::machine) is_64_bit: bool,
+pub(crate) struct Map {
+    pub(crate) is_64_bit: bool,
 }
 
 impl Map {
-    pub(in crate::machine) fn pointer_bytes(self) -> u32 {
+    pub(crate) fn pointer_bytes(self) -> u32 {
         if self.is_64_bit { 8 } else { 4 }
     }
 
@@ -78,9 +78,15 @@ impl Map {
         self.range(Space::Global).end..if self.is_64_bit { 0x6000_0000_0000 } else { 0xffff_0000 }
     }
 
+    /// The address of a buffer that no parameter points to. They lie at the end of global memory's range.
+    pub(crate) fn extra_buffer(self, number: usize) -> u64 {
+        let (first, stride) = if self.is_64_bit { (0x4000_0000_0000, 1 << 32) } else { (0xc000_0000, 1 << 25) };
+        first + number as u64 * stride
+    }
+
     /// What `cvta` adds to an address of the space.
     #[inline]
-    pub(in crate::machine) fn window(self, space: Space) -> u64 {
+    pub(crate) fn window(self, space: Space) -> u64 {
         let number = match space {
             Space::Generic | Space::Global => return 0,
             Space::Shared | Space::Cluster => 0,
@@ -119,7 +125,7 @@ impl Map {
     }
 
     /// What `isspacep` says of a generic address.
-    pub(in crate::machine) fn is_in(self, space: Space, address: u64) -> bool {
+    pub(crate) fn is_in(self, space: Space, address: u64) -> bool {
         match self.resolve(Space::Generic, address).map_or(Space::Global, |(found, _)| found) {
             // The window of parameters lies within that of global memory.
             Space::Param => matches!(space, Space::Param | Space::Global),

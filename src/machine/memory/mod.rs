@@ -8,7 +8,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(super) use allocation::{Allocation, Data, Extent, touched};
 use heap::Heap;
-pub(super) use map::{BLOCK_STRIDE, CODE, Cursor, Map, NULL_BYTES, Space};
+pub(super) use map::{BLOCK_STRIDE, CODE, Cursor, NULL_BYTES};
+pub(crate) use map::{Map, Space};
 
 use super::race::Clock;
 

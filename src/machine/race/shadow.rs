@@ -131,6 +131,13 @@ impl Shadow {
         &page[word % PAGE_WORDS * self.depth..][..self.depth]
     }
 
+    /// The operation that has last written the byte at an offset.
+    pub(in crate::machine) fn last_write(&self, offset: usize, layout: Layout) -> Option<u32> {
+        let records = self.records(offset / 4).iter().map(|cell| layout.unpack(cell.load(Relaxed)));
+        let writes = records.filter(|each| each.is_write && each.bytes >> (offset % 4) & 1 == 1);
+        writes.max_by_key(|each| (each.time, std::cmp::Reverse(each.bytes.count_ones()))).map(|each| each.pc)
+    }
+
     /// Records an access by a thread that is ordered after `known`. Returns an earlier one that it races with.
     #[inline(always)]
     pub(in crate::machine) fn access(

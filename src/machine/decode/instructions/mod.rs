@@ -153,6 +153,12 @@ impl Decoder<'_, '_> {
             "wmma" if self.mnemonic.has(".mma") => self.mma(),
             "wmma" => self.move_fragment(),
 
+            "guest" => {
+                let (to, from) = (self.destination(0)?, self.sources([64])?);
+                self.lane_effect(to, from, |executor, lane, [mailbox]| executor.run_guest(lane, mailbox));
+                Ok(())
+            }
+
             // These concern caches, profilers, the register file and other grids.
             "prefetch" | "prefetchu" | "applypriority" | "discard" | "pmevent" | "setmaxnreg" | "griddepcontrol" => {
                 self.mnemonic.ignore_rest();

@@ -1,0 +1,59 @@
+//! The flags that describe a launch.
+
+use ptxgen::program::Failure;
+use ptxgen::{Launch, Options};
+
+use super::argument::{self, Given, Spec};
+
+pub(in crate::cli) const ARGUMENTS_HELP: &str = "\
+Arguments:
+  i32:-7, u8:200, f16:0.5   a scalar of i8 to i128, u8 to u128, f16, bf16, f32 or f64
+  bytes:0a0b0c0d            a value of any type, as its bytes in memory
+  null                      a null pointer
+  f32[1024], f32[32,32]     a buffer of zeros
+  i32[]:1,2,3               a buffer of these values
+  i32[64]:8=1,2,40=3        a buffer of zeros, but for the values from these indices on
+  @x.npy, @x.bin            a buffer from NumPy's format, or from raw bytes";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Launch")]
+pub(in crate::cli) struct LaunchFlags {
+    /// The kernel, mangled or demangled [default: the only one]
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// The number of blocks [default: one cluster]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    grid: Option<[u32; 3]>,
+    /// The threads of a block [default: what the kernel requires, else 1]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    block: Option<[u32; 3]>,
+    /// The blocks of a cluster [default: what the kernel requires, else 1]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    cluster: Option<[u32; 3]>,
+    /// Dynamic shared memory [default: 0]
+    #[arg(long, value_name = "BYTES")]
+    shared: Option<u32>,
+    /// One for each parameter, in order; see below
+    #[arg(long = "arg", value_name = "SPEC", value_parser = Spec::parser())]
+    arguments: Vec<Spec>,
+    /// A buffer for a pointer in a struct or in memory. The first is at 0x400000000000, and each next 0x100000000 further
+    #[arg(long, value_name = "SPEC", value_parser = Spec::parser())]
+    extra: Vec<Spec>,
+}
+
+fn sizes(text: &str) -> Result<[u32; 3], &'static str> {
+    let numbers = text.split(',').map(|number| number.trim().parse().ok()).collect::<Option<Vec<u32>>>();
+    let numbers = numbers
+        .filter(|numbers| numbers.len() <= 3)
+        .ok_or("expected one to three numbers of 32 bits, such as `16,16`")?;
+    Ok([0, 1, 2].map(|axis| numbers.get(axis).copied().unwrap_or(1)))
+}
+
+impl LaunchFlags {
+    pub(in crate::cli) fn load(self, options: &Options) -> Result<(Launch, Vec<Given>), Failure> {
+        let mut launch = Launch::default();
+        (launch.kernel, launch.grid, launch.block, launch.cluster) = (self.kernel, self.grid, self.block, self.cluster);
+        (launch.shared, launch.extra_buffers) = (self.shared.unwrap_or(0), self.extra.len());
+        Ok((launch, argument::load([self.arguments, self.extra].concat(), options)?))
+    }
+}

@@ -1,0 +1,38 @@
+//! Sending the caller each kernel as it was read, for the interpreter.
+
+use super::context::Context;
+use super::protocol::{Event, Product, Stage, Stop};
+use super::{libdevice, llvm_options, load, target};
+use crate::verify::{self, Environment};
+
+/// Options of LLVM's under which the backend fuses whatever it can.
+const FUSING: [&str; 3] = ["fp-contract=fast", "nvptx-fma-level=", "enable-unsafe-fp-math"];
+
+pub(super) fn export(context: &mut Context<'_>, fuses: bool) -> Result<(), Stop> {
+    let (mut module, header) = load::load(context)?;
+    let (gpu, codegen) = (target::gpu(context, &module)?, &context.settings.codegen);
+    let users = module.functions().filter(|each| !each.is_declaration()).map(|each| each.name_bytes()).collect();
+    libdevice::link(context, &mut module, &header)?;
+
+    context.enter(Stage::Export);
+    let [flush, sqrt, division] = llvm_options::precision(codegen, &module).map(|why| why.is_some());
+    let given = |part: &str| codegen.llvm_arguments.iter().any(|each| each.contains(part));
+    let keys = [
+        ("ARCH", 10 * u32::from(gpu.number())),
+        ("FTZ", flush.into()),
+        ("PREC_SQRT", (!sqrt).into()),
+        ("PREC_DIV", (!division).into()),
+    ];
+    let approximate = [("sqrt", sqrt || given("prec-sqrtf32")), ("fdiv", division || given("prec-divf32"))];
+    let environment = Environment {
+        origins: &context.origins,
+        users,
+        reflection: keys.map(|(key, answer)| (format!("__CUDA_{key}"), answer)).into(),
+        flushes_float: codegen.flush_to_zero,
+        contracts: fuses || FUSING.into_iter().any(given),
+        approximate: approximate.into_iter().filter(|(_, is)| *is).map(|(name, _)| name).collect(),
+    };
+    context.send(Event::Programs(verify::export(&module, &environment)));
+    context.end(Product::default());
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! The `ptxgen run` command for a launch.
+
+use super::Driver;
+use crate::diagnostic::text::quoted;
+use crate::machine::spell;
+use crate::verify::{Given, Trial};
+
+/// A longer one is of no use in a terminal.
+const LONGEST: usize = 16 << 10;
+
+/// As the help of a finding. `driver` is what compiles the files, unless they are PTX.
+pub(super) fn command<'a>(files: impl Iterator<Item = &'a str>, driver: Option<&Driver>, trial: &Trial) -> String {
+    let (mut words, launch) = (Vec::from_iter(files.map(str::to_owned)), &trial.launch);
+    words.extend(driver.into_iter().flat_map(flags));
+    words.extend(launch.kernel.iter().map(|name| format!("--kernel={name}")));
+    for (flag, sizes) in [("grid", launch.grid), ("block", launch.block), ("cluster", launch.cluster)] {
+        words.extend(
+            sizes
+                .filter(|&sizes| sizes != [1; 3] || flag == "cluster")
+                .map(|sizes| format!("--{flag}={}", spell(sizes))),
+        );
+    }
+    words.extend((launch.shared > 0).then(|| format!("--shared={}", launch.shared)));
+    for (number, argument) in trial.arguments.iter().enumerate() {
+        let is_extra = number + launch.extra_buffers >= trial.arguments.len();
+        words.extend([if is_extra { "--extra" } else { "--arg" }.to_owned(), spec(argument)]);
+    }
+    let command = words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ");
+    if command.len() > LONGEST {
+        return "the launch is too long for a command line; the same `--seed` makes it again".to_owned();
+    }
+    format!("this shows it again: ptxgen run {command}")
+}
+
+/// Those that shape the code.
+fn flags(driver: &Driver) -> Vec<String> {
+    let codegen = &driver.settings.codegen;
+    let switches = [
+        (codegen.relocatable, "-c"),
+        (codegen.flush_to_zero, "--ftz"),
+        (codegen.approximate_division, "--approx-div"),
+        (codegen.approximate_sqrt, "--approx-sqrt"),
+    ];
+    let valued = [
+        codegen.arch.map(|gpu| format!("--arch={gpu}")),
+        codegen.ptx_version.map(|version| format!("--ptx-version={version}")),
+        codegen
+            .triple
+            .as_ref()
+            .map(|triple| format!("{}={triple}", if triple.contains('-') { "-mtriple" } else { "-march" })),
+        codegen.opt_level.map(|level| format!("-O{}", level as u8)),
+        driver.llc.as_ref().map(|llc| format!("--llc={}", llc.path.display())),
+    ];
+    (valued.into_iter().flatten())
+        .chain(switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.to_owned()))
+        .chain(codegen.llvm_arguments.iter().map(|each| format!("--llvm-arg={each}")))
+        .chain(driver.settings.rules.externals.iter().map(|each| format!("--external={each}")))
+        .collect()
+}
+
+/// A buffer is written as words or bytes, without those that are zero.
+fn spec(argument: &Given) -> String {
+    let number = |bytes: &[u8]| bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte));
+    let show = |number: u64| if number < 1000 { number.to_string() } else { format!("{number:#x}") };
+    match argument {
+        Given::Null => "null".to_owned(),
+        Given::Value(bytes) if matches!(bytes.len(), 1 | 2 | 4 | 8) => {
+            format!("u{}:{}", 8 * bytes.len(), show(number(bytes)))
+        }
+        Given::Value(bytes) => format!("bytes:{}", hex::encode(bytes)),
+        Given::Buffer(bytes) => {
+            let (size, mut next) = (if bytes.len() % 4 == 0 { 4 } else { 1 }, None);
+            let values =
+                bytes.chunks(size).map(number).enumerate().filter(|&(_, value)| value != 0).map(|(index, value)| {
+                    let follows = next.replace(index + 1) == Some(index);
+                    if follows { show(value) } else { format!("{index}={}", show(value)) }
+                });
+            let values = values.collect::<Vec<_>>().join(",");
+            format!("u{}[{}]{}{values}", 8 * size, bytes.len() / size, if values.is_empty() { "" } else { ":" })
+        }
+    }
+}

@@ -1,0 +1,297 @@
+//! The job behind `ptxgen verify`: read the IR as a program, hold each kernel against its PTX, and word the findings.
+
+use rustc_hash::FxHashMap;
+
+use super::blame::Blame;
+use super::outcome::{Outcome, Status};
+use super::{Driver, replay};
+use crate::compile::Task;
+use crate::diagnostic::text::{count, symbol};
+use crate::diagnostic::{Diagnostic, FileId, Rule, Sources};
+use crate::error::Failure;
+use crate::files::Input;
+use crate::machine::{self, Argument, Budget, Demands, Launch};
+use crate::ptx::{self, spelling::spelling};
+use crate::settings::{Codegen, Effort, Emit, Options, PtxasChoice, Settings};
+use crate::verify::{self, Bench, Difference, Finding, GUEST_COMMENT, Given, Place, Program, Summary};
+
+/// What came of holding kernels against their PTX.
+#[derive(Debug)]
+pub struct Verification {
+    outcome: Outcome,
+    kernels: Vec<KernelVerdict>,
+}
+
+/// Whether the PTX of a kernel means what its IR means, on the launches that were tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Agreement {
+    /// On at least one launch the two give the same, and on none they differ.
+    Agrees,
+    /// There is a finding of the rule `wrong-code`.
+    Differs,
+    /// No launch has proved anything. A finding of the rule `unverified` says why.
+    Unknown,
+}
+
+/// The verdict on one kernel, and what it rests on.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct KernelVerdict {
+    /// Its name in the IR.
+    pub name: String,
+    /// The verdict.
+    pub agreement: Agreement,
+    /// On how many launches the two have agreed.
+    pub agreeing: u32,
+    /// How many launches have proved nothing, as when the IR is undefined on them.
+    pub inconclusive: u32,
+    /// The instructions of the kernel and of the inputs' functions that it can reach.
+    pub instructions: u32,
+    /// Those of them that have run in a launch on which the two have agreed or differed.
+    pub executed: u32,
+}
+
+impl Verification {
+    /// The findings on the inputs and on the kernels.
+    pub fn outcome(&self) -> &Outcome {
+        &self.outcome
+    }
+
+    /// In the order of the IR. There are none if an input is refused.
+    pub fn kernels(&self) -> &[KernelVerdict] {
+        &self.kernels
+    }
+
+    /// [`Status::Success`] only if there is a kernel and each agrees. If none differs, but some have no verdict, it is
+    /// [`Status::Unexplained`].
+    pub fn status(&self) -> Status {
+        let has = |agreement| self.kernels.iter().any(|kernel| kernel.agreement == agreement);
+        match self.outcome.status() {
+            _ if has(Agreement::Differs) => Status::Rejected,
+            Status::Success if has(Agreement::Unknown) || self.kernels.is_empty() => Status::Unexplained,
+            status => status,
+        }
+    }
+}
+
+impl std::fmt::Display for KernelVerdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let verdict = match (self.agreement, self.inconclusive) {
+            (Agreement::Agrees, 0) => format!("agrees on {}", launches(self.agreeing)),
+            (Agreement::Agrees, others) => {
+                format!("agrees on {}, and {others} more proved nothing", launches(self.agreeing))
+            }
+            (Agreement::Differs, _) => "differs".to_owned(),
+            (Agreement::Unknown, _) => "could not tell".to_owned(),
+        };
+        let (name, share) = (symbol(&self.name), 100 * u64::from(self.executed) / u64::from(self.instructions.max(1)));
+        write!(f, "{name}: {verdict}; {share}% of its {} ran", count(self.instructions, "instruction"))
+    }
+}
+
+fn launches(number: u32) -> String {
+    format!("{number} launch{}", if number == 1 { "" } else { "es" })
+}
+
+/// What the caller has said of the launches.
+#[derive(Default)]
+pub(super) struct Wanted {
+    launch: Launch,
+    arguments: Option<Vec<Given>>,
+    /// Whether the PTX is an input, and not made from the IR.
+    is_foreign: bool,
+}
+
+/// As [`verify`](crate::verify).
+pub fn verify(
+    inputs: impl IntoIterator<Item = Input>,
+    against: Option<Input>,
+    (launch, arguments): (&Launch, Option<&[Argument<'_>]>),
+    given: &Options,
+) -> Result<Verification, Failure> {
+    let ptxas = if given.ptxas == PtxasChoice::Auto { PtxasChoice::Off } else { given.ptxas.clone() };
+    let mut driver = Driver::new(&Options { emit: Emit::Ptx, ptxas, host: None, verify: false, ..given.clone() })?;
+    // libdevice is looked for beside the ptxas that a compilation would use.
+    driver.settings.codegen.libdevice.1 = given.ptxas.clone();
+    let inputs: Vec<_> = inputs.into_iter().collect();
+    if let Some(input) = inputs.iter().find(|input| input.is_ptx()) {
+        let failure = Failure::usage(format!("`{}` is PTX, not LLVM IR", input.name));
+        return Err(failure.with_help("name the IR that it was made from, and the PTX with `--against`"));
+    } else if let Some(input) = against.as_ref().filter(|input| !input.is_ptx()) {
+        return Err(Failure::usage(format!("`--against` takes PTX, and `{}` is none", input.name)));
+    }
+    let own = |argument: &Argument<'_>| match argument {
+        Argument::Value(bytes) => Given::Value(bytes.clone()),
+        Argument::Null => Given::Null,
+        Argument::Buffer(bytes) => Given::Buffer(bytes.to_vec()),
+    };
+    let launch = Launch { unchecked: false, trace: None, ..launch.clone() };
+    let wanted =
+        Wanted { launch, arguments: arguments.map(|all| all.iter().map(own).collect()), is_foreign: against.is_some() };
+    let ptx = FileId(inputs.len() as u32);
+    let mut outcome = match against {
+        Some(against) if !inputs.is_empty() => {
+            let mut sources = Sources::default();
+            inputs.into_iter().for_each(|input| _ = sources.add(input.into_ir()));
+            let (mut outcome, other) =
+                (Outcome::new(None, Vec::new(), sources), driver.examine(against, &Task::Compile, None)?);
+            outcome.gpu = other.gpu;
+            outcome.absorb(other);
+            outcome
+        }
+        _ => driver.compile(inputs, &Task::Compile, None)?.without_output(),
+    };
+    outcome = outcome.levelled(&driver.settings.rules);
+    let kernels = driver.verify(&mut outcome, ptx, &wanted, Effort::of(given))?;
+    if kernels.is_empty() && outcome.status() == Status::Success {
+        let finding = Diagnostic::warning(Rule::Unverified, "there is no kernel to verify");
+        outcome.diagnostics.push(finding.with_help("call the functions from a `ptx_kernel` that stores their results"));
+    }
+    Ok(Verification { outcome: outcome.levelled(&driver.settings.rules), kernels })
+}
+
+impl Driver {
+    /// Adds the findings on each kernel to an outcome that has no error. Its files are the IR, and then `ptx`.
+    pub(super) fn verify(
+        &self,
+        outcome: &mut Outcome,
+        ptx: FileId,
+        wanted: &Wanted,
+        effort: Effort,
+    ) -> Result<Vec<KernelVerdict>, Failure> {
+        if outcome.status() != Status::Success || outcome.sources.next_file() == ptx {
+            return Ok(Vec::new());
+        }
+        let (ir, text) =
+            (outcome.sources.before(ptx), String::from_utf8_lossy(outcome.sources.get(ptx).bytes()).into_owned());
+        let mut plain = self.for_harness(outcome);
+        // libNVVM fuses by default, whatever the IR's flags say.
+        let fuses = wanted.is_foreign && text.lines().take(8).any(|line| line.contains("NVIDIA NVVM Compiler"));
+        plain.settings.codegen.llvm_arguments.clone_from(&self.settings.codegen.llvm_arguments);
+        let mut export = plain.attempt(&plain.request(&ir, Task::Export { fuses }))?;
+        plain.settings.codegen.llvm_arguments.clear();
+        let is_new = |finding: &Diagnostic| finding.is_error() || wanted.is_foreign;
+        outcome.diagnostics.extend(export.diagnostics.drain(..).filter(is_new));
+
+        let mut units = vec![ptx::resolved(&text, ptx)];
+        let is_chosen = wanted.launch.kernel.is_some() || wanted.arguments.is_some();
+        let chosen = is_chosen.then(|| Demands::of(&units, wanted.launch.kernel.as_deref())).transpose()?;
+        let programs = std::mem::take(&mut export.programs);
+        let is_wanted = |program: &&Program| chosen.as_ref().is_none_or(|chosen| program.has_name(&chosen.name));
+        let mut harnesses = FxHashMap::default();
+        for program in programs.iter().filter(is_wanted) {
+            if !harnesses.contains_key(&program.harness) {
+                harnesses.insert(&program.harness, plain.harness(&program.harness)?);
+            }
+        }
+        let (limits, mut verdicts, mut findings) = (self.settings.limits, Vec::new(), Vec::new());
+        let budget =
+            Budget { cores: 1, time: limits.time.unwrap_or(machine::limits::TIME), bytes: limits.allowance(0).memory };
+        for program in programs.iter().filter(is_wanted) {
+            units.truncate(1);
+            let name = String::from_utf8_lossy(program.name()).into_owned();
+            let demands =
+                [&name, &spelling(program.name())].into_iter().find_map(|name| Demands::of(&units, Some(name)).ok());
+            let summary = match (&harnesses[&program.harness], demands) {
+                (Err(reason), _) => Summary::without_launch(program, reason.clone()),
+                (_, None) => Summary::without_launch(program, "the PTX has no such kernel".to_owned()),
+                (Ok(harness), Some(demands)) => {
+                    units.push(ptx::resolved(harness, outcome.sources.next_file()));
+                    let bench = Bench { program, units: &units, sources: &outcome.sources, demands, budget };
+                    let is_given =
+                        is_chosen || wanted.launch.block.or(wanted.launch.grid).or(wanted.launch.cluster).is_some();
+                    match verify::search(&bench, &wanted.launch, wanted.arguments.as_deref(), effort) {
+                        Err(error) if !is_given => {
+                            Summary::without_launch(program, Failure::from(error).message().problem)
+                        }
+                        summary => summary?,
+                    }
+                }
+            };
+            let Summary { difference, agreeing, inconclusive, obstacle, instructions, executed } = summary;
+            let agreement = if let Some((finding, trial)) = difference {
+                let is_own = !wanted.is_foreign && self.llc.is_none();
+                let blame = || Blame::new(&units[..1], &outcome.sources, outcome.version.filter(|_| is_own), self);
+                let files = outcome.sources.iter().filter(|&(file, _)| (file == ptx) == wanted.is_foreign);
+                let command = replay::command(
+                    files.map(|(_, source)| &source.name[..]),
+                    (!wanted.is_foreign).then_some(self),
+                    &trial,
+                );
+                findings.push(self.settings.rules.lowered.apply(wrong_code(&name, finding, blame).with_help(command)));
+                Agreement::Differs
+            } else if let Some((reason, place)) = obstacle {
+                findings.push(unverified(&name, reason, place, wanted.arguments.is_some()));
+                Agreement::Unknown
+            } else {
+                Agreement::Agrees
+            };
+            let verdict = KernelVerdict { name, agreement, agreeing, inconclusive, instructions, executed };
+            findings
+                .extend(self.settings.rules.choice("verified", &verdict).filter(|_| self.settings.verify.is_some()));
+            verdicts.push(verdict);
+        }
+        outcome.diagnostics.extend(findings);
+        Ok(verdicts)
+    }
+
+    /// One that compiles for the same GPU, as plainly as can be, and refuses as little.
+    fn for_harness(&self, outcome: &Outcome) -> Self {
+        let (ours, mut settings) = (&self.settings.codegen, Settings::new(&Options::default()));
+        let arch = outcome.gpu.filter(|gpu| gpu.is_in_llvm());
+        settings.codegen =
+            Codegen { arch, ptx_version: None, opt_level: None, relocatable: false, emit: Emit::Ptx, ..ours.clone() };
+        (settings.limits, settings.rules.externals) = (self.settings.limits, vec!["*".to_owned()]);
+        Self { settings, measure: ptx::Measure::Nothing, ptxas: None, llc: None, worker: self.worker.clone() }
+    }
+
+    /// The PTX of a harness, or why there is none.
+    fn harness(&self, ir: &str) -> Result<Result<String, String>, Failure> {
+        let outcome = self.compile([Input::new("harness.ll", ir)?], &Task::Compile, None)?;
+        let error =
+            outcome.diagnostics.iter().find(|finding| finding.is_error()).map_or("", |finding| &finding.message);
+        let text = outcome.output().map(|text| String::from_utf8_lossy(text).replacen(GUEST_COMMENT, "guest", 1));
+        Ok(text.ok_or_else(|| format!("its intrinsics and inline assembly do not compile on their own: {error}")))
+    }
+}
+
+fn located(finding: Diagnostic, Place { span, source }: Place) -> Diagnostic {
+    source.into_iter().fold(finding.at(span), |finding, source| finding.with_note(format!("from {source}")))
+}
+
+/// The message has no values, so that a baseline and `reduce` know it again.
+fn wrong_code<'b>(kernel: &str, Finding { place, difference }: Finding, blame: impl Fn() -> Blame<'b>) -> Diagnostic {
+    let error = |fact: &str| Diagnostic::error(Rule::WrongCode, format!("the PTX of {} {fact}", symbol(kernel)));
+    match difference {
+        Difference::Value { at, values: [ours, theirs], is_stored, writer } => {
+            let verb = |has_stored| if has_stored { "stores" } else { "leaves" };
+            let note =
+                format!("at {at}, the IR {} {ours}, and the PTX {} {theirs}", verb(is_stored), verb(writer.is_some()));
+            located(error("gives another result than the IR").with_note(note), place)
+                .with_label(writer, "the PTX stores it here")
+        }
+        Difference::Printed([ours, theirs]) => located(
+            error("prints something else than the IR").with_note(format!("the IR prints {ours}, and the PTX {theirs}")),
+            place,
+        ),
+        Difference::Fault(fault) => {
+            let in_ptx = fault.place;
+            let mut finding = blame().locate(vec![fault]).remove(0);
+            finding.notes.retain(|note| note.starts_with("from "));
+            finding.notes.insert(0, finding.message.clone());
+            let (notes, span) = (finding.notes, finding.span.filter(|&span| Some(span) != in_ptx).or(place.span));
+            Diagnostic { notes, ..error("is at fault where the IR is not") }.at(span).with_label(in_ptx, "in the PTX")
+        }
+    }
+}
+
+fn unverified(kernel: &str, reason: String, place: Place, is_given: bool) -> Diagnostic {
+    let message = format!("could not tell whether the PTX of {} agrees with the IR", symbol(kernel));
+    let help = if is_given {
+        "check the arguments and the shape of the launch"
+    } else {
+        "raise `--launches`, or give `ptxgen verify` a launch with `--block`, `--grid` and `--arg`"
+    };
+    located(Diagnostic::warning(Rule::Unverified, message).with_note(reason).with_help(help), place)
+}

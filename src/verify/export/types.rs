@@ -1,0 +1,81 @@
+//! Types as runs of scalars. Number 0 is that of no value.
+
+use super::{Exported, Exporter, Unsupported};
+use crate::llvm::{self, TypeKind};
+use crate::verify::program::{Field, Kind, Type};
+
+const WIDEST_INTEGER: u32 = 256;
+const MOST_SCALARS: u64 = 1 << 18;
+
+impl<'m> Exporter<'_, 'm> {
+    pub(super) fn ty(&mut self, ty: llvm::Type<'m>) -> Exported<u32> {
+        if ty.kind() == TypeKind::Void {
+            return Ok(0);
+        } else if let Some(&number) = self.types.get(&ty) {
+            return Ok(number);
+        }
+        let mut fields = Vec::new();
+        let is_small = ty.has_fixed_size() && scalars(ty) <= MOST_SCALARS;
+        if !is_small || self.flatten(ty, 0, &mut fields).is_none() {
+            return Err(Unsupported(format!("a value of the type `{ty}`")));
+        }
+        let (stored, size, alignment) = (self.layout.stored_size(ty), self.layout.size(ty), self.layout.alignment(ty));
+        self.program.types.push(Type { fields, scalars: scalars(ty) as u32, stored, size, alignment });
+        self.types.insert(ty, self.program.types.len() as u32 - 1);
+        Ok(self.program.types.len() as u32 - 1)
+    }
+
+    /// For what is only ever in memory: one with the size of any type.
+    pub(super) fn held_type(&mut self, ty: llvm::Type<'m>) -> u32 {
+        self.ty(ty).unwrap_or_else(|_| {
+            let (size, alignment) =
+                if ty.has_fixed_size() { (self.layout.size(ty), self.layout.alignment(ty)) } else { (0, 1) };
+            self.program.types.push(Type { stored: size, size, alignment, ..Type::default() });
+            self.program.types.len() as u32 - 1
+        })
+    }
+
+    fn flatten(&self, ty: llvm::Type<'m>, offset: u64, fields: &mut Vec<Field>) -> Option<()> {
+        let kind = match ty.scalar().kind() {
+            TypeKind::Struct => {
+                let mut parts = ty.fields().zip(self.layout.offsets(ty));
+                return parts.try_for_each(|(field, start)| self.flatten(field, offset + start, fields));
+            }
+            TypeKind::Array(element, length) => {
+                let (stride, length) = (self.layout.size(element), length.min(scalars(ty)));
+                return (0..length).try_for_each(|index| self.flatten(element, offset + index * stride, fields));
+            }
+            TypeKind::Integer(bits @ ..=WIDEST_INTEGER) => Kind::Integer(bits),
+            TypeKind::Half => Kind::Half,
+            TypeKind::Bfloat => Kind::Bfloat,
+            TypeKind::Float => Kind::Float,
+            TypeKind::Double => Kind::Double,
+            TypeKind::WideFloat(bits) => Kind::Opaque(bits),
+            TypeKind::Pointer(space) => Kind::Pointer { space, bits: self.layout.pointer_bits(space) },
+            _ => return None,
+        };
+        fields.push(Field { offset, kind, lanes: ty.lanes().unwrap_or(1) });
+        Some(())
+    }
+}
+
+fn scalars(ty: llvm::Type<'_>) -> u64 {
+    match ty.kind() {
+        TypeKind::Struct => ty.fields().map(scalars).fold(0, u64::saturating_add),
+        TypeKind::Array(element, length) => scalars(element).saturating_mul(length),
+        _ => ty.lanes().unwrap_or(1).into(),
+    }
+}
+
+/// How many scalars come before the part that the indices of an `extractvalue` name.
+pub(super) fn position(mut ty: llvm::Type<'_>, indices: &[u32]) -> u64 {
+    let step = |&index: &u32| {
+        let (before, part) = match ty.kind() {
+            TypeKind::Array(element, _) => (scalars(element) * u64::from(index), element),
+            _ => (ty.fields().take(index as usize).map(scalars).sum(), ty.fields().nth(index as usize).unwrap_or(ty)),
+        };
+        ty = part;
+        before
+    };
+    indices.iter().map(step).sum()
+}

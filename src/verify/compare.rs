@@ -134,7 +134,7 @@ pub(super) fn compare(
             is_exposed && (0..ours.len() as u64).any(|index| runs[0].aftermath.writer(start + index).is_some()),
         );
         same += memory.shadow.settled_stores(start, ours.len(), |index| ours[index] == theirs[index]);
-        for index in (0..ours.len()).filter(|_| ours != theirs).filter(|&index| ours[index] != theirs[index]) {
+        for index in (0..if ours == theirs { 0 } else { ours.len() }).filter(|&index| ours[index] != theirs[index]) {
             let (cell, store) = (memory.shadow.get(0, start + index as u64), interpreter.writer(start, index as u64));
             let is_open = (ours[index] ^ theirs[index]) & !cell.byte.open == 0 || is_blank && store.is_none();
             if is_open || cell.byte.marks & mark::ADDRESS != 0 {

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use ethnum::U256;
 use fastrand::Rng;
 
-use super::program::{Kind, Program, Type};
+use super::program::{Kind, Operand, Program, Type};
 use super::scalar::{Scalar, encode, ones};
 use crate::machine::float::{Format, Rounding};
 use crate::machine::guest::{Location, Map};
@@ -22,6 +22,7 @@ pub(super) struct Palette {
     /// How many pointers to those have been drawn.
     pointers: Cell<usize>,
     has_integer_pointers: bool,
+    tests_for_null: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,8 +54,10 @@ impl Palette {
         });
         let has_integer_pointers = code().any(|each| each.name == "inttoptr");
         let is_loaded = code().any(|each| each.name == "load" && has_pointer(each.result.ty));
+        let is_null = |each: &Operand| each.is_constant && has_pointer(each.ty);
+        let tests_for_null = code().any(|each| each.name == "icmp" && each.operands.iter().any(is_null));
         let has_extra_buffers = in_parameter || is_loaded || has_integer_pointers;
-        Self { map, constants: constants.collect(), has_extra_buffers, pointers: 0.into(), has_integer_pointers }
+        Self { map, constants: constants.collect(), has_extra_buffers, pointers: 0.into(), has_integer_pointers, tests_for_null }
     }
 
     /// The IR may promise that two pointers differ, in ways that the interpreter does not follow.
@@ -69,7 +72,9 @@ impl Palette {
             let style = if style == Style::Mixed && random.u8(..3) == 0 { Style::Tame } else { style };
             let bits = match (kind, kind.format()) {
                 (_, Some(format)) => float(random, style, format).into(),
-                (Kind::Pointer { space: 0 | 1, .. }, _) if self.has_extra_buffers => self.pointer(),
+                (Kind::Pointer { space: 0 | 1, .. }, _) if self.has_extra_buffers => {
+ let is_used_up = self.pointers.get() >= EXTRA_BUFFERS;
+ if self.tests_for_null && (is_used_up || random.u8(..6) == 0) { U256::ZERO } else { self.pointer() } },
                 (Kind::Integer(64), _) if self.has_integer_pointers && random.u8(..8) == 0 => self.pointer(),
                 _ => self.integer(random, style, kind.bits(), is_parameter),
             };
@@ -120,8 +125,8 @@ impl Palette {
             }
             // Just past a tie of a float with this many digits.
             6 => {
-                let top = bit(random);
-                top | top >> [8u32, 11, 24, 53][random.usize(..4)] | U256::from(random.u8(..2))
+                let top = bit(random).max(bit(random)).max(bit(random)) >> random.u32(..2);
+                top | top >> [8u32, 8, 11, 24, 53][random.usize(..5)] | U256::from(random.u8(..4) != 0)
             }
             7 => small(random).wrapping_neg(),
             8 => U256::from_words(random.u128(..), random.u128(..)) >> (256 - random.u32(1..=width)),
@@ -152,14 +157,19 @@ fn float(random: &mut Rng, style: Style, format: Format) -> u64 {
     let size = match if style == Style::Tame { 0 } else { random.u8(if style == Style::Edges { 1..8 } else { 4..12 }) }
     {
         0 => return of(random.i8(-4..9).into()),
-        1 | 4 => 0,
+        1 => 0,
+        // It breaks a tie, and is lost in any sum that is rounded twice.
+        4 => of(2f64.powi(random.i32(-70..-12))),
         2 => [infinity, infinity - 1, fraction, fraction + 1][random.usize(..4)],
         3 => infinity | any | 1,
         5 => (any & fraction) >> random.u32(..fraction.count_ones()) | 1,
         6 => of([1.0, 1.0, 0.5, 1.5, 2.5, 2.0][random.usize(..6)]),
         7 => of(2f64.powi(random.i32(-70..70))) + random.u64(..2),
         // Few digits make ties.
-        8 | 9 => of(1.0) | any & fraction & !(fraction >> random.u32(1..8)),
+        8 | 9 => {
+ let last = (fraction + 1) >> random.u32(1..8);
+ of(1.0) | any & fraction & !(last - 1) | last
+}
         10 => of(random.f64() * 2f64.powi(random.i32(-4..12))),
         _ => any,
     };

@@ -16,7 +16,7 @@ use crate::target::space;
 
 /// By default, launches go on until they have taken this many steps of the interpreter in all, or are this many.
 const STEPS: u64 = 1_500_000;
-const LAUNCHES: u32 = 200;
+const LAUNCHES: u32 = 400;
 /// What a launch counts for beside its steps.
 const OVERHEAD: u64 = 3000;
 /// The steps that the first launches may take: by default, and if their number is given.
@@ -61,14 +61,21 @@ struct Seeds {
     arguments: Vec<u64>,
 }
 
+#[derive(Clone, Copy)]
+struct Shape {
+ grid: [u32; 3],
+ block: [u32; 3],
+ cluster: Option<[u32; 3]>,
+}
+
 struct Search<'s, 'a> {
     bench: &'s Bench<'a>,
     /// What the user has given.
     launch: &'s Launch,
     arguments: Option<&'s [Given]>,
     palette: Palette,
-    /// The grids and blocks to choose from.
-    shapes: Vec<[[u32; 3]; 2]>,
+    /// What to choose from.
+    shapes: Vec<Shape>,
     /// An index into [`SIZES`].
     size: usize,
     steps: u64,
@@ -116,7 +123,7 @@ pub(crate) fn search(
         let obstacle = match verdict {
             Verdict::Agrees(bytes) => {
                 (summary.agreeing, is_seen) = (summary.agreeing + 1, is_seen || bytes > 0);
-                longest = longest.max(Some(interpreter.memory.steps));
+                longest = longest.max((bytes > 0).then_some(interpreter.memory.steps));
                 merge(&mut covered, &interpreter.has_run);
                 None
             }
@@ -166,8 +173,8 @@ impl Program {
     }
 }
 
-/// The grids and blocks that suit a kernel.
-fn shapes(bench: &Bench<'_>, launch: &Launch) -> Vec<[[u32; 3]; 2]> {
+/// Those that suit a kernel.
+fn shapes(bench: &Bench<'_>, launch: &Launch) -> Vec<Shape> {
     let (program, demands) = (bench.program, &bench.demands);
     let blocks = match launch.block.or(demands.block) {
         Some(block) => vec![block],
@@ -179,16 +186,17 @@ fn shapes(bench: &Bench<'_>, launch: &Launch) -> Vec<[[u32; 3]; 2]> {
         threads if threads > demands.most_threads && launch.block.is_none() => [demands.most_threads as u32, 1, 1],
         _ => block,
     };
-    let cluster = launch.cluster.or(demands.cluster).unwrap_or([1; 3]);
+    let is_clustered = demands.needs_cluster || program.reads(&["cluster.", "mapa"]);
+    let cluster = launch.cluster.or(demands.cluster).or((is_clustered && launch.grid.is_none()).then_some([2, 1, 1]));
     let grids = match launch.grid {
         Some(grid) => vec![grid],
         None if program.reads(&["ctaid.y", "ctaid.z"]) => vec![[1; 3], [2, 2, 1], [1, 1, 2]],
         None if program.reads(&["ctaid", "clusterid"]) => vec![[1; 3], [2, 1, 1], [1; 3]],
         None => vec![[1; 3]],
     };
-    let scaled = |grid: [u32; 3]| launch.grid.unwrap_or([0, 1, 2].map(|axis| grid[axis].saturating_mul(cluster[axis])));
+    let scaled = |grid: [u32; 3]| launch.grid.unwrap_or([0, 1, 2].map(|axis| grid[axis].saturating_mul(cluster.unwrap_or([1; 3])[axis])));
     let count = if blocks.len() % grids.len() == 0 { blocks.len() } else { blocks.len() * grids.len() };
-    (0..count).map(|index| [scaled(grids[index % grids.len()]), fit(blocks[index % blocks.len()])]).collect()
+    (0..count).map(|index| Shape { grid: scaled(grids[index % grids.len()]), block: fit(blocks[index % blocks.len()]), cluster }).collect()
 }
 
 impl Seeds {
@@ -218,11 +226,11 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn trial(&self, seeds: &Seeds, size: usize) -> (Trial, Option<Source>) {
-        let (Bench { program, demands, .. }, [grid, block]) =
+        let (Bench { program, demands, .. }, Shape { grid, block, cluster }) =
             (self.bench, self.shapes[seeds.shape % self.shapes.len()]);
         let mut launch =
             Launch { kernel: Some(demands.name.clone()), grid: Some(grid), block: Some(block), ..self.launch.clone() };
-        launch.cluster = launch.cluster.or((demands.needs_cluster && demands.cluster.is_none()).then_some([1; 3]));
+        launch.cluster = cluster.or(demands.needs_cluster.then_some([1; 3]));
         if launch.shared == 0 && program.variables.iter().any(|each| each.bytes.is_none()) {
             launch.shared = (16 * size).min(MOST_DYNAMIC_SHARED) as u32;
         }

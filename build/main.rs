@@ -1,5 +1,7 @@
 //! The build script. Without the feature `llvm` it has nothing to build.
 
+#![expect(clippy::print_stdout, reason = "that is how a build script speaks to Cargo")]
+
 #[cfg(feature = "llvm")]
 mod llvm;
 #[cfg(feature = "llvm")]

@@ -3,7 +3,8 @@
 //! A module has a kernel `k(in, out)`, which one thread runs, and these leading comments:
 //!
 //! - `in:` and `out:` give the bytes of the buffers in hexadecimal. `out` starts as bytes of 0xee.
-//! - Each `flags:` is a run as it stands and, unless it has a level, one with `-O3`. ptxas must accept each.
+//! - Each `flags:` is a run as it stands and, unless it has a level, one with `-O3`. ptxas must accept each, and
+//!   `verify` must agree.
 //! - `rules:` names the rewrites that fire in any of those runs, and no others may.
 
 mod support;
@@ -39,6 +40,9 @@ fn test(path: PathBuf) -> Result<(), Failed> {
             assert_eq!(std::fs::read(&saved)?, wanted, "under{flags} {}", level.unwrap_or_default());
             fired.extend(said.split(['[', ']']).filter(|word| word.starts_with("rewrite-")).map(str::to_owned));
         }
+        let mut command = ptxgen();
+        command.arg("verify").arg(&path).args(["--kernel=k", "--block=1", "--grid=1"]).args(flags.split_whitespace());
+        run(command.args(buffers.iter().map(|buffer| format!("--arg=@{}", buffer.display())))).succeeds();
     }
     assert_eq!(fired, values("; rules:").flat_map(str::split_whitespace).map(str::to_owned).collect());
     Ok(())

@@ -1,6 +1,7 @@
 target triple = "nvptx64-nvidia-cuda"
 
-define float @wrap(float %angle, float %turn) {
+define ptx_kernel void @wrap(ptr %out, float %angle, float %turn) {
   %rest = frem float %angle, %turn
-  ret float %rest
+  store float %rest, ptr %out
+  ret void
 }

@@ -48,7 +48,7 @@ pub struct KernelVerdict {
     pub inconclusive: u32,
     /// The instructions of the kernel and of the inputs' functions that it can reach.
     pub instructions: u32,
-    /// Those of them that have run in a launch on which the two have agreed or differed.
+    /// Those of them that have run. Unless it could not tell, the launches that proved nothing do not count.
     pub executed: u32,
 }
 

@@ -29,6 +29,12 @@ impl Instruction<'_> {
         unsafe { set(self.raw(), ordering) }
     }
 
+    pub(crate) fn set_alignment(self, alignment: u32) {
+        assert!(self.access().is_some() && alignment.is_power_of_two(), "an access is aligned to a power of two");
+        // SAFETY: that is checked first.
+        unsafe { LLVMSetAlignment(self.raw(), alignment) }
+    }
+
     /// Gives it the ordering and the scope of another, if that is atomic.
     pub(crate) fn order_like(self, other: Self) {
         if let Some(ordering) = other.ordering() {
@@ -67,10 +73,9 @@ impl Instruction<'_> {
         unsafe { ffi::ptxgen_make_plain(self.raw()) }
     }
 
-    /// Has an `atomicrmw` or a `cmpxchg` on a generic address run only if that is not local. Returns a copy of it that
-    /// runs otherwise.
+    /// Has an access to a generic address run only if that is not local. Returns a copy of it that runs otherwise.
     pub(crate) fn split_on_local(self) -> Self {
-        assert!(self.is_read_modify_write() && self.operand(0).ty().address_space() == Some(0), "it is generic");
+        assert!(self.access().is_some_and(|(address, _)| address.ty().address_space() == Some(0)), "it is generic");
         // SAFETY: that is checked first, and the result is an instruction.
         unsafe { Self::new(ffi::ptxgen_split_on_local(self.raw())) }
     }

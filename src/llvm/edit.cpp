@@ -243,15 +243,18 @@ void ptxgen_make_plain(Instruction *atomic) {
 // Has an atomic operation run only if its address is not local. Returns a copy of it that runs otherwise.
 Instruction *ptxgen_split_on_local(Instruction *atomic) {
   IRBuilder<> builder(atomic);
-  Value *is_local = builder.CreateIntrinsic(Intrinsic::nvvm_isspacep_local, {atomic->getOperand(0)});
+  Value *address = atomic->getOperand(isa<StoreInst>(atomic) ? 1 : 0);
+  Value *is_local = builder.CreateIntrinsic(Intrinsic::nvvm_isspacep_local, {address});
   Instruction *if_local, *otherwise, *copy = atomic->clone();
   SplitBlockAndInsertIfThenElse(is_local, atomic->getIterator(), &if_local, &otherwise);
-  PHINode *result = PHINode::Create(atomic->getType(), 2, "", atomic->getIterator());
-  atomic->replaceAllUsesWith(result);
+  if (!atomic->getType()->isVoidTy()) {
+    PHINode *result = PHINode::Create(atomic->getType(), 2, "", atomic->getIterator());
+    atomic->replaceAllUsesWith(result);
+    result->addIncoming(copy, if_local->getParent());
+    result->addIncoming(atomic, otherwise->getParent());
+  }
   copy->insertBefore(if_local->getIterator());
   atomic->moveBefore(otherwise->getIterator());
-  result->addIncoming(copy, copy->getParent());
-  result->addIncoming(atomic, atomic->getParent());
   return copy;
 }
 

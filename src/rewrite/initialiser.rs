@@ -198,7 +198,7 @@ impl<'m> Image<'_, '_, 'm> {
             self.put_bytes(&bytes, offset);
             return Ok(());
         }
-        let term = evaluate(rewriter.module, &rewriter.layout, value)?;
+        let term = evaluate(rewriter.module, rewriter.layout, value)?;
         let mut steps = std::iter::successors(Some(value), |each| each.expression_opcode().map(|_| each.operand(0)));
         let is_plain = |each: Value<'m>| {
             each.expression_opcode()

@@ -96,6 +96,7 @@ impl Round {
             by_value::run,
             signature::run,
             aggregate::run,
+            own_memory::realign,
             atomic::run,
             remainder::run,
             math::run,
@@ -123,6 +124,7 @@ impl Round {
         ];
         const BEFORE_SELECTION: &[Rewrite] = &[
             masked::of_constant_masks,
+            vector::pack_stored_bits,
             copy::run,
             load_order::drop_invariance,
             atomic::reach_the_system,

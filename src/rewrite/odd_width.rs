@@ -3,7 +3,7 @@
 //!
 //! Upstream: <https://github.com/llvm/llvm-project/issues/58699>
 
-use super::{Rewriter, aggregate};
+use super::{Rewriter, aggregate, vector};
 use crate::diagnostic::Rule;
 use crate::llvm::{Flag, Instruction, Opcode, Type, TypeKind, Value};
 
@@ -107,7 +107,8 @@ fn transfer<'m>(
                 let loaded = hide(editor.compute(access, moved, &[address], &body));
                 return editor.cast(access, "bitcast", editor.cast(access, "trunc", loaded, number), ty);
             };
-            let stored = hide(editor.cast(access, "zext", editor.cast(access, "bitcast", value, number), moved));
+            let whole = bits.map_or(value, |bits| vector::to_integer(rewriter, access, value, bits));
+            let stored = hide(editor.cast(access, "zext", whole, moved));
             editor.run(access, &[address, stored], &format!("{at}\nstore {volatile} %B %b, %A %at, align {alignment}"));
             return value;
         }

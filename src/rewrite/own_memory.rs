@@ -6,9 +6,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::{Flow, is_local};
-use super::{Rewriter, atomic};
+use super::{Rewriter, Round, atomic};
 use crate::diagnostic::Rule;
-use crate::llvm::{Instruction, Opcode as O, Value};
+use crate::llvm::{Instruction, Opcode as O, Ordering, Value};
 use crate::target::space;
 
 /// Follows parameters back to the arguments of all calls.
@@ -57,6 +57,30 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         rewriter.announce(Rule::RewriteAtomic, each, fault, "test the address, and load and store if it is local");
         let each = if each.is_call() { as_instruction(rewriter, each) } else { each };
         each.split_on_local().make_plain();
+    }
+}
+
+/// When the optimiser splits a stack object, a part may have less alignment than an atomic load or store of it needs.
+/// No other thread sees that part, and any other memory that the access may reach has kept its alignment.
+pub(super) fn realign(rewriter: &Rewriter<'_, '_>) {
+    let atomics = rewriter.survey.with(&[O::LLVMLoad, O::LLVMStore]).filter(|each| each.ordering().is_some());
+    for each in atomics.filter(|_| rewriter.round == Round::Again) {
+        let Some((address, ty)) = each.access() else { continue };
+        let (size, space) = (rewriter.layout.stored_size(ty) as u32, address.ty().address_space());
+        if each.alignment() >= size.into()
+            || !size.is_power_of_two()
+            || !matches!(space, Some(space::GENERIC | space::LOCAL))
+        {
+            continue;
+        }
+        let fault = || "LLVM's optimiser misaligns the stack memory that this atomic access may reach".to_owned();
+        rewriter.announce(Rule::RewriteAtomic, each, fault, "test the address, and use a plain access if it is local");
+        let local = if space == Some(space::LOCAL) { each } else { each.split_on_local() };
+        local.set_scope("");
+        local.set_ordering(Ordering::LLVMAtomicOrderingNotAtomic);
+        if local != each {
+            each.set_alignment(size);
+        }
     }
 }
 

@@ -8,7 +8,8 @@ use crate::diagnostic::Rule;
 use crate::llvm::{Flag, Instruction, Opcode as O, Value};
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
-    for shift in rewriter.survey.with(&[O::LLVMShl, O::LLVMLShr]) {
+    // An arithmetic shift of what cannot be negative becomes a logical one.
+    for shift in rewriter.survey.with(&[O::LLVMShl, O::LLVMLShr, O::LLVMAShr]) {
         let (count, bits) = (shift.operand(1), shift.ty().scalar().integer_bits().unwrap_or(0));
         if count.is_constant() {
             let is_to_sign = count.constant_lanes().any(|lane| lane.as_integer() == Some(u64::from(bits) - 1));

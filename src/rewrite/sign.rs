@@ -85,6 +85,8 @@ fn may_change_more(each: Instruction<'_>, operation: SignOperation) -> bool {
 fn is_nan_open(negation: Instruction<'_>) -> bool {
     /// The search is cut short after this many values.
     const MOST: usize = 16;
+    // A constant expression, such as a cast of a `bfloat` to `half`, may be a NaN too.
+    let is_number = |lane: Value<'_>| !lane.is_nan() && lane.expression_opcode().is_none();
     let (mut sources, mut next) = (vec![negation], 0);
     while let Some(&each) = sources.get(next) {
         next += 1;
@@ -94,7 +96,7 @@ fn is_nan_open(negation: Instruction<'_>) -> bool {
                 Some(source) if sources.len() < MOST && (is_arithmetic(source) || is_move(source)) => {
                     sources.push(source)
                 }
-                None if operand.is_constant() && operand.constant_lanes().all(|lane| !lane.is_nan()) => {}
+                None if operand.is_constant() && operand.constant_lanes().all(is_number) => {}
                 _ => return false,
             }
         }

@@ -6,7 +6,7 @@
 
 use super::{Rewriter, Round};
 use crate::diagnostic::Rule;
-use crate::llvm::{Instruction, Opcode as O, Value};
+use crate::llvm::{Instruction, Opcode as O, Type, Value};
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     let prefixes = ["vector.reduce.mul.", "experimental.vector.", "fshl.v", "fshr.v", "clmul.v"];
@@ -22,8 +22,10 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         if let Some(bits) = each.odd_vector_cast() {
             announce_cast(rewriter, each);
             let editor = &rewriter.editor;
-            let number = editor.hide(each, editor.cast(each, "bitcast", each.operand(0), editor.integer(bits)));
+            let number = editor.hide(each, to_integer(rewriter, each, each.operand(0), bits));
             each.replace_with(editor.cast(each, "bitcast", number, each.ty()));
+        } else if optimiser_follows(rewriter) && !each.operand(0).is_constant() {
+            odd_cast(rewriter, each);
         }
     }
     let takes_vector = |each: &Instruction<'_>| {
@@ -34,6 +36,70 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         for cast in each.operands().filter(|operand| operand.is_constant() && operand.odd_vector_cast().is_some()) {
             announce_cast(rewriter, each);
             each.replace_operand(cast, rewriter.module.fold(cast));
+        }
+    }
+}
+
+/// Its width, if it is a vector of numbers that a part of the same bits may have to cut through a lane of.
+fn odd_width(ty: Type<'_>) -> Option<u32> {
+    let (lanes, bits) = (ty.lanes().filter(|&lanes| lanes > 1)?, ty.scalar().number_bits()?);
+    Some(lanes * bits).filter(|all| bits > 1 && !all.is_power_of_two())
+}
+
+/// The optimiser takes a part of such an integer for a lane of another vector, and a lane of such a vector for an element
+/// of an array.
+fn odd_cast<'m>(rewriter: &Rewriter<'_, 'm>, cast: Instruction<'m>) {
+    let (editor, from, to) = (&rewriter.editor, cast.operand(0), cast.ty());
+    let has_odd_lanes = to.scalar().integer_bits().is_some_and(|bits| !bits.is_power_of_two());
+    let width = odd_width(from.ty()).filter(|_| to.lanes().is_none()).or(odd_width(to).filter(|_| has_odd_lanes));
+    if let Some(bits) = width.filter(|_| from.ty() != to) {
+        let fault = || format!("LLVM's optimiser may take the wrong bits of a cast from `{}` to `{to}`", from.ty());
+        rewriter.announce(Rule::RewriteVector, cast, fault, "shift each lane into its place");
+        let number = to_integer(rewriter, cast, from, bits);
+        let number = if to.lanes().is_some() { editor.hide(cast, number) } else { number };
+        cast.replace_with(editor.cast(cast, "bitcast", number, to));
+    }
+}
+
+/// A `bitcast` to an integer that the optimiser gets right.
+pub(super) fn to_integer<'m>(
+    rewriter: &Rewriter<'_, 'm>,
+    before: Instruction<'m>,
+    value: Value<'m>,
+    bits: u32,
+) -> Value<'m> {
+    if optimiser_follows(rewriter) && odd_width(value.ty()).is_some() {
+        pack(rewriter, before, value, rewriter.editor.integer(bits))
+    } else {
+        rewriter.editor.cast(before, "bitcast", value, rewriter.editor.integer(bits))
+    }
+}
+
+/// The lanes of a vector side by side, in the low bits of an integer.
+fn pack<'m>(rewriter: &Rewriter<'_, 'm>, before: Instruction<'m>, vector: Value<'m>, ty: Type<'m>) -> Value<'m> {
+    let (editor, bits) = (&rewriter.editor, vector.ty().scalar().number_bits().unwrap_or(0));
+    (0..vector.ty().lanes().unwrap_or(0)).fold(ty.zero(), |whole, index| {
+        let lane = editor.cast(before, "bitcast", editor.lane(before, vector, index), editor.integer(bits));
+        // One lane that is poison must not spoil the others, and the optimiser must not make a cast of this again.
+        let wide = editor.cast(before, "zext", editor.hide(before, lane), ty);
+        editor.compute(
+            before,
+            ty,
+            &[whole, wide],
+            &format!("%placed = shl %R %b, {}\n%r = or %R %a, %placed", index * bits),
+        )
+    })
+}
+
+/// Instruction selection joins a truncation to the store of its result, and then takes a whole register for the bits.
+pub(super) fn pack_stored_bits(rewriter: &Rewriter<'_, '_>) {
+    for store in rewriter.survey.with(&[O::LLVMStore]) {
+        let (value, ty) = (store.operand(0), store.operand(0).ty());
+        let is_computed = value.made_by().is_some_and(|opcode| !matches!(opcode, O::LLVMLoad | O::LLVMFCmp));
+        if is_computed && matches!(ty.lanes(), Some(2 | 4)) && ty.scalar().integer_bits() == Some(1) {
+            let fault = || format!("LLVM may store only the first lane of this `{ty}`");
+            rewriter.announce(Rule::RewriteVector, store, fault, "shift each lane into its place");
+            store.set_operand(0, pack(rewriter, store, value, rewriter.editor.integer(8)));
         }
     }
 }

@@ -57,7 +57,14 @@ impl Palette {
         let is_null = |each: &Operand| each.is_constant && has_pointer(each.ty);
         let tests_for_null = code().any(|each| each.name == "icmp" && each.operands.iter().any(is_null));
         let has_extra_buffers = in_parameter || is_loaded || has_integer_pointers;
-        Self { map, constants: constants.collect(), has_extra_buffers, pointers: 0.into(), has_integer_pointers, tests_for_null }
+        Self {
+            map,
+            constants: constants.collect(),
+            has_extra_buffers,
+            pointers: 0.into(),
+            has_integer_pointers,
+            tests_for_null,
+        }
     }
 
     /// The IR may promise that two pointers differ, in ways that the interpreter does not follow.
@@ -73,8 +80,9 @@ impl Palette {
             let bits = match (kind, kind.format()) {
                 (_, Some(format)) => float(random, style, format).into(),
                 (Kind::Pointer { space: 0 | 1, .. }, _) if self.has_extra_buffers => {
- let is_used_up = self.pointers.get() >= EXTRA_BUFFERS;
- if self.tests_for_null && (is_used_up || random.u8(..6) == 0) { U256::ZERO } else { self.pointer() } },
+                    let is_used_up = self.pointers.get() >= EXTRA_BUFFERS;
+                    if self.tests_for_null && (is_used_up || random.u8(..6) == 0) { U256::ZERO } else { self.pointer() }
+                }
                 (Kind::Integer(64), _) if self.has_integer_pointers && random.u8(..8) == 0 => self.pointer(),
                 _ => self.integer(random, style, kind.bits(), is_parameter),
             };
@@ -108,7 +116,11 @@ impl Palette {
             })
         };
         let near = |random: &mut Rng, number: U256| number.wrapping_add(random.u8(..3).into()).wrapping_sub(U256::ONE);
-        match if style == Style::Tame { 0 } else { random.u8(if style == Style::Edges { 1..8 } else { 1..11 }) } {
+        let kind = if style == Style::Tame { 0 } else { random.u8(if style == Style::Edges { 1..8 } else { 1..11 }) };
+        if let Some(&compared) = random.choice(&self.constants).filter(|_| kind != 0 && random.u8(..5) == 0) {
+            return near(random, ethnum::I256::from(compared as i64).as_u256());
+        }
+        match kind {
             0 => small(random),
             1 => near(random, U256::ZERO),
             2 => near(random, U256::ONE << (width - 1)),
@@ -117,12 +129,7 @@ impl Palette {
                 near(random, number)
             }
             4 => (bit(random) & !U256::from(0xffu8)) | small(random),
-            5 => {
-                let number = random
-                    .choice(&self.constants)
-                    .map_or(U256::ZERO, |&number| ethnum::I256::from(number as i64).as_u256());
-                near(random, number)
-            }
+            5 => ones(random.u32(1..=width)),
             // Just past a tie of a float with this many digits.
             6 => {
                 let top = bit(random).max(bit(random)).max(bit(random)) >> random.u32(..2);
@@ -167,9 +174,9 @@ fn float(random: &mut Rng, style: Style, format: Format) -> u64 {
         7 => of(2f64.powi(random.i32(-70..70))) + random.u64(..2),
         // Few digits make ties.
         8 | 9 => {
- let last = (fraction + 1) >> random.u32(1..8);
- of(1.0) | any & fraction & !(last - 1) | last
-}
+            let last = (fraction + 1) >> random.u32(1..8);
+            of(1.0) | any & fraction & !(last - 1) | last
+        }
         10 => of(random.f64() * 2f64.powi(random.i32(-4..12))),
         _ => any,
     };

@@ -201,6 +201,11 @@ impl Lane<'_> {
             "fmuladd" => return Ok((format.fma(a, b, c, NEAREST), if is_inexact() { mark::APPROXIMATE } else { 0 })),
             "sqrt" => a.sqrt(),
             "fpext" | "fptrunc" | "canonicalize" => a,
+            "fptrunc.round" => {
+                let rounding =
+                    [Rounding::Up, Rounding::Down, Rounding::Zero, NEAREST][self.instruction.numbers[0] as usize];
+                self.kinds[2].format().map_or(a, |to| to.decode(to.encode(a, rounding)))
+            }
             "floor" => a.floor(),
             "ceil" => a.ceil(),
             "trunc" => a.trunc(),

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draw::{Lazy, Source};
-use super::program::{Instruction, Kind, Program, Type, promise};
+use super::program::{Instruction, Program, Type, promise};
 use super::pure::{Evaluator, Operands};
 use super::scalar::{Byte, Scalar, decode, encode, mark};
 use super::shadow::{Shadow, Store};
@@ -73,7 +73,7 @@ impl Memory {
         if !address.is_multiple_of(alignment.max(1)) {
             return Err(Stop::Undefined(format!("accesses an address that lacks its stated alignment of {alignment}")));
         }
-        self.steps += bytes / 8;
+        self.steps += 1 + bytes / 2;
         Ok(at)
     }
 
@@ -314,8 +314,17 @@ impl Memory {
         };
         let [pointers, vector] = [first, values].map(|index| &types[instruction.operands[index].ty as usize]);
         let (kind, size) = (vector.kind(), u64::from(vector.kind().bits() / 8));
-        if !kind.bits().is_power_of_two() || matches!(kind, Kind::Integer(..8)) {
-            return unsupported(name);
+        if kind.bits() % 8 != 0 {
+            return if name.ends_with("load") || name.ends_with("store") {
+                self.masked_bits(
+                    thread,
+                    (vector, Pointer(operands(first)[0], pointers.kind().space(), 1)),
+                    [operands(first + 1), operands(values)],
+                    (first == 0).then_some(out),
+                )
+            } else {
+                unsupported(name)
+            };
         }
         let ty = Type {
             fields: vec![super::program::Field { offset: 0, kind, lanes: 1 }],
@@ -341,6 +350,33 @@ impl Memory {
                 _ => {}
             }
         }
+        Ok(())
+    }
+
+    /// A masked load, or without `out` a store, of lanes that share bytes. It reaches up to the last lane that is on.
+    fn masked_bits(
+        &mut self,
+        thread: &mut Thread<'_, '_>,
+        (ty, pointer): (&Type, Pointer),
+        [mask, values]: [&[Scalar]; 2],
+        out: Option<&mut Vec<Scalar>>,
+    ) -> Step {
+        mask.iter().try_for_each(|&is_on| self.decide(is_on, "masks with").map(drop))?;
+        let width = ty.kind().bits() as usize;
+        let size = mask.iter().rposition(|is_on| is_on.bits != 0).map_or(0, |last| ((last + 1) * width).div_ceil(8));
+        let (mut in_memory, mut given) = (self.read(thread, pointer, size as u64)?, encode(ty, values));
+        let (to, from) = if out.is_some() { (&mut given, &in_memory) } else { (&mut in_memory, &given) };
+        for bit in (0..mask.len() * width).filter(|bit| mask[bit / width].bits != 0) {
+            let (to, from, place) = (&mut to[bit / 8], from[bit / 8], 1 << (bit % 8));
+            let take = |old: u8, new: u8| old & !place | new & place;
+            *to = Byte {
+                value: take(to.value, from.value),
+                open: take(to.open, from.open),
+                marks: to.marks | from.marks,
+            };
+        }
+        let Some(out) = out else { return self.write(thread, pointer, &in_memory) };
+        out.extend(decode(ty, &given));
         Ok(())
     }
 }

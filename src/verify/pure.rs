@@ -129,6 +129,18 @@ impl Evaluator<'_> {
                 usize::try_from(lane).ok().and_then(|lane| all().nth(lane)).unwrap_or(Scalar::poison(width))
             })),
             "vector.reverse" => out.extend(operands(0).iter().rev()),
+            name @ ("experimental.vector.compress" | "experimental.vector.extract.last.active") => {
+                let mut active =
+                    operands(0).iter().zip(operands(1)).filter(|(_, is_on)| is_on.bits != 0).map(|(&lane, _)| lane);
+                if operands(1).iter().any(|is_on| is_on.open != 0) {
+                    out.resize(length, Scalar::unknown(width, derived(operands(1))));
+                } else if name.ends_with("compress") {
+                    out.extend(active);
+                    out.extend(&operands(2)[out.len()..]);
+                } else {
+                    out.push(active.next_back().unwrap_or(operands(2)[0]));
+                }
+            }
             "bitcast" => {
                 let from = self.ty(instruction.operands[0].ty);
                 out.extend(if from.scalars == ty.scalars {

@@ -143,7 +143,7 @@ pub(super) fn decode(ty: &Type, bytes: &[Byte]) -> Vec<Scalar> {
     for field in &ty.fields {
         let (width, bytes) = (field.kind.bits() as usize, &bytes[field.offset as usize..]);
         let all = width * field.lanes as usize;
-        let is_foreign = all % 8 != 0 && bytes[all / 8].value >> (all % 8) != 0;
+        let is_foreign = !all.is_multiple_of(8) && bytes[all / 8].value >> (all % 8) != 0;
         for lane in 0..field.lanes as usize {
             let (mut values, mut open, mut marks) = ([0; 32], [0; 32], 0);
             if width % 8 == 0 {

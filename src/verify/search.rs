@@ -39,7 +39,8 @@ pub(crate) struct Summary {
     pub(crate) inconclusive: u32,
     /// Why there is no verdict.
     pub(crate) obstacle: Option<(String, Place)>,
-    /// The user's instructions that the kernel can reach, and those that have run in a launch with a verdict.
+    /// The user's instructions that the kernel can reach, and those that have run. If there is a verdict, only the
+    /// launches behind it count.
     pub(crate) instructions: u32,
     pub(crate) executed: u32,
 }
@@ -63,9 +64,9 @@ struct Seeds {
 
 #[derive(Clone, Copy)]
 struct Shape {
- grid: [u32; 3],
- block: [u32; 3],
- cluster: Option<[u32; 3]>,
+    grid: [u32; 3],
+    block: [u32; 3],
+    cluster: Option<[u32; 3]>,
 }
 
 struct Search<'s, 'a> {
@@ -110,7 +111,7 @@ pub(crate) fn search(
         }
         let seeds = match random.choice(&kept).filter(|_| number >= 8 && arguments.is_none() && random.bool()) {
             Some(seeds) => seeds.changed(random),
-            None => search.fresh(random, number, count),
+            None => search.fresh(random, number, count, summary.inconclusive > 0),
         };
         let first_steps = FIRST_STEPS[usize::from(!is_hurried)];
         let most_steps =
@@ -146,14 +147,14 @@ pub(crate) fn search(
             break;
         }
     }
-    summary.executed = program.users_code().filter(|&pc| covered[pc]).count() as u32;
     let is_vacuous = !is_seen && arguments.is_none() && program.may_have_results(&covered, summary.agreeing > 0);
     let vacuous = || ("no launch gave a result that the IR settles".to_owned(), program.whole());
     summary.obstacle = match summary.obstacle {
         _ if summary.difference.is_some() || summary.agreeing > 0 && !is_vacuous => None,
         obstacle => Some(obstacle.unwrap_or_else(vacuous)),
     };
-    Ok(summary)
+    let counted = if summary.obstacle.is_some() { reached } else { covered };
+    Ok(Summary { executed: program.users_code().filter(|&pc| counted[pc]).count() as u32, ..summary })
 }
 
 /// Returns whether any is new.
@@ -194,9 +195,17 @@ fn shapes(bench: &Bench<'_>, launch: &Launch) -> Vec<Shape> {
         None if program.reads(&["ctaid", "clusterid"]) => vec![[1; 3], [2, 1, 1], [1; 3]],
         None => vec![[1; 3]],
     };
-    let scaled = |grid: [u32; 3]| launch.grid.unwrap_or([0, 1, 2].map(|axis| grid[axis].saturating_mul(cluster.unwrap_or([1; 3])[axis])));
+    let scaled = |grid: [u32; 3]| {
+        launch.grid.unwrap_or([0, 1, 2].map(|axis| grid[axis].saturating_mul(cluster.unwrap_or([1; 3])[axis])))
+    };
     let count = if blocks.len() % grids.len() == 0 { blocks.len() } else { blocks.len() * grids.len() };
-    (0..count).map(|index| Shape { grid: scaled(grids[index % grids.len()]), block: fit(blocks[index % blocks.len()]), cluster }).collect()
+    (0..count)
+        .map(|index| Shape {
+            grid: scaled(grids[index % grids.len()]),
+            block: fit(blocks[index % blocks.len()]),
+            cluster,
+        })
+        .collect()
 }
 
 impl Seeds {
@@ -213,9 +222,11 @@ impl Seeds {
 }
 
 impl<'a> Search<'_, 'a> {
-    /// The first launches are tame. In most others the integers that are parameters are, since those are often counts.
-    fn fresh(&self, random: &mut Rng, number: u32, count: usize) -> Seeds {
-        let (program, has_tame_counts) = (self.bench.program, number < 8 || random.u8(..3) != 0);
+    /// The first launches are tame. In many others the integers that are parameters are, since those are often counts,
+    /// and in most of them once a launch has had no verdict.
+    fn fresh(&self, random: &mut Rng, number: u32, count: usize, has_failed: bool) -> Seeds {
+        let has_tame_counts = number < 8 || random.u8(..3) < if has_failed { 2 } else { 1 };
+        let program = self.bench.program;
         let seed = |index: usize| {
             let parameter = program.functions[0].parameters.get(index);
             let is_count =
@@ -263,11 +274,10 @@ impl<'a> Search<'_, 'a> {
     /// Lets the buffers grow until the IR stays within them.
     fn attempt(&mut self, seeds: &Seeds, most_steps: u64) -> Result<(Trial, Attempt<'a>), Error> {
         let largest = if self.steps < STEPS / 4 && self.size > 0 { SIZES.len() - 1 } else { SIZES.len() - 2 };
-        for size in self.size.min(largest)..=largest {
-            let (mut trial, source) = self.trial(seeds, SIZES[size]);
+        for (size, &bytes) in SIZES[..=largest].iter().enumerate().skip(self.size.min(largest)) {
+            let (mut trial, source) = self.trial(seeds, bytes);
             let mut attempt = self.bench.attempt(&mut trial, source, most_steps)?;
-            self.steps +=
-                OVERHEAD + attempt.interpreter.memory.steps + (trial.arguments.len() * SIZES[size] / 64) as u64;
+            self.steps += OVERHEAD + attempt.interpreter.memory.steps + (trial.arguments.len() * bytes / 64) as u64;
             match attempt.verdict {
                 Verdict::Overruns(..) if size < largest => continue,
                 Verdict::Agrees(_) => self.size = size.min(1),

@@ -65,6 +65,13 @@ impl<'m> Exporter<'_, 'm> {
         match name {
             "assume" | "va_start" => self.with_operands(Family::Control, name, arguments),
             "trap" | "ubsantrap" | "debugtrap" => Ok(Instruction::new(Family::Control, "trap")),
+            "fptrunc.round" => {
+                let mode = arguments.pop().map(|mode| mode.to_string()).unwrap_or_default();
+                let number =
+                    ["upward", "downward", "towardzero", "tonearest\""].iter().position(|each| mode.contains(each));
+                let numbers = vec![number.ok_or_else(|| Unsupported(format!("the rounding {mode}")))? as i64];
+                Ok(Instruction { numbers, ..self.computation(call.into(), name, arguments)? })
+            }
             "is.constant" => Ok(Instruction::new(Family::Structural, "number")),
             _ if is_in(WITHOUT_EFFECT, name) => Ok(Instruction::new(Family::Control, "nothing")),
             _ if is_in(AS_THEIR_OPERAND, name) => self.with_operands(Family::Structural, "same", vec![arguments[0]]),

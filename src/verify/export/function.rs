@@ -15,8 +15,8 @@ const ATTRIBUTES: [(&str, u32); 5] = [
     ("unsafe-fp-math", promise::LOOSE | promise::CONTRACT | promise::NO_SIGNED_ZEROS),
 ];
 
-const STRUCTURAL: &str =
-    "getelementptr extractvalue insertvalue extractelement insertelement shufflevector bitcast freeze vector.reverse";
+const STRUCTURAL: &str = "getelementptr extractvalue insertvalue extractelement insertelement shufflevector bitcast freeze vector.reverse \
+    experimental.vector.compress experimental.vector.extract.last.active";
 
 /// For results, and for operands.
 fn flushes(function: llvm::Function<'_>, key: &str) -> Option<[Flush; 2]> {

@@ -1,0 +1,136 @@
+//! Random programs with defined results: each must compile and agree, and the interpreter must allow what `lli` gives.
+//!
+//! `scripts/hunt` runs the test that is ignored. These variables steer it: `HUNT_SEEDS` is a range such as `0..20000`,
+//! `HUNT_PROGRAM` the ptxgen to try, `HUNT_FLAGS` more flags for it, and `HUNT_FOLDER` where to keep each failure.
+
+mod arithmetic;
+mod memory;
+mod program;
+#[path = "../support/mod.rs"]
+mod support;
+mod types;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::process::Command;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use program::{IN_BYTES, OUT_BYTES, generate};
+use support::{Ran, Scratch, llvm_tool, ptxgen, run};
+
+const GPUS: [u32; 5] = [60, 70, 80, 90, 100];
+
+/// What `test` finds wrong with each seed, on all cores.
+fn failures<T: Send>(seeds: Range<u64>, test: impl Fn(u64, &Scratch) -> Option<T> + Sync) -> Vec<T> {
+    let (next, cores) = (AtomicU64::new(seeds.start), std::thread::available_parallelism().map_or(1, usize::from));
+    let work = || {
+        let (scratch, mine) = (Scratch::new(), std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)));
+        mine.take_while(|seed| seeds.contains(seed)).filter_map(|seed| test(seed, &scratch)).collect::<Vec<_>>()
+    };
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+        threads.into_iter().flat_map(|thread| thread.join().expect("no test panics")).collect()
+    })
+}
+
+/// The seed also chooses the GPU and the level. The module starts with its flags.
+fn verify(seed: u64, scratch: &Scratch, mut command: Command) -> Option<(String, Ran)> {
+    let gpu = GPUS[(seed / 2) as usize % GPUS.len()];
+    let flags = format!("--arch=sm_{gpu} --launches=8{}", if seed.is_multiple_of(2) { "" } else { " -O3" });
+    let text = format!("; flags: {flags}\n{}", generate(seed, Some(gpu)));
+    let ran = run(command.arg(scratch.write("k.ll", &text)).args(flags.split(' ')));
+    // Every launch is defined, so each must agree.
+    (ran.status != Some(0) || ran.out.contains("proved nothing")).then_some((text, ran))
+}
+
+#[test]
+fn random_programs_compile_and_agree() {
+    let found = failures(0..200, |seed, scratch| {
+        let mut command = ptxgen();
+        command.arg("verify");
+        verify(seed, scratch, command).map(|(_, ran)| format!("seed {seed}: {}{}", ran.out, ran.err))
+    });
+    assert!(found.is_empty(), "{}", found.join("\n"));
+}
+
+#[test]
+#[ignore = "scripts/hunt runs it"]
+fn hunt() {
+    let [seeds, program, flags, folder] = ["SEEDS", "PROGRAM", "FLAGS", "FOLDER"]
+        .map(|name| std::env::var(format!("HUNT_{name}")).expect("the script sets it"));
+    let (first, end) = seeds.split_once("..").expect("a range");
+    let seeds = first.parse().expect("a number")..end.parse().expect("a number");
+    let found = failures(seeds.clone(), |seed, scratch| {
+        let mut command = Command::new(&program);
+        command.arg("verify").args(flags.split_whitespace());
+        let (text, ran) = verify(seed, scratch, command)?;
+        std::fs::write(format!("{folder}/{seed}.ll"), text).expect("the folder is writable");
+        std::fs::write(format!("{folder}/{seed}.txt"), ran.out.clone() + &ran.err).expect("the folder is writable");
+        let is = |word| ran.out.contains(word);
+        Some(if is("differs") {
+            "differ"
+        } else if is("agrees") {
+            "agree on only some launches"
+        } else if is("could not tell") {
+            "have no verdict"
+        } else {
+            "are refused"
+        })
+    });
+    let mut counts = BTreeMap::from([("agree", seeds.count() - found.len())]);
+    found.iter().for_each(|kind| *counts.entry(kind).or_default() += 1);
+    counts.iter().for_each(|(kind, count)| println!("{count} {kind}"));
+    assert!(found.is_empty(), "the failures are in {folder}");
+}
+
+/// What `lli` makes of a program is put into PTX as constants, and the program is verified against that.
+fn against_lli(seed: u64, scratch: &Scratch) -> Result<(), String> {
+    // The host's libraries may lack the functions for `bfloat`.
+    let (text, random) = (generate(seed, None).replace("bfloat", "half"), &mut fastrand::Rng::with_seed(seed));
+    let input: Vec<_> = (0..IN_BYTES)
+        .map(|_| if random.bool() { random.u8(..) } else { types::pick(random, &[0, 0, 1, 0x3f, 0x80, 0xff]) })
+        .collect();
+    let bytes: String = input.iter().map(|byte| format!("\\{byte:02x}")).collect();
+    let main = format!(
+        "@input = global [{IN_BYTES} x i8] c\"{bytes}\", align 256\n@output = global [{OUT_BYTES} x i8] zeroinitializer, align 256\n\
+         declare i64 @write(i32, ptr, i64)\ndefine i32 @main() {{\ncall void @k(ptr @input, ptr @output)\n\
+         call i64 @write(i32 1, ptr @output, i64 {OUT_BYTES})\nret i32 0\n}}\n"
+    );
+    // A float that is returned in a register of the x87 is made quiet.
+    let mut lli = llvm_tool("lli");
+    lli.args(cfg!(target_arch = "x86_64").then_some("-mattr=-x87"));
+    let host = lli.arg(scratch.write("host.ll", text.clone() + &main)).output().expect("lli starts");
+    if host.stdout.len() != OUT_BYTES as usize {
+        return Err(format!("lli fails: {}", String::from_utf8_lossy(&host.stderr)));
+    }
+    let words = host.stdout.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
+    let stores: String =
+        (0..).step_by(8).zip(words).map(|(offset, word)| format!("st.u64 [%p+{offset}], {word};\n")).collect();
+    let ptx = format!(
+        ".version 7.0\n.target sm_70\n.address_size 64\n.entry k(.param .u64 in, .param .u64 out) {{\n\
+         .reg .u64 %p;\nld.param.u64 %p, [out];\n{stores}}}\n"
+    );
+    // The PTX has no variables to compare.
+    let kernel =
+        text.replace("define void @k(", "define ptx_kernel void @k(").replace("=  addrspace", "= internal addrspace");
+    let mut command = ptxgen();
+    command.arg("verify").arg(scratch.write("k.ll", kernel)).arg("--against").arg(scratch.write("k.ptx", ptx));
+    let ran = run(command
+        .arg(format!("--arg=@{}", scratch.write("in.bin", input).display()))
+        .arg(format!("--arg=u8[{OUT_BYTES}]")));
+    if ran.status == Some(0) { Ok(()) } else { Err(ran.err) }
+}
+
+#[test]
+fn the_interpreter_allows_what_lli_gives() {
+    // The x86 backend has faults of its own on vectors of odd lanes.
+    let vector = regex::Regex::new(r"<\d+ x i(\d+)>").unwrap();
+    let is_plain =
+        |text: &str| vector.captures_iter(text).all(|lane| "1 8 16 32 64 128".split(' ').any(|bits| bits == &lane[1]));
+    let seeds: Vec<_> = (0..).filter(|&seed| is_plain(&generate(seed, None))).take(200).collect();
+    let found = failures(0..200, |index, scratch| {
+        let seed = seeds[index as usize];
+        against_lli(seed, scratch).err().map(|error| format!("seed {seed}: {error}"))
+    });
+    assert!(found.is_empty(), "{}", found.join("\n"));
+}

@@ -10,11 +10,13 @@ use crate::release::LLVM_RELEASE;
 const PREFIX_VARIABLE: &str = "LLVM_SYS_221_PREFIX";
 /// `executionengine` is there because inkwell refers to it.
 const COMPONENTS: [&str; 6] = ["nvptx", "irreader", "passes", "linker", "bitwriter", "executionengine"];
-const SHIM: [&str; 6] = [
+const SHIM: [&str; 8] = [
     "src/llvm/shim.cpp",
     "src/llvm/analysis.cpp",
     "src/llvm/edit.cpp",
     "src/llvm/inspect.cpp",
+    "src/llvm/llc.cpp",
+    "src/llvm/module.cpp",
     "src/llvm/passes.cpp",
     "src/llvm/pieces.cpp",
 ];

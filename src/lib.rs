@@ -69,7 +69,7 @@ pub use driver::{Agreement, Execution, KernelVerdict, Layouts, Outcome, Status, 
 pub use error::Error;
 pub use files::{Input, write_atomically};
 pub use machine::{Argument, Launch};
-pub use settings::{Emit, Host, OptLevel, Options, PtxasChoice};
+pub use settings::{DebugInfo, Emit, Host, OptLevel, Options, PtxasChoice};
 pub use target::{Cuda, Gpu, PtxVersion};
 pub use toolchain::{Libdevice, Ptxas};
 
@@ -84,6 +84,7 @@ pub mod program {
     pub use crate::history::{Bisection, Entry, Reduced, Step, bisect, reduce};
     pub use crate::machine::Observer;
     pub use crate::report::{FileReport, Format, Streams, Verdict, Writer};
+    pub use crate::settings::LLC_FLAGS;
     pub use crate::sys::file::path_of;
     pub use crate::sys::signal::hold_interrupts;
     pub use crate::target::LLVM_RELEASE;

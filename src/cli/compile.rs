@@ -12,8 +12,8 @@ use super::{Exit, print};
 #[derive(clap::Args)]
 #[group(id = "compile")]
 pub(super) struct Arguments {
-    /// LLVM IR, as text or bitcode; several inputs are linked, and `-` is standard input
-    #[arg(value_name = "INPUT", required = true)]
+    /// LLVM IR as text or bitcode, or objects and archives that hold it; several are linked, and `-` is standard input
+    #[arg(value_name = "INPUT", required_unless_present_any = ["march", "mcpu", "mattr", "mtriple", "filetype"])]
     inputs: Vec<PathBuf>,
     /// Where to write; `-` is standard output
     #[arg(short, long, value_name = "OUT", default_value = "-")]
@@ -21,6 +21,9 @@ pub(super) struct Arguments {
     /// What to write
     #[arg(long, value_name = "KIND", default_value = "ptx")]
     emit: Kind,
+    /// As for llc: asm is PTX, and null writes nothing
+    #[arg(long, value_name = "KIND", value_parser = ["asm", "null", "obj"], hide_possible_values = true)]
+    filetype: Option<String>,
     /// Also write what the output depends on, for Make and Ninja
     #[arg(long, value_name = "FILE", requires = "output")]
     depfile: Option<PathBuf>,
@@ -35,7 +38,16 @@ enum Kind {
     LlvmIr,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
+pub(super) fn run(mut arguments: Arguments) -> Result<Exit, Failure> {
+    if arguments.filetype.as_deref() == Some("obj") {
+        return Err(
+            Failure::usage("NVPTX has no object files").with_help("`--emit cubin` has ptxas write machine code")
+        );
+    }
+    // Only a command in llc's spelling may lack one.
+    if arguments.inputs.is_empty() {
+        arguments.inputs.push("-".into());
+    }
     let mut options = arguments.job.into_options()?;
     options.emit = match arguments.emit {
         Kind::Ptx => Emit::Ptx,
@@ -49,6 +61,10 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
     program::check_outputs(&outputs, &arguments.inputs)?;
     let inputs = arguments.inputs.iter().map(Input::read).collect::<Result<Vec<_>, _>>()?;
     let outcome = program::compile(inputs, &options)?;
+    if arguments.filetype.as_deref() == Some("null") {
+        print::findings(&outcome);
+        return Ok(outcome.status().into());
+    }
     if let Some(depfile) = arguments.depfile.as_ref().filter(|_| outcome.output().is_some()) {
         let libdevice = if outcome.has_libdevice() { Libdevice::find(&options)? } else { None };
         let inputs = arguments.inputs.iter().map(PathBuf::as_path).filter(|&input| input != "-");

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ptxgen::program::{Failure, Layer, Level};
-use ptxgen::{Cuda, Gpu, OptLevel, Options, PtxVersion, PtxasChoice, Rule};
+use ptxgen::{Cuda, DebugInfo, Gpu, OptLevel, Options, PtxVersion, PtxasChoice, Rule};
 
 use super::llc;
 
@@ -105,6 +105,12 @@ pub(super) struct JobFlags {
     /// An undefined symbol that the runtime will supply; `*` stands for any text. ptxas then runs as under -c
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Target")]
     external: Vec<String>,
+    /// Drop what no kernel reaches, before any rule sees it
+    #[arg(long, help_heading = "Target")]
+    kernels_only: bool,
+    /// As --kernels-only, and keep this symbol too; `*` stands for any text
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Target")]
+    keep: Vec<String>,
 
     /// Run LLVM's optimiser, as clang would [default: the IR goes to the backend as given]
     #[arg(short = 'O', value_name = "LEVEL", help_heading = "Code")]
@@ -119,6 +125,20 @@ pub(super) struct JobFlags {
     /// Allow an approximate float square root
     #[arg(long, help_heading = "Code")]
     approx_sqrt: bool,
+    /// Fuse every multiplication and addition, as nvcc and Triton do, or none [default: as the IR's flags say]
+    #[arg(long, value_name = "on|off", hide_possible_values = true, help_heading = "Code")]
+    #[arg(value_parser = PossibleValuesParser::new(["on", "off", "true", "false"]).map(|word| word == "on" || word == "true"))]
+    fmad: Option<bool>,
+    /// Take `seq_cst` atomics without a scope for CUDA's relaxed ones, as clang means them
+    #[arg(long, help_heading = "Code")]
+    relaxed_atomics: bool,
+    /// How much goes into the PTX; under `full` ptxas does not optimise [default: what the module has]
+    #[arg(long, value_name = "full|lines|none", hide_possible_values = true, help_heading = "Code")]
+    #[arg(value_parser = PossibleValuesParser::new(["full", "lines", "none"]).map(|word| debug_info(&word)))]
+    debug_info: Option<DebugInfo>,
+    /// Pass an option to ptxas; -Xptxas takes several, between commas
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true, help_heading = "Code")]
+    ptxas_arg: Vec<String>,
     /// Pass an option to LLVM; also spelt -mllvm
     #[arg(long, alias = "mllvm", value_name = "OPTION", allow_hyphen_values = true, help_heading = "Code")]
     llvm_arg: Vec<String>,
@@ -146,6 +166,14 @@ fn opt_level(digit: &str) -> OptLevel {
         "1" => OptLevel::O1,
         "2" => OptLevel::O2,
         _ => OptLevel::O3,
+    }
+}
+
+fn debug_info(word: &str) -> DebugInfo {
+    match word {
+        "full" => DebugInfo::Full,
+        "lines" => DebugInfo::Lines,
+        _ => DebugInfo::None,
     }
 }
 
@@ -178,6 +206,12 @@ impl JobFlags {
             opt_level: options.opt_level,
             relocatable: options.relocatable.then_some(true),
             strict: options.strict.then_some(true),
+            fmad: options.fmad,
+            relaxed_atomics: options.relaxed_atomics.then_some(true),
+            debug_info: options.debug_info,
+            kernels_only: options.kernels_only.then_some(true),
+            keep: options.keep.clone(),
+            ptxas_arguments: options.ptxas_arguments.clone(),
             externals: options.externals.clone(),
             rules: rules.chain(warnings.into_iter().filter_map(|(is, level)| is.then_some((None, level)))).collect(),
             ..Layer::default()
@@ -195,7 +229,10 @@ impl JobFlags {
         options.flush_to_zero = self.ftz;
         options.approximate_division = self.approx_div;
         options.approximate_sqrt = self.approx_sqrt;
-        options.llvm_arguments = self.llvm_arg;
+        (options.fmad, options.relaxed_atomics, options.debug_info) =
+            (self.fmad, self.relaxed_atomics, self.debug_info);
+        (options.kernels_only, options.keep) = (self.kernels_only, self.keep);
+        (options.llvm_arguments, options.ptxas_arguments) = (self.llvm_arg, self.ptxas_arg);
         options.llc = self.other_llc.into_iter().last();
         options.time_limit = self.time_limit;
         options.memory_limit = self.memory_limit.map(|mebibytes| u64::from(mebibytes) << 20);

@@ -15,6 +15,7 @@ mod repro;
 mod run;
 mod upgrade;
 mod verify;
+mod words;
 
 use std::process::ExitCode;
 
@@ -25,6 +26,8 @@ Examples:
   ptxgen kernel.ll -o kernel.ptx
   ptxgen main.bc lib.ll --arch sm_90 -O3 -o all.ptx
   ptxgen kernel.ll -mcpu=sm_80 -mattr=+ptx78 --emit cubin -o kernel.cubin
+  ptxgen libkernels.rlib libcore.rlib --kernels-only -O3 -o kernels.ptx
+  ptxgen @flags.txt kernel.ll -o kernel.ptx
   ptxgen check build/
   ptxgen run kernel.ll --block 64 --arg f32[64]
   ptxgen verify kernel.ll -O3";
@@ -105,8 +108,16 @@ impl From<Exit> for ExitCode {
     }
 }
 
+fn has_long_option(name: &str) -> bool {
+    let root = Arguments::command();
+    root.get_subcommands()
+        .chain([&root])
+        .flat_map(clap::Command::get_arguments)
+        .any(|each| each.get_long() == Some(name))
+}
+
 pub(crate) fn run() -> Exit {
-    let result = llc::respell(std::env::args_os()).and_then(|words| {
+    let result = words::respell(std::env::args_os().collect(), has_long_option).and_then(|words| {
         let is_file = words.get(1).is_some_and(|first| first.as_encoded_bytes().contains(&b'.'));
         if let Some(plain) = is_file.then(|| Plain::try_parse_from(&words).ok()).flatten() {
             return compile::run(plain.compile);

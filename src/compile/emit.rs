@@ -24,8 +24,7 @@ pub(super) fn emit(
         run_backend(piece, Schedule::InStages, (header, target), (settings, origins))
     };
     let (text, findings) = parallel::in_pieces(llvm, context, module, is_final, of_piece).unwrap_or_else(|| {
-        // A user's options may name any of llc's passes, or give one work to do.
-        let schedule = if settings.codegen.llvm_arguments.is_empty() { Schedule::Lean } else { Schedule::AsInLlc };
+        let schedule = if settings.codegen.may_tune_passes() { Schedule::AsInLlc } else { Schedule::Lean };
         run_backend(module, schedule, (header, target), (settings, &context.origins))
     });
     context.report_remarks(Rule::LlvmMessage)?;

@@ -3,16 +3,19 @@
 use super::context::Context;
 use super::protocol::{Event, Product, Stage, Stop};
 use super::{libdevice, llvm_options, load, target};
+use crate::llvm::Llvm;
 use crate::verify::{self, Environment};
 
 /// Options of LLVM's under which the backend fuses whatever it can.
 const FUSING: [&str; 3] = ["fp-contract=fast", "nvptx-fma-level=", "enable-unsafe-fp-math"];
 
-pub(super) fn export(context: &mut Context<'_>, fuses: bool) -> Result<(), Stop> {
+pub(super) fn export(llvm: &mut Llvm, context: &mut Context<'_>, fuses: bool) -> Result<(), Stop> {
+    llvm_options::set_the_users(llvm, context)?;
     let (mut module, header) = load::load(context)?;
     let (gpu, codegen) = (target::gpu(context, &module)?, &context.settings.codegen);
     let users = module.functions().filter(|each| !each.is_declaration()).map(|each| each.name_bytes()).collect();
     libdevice::link(context, &mut module, &header)?;
+    module.apply_llc_options();
 
     context.enter(Stage::Export);
     let [flush, sqrt, division] = llvm_options::precision(codegen, &module).map(|why| why.is_some());
@@ -29,7 +32,7 @@ pub(super) fn export(context: &mut Context<'_>, fuses: bool) -> Result<(), Stop>
         users,
         reflection: keys.map(|(key, answer)| (format!("__CUDA_{key}"), answer)).into(),
         flushes_float: codegen.flush_to_zero,
-        contracts: fuses || FUSING.into_iter().any(given),
+        contracts: fuses || codegen.fmad == Some(true) || FUSING.into_iter().any(given),
         approximate: approximate.into_iter().filter(|(_, is)| *is).map(|(name, _)| name).collect(),
     };
     context.send(Event::Programs(verify::export(&module, &environment)));

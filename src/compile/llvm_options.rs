@@ -51,8 +51,12 @@ pub(super) fn set_ours(llvm: &mut Llvm, context: &Context<'_>, module: &Module, 
     switches.into_iter().filter(|&(is_on, ..)| is_on).for_each(|(_, name, value)| llvm.set_option(name, value));
 }
 
-/// The backend flushes to zero by an attribute of each function, libdevice's included.
+/// What the backend takes from each function and instruction, libdevice's included.
 pub(super) fn mark_functions(codegen: &Codegen, module: &Module) {
+    module.apply_llc_options();
+    if codegen.fmad == Some(false) {
+        module.forbid_contraction();
+    }
     if codegen.flush_to_zero {
         for function in module.functions().filter(|each| !each.is_declaration()) {
             function.set_string_attribute("denormal-fp-math-f32", "preserve-sign,preserve-sign");

@@ -5,6 +5,8 @@
 #[cfg(feature = "llvm")]
 mod context;
 #[cfg(feature = "llvm")]
+mod debug_info;
+#[cfg(feature = "llvm")]
 mod describe;
 #[cfg(feature = "llvm")]
 mod emit;
@@ -12,6 +14,8 @@ mod emit;
 mod export;
 #[cfg(feature = "llvm")]
 mod libdevice;
+#[cfg(feature = "llvm")]
+mod link;
 #[cfg(feature = "llvm")]
 mod llvm_options;
 #[cfg(feature = "llvm")]
@@ -25,6 +29,8 @@ mod probe;
 mod protocol;
 #[cfg(feature = "llvm")]
 mod rules;
+#[cfg(feature = "llvm")]
+mod runtime;
 #[cfg(feature = "llvm")]
 mod stages;
 #[cfg(feature = "llvm")]

@@ -103,7 +103,7 @@ fn obstacle(context: &Context<'_>, module: &Module, is_final: bool) -> Option<&'
         (module.has_assembly(), "it has module assembly"),
         (module.aliases().next().is_some(), "it has aliases"),
         (has_constructors, "it has constructors"),
-        (!context.settings.codegen.llvm_arguments.is_empty(), "there are options for LLVM"),
+        (context.settings.codegen.may_tune_passes(), "there are options for LLVM"),
         (!is_final, "a rewrite edits its PTX"),
         (has_variadic, "it defines a variadic function"),
     ]

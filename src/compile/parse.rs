@@ -4,11 +4,12 @@ use super::context::Context;
 use super::protocol::{Stage, Stop};
 use crate::diagnostic::text::as_message;
 use crate::diagnostic::{Diagnostic, FileId, Rule, Severity, Source, Span};
+use crate::dialect;
 use crate::dialect::lexer::{Kind, tokens};
 use crate::dialect::upgrade::{DEBUG_INFO, Upgraded, may_be_misread, upgrade};
-use crate::dialect::{self, is_bitcode};
+use crate::files::is_bitcode;
 use crate::llvm::{Module, Positions, bitcode_producer};
-use crate::rewrite::retired;
+use crate::rewrite::{relaxed, retired};
 use crate::target::LLVM_RELEASE;
 
 /// Given the triple and the data layout that an input states, it answers with the layout to read it under.
@@ -45,6 +46,7 @@ pub(super) fn parse<'s>(context: &mut Context<'s>, file: FileId, choose: Choose<
         changes.push(finding.at(context.origins.in_file(file, |index| index.triple.clone())));
         module.set_triple(triple);
     }
+    relaxed::nvvm_atomics(&module, &context.origins, file);
     changes.extend(retired::intrinsics(&module, &context.origins));
     changes.extend(retired::unrounded_mad(&module, &context.origins));
     announce(context, changes);

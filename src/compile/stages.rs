@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::protocol::{Event, Product, Request, Stage, Stop, Target, Task};
 use super::target::{self, Header};
-use super::{describe, emit, export, libdevice, llvm_options, load, probe, rules};
+use super::{debug_info, describe, emit, export, libdevice, llvm_options, load, probe, rules, runtime};
 use crate::diagnostic::{FileId, Rule};
 use crate::lint::Undefined;
 use crate::llvm::{Llvm, Module};
@@ -20,7 +20,7 @@ pub(crate) fn run(request: &Request<'_>, report: &dyn Fn(Event)) {
     let result = match &request.task {
         Task::Host(wanted) => describe::host(context, wanted.as_deref()),
         Task::Upgrade => load::as_it_is(context, FileId(0)).map(|(module, _)| context.end(Product::of(module.print()))),
-        Task::Export { fuses } => export::export(context, *fuses),
+        Task::Export { fuses } => export::export(&mut llvm, context, *fuses),
         _ => compile(&mut llvm, context, request),
     };
     if let Err(stop) = result {
@@ -39,13 +39,17 @@ fn compile(llvm: &mut Llvm, context: &mut Context<'_>, request: &Request<'_>) ->
 
     let numbering = request.probe.as_ref().map(|probe| probe::Numbering::new(context, module, probe));
     let undefined = rules::first(context, module, gpu)?;
-    numbering.inspect(|numbering| numbering.cut(module));
+    match numbering {
+        Some(numbering) => numbering.cut(module),
+        None => debug_info::limit(context, module),
+    }
 
     llvm_options::set_ours(llvm, context, module, &header);
     let target = Target { gpu, version: target::version(context, module, stated_version, request.version) };
     context.send(Event::Target(target));
 
     context.origins.forget_instructions();
+    runtime::link(context, module, &header)?;
     libdevice::link(context, module, &header)?;
     optimise(context, module, &header, target)?;
     let edits = rules::rewrite(context, module, gpu, Round::Last)?;

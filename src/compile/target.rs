@@ -59,7 +59,8 @@ impl Header {
 
     pub(super) fn machine(&self, codegen: &Codegen, target: Target) -> Machine {
         // Without a level the backend works as llc's does by default.
-        Machine::new(&self.triple, target.gpu, target.version, codegen.opt_level.unwrap_or(OptLevel::O2) as u8)
+        let level = codegen.opt_level.unwrap_or(OptLevel::O2) as u8;
+        Machine::new(&self.triple, target.gpu, target.version, level, codegen.fmad)
     }
 
     /// Refuses an input that is for another machine, unless the user has overridden its triple.

@@ -16,7 +16,7 @@ pub(crate) use render::render;
 pub(crate) use rule::Allowed;
 pub use rule::Rule;
 pub use source::Location;
-pub(crate) use source::{FileId, Source, Sources, Span};
+pub(crate) use source::{FileId, Part, Source, Sources, Span};
 
 /// How much a finding weighs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

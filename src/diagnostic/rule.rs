@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::text::nearest;
 use super::{Diagnostic, Severity};
 
-const PAGES: [&str; 11] = [
+const PAGES: [&str; 12] = [
     include_str!("../../docs/rules/ir.md"),
     include_str!("../../docs/rules/lints.md"),
     include_str!("../../docs/rewrites.md"),
@@ -21,6 +21,7 @@ const PAGES: [&str; 11] = [
     include_str!("../../docs/rules/modules.md"),
     include_str!("../../docs/rules/running.md"),
     include_str!("../../docs/rules/verifying.md"),
+    include_str!("../../docs/rules/builds.md"),
 ];
 
 macro_rules! rules {
@@ -185,6 +186,11 @@ rules! {
     // docs/rules/verifying.md
     WrongCode = "wrong-code",
     Unverified = "unverified",
+
+    // docs/rules/builds.md
+    MissingRoot = "missing-root",
+    FencedAtomics = "fenced-atomics",
+    DebugTarget = "debug-target",
 }
 
 impl Rule {

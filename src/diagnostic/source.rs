@@ -46,10 +46,21 @@ impl fmt::Display for Location {
     }
 }
 
+/// Which part of an input a text is.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Part {
+    Whole,
+    /// One of several modules in a text, after this many lines.
+    Below(usize),
+    /// A member of the archive of this name. It is linked only if it is needed.
+    Member(String),
+}
+
 /// A named text. It holds bytes, because IR may have any byte in a string constant.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Source {
     pub(crate) name: String,
+    part: Part,
     #[serde(with = "serde_bytes")]
     bytes: Vec<u8>,
     #[serde(skip)]
@@ -58,7 +69,20 @@ pub(crate) struct Source {
 
 impl Source {
     pub(crate) fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { name: name.into(), bytes: bytes.into(), line_starts: OnceLock::new() }
+        Self::part(name, Part::Whole, bytes)
+    }
+
+    pub(crate) fn part(name: impl Into<String>, part: Part, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { name: name.into(), part, bytes: bytes.into(), line_starts: OnceLock::new() }
+    }
+
+    pub(crate) fn is_member(&self) -> bool {
+        matches!(self.part, Part::Member(_))
+    }
+
+    /// The name of the input that it is, or is in.
+    pub(crate) fn input(&self) -> &str {
+        if let Part::Member(archive) = &self.part { archive } else { &self.name }
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
@@ -129,6 +153,11 @@ impl Sources {
         (0..).map(FileId).zip(&self.0)
     }
 
+    /// The name of each input, once for all its parts.
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = &str> {
+        self.0.chunk_by(|one, next| one.input() == next.input()).map(|parts| parts[0].input())
+    }
+
     /// The size of all the texts together.
     pub(crate) fn bytes(&self) -> usize {
         self.0.iter().map(|source| source.bytes.len()).sum()
@@ -140,7 +169,8 @@ impl Sources {
         let line = source.line_of(offset);
         let before = &source.bytes[source.line_starts()[line] as usize..offset];
         let column = String::from_utf8_lossy(before).chars().count() + 1;
-        Location { file: source.name.clone(), line: line + 1, column }
+        let above = if let Part::Below(lines) = source.part { lines } else { 0 };
+        Location { file: source.name.clone(), line: above + line + 1, column }
     }
 }
 

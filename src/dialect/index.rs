@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lexer::{Kind, Token, tokens};
 
@@ -17,6 +17,8 @@ pub(crate) struct Index {
     pub(crate) layout: Option<Range<usize>>,
     /// The value of each `"target-cpu"` attribute, where it first stands.
     cpus: FxHashMap<Vec<u8>, Range<usize>>,
+    /// The value of each `"target-features"` attribute.
+    features: FxHashSet<Vec<u8>>,
 }
 
 impl Index {
@@ -57,6 +59,7 @@ impl Index {
             (Kind::String, b"\"target-cpu\"", _) => {
                 self.cpus.entry(right.value().into_owned()).or_insert(right.range());
             }
+            (Kind::String, b"\"target-features\"", _) => drop(self.features.insert(right.value().into_owned())),
             _ => {}
         }
     }
@@ -83,6 +86,10 @@ impl Index {
 
     pub(crate) fn target_cpus(&self) -> impl Iterator<Item = &str> {
         self.cpus.keys().filter_map(|name| str::from_utf8(name).ok())
+    }
+
+    pub(crate) fn target_features(&self) -> impl Iterator<Item = &str> {
+        self.features.iter().filter_map(|list| str::from_utf8(list).ok()).flat_map(|list| list.split(','))
     }
 
     pub(crate) fn target_cpu(&self, value: &str) -> Option<Range<usize>> {

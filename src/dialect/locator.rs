@@ -6,11 +6,7 @@ use std::ops::Range;
 use super::index::Index;
 use super::lexer::tokens;
 use crate::diagnostic::{Diagnostic, FileId, Sources, Span};
-
-/// Whether the bytes start as bitcode does, bare or in Apple's wrapper.
-pub(crate) fn is_bitcode(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
-}
+use crate::files::is_bitcode;
 
 pub(crate) struct Locator<'s> {
     pub(crate) sources: &'s Sources,
@@ -70,12 +66,16 @@ impl<'s> Locator<'s> {
         found
     }
 
-    /// Has a finding without a place, as in bitcode, at least name the inputs.
+    /// Has a finding without a place, as in bitcode, at least name an input.
     pub(crate) fn name_inputs(&self, finding: Diagnostic) -> Diagnostic {
         if finding.span.is_some() {
             return finding;
         }
-        let names: Vec<_> = self.sources.iter().map(|(_, source)| source.name.as_str()).collect();
-        finding.with_note(format!("in {}", names.join(", ")))
+        let mut inputs = self.sources.inputs();
+        let first = inputs.next().unwrap_or_default();
+        finding.with_note(format!(
+            "in {first}{}",
+            if inputs.next().is_some() { ", or what is linked with it" } else { "" }
+        ))
     }
 }

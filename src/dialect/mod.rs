@@ -9,5 +9,5 @@ pub(crate) mod upgrade;
 
 pub(crate) use annotations::check_annotations;
 pub(crate) use index::Index;
-pub(crate) use locator::{Locator, is_bitcode};
+pub(crate) use locator::Locator;
 pub(crate) use nesting::check_nesting;

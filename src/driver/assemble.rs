@@ -48,7 +48,13 @@ impl Driver {
         // Only as relocatable code does ptxas take what the runtime will supply.
         let (relocatable, is_kept) = (codegen.relocatable || !rules.externals.is_empty(), codegen.emit == Emit::Cubin);
         let start = std::time::Instant::now();
-        let mut assembly = ptxas.assemble(ptx, gpu, relocatable, is_kept, limits.allowance(ptx.1.bytes().len()))?;
+        let mut assembly = ptxas.assemble(
+            ptx,
+            gpu,
+            &codegen.ptxas_flags(relocatable),
+            is_kept,
+            limits.allowance(ptx.1.bytes().len()),
+        )?;
         // Without a cubin there is no output to go on with.
         let allowed = if is_kept { Allowed::default() } else { rules.lowered };
         diagnostics.extend(assembly.diagnostics.drain(..).map(|finding| allowed.apply(finding)));

@@ -114,7 +114,7 @@ impl Attempt {
     pub(super) fn assemble(mut self, driver: &Driver, sources: &Sources) -> Result<Self, Failure> {
         let emit = driver.settings.codegen.emit;
         if let Some((product, target)) = self.product.as_mut().zip(self.target).filter(|_| emit != Emit::LlvmIr) {
-            let ptx = Source::new(format!("<PTX of {}>", sources.get(FileId(0)).name), product.text.clone());
+            let ptx = Source::new(format!("<PTX of {}>", sources.get(FileId(0)).input()), product.text.clone());
             let assembly = driver.assemble((sources.next_file(), &ptx), target.gpu, &mut self.diagnostics)?;
             (self.ptx, self.usage) = (Some(ptx), assembly.usage);
             if emit == Emit::Cubin {

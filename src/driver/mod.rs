@@ -36,13 +36,13 @@ use crate::abi::Interface;
 use crate::abi::facts::Device;
 use crate::compile::{Request, Target, Task};
 use crate::diagnostic::text::list;
-use crate::diagnostic::{FileId, Source, Sources};
+use crate::diagnostic::{Diagnostic, FileId, Source, Sources};
 use crate::error::{Error, Failure};
 use crate::files::Input;
 use crate::ptx;
 use crate::settings::{Codegen, Emit, Options, Settings};
 use crate::target::{Gpu, LLVM_RELEASE, PtxVersion, is_nvptx};
-use crate::toolchain::{Llc, Ptxas};
+use crate::toolchain::{Llc, Ptxas, check_ptxas_arguments};
 
 /// The options of a job, resolved, and the tools that they name.
 #[derive(Clone)]
@@ -72,6 +72,7 @@ pub fn upgrade(input: Input, options: &Options) -> Result<Outcome, Failure> {
 
 impl Driver {
     pub(crate) fn new(options: &Options) -> Result<Self, Failure> {
+        check_ptxas_arguments(&options.ptxas_arguments)?;
         let ptxas = Ptxas::find(&options.ptxas)?;
         if ptxas.is_none() && options.emit == Emit::Cubin {
             return Err(Error::NoPtxas.into());
@@ -95,17 +96,11 @@ impl Driver {
         task: &Task,
         host: Option<&HostSide>,
     ) -> Result<Outcome, Failure> {
-        let (codegen, mut sources) = (&self.settings.codegen, Sources::default());
+        let codegen = &self.settings.codegen;
         check_target(codegen)?;
-        for input in inputs {
-            if input.is_ptx() {
-                let failure = Failure::usage(format!("`{}` is PTX, not LLVM IR", input.name));
-                return Err(failure.with_help("`ptxgen check` takes PTX"));
-            }
-            sources.add(input.into_ir());
-        }
-        if sources.iter().next().is_none() {
-            return Err(Failure::usage("there is no input"));
+        let (sources, faults) = self.modules(inputs)?;
+        if !faults.is_empty() {
+            return Ok(Outcome::new(None, faults, sources));
         }
         let ptx = sources.next_file();
         let (mut outcome, device, target) = match &self.llc {
@@ -125,13 +120,37 @@ impl Driver {
                 (attempt.into_outcome(sources), device, target)
             }
         };
+        outcome.ptx = ptx;
         if let Some((device, target)) = device.zip(target).filter(|_| outcome.sources.next_file() != ptx) {
             describe(&mut outcome, ptx, &device, target, host);
         }
         if let Some(effort) = self.settings.verify.filter(|_| !matches!(task, Task::Outline(_))) {
-            self.verify(&mut outcome, ptx, &verify::Wanted::default(), effort)?;
+            self.verify(&mut outcome, &verify::Wanted::default(), effort)?;
         }
         Ok(outcome)
+    }
+
+    /// The modules that the inputs hold, and what is wrong with their packaging. Another llc gets an input as it is.
+    fn modules(&self, inputs: impl IntoIterator<Item = Input>) -> Result<(Sources, Vec<Diagnostic>), Failure> {
+        let (mut sources, mut faults) = (Sources::default(), Vec::new());
+        for input in inputs {
+            if input.is_ptx() {
+                let failure = Failure::usage(format!("`{}` is PTX, not LLVM IR", input.name));
+                return Err(failure.with_help("`ptxgen check` takes PTX"));
+            }
+            match if self.llc.is_some() {
+                Ok(vec![input.into_ir()])
+            } else {
+                input.into_modules(self.settings.codegen.arch)
+            } {
+                Ok(modules) => modules.into_iter().for_each(|module| _ = sources.add(module)),
+                Err(fault) => faults.push(*fault),
+            }
+        }
+        if sources.iter().next().is_none() && faults.is_empty() {
+            return Err(Failure::usage("there is no input"));
+        }
+        Ok((sources, faults))
     }
 
     /// Judges PTX as ptxas would, or IR by compiling it.
@@ -165,7 +184,7 @@ fn describe(
     host: Option<&HostSide>,
 ) {
     let (name, text) =
-        (&outcome.sources.get(FileId(0)).name, String::from_utf8_lossy(outcome.sources.get(file).bytes()));
+        (outcome.sources.get(FileId(0)).input(), String::from_utf8_lossy(outcome.sources.get(file).bytes()));
     let target = (gpu, version.unwrap_or(PtxVersion::NEWEST));
     outcome.interface = Some(Interface::new(name, (&ptx::parse(&text, file).0, file), device, target));
     host.inspect(|host| host.judge(outcome, device));

@@ -5,14 +5,15 @@ use super::{Driver, crash};
 use crate::compile::{Stage, Task};
 use crate::diagnostic::text::as_message;
 use crate::diagnostic::{Diagnostic, FileId, Rule, Source, Sources, Span};
+use crate::dialect::Index;
 use crate::dialect::lexer::tokens;
-use crate::dialect::{Index, is_bitcode};
 use crate::error::Failure;
+use crate::files::is_bitcode;
 use crate::ptx;
 use crate::settings::{Codegen, Emit, Rules, Settings};
 use crate::sys::process::End;
 use crate::sys::tool::Finished;
-use crate::target::{Gpu, is_nvptx};
+use crate::target::{Gpu, PtxVersion, is_nvptx};
 use crate::toolchain::Llc;
 
 /// The flags that make llc compile for what ptxgen would, unless the module leaves that to the user.
@@ -33,9 +34,26 @@ pub(crate) fn arguments(release: u32, text: &[u8], codegen: &Codegen) -> Vec<Str
         Some(format!("-mcpu={gpu}")),
         codegen.ptx_version.map(|version| format!("-mattr=+{}", version.feature())),
         codegen.opt_level.map(|level| format!("-O{}", level as u8)),
+        codegen.fmad.map(|is_on| format!("-fp-contract={}", if is_on { "fast" } else { "off" })),
         is_opaque.then(|| "-opaque-pointers".to_owned()),
     ];
     flags.into_iter().flatten().chain(codegen.llvm_arguments.iter().cloned()).collect()
+}
+
+/// The options, with the module's own GPU and PTX version where they name none. llc takes neither from the functions'
+/// attributes. The version is the nearest that this llc has.
+fn with_own_target(driver: &Driver, llc: &Llc, sources: &Sources) -> Result<Codegen, Failure> {
+    let (mut codegen, bytes) = (driver.settings.codegen.clone(), sources.get(FileId(0)).bytes());
+    let printed = is_bitcode(bytes).then(|| driver.attempt(&driver.request(sources, Task::Upgrade))).transpose();
+    let printed = printed.ok().flatten().and_then(|attempt| attempt.product);
+    let index = Index::new(printed.as_ref().map_or(bytes, |product| &product.text));
+    codegen.arch = codegen.arch.or(index.target_cpus().filter_map(|name| name.parse().ok()).max());
+    let own = index.target_features().filter_map(|each| PtxVersion::from_feature(each.strip_prefix('+')?)).max();
+    let lowest = codegen.arch.unwrap_or(Gpu::DEFAULT).lowest_version_in_llvm();
+    if let Some(own) = own.filter(|_| codegen.ptx_version.is_none()) {
+        codegen.ptx_version = llc.ptx_versions()?.into_iter().filter(|each| (lowest..=own).contains(each)).max();
+    }
+    Ok(codegen)
 }
 
 pub(super) fn compile(driver: &Driver, llc: &Llc, mut sources: Sources, task: &Task) -> Result<Outcome, Failure> {
@@ -47,8 +65,12 @@ pub(super) fn compile(driver: &Driver, llc: &Llc, mut sources: Sources, task: &T
     if sources.next_file() != FileId(1) || codegen.emit == Emit::LlvmIr {
         return Err(Failure::usage("another llc takes one input, and writes no IR").with_help("leave `--llc` out"));
     }
+    if codegen.relaxed_atomics || codegen.debug_info.is_some() || codegen.roots.is_some() {
+        let help = "leave out `--relaxed-atomics`, `--debug-info`, `--kernels-only` and `--keep`, or apply them first with `--emit llvm-ir`";
+        return Err(Failure::usage("another llc gets the module as it is").with_help(help));
+    }
     let source = sources.get(FileId(0));
-    let arguments = arguments(llc.release[0], source.bytes(), codegen);
+    let arguments = arguments(llc.release[0], source.bytes(), &with_own_target(driver, llc, &sources)?);
     let compiled = llc.run(&arguments, source.bytes(), limits.allowance(sources.bytes()))?;
     let choice = format!("{} at {}", llc.name(), llc.path.display());
     let mut diagnostics = Vec::from_iter(rules.choice(choice, format_args!("with `{}`", arguments.join(" "))));

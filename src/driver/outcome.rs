@@ -1,7 +1,7 @@
 //! What a job gives back.
 
 use crate::abi::Interface;
-use crate::diagnostic::{self, Diagnostic, Location, Sources};
+use crate::diagnostic::{self, Diagnostic, FileId, Location, Sources};
 use crate::ptx::Resources;
 use crate::settings::Rules;
 use crate::sys::process::Child;
@@ -27,6 +27,8 @@ pub struct Outcome {
     output: Option<Vec<u8>>,
     pub(crate) diagnostics: Vec<Diagnostic>,
     pub(crate) sources: Sources,
+    /// The sources before this one are the IR. It is the PTX, if there is any.
+    pub(crate) ptx: FileId,
     /// If the task asked for it, and there was PTX.
     pub(crate) interface: Option<Interface>,
     /// What the backend was asked to write.

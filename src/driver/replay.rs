@@ -40,6 +40,8 @@ fn flags(driver: &Driver) -> Vec<String> {
         (codegen.flush_to_zero, "--ftz"),
         (codegen.approximate_division, "--approx-div"),
         (codegen.approximate_sqrt, "--approx-sqrt"),
+        (codegen.relaxed_atomics, "--relaxed-atomics"),
+        (codegen.roots.is_some(), "--kernels-only"),
     ];
     let valued = [
         codegen.arch.map(|gpu| format!("--arch={gpu}")),
@@ -49,11 +51,14 @@ fn flags(driver: &Driver) -> Vec<String> {
             .as_ref()
             .map(|triple| format!("{}={triple}", if triple.contains('-') { "-mtriple" } else { "-march" })),
         codegen.opt_level.map(|level| format!("-O{}", level as u8)),
+        codegen.fmad.map(|is_on| format!("--fmad={}", if is_on { "on" } else { "off" })),
+        codegen.debug_info.map(|level| format!("--debug-info={level:?}").to_lowercase()),
         driver.llc.as_ref().map(|llc| format!("--llc={}", llc.path.display())),
     ];
     (valued.into_iter().flatten())
         .chain(switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.to_owned()))
         .chain(codegen.llvm_arguments.iter().map(|each| format!("--llvm-arg={each}")))
+        .chain(codegen.roots.iter().flatten().map(|each| format!("--keep={each}")))
         .chain(driver.settings.rules.externals.iter().map(|each| format!("--external={each}")))
         .collect()
 }

@@ -115,7 +115,7 @@ fn prepare(ir: &[Input], texts: Vec<Input>, driver: &Driver) -> Result<(Outcome,
     let (mut outcome, mut files) = (Outcome::default(), Vec::new());
     if !ir.is_empty() || texts.is_empty() {
         outcome = driver.compile(ir.to_vec(), &Task::Compile, None)?.without_output();
-        files.push(FileId(ir.len() as u32));
+        files.push(outcome.ptx);
     }
     for text in texts {
         files.push(outcome.sources.next_file());

@@ -7,7 +7,7 @@ use super::outcome::{Outcome, Status};
 use super::{Driver, replay};
 use crate::compile::Task;
 use crate::diagnostic::text::{count, symbol};
-use crate::diagnostic::{Diagnostic, FileId, Rule, Sources};
+use crate::diagnostic::{Diagnostic, Rule};
 use crate::error::Failure;
 use crate::files::Input;
 use crate::machine::{self, Argument, Budget, Demands, Launch};
@@ -129,21 +129,19 @@ pub fn verify(
     let launch = Launch { unchecked: false, trace: None, ..launch.clone() };
     let wanted =
         Wanted { launch, arguments: arguments.map(|all| all.iter().map(own).collect()), is_foreign: against.is_some() };
-    let ptx = FileId(inputs.len() as u32);
     let mut outcome = match against {
         Some(against) if !inputs.is_empty() => {
-            let mut sources = Sources::default();
-            inputs.into_iter().for_each(|input| _ = sources.add(input.into_ir()));
+            let (sources, faults) = driver.modules(inputs)?;
             let (mut outcome, other) =
-                (Outcome::new(None, Vec::new(), sources), driver.examine(against, &Task::Compile, None)?);
-            outcome.gpu = other.gpu;
+                (Outcome::new(None, faults, sources), driver.examine(against, &Task::Compile, None)?);
+            (outcome.gpu, outcome.ptx) = (other.gpu, outcome.sources.next_file());
             outcome.absorb(other);
             outcome
         }
         _ => driver.compile(inputs, &Task::Compile, None)?.without_output(),
     };
     outcome = outcome.levelled(&driver.settings.rules);
-    let kernels = driver.verify(&mut outcome, ptx, &wanted, Effort::of(given))?;
+    let kernels = driver.verify(&mut outcome, &wanted, Effort::of(given))?;
     if kernels.is_empty() && outcome.status() == Status::Success {
         let finding = Diagnostic::warning(Rule::Unverified, "there is no kernel to verify");
         outcome.diagnostics.push(finding.with_help("call the functions from a `ptx_kernel` that stores their results"));
@@ -152,14 +150,14 @@ pub fn verify(
 }
 
 impl Driver {
-    /// Adds the findings on each kernel to an outcome that has no error. Its files are the IR, and then `ptx`.
+    /// Adds the findings on each kernel to an outcome that has no error.
     pub(super) fn verify(
         &self,
         outcome: &mut Outcome,
-        ptx: FileId,
         wanted: &Wanted,
         effort: Effort,
     ) -> Result<Vec<KernelVerdict>, Failure> {
+        let ptx = outcome.ptx;
         if outcome.status() != Status::Success || outcome.sources.next_file() == ptx {
             return Ok(Vec::new());
         }
@@ -171,6 +169,7 @@ impl Driver {
         plain.settings.codegen.llvm_arguments.clone_from(&self.settings.codegen.llvm_arguments);
         let mut export = plain.attempt(&plain.request(&ir, Task::Export { fuses }))?;
         plain.settings.codegen.llvm_arguments.clear();
+        plain.settings.codegen.roots = None;
         let is_new = |finding: &Diagnostic| finding.is_error() || wanted.is_foreign;
         outcome.diagnostics.extend(export.diagnostics.drain(..).filter(is_new));
 
@@ -213,12 +212,10 @@ impl Driver {
             let agreement = if let Some((finding, trial)) = difference {
                 let is_own = !wanted.is_foreign && self.llc.is_none();
                 let blame = || Blame::new(&units[..1], &outcome.sources, outcome.version.filter(|_| is_own), self);
-                let files = outcome.sources.iter().filter(|&(file, _)| (file == ptx) == wanted.is_foreign);
-                let command = replay::command(
-                    files.map(|(_, source)| &source.name[..]),
-                    (!wanted.is_foreign).then_some(self),
-                    &trial,
-                );
+                let command = match wanted.is_foreign {
+                    true => replay::command([outcome.sources.get(ptx).input()].into_iter(), None, &trial),
+                    false => replay::command(ir.inputs(), Some(self), &trial),
+                };
                 findings.push(self.settings.rules.lowered.apply(wrong_code(&name, finding, blame).with_help(command)));
                 Agreement::Differs
             } else if let Some((reason, place)) = obstacle {

@@ -2,9 +2,12 @@
 
 mod depfile;
 mod input;
+mod offload;
 mod output;
+mod unpack;
 
 pub use depfile::depfile;
 pub use input::Input;
 pub(crate) use output::lock_for_update;
 pub use output::{check_outputs, write_atomically};
+pub(crate) use unpack::is_bitcode;

@@ -103,11 +103,8 @@ pub(super) fn kernels(outcome: &Outcome) -> Vec<Kernel> {
             resources.extend(own.recursive.is_none().then_some((Resource::Stack, usage.stack)));
         }
         let in_ir = || locator.symbol_named(own.kernel.as_bytes());
-        let span = if own.span.file.0 == 0 {
-            Some(own.span)
-        } else {
-            spans.get(&own.kernel).copied().flatten().or_else(in_ir)
-        };
+        let span =
+            if outcome.ptx.0 == 0 { Some(own.span) } else { spans.get(&own.kernel).copied().flatten().or_else(in_ir) };
         Kernel { name: own.kernel.clone(), span, resources, recursive: own.recursive.clone() }
     };
     outcome.resources.iter().map(kernel).collect()

@@ -11,7 +11,8 @@ use super::layer::{Layer, Level};
 use super::paths::{Patterns, relative};
 use crate::diagnostic::text::nearest;
 use crate::error::{Error, Failure, Message};
-use crate::settings::OptLevel;
+use crate::settings::{DebugInfo, OptLevel};
+use crate::toolchain::check_ptxas_arguments;
 
 const VERSION: u32 = 1;
 
@@ -31,6 +32,12 @@ struct Table {
     opt_level: Option<usize>,
     relocatable: Option<bool>,
     strict: Option<bool>,
+    fmad: Option<Switch>,
+    relaxed_atomics: Option<bool>,
+    debug_info: Option<DebugInfo>,
+    kernels_only: Option<bool>,
+    keep: Option<Words>,
+    ptxas_arg: Option<Words>,
     verify: Option<bool>,
     seed: Option<u64>,
     launches: Option<std::num::NonZeroU32>,
@@ -45,6 +52,23 @@ struct Table {
 enum Words {
     One(String),
     Several(Vec<String>),
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected \"on\" or \"off\"")]
+enum Switch {
+    Boolean(bool),
+    Word(String),
+}
+
+impl Switch {
+    fn is_on(&self) -> Result<bool, String> {
+        match self {
+            Self::Boolean(is_on) => Ok(*is_on),
+            Self::Word(word) if word == "on" || word == "off" => Ok(word == "on"),
+            Self::Word(word) => Err(format!("`{word}` is neither `on` nor `off`")),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -154,6 +178,7 @@ impl Table {
         let levels = [OptLevel::O0, OptLevel::O1, OptLevel::O2, OptLevel::O3];
         let rule = |name: &String| (name != "warnings").then(|| parse(name)).transpose();
         let is_file = |host: &String| host.contains('/') || host.ends_with(".ll") || host.ends_with(".bc");
+        check_ptxas_arguments(words(&self.ptxas_arg)).map_err(|failure| failure.message().problem)?;
         Ok(Layer {
             arch: words(&self.arch).iter().map(|word| parse(word)).collect::<Result<_, _>>()?,
             cuda: self.cuda.as_deref().map(parse).transpose()?,
@@ -164,6 +189,12 @@ impl Table {
                 .transpose()?,
             relocatable: self.relocatable,
             strict: self.strict,
+            fmad: self.fmad.as_ref().map(Switch::is_on).transpose()?,
+            relaxed_atomics: self.relaxed_atomics,
+            debug_info: self.debug_info,
+            kernels_only: self.kernels_only,
+            keep: words(&self.keep).to_vec(),
+            ptxas_arguments: words(&self.ptxas_arg).to_vec(),
             verify: self.verify,
             seed: self.seed,
             launches: self.launches,

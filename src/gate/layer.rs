@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::budget::Resource;
 use crate::diagnostic::Rule;
-use crate::settings::{OptLevel, Options};
+use crate::settings::{DebugInfo, OptLevel, Options};
 use crate::target::{Cuda, Gpu, PtxVersion};
 
 /// How the findings of a rule count.
@@ -31,6 +31,12 @@ pub struct Layer {
     pub opt_level: Option<OptLevel>,
     pub relocatable: Option<bool>,
     pub strict: Option<bool>,
+    pub fmad: Option<bool>,
+    pub relaxed_atomics: Option<bool>,
+    pub debug_info: Option<DebugInfo>,
+    pub kernels_only: Option<bool>,
+    pub keep: Vec<String>,
+    pub ptxas_arguments: Vec<String>,
     pub verify: Option<bool>,
     pub seed: Option<u64>,
     pub launches: Option<NonZeroU32>,
@@ -47,7 +53,18 @@ impl Layer {
         self.rules.extend(&later.rules);
         self.budgets.extend(&later.budgets);
         self.externals.extend(later.externals.iter().cloned());
+        self.keep.extend(later.keep.iter().cloned());
         Self {
+            fmad: later.fmad.or(self.fmad),
+            relaxed_atomics: later.relaxed_atomics.or(self.relaxed_atomics),
+            debug_info: later.debug_info.or(self.debug_info),
+            kernels_only: later.kernels_only.or(self.kernels_only),
+            // ptxas refuses an option that is given twice.
+            ptxas_arguments: if later.ptxas_arguments.is_empty() {
+                self.ptxas_arguments
+            } else {
+                later.ptxas_arguments.clone()
+            },
             arch: if later.arch.is_empty() { self.arch } else { later.arch.clone() },
             cuda: later.cuda.or(self.cuda),
             ptx_version: later.ptx_version.or(self.ptx_version),
@@ -78,6 +95,12 @@ impl Layer {
             opt_level: self.opt_level,
             relocatable: self.relocatable.unwrap_or(false),
             strict: self.strict.unwrap_or(false),
+            fmad: self.fmad,
+            relaxed_atomics: self.relaxed_atomics.unwrap_or(false),
+            debug_info: self.debug_info,
+            kernels_only: self.kernels_only.unwrap_or(false),
+            keep: self.keep.clone(),
+            ptxas_arguments: self.ptxas_arguments.clone(),
             verify: self.verify.unwrap_or(false),
             seed: self.seed.unwrap_or(0),
             launches: self.launches,

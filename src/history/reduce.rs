@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::driver::{self, other_llc};
 use crate::error::Failure;
-use crate::files::Input;
+use crate::files::{Input, is_bitcode};
 use crate::settings::{Options, Settings};
 use crate::sys::process::{self, End};
 use crate::sys::signal;
@@ -72,11 +72,7 @@ pub fn reduce(
     let llc = options.llc.as_deref().map(Llc::named).transpose()?;
     let mut options = Options { llc: llc.as_ref().map(|llc| llc.path.clone()), verbose: false, ..options.clone() };
     let (name, reducer) = (input.name.clone(), reducer(llc.as_ref())?);
-    // `llvm-reduce` reads only the IR of its own release.
-    let upgraded = llc.is_none().then(|| driver::upgrade(input.clone(), &options)).transpose()?;
-    let upgraded =
-        upgraded.filter(|outcome| outcome.diagnostics.iter().any(|finding| finding.rule == Rule::UpgradedIr));
-    let start = upgraded.as_ref().and_then(|outcome| outcome.output()).unwrap_or(input.into_ir().bytes()).to_vec();
+    let start = as_text(input, llc.as_ref(), &options)?;
 
     let is_wanted =
         |finding: &&Diagnostic| rule.map_or(finding.severity == Severity::Error, |rule| finding.rule == rule);
@@ -113,6 +109,23 @@ pub fn reduce(
         finding: format!("[{}] {}", finding.rule, finding.message),
         command: [vec![program], arguments].concat(),
     })
+}
+
+/// `llvm-reduce` reads only the IR of its own release, and writes bitcode when it is given bitcode.
+fn as_text(input: Input, llc: Option<&Llc>, options: &Options) -> Result<Vec<u8>, Failure> {
+    let is_bitcode = is_bitcode(&input.bytes);
+    let text = match llc {
+        Some(llc) if is_bitcode => {
+            llc.disassemble(&input.bytes, Settings::new(options).limits.allowance(input.bytes.len()))
+        }
+        Some(_) => None,
+        None => {
+            let outcome = driver::upgrade(input.clone(), options)?;
+            let is_upgraded = outcome.diagnostics.iter().any(|finding| finding.rule == Rule::UpgradedIr);
+            outcome.output().filter(|_| is_bitcode || is_upgraded).map(<[u8]>::to_vec)
+        }
+    };
+    Ok(text.unwrap_or_else(|| input.into_ir().bytes().to_vec()))
 }
 
 fn reducer(llc: Option<&Llc>) -> Result<PathBuf, Failure> {

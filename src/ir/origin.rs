@@ -4,6 +4,8 @@
 
 use std::ops::{Deref, Range};
 
+use rustc_hash::FxHashMap;
+
 use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, FileId, Source, Sources, Span};
 use crate::dialect::Locator;
@@ -18,6 +20,8 @@ type StandIn = Option<(Source, Upgraded)>;
 pub(crate) struct Origins<'s> {
     locator: Locator<'s>,
     positions: Vec<(FileId, Positions, StandIn)>,
+    /// Where there are several inputs, the first that defines each symbol.
+    definitions: FxHashMap<Vec<u8>, FileId>,
 }
 
 impl<'s> Deref for Origins<'s> {
@@ -30,12 +34,25 @@ impl<'s> Deref for Origins<'s> {
 
 impl<'s> Origins<'s> {
     pub(crate) fn new(sources: &'s Sources) -> Self {
-        Self { locator: Locator::new(sources), positions: Vec::new() }
+        Self { locator: Locator::new(sources), positions: Vec::new(), definitions: FxHashMap::default() }
     }
 
     pub(crate) fn add_positions(&mut self, file: FileId, positions: Positions, upgraded: Option<Upgraded>) {
         let upgraded = upgraded.map(|mut upgraded| (Source::new("", std::mem::take(&mut upgraded.text)), upgraded));
         self.positions.push((file, positions, upgraded));
+    }
+
+    pub(crate) fn add_definition(&mut self, name: Vec<u8>, file: FileId) {
+        self.definitions.entry(name).or_insert(file);
+    }
+
+    pub(crate) fn input_of(&self, name: &[u8]) -> Option<&'s Source> {
+        self.definitions.get(name).map(|&file| self.locator.sources.get(file))
+    }
+
+    /// Whether the text has this very instruction, and not a call that the parser has upgraded to it.
+    pub(crate) fn is_as_written(&self, instruction: Instruction<'_>) -> bool {
+        self.parsed(instruction).is_some()
     }
 
     /// To be called before LLVM's passes run, since they free instructions and reuse the addresses.
@@ -110,7 +127,11 @@ impl<'s> Origins<'s> {
             finding.notes.push(format!("in function {}", symbol(&instruction.function().name())));
             finding.notes.extend(instruction.source_position().map(|position| format!("from {position}")));
         }
-        self.name_inputs(finding)
+        let owner = value.as_instruction().map_or(value, |instruction| instruction.function().into());
+        match self.input_of(&owner.name_bytes()).filter(|_| finding.span.is_none()) {
+            Some(input) => finding.with_note(format!("in {}", input.name)),
+            None => self.name_inputs(finding),
+        }
     }
 }
 

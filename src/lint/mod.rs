@@ -2,24 +2,23 @@
 
 mod address_space;
 mod assembly;
+mod atomics;
 mod calls;
 pub(crate) mod data_layout;
 mod host_only;
 mod intrinsics;
 pub(crate) mod kernel;
-mod reach;
 mod undefined;
 pub(crate) mod verifier;
 
 use std::cell::{OnceCell, RefCell};
 
-use reach::Reach;
 pub(crate) use undefined::{Undefined, undefined};
 
 use crate::diagnostic::{Diagnostic, Quota, Rule};
-use crate::ir::{Origins, Survey};
+use crate::ir::{Origins, Reach, Survey};
 use crate::llvm::{Layout, Module, Value};
-use crate::settings::{OptLevel, Settings};
+use crate::settings::Settings;
 use crate::target::Gpu;
 
 struct Linter<'a, 'm> {
@@ -40,14 +39,20 @@ pub(crate) fn check(module: &Module, origins: &Origins<'_>, settings: &Settings,
         layout: module.layout(),
         survey: Survey::new(module),
         origins,
-        deletes_dead_code: !matches!(settings.codegen.opt_level, None | Some(OptLevel::O0)),
+        deletes_dead_code: settings.codegen.is_optimising(),
         gpu,
         reach: OnceCell::new(),
         findings: Quota::new(settings.rules.most_findings).into(),
     };
-    for lint in
-        [kernel::check, intrinsics::check, address_space::check, host_only::check, calls::check, assembly::check]
-    {
+    for lint in [
+        kernel::check,
+        intrinsics::check,
+        address_space::check,
+        host_only::check,
+        calls::check,
+        assembly::check,
+        atomics::check,
+    ] {
         lint(&linter);
     }
     linter.findings.into_inner().finish()
@@ -55,12 +60,15 @@ pub(crate) fn check(module: &Module, origins: &Origins<'_>, settings: &Settings,
 
 impl<'m> Linter<'_, 'm> {
     /// Code that the optimiser will delete may hold anything.
+    fn is_dead(&self, at: Value<'m>) -> bool {
+        let owner = at.as_instruction().map(|instruction| *instruction.function()).or(at.as_global());
+        self.deletes_dead_code
+            && owner.is_some_and(|owner| !self.reach.get_or_init(|| Reach::new(self.module)).has(owner))
+    }
+
     fn report(&self, at: impl Into<Value<'m>>, finding: Diagnostic) {
         let at = at.into();
-        let owner = at.as_instruction().map(|instruction| *instruction.function()).or(at.as_global());
-        let is_dead = self.deletes_dead_code
-            && owner.is_some_and(|owner| !self.reach.get_or_init(|| Reach::new(self.module)).has(owner));
-        if !is_dead {
+        if !self.is_dead(at) {
             self.findings.borrow_mut().add(finding, |finding| self.origins.locate(finding, at));
         }
     }

@@ -1,9 +1,8 @@
 //! `undefined-symbol`: a function or variable that is used, and that nothing will define.
 
-use super::reach::Reach;
 use crate::diagnostic::text::{nearest, symbol};
 use crate::diagnostic::{Diagnostic, Rule};
-use crate::ir::Origins;
+use crate::ir::{Origins, Reach};
 use crate::llvm::{Global, Module, Value};
 use crate::ptx;
 use crate::settings::Rules;
@@ -35,7 +34,8 @@ fn is_supplied(module: &Module, declared: Global<'_>) -> bool {
         // The launch gives a shared array its size.
         return declared.address_space() == space::SHARED && (!ty.has_fixed_size() || module.layout().size(ty) == 0);
     }
-    ["llvm.", "__nv_", "__nvvm_reflect"].iter().any(|prefix| name.starts_with(prefix)) || ptx::is_supplied(&name)
+    ["llvm.", "__nv_", "__nvvm_reflect", "__ptxgen_"].iter().any(|prefix| name.starts_with(prefix))
+        || ptx::is_supplied(&name)
 }
 
 fn finding<'m>(

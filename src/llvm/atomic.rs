@@ -84,6 +84,12 @@ impl Instruction<'_> {
         matches!(self.opcode(), Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg)
     }
 
+    /// Whether it reads and writes with `seq_cst` and no scope, which is how clang writes CUDA's `atomicAdd`.
+    pub(crate) fn is_as_clang_writes_cuda(self) -> bool {
+        let is_strongest = self.ordering() == Some(Ordering::LLVMAtomicOrderingSequentiallyConsistent);
+        self.is_read_modify_write() && is_strongest && self.scope().is_empty()
+    }
+
     /// `None` unless it is a compare-exchange.
     pub(crate) fn failure_ordering(self) -> Option<Ordering> {
         // SAFETY: the opcode is checked first.

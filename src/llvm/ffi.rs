@@ -104,6 +104,7 @@ unsafe extern "C" {
         context: LLVMContextRef,
         bytes: Text<'_>,
         name: Text<'_>,
+        shelter: Text<'_>,
         chooser: LayoutChooser,
         error: Sink<'_>,
     ) -> LLVMModuleRef;
@@ -146,13 +147,22 @@ unsafe extern "C" {
     pub(super) safe fn ptxgen_positions_create() -> *mut c_void;
     pub(super) fn ptxgen_positions_dispose(positions: *mut c_void);
     pub(super) fn ptxgen_position_of(positions: *mut c_void, instruction: LLVMValueRef, out: &mut [c_uint; 4]) -> bool;
-    pub(super) fn ptxgen_link(destination: LLVMModuleRef, source: LLVMModuleRef, library: bool) -> bool;
+    pub(super) fn ptxgen_link(destination: LLVMModuleRef, sources: *const LLVMModuleRef, count: usize);
+    pub(super) fn ptxgen_link_library(destination: LLVMModuleRef, library: LLVMModuleRef);
     pub(super) fn ptxgen_verify_module(module: LLVMModuleRef, broken_debug_info: &mut bool, error: Sink<'_>) -> bool;
     pub(super) fn ptxgen_verify_function(function: LLVMValueRef, error: Sink<'_>) -> bool;
     pub(super) fn ptxgen_find_printed(function: LLVMValueRef, text: Text<'_>) -> LLVMValueRef;
     pub(super) fn ptxgen_has_debug_sections(module: LLVMModuleRef) -> bool;
     pub(super) safe fn ptxgen_parse_layout(text: Text<'_>, error: Sink<'_>) -> LLVMTargetDataRef;
     pub(super) fn ptxgen_has_fixed_size(ty: LLVMTypeRef) -> bool;
+    pub(super) fn ptxgen_set_function_attributes(module: LLVMModuleRef);
+    pub(super) fn ptxgen_set_target_options(machine: LLVMTargetMachineRef, fusion: u8);
+    pub(super) fn ptxgen_list_definitions(bytes: Text<'_>, finds_old_kernels: bool, out: Sink<'_>) -> bool;
+    pub(super) fn ptxgen_full_debug_info(module: LLVMModuleRef) -> u8;
+    pub(super) fn ptxgen_keep_only_lines(module: LLVMModuleRef);
+    pub(super) fn ptxgen_merge_units(module: LLVMModuleRef);
+    pub(super) fn ptxgen_strip_dead_debug_info(module: LLVMModuleRef);
+    pub(super) fn ptxgen_forbid_contraction(module: LLVMModuleRef);
 }
 
 #[expect(improper_ctypes, reason = "the shim passes a Sink's buffer back without looking inside")]

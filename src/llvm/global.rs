@@ -22,6 +22,15 @@ impl<'m> Global<'m> {
         unsafe { LLVMSetLinkage(self.raw(), linkage) }
     }
 
+    /// Hides it from other modules.
+    pub(crate) fn make_internal(self) {
+        self.set_linkage(Linkage::LLVMInternalLinkage);
+        if self.is(LLVMIsAGlobalObject) {
+            // SAFETY: the class is checked first.
+            unsafe { llvm_sys::comdat::LLVMSetComdat(self.raw(), std::ptr::null_mut()) }
+        }
+    }
+
     pub(crate) fn is_variable(self) -> bool {
         self.is(LLVMIsAGlobalVariable)
     }

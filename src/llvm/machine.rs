@@ -41,8 +41,8 @@ pub(crate) enum Pass {
 pub(crate) type Hook<'h> = &'h mut dyn for<'m> FnMut(&'m Module<'m>, Function<'m>, Pass) -> bool;
 
 impl Machine {
-    /// `triple` is an NVPTX one, and `level` goes from 0 to 3.
-    pub(crate) fn new(triple: &str, gpu: Gpu, version: PtxVersion, level: u8) -> Self {
+    /// `triple` is an NVPTX one, and `level` goes from 0 to 3. `fuses` overrides `-fp-contract`.
+    pub(crate) fn new(triple: &str, gpu: Gpu, version: PtxVersion, level: u8, fuses: Option<bool>) -> Self {
         let triple = TargetTriple::create(triple);
         let level = match level {
             0 => OptimizationLevel::None,
@@ -57,8 +57,8 @@ impl Machine {
                 target.create_target_machine(&triple, &cpu, &features, level, RelocMode::Default, CodeModel::Default)
             })
             .expect("the triple was checked to be an NVPTX one");
-        // As llc does. The comments name each function and block, and mark inline assembly.
-        inner.set_asm_verbosity(true);
+        // SAFETY: the machine is live, and no other thread has it.
+        unsafe { ffi::ptxgen_set_target_options(inner.as_mut_ptr(), fuses.map_or(0, |fuses| 1 + u8::from(fuses))) };
         Self { inner }
     }
 

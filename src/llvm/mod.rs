@@ -10,6 +10,7 @@ mod analysis;
 mod atomic;
 mod attribute;
 mod constant;
+mod debug;
 mod editor;
 mod ffi;
 mod flags;
@@ -38,7 +39,7 @@ pub(crate) use llvm_sys::{
 pub(crate) use machine::{Machine, Pass, Schedule};
 pub(crate) use module::Module;
 pub(crate) use pieces::{Cutter, KEEPER, Role};
-pub(crate) use read::{Positions, bitcode_producer};
+pub(crate) use read::{Definition, Positions, SHELTER, bitcode_producer};
 pub(crate) use session::{Llvm, Remark, Session, version};
 pub(crate) use types::{Layout, Type, TypeKind};
 pub(crate) use value::Value;

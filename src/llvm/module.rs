@@ -124,37 +124,30 @@ impl Module<'_> {
         Verification { is_valid, debug_info_is_valid: !broken_debug_info, complaints }
     }
 
-    /// Whether its debug information, if any, is in the format that this LLVM reads.
-    pub(crate) fn has_current_debug_version(&self) -> bool {
-        self.inner.get_debug_metadata_version() == inkwell::debug_info::debug_metadata_version()
-    }
-
-    /// Returns whether there was any.
-    pub(crate) fn strip_debug_info(&mut self) -> bool {
-        self.inner.strip_debug_info()
-    }
-
-    /// Whether the backend will write DWARF sections for it.
-    pub(crate) fn has_debug_sections(&self) -> bool {
+    /// Gives each function the attributes that llc's options stand for, as llc does.
+    pub(crate) fn apply_llc_options(&self) {
         // SAFETY: the module is live.
-        unsafe { ffi::ptxgen_has_debug_sections(self.raw()) }
+        unsafe { ffi::ptxgen_set_function_attributes(self.raw()) }
     }
 
-    /// Links all of `other` in. On failure the reason is among the session's remarks.
-    pub(crate) fn link(&mut self, other: Self) -> bool {
-        self.link_with(other, false)
+    /// Takes `contract` off every instruction.
+    pub(crate) fn forbid_contraction(&self) {
+        // SAFETY: the module is live.
+        unsafe { ffi::ptxgen_forbid_contraction(self.raw()) }
+    }
+
+    /// Links all of the others in. The reason of a failure is among the session's remarks.
+    // inkwell's `link_in_module` would leave the context with a dangling diagnostic handler.
+    pub(crate) fn link(&mut self, others: Vec<Self>) {
+        let raws: Vec<_> = others.into_iter().map(|other| std::mem::ManuallyDrop::new(other).raw()).collect();
+        // SAFETY: all are of one context, and the call consumes the others, which are not dropped.
+        unsafe { ffi::ptxgen_link(self.raw(), raws.as_ptr(), raws.len()) }
     }
 
     /// Links what this module needs of `library`, as internal symbols.
-    pub(crate) fn link_library(&mut self, library: Self) -> bool {
-        self.link_with(library, true)
-    }
-
-    // inkwell's `link_in_module` would leave the context with a dangling diagnostic handler.
-    fn link_with(&mut self, other: Self, library: bool) -> bool {
-        let other = std::mem::ManuallyDrop::new(other);
-        // SAFETY: both are of one context, and the call consumes `other`, which is not dropped.
-        unsafe { ffi::ptxgen_link(self.raw(), other.raw(), library) }
+    pub(crate) fn link_library(&mut self, library: Self) {
+        // SAFETY: as in `link`.
+        unsafe { ffi::ptxgen_link_library(self.raw(), std::mem::ManuallyDrop::new(library).raw()) }
     }
 
     /// Frees the symbols whose position in [`Self::symbols`] is marked. Uses of them become poison.
@@ -163,11 +156,6 @@ impl Module<'_> {
             self.symbols().enumerate().filter(|&(index, _)| is_doomed(index)).map(|(_, each)| each.raw()).collect();
         // SAFETY: they are symbols of this module, and no handle on them is alive.
         unsafe { ffi::ptxgen_delete_symbols(self.raw(), doomed.as_ptr(), doomed.len()) }
-    }
-
-    /// Whether it has a compile unit of debug information.
-    pub(crate) fn has_debug_info(&self) -> bool {
-        self.inner.get_global_metadata_size("llvm.dbg.cu") != 0
     }
 
     /// The module as IR text.

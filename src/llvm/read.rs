@@ -11,6 +11,15 @@ pub(crate) fn bitcode_producer(bytes: &[u8]) -> String {
     ffi::with_sink(|sink| ffi::ptxgen_bitcode_producer(Text::new(bytes), sink)).1
 }
 
+/// In a module that was read from bitcode, this comes before the name of each of NVVM's atomic intrinsics.
+pub(crate) const SHELTER: &str = "ptxgen.";
+
+/// A symbol that a module offers to others.
+pub(crate) struct Definition {
+    pub(crate) name: Vec<u8>,
+    pub(crate) is_kernel: bool,
+}
+
 /// Given the triple and the data layout that a module states, the layout to read it under.
 /// The reader needs it, since it fills in the alignments that the module leaves out.
 pub(crate) type ChooseLayout<'a> = &'a mut dyn FnMut(&str, &str) -> String;
@@ -81,13 +90,26 @@ impl Session {
         bytes: &[u8],
         choose: ChooseLayout<'_>,
     ) -> Result<Module<'_>, String> {
-        let (bytes, name) = (Text::new(bytes), Text::new(name));
+        let (bytes, name, shelter) = (Text::new(bytes), Text::new(name), Text::new(SHELTER));
         let (raw, error) = with_chooser(choose, |chooser| {
             // SAFETY: all that the arguments point to outlives the call.
-            ffi::with_sink(|sink| unsafe { ffi::ptxgen_parse_bitcode(self.context.raw(), bytes, name, chooser, sink) })
+            ffi::with_sink(|sink| unsafe {
+                ffi::ptxgen_parse_bitcode(self.context.raw(), bytes, name, shelter, chooser, sink)
+            })
         });
         // SAFETY: the shim returns null or a new module of this context.
         unsafe { Module::own(raw) }.ok_or(error)
+    }
+
+    /// What bitcode defines, without reading its functions. `None` if it cannot be read. Finding the kernels that are
+    /// marked in the old way takes longer.
+    pub(crate) fn definitions(&self, bytes: &[u8], finds_old_kernels: bool) -> Option<Vec<Definition>> {
+        let mut list = Vec::new();
+        // SAFETY: a session shows that LLVM is set up. The shim reads into a context of its own.
+        unsafe { ffi::ptxgen_list_definitions(Text::new(bytes), finds_old_kernels, ffi::Sink::new(&mut list)) }
+            .then_some(())?;
+        let lines = list.split(|&byte| byte == 0).filter_map(|line| line.split_at_checked(2));
+        Some(lines.map(|(kind, name)| Definition { name: name.to_vec(), is_kernel: kind == b"K " }).collect())
     }
 
     /// Opens a bitcode file under the given data layout. The module is good only for [`Module::link_library`].

@@ -58,11 +58,6 @@ void ptxgen_construct() {
     (*each)();
 }
 
-bool ptxgen_set_options(int count, const char *const *arguments, Sink error) {
-  SinkStream stream(error);
-  return cl::ParseCommandLineOptions(count, arguments, "", &stream);
-}
-
 bool ptxgen_set_option(Text name, Text value) {
   cl::Option *option = find_option(name.ref());
   return option && !option->addOccurrence(0, name.ref(), value.ref());
@@ -85,8 +80,20 @@ Module *ptxgen_parse_text(LLVMContext *context, Text text, Text name, LayoutChoo
   return module.release();
 }
 
-Module *ptxgen_parse_bitcode(LLVMContext *context, Text bytes, Text name, LayoutChooser chooser, Sink error) {
-  return take(parseBitcodeFile({bytes.ref(), name.ref()}, *context, ParserCallbacks(chooser)), error);
+// The reader would make `seq_cst` instructions of NVVM's atomic intrinsics, which could not be told from the module's
+// own. So their calls go to a function of the same name after `shelter`.
+Module *ptxgen_parse_bitcode(LLVMContext *context, Text bytes, Text name, Text shelter, LayoutChooser chooser,
+                             Sink error) {
+  auto module = getLazyBitcodeModule({bytes.ref(), name.ref()}, *context, false, false, ParserCallbacks(chooser));
+  if (!module)
+    return take(std::move(module), error);
+  for (Function &old : **module)
+    if (old.getName().starts_with("llvm.nvvm.atomic.load."))
+      old.replaceAllUsesWith(Function::Create(old.getFunctionType(), GlobalValue::ExternalLinkage,
+                                              shelter.ref() + old.getName(), **module));
+  if (Error failure = (*module)->materializeAll())
+    return take(std::move(failure), error);
+  return module->release();
 }
 
 void ptxgen_bitcode_producer(Text bytes, Sink out) {
@@ -157,17 +164,25 @@ bool ptxgen_position_of(const AsmParserContext *positions, const Instruction *in
   return true;
 }
 
-// Consumes `source`. From a library, takes only what `destination` needs, and makes that internal.
-bool ptxgen_link(Module *destination, Module *source, bool library) {
-  std::unique_ptr<Module> owned(source);
-  if (!library)
-    return !Linker::linkModules(*destination, std::move(owned));
-  return !Linker::linkModules(*destination, std::move(owned), Linker::LinkOnlyNeeded,
-                              [](Module &module, const StringSet<> &taken) {
-                                internalizeModule(module, [&](const GlobalValue &value) {
-                                  return !value.hasName() || !taken.contains(value.getName());
-                                });
-                              });
+// Consumes the sources. A new linker for each would walk the destination's types each time.
+void ptxgen_link(Module *destination, Module *const *sources, size_t count) {
+  std::vector<std::unique_ptr<Module>> owned(sources, sources + count);
+  if (owned.empty())
+    return;
+  Linker linker(*destination);
+  for (auto &source : owned)
+    if (linker.linkInModule(std::move(source)))
+      return;
+}
+
+// Consumes `library`. Takes only what `destination` needs, and makes that internal.
+void ptxgen_link_library(Module *destination, Module *library) {
+  Linker::linkModules(*destination, std::unique_ptr<Module>(library), Linker::LinkOnlyNeeded,
+                      [](Module &module, const StringSet<> &taken) {
+                        internalizeModule(module, [&](const GlobalValue &value) {
+                          return !value.hasName() || !taken.contains(value.getName());
+                        });
+                      });
 }
 
 bool ptxgen_verify_module(const Module *module, bool *broken_debug_info, Sink error) {

@@ -3,7 +3,7 @@
 //! Upstream: <https://github.com/llvm/llvm-project/pull/176015>, <https://github.com/llvm/llvm-project/pull/201468>,
 //! <https://github.com/llvm/llvm-project/pull/106101>, <https://github.com/llvm/llvm-project/issues/101429>
 
-use super::{Rewriter, flow};
+use super::{Rewriter, Round, flow};
 use crate::diagnostic::Rule;
 use crate::llvm::{AtomicOperation as A, Instruction, Opcode as O, Ordering, TypeKind, Value, register};
 use crate::target::{LLVM_RELEASE, space};
@@ -83,6 +83,15 @@ fn widen_scope<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {
     each.set_scope(wider);
 }
 
+/// Only the threads of one cluster can reach shared memory, so only they can synchronise through it.
+fn narrow_scope<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {
+    let is_shared = |pointer: Value<'m>| matches!(pointer.ty().address_space(), Some(space::SHARED | space::CLUSTER));
+    let Some((address, _)) = each.access().filter(|_| ["", "device"].contains(&each.scope().as_str())) else { return };
+    if is_shared(address) || address.underlying_objects().into_iter().all(is_shared) {
+        each.set_scope(if rewriter.gpu.number() >= FIRST_GPU_WITH_CLUSTERS { "cluster" } else { "block" });
+    }
+}
+
 fn add_fences<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, ordering: Ordering) {
     let (before, after) = match (ordering, each.opcode()) {
         (Ordering::LLVMAtomicOrderingAcquire, _) => (None, true),
@@ -91,6 +100,11 @@ fn add_fences<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, ordering: 
         (Ordering::LLVMAtomicOrderingSequentiallyConsistent, opcode) => (Some("seq_cst"), opcode != O::LLVMStore),
         _ => return,
     };
+    // The optimiser keeps to the ordering, and by inlining may show that the address is shared.
+    let is_early = rewriter.round == Round::First && rewriter.codegen.is_optimising();
+    if !is_early {
+        narrow_scope(rewriter, each);
+    }
     let fault = match each.opcode() {
         O::LLVMAtomicRMW => format!("LLVM {LLVM_RELEASE} drops the ordering of `atomicrmw`"),
         O::LLVMLoad | O::LLVMStore if rewriter.gpu.number() < FIRST_GPU_WITH_ORDERINGS => {
@@ -101,7 +115,15 @@ fn add_fences<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, ordering: 
         }
         _ => return,
     };
-    rewriter.announce(Rule::RewriteAtomic, each, || fault, "make it `monotonic`, with fences around it");
+    match rewriter.round {
+        Round::First => {
+            rewriter.announce(Rule::RewriteAtomic, each, || fault, "make it `monotonic`, with fences around it")
+        }
+        _ => rewriter.has_changed.set(true),
+    }
+    if is_early {
+        return;
+    }
     let scope = if each.scope().is_empty() { String::new() } else { format!("syncscope(\"{}\")", each.scope()) };
     let fences = [before.map(|ordering| (each, ordering)), each.next().filter(|_| after).map(|next| (next, "acquire"))];
     for (at, ordering) in fences.into_iter().flatten() {

@@ -1,78 +1,80 @@
-//! Calls of C's library, which a GPU does not have. With `-c` they are left for the linker.
+//! Calls of C's library, and of what compilers call behind the source's back, which a GPU does not have. With `-c` they
+//! are left for the linker.
 //!
 //! Upstream: <https://github.com/ROCm/aomp/issues/423>, <https://github.com/rust-lang/rust/issues/38786>
 
-use super::{Rewriter, math};
+use super::{Rewriter, math, print};
 use crate::diagnostic::Rule;
-use crate::llvm::{AttributeIndex, Function, Instruction, Type, TypeKind, Value};
+use crate::llvm::{Function, Type, TypeKind, Value};
 use crate::target::space;
 
-/// Compares `%a` and `%b` until they differ or `END` holds, and at most `COUNT` bytes.
-const COMPARE: &str = "br label %test
-    test: %i = phi i64 [0, %0], [%next, %same]
-      %more = icmp ult i64 %i, COUNT
-      br i1 %more, label %compare, label %equal
-    compare: %p = getelementptr i8, %A %a, i64 %i
-      %q = getelementptr i8, %B %b, i64 %i
-      %x = load i8, %A %p
-      %y = load i8, %B %q
-      %differ = icmp ne i8 %x, %y
-      br i1 %differ, label %unequal, label %same
-    same: %next = add i64 %i, 1
-      %is_nul = icmp eq i8 %x, 0
-      br i1 END, label %equal, label %test
-    unequal: %wide_x = zext i8 %x to i32
-      %wide_y = zext i8 %y to i32
-      %r = sub i32 %wide_x, %wide_y
-      ret i32 %r
-    equal: ret i32 0";
+/// The functions that are more than a line. Each has the name of the one that it stands for, after the prefix.
+pub(crate) const RUNTIME: &str = include_str!("runtime.ll");
+pub(crate) const RUNTIME_PREFIX: &str = "__ptxgen_";
 
-/// Leaves the length of `STRING`, a pointer of the type `SPACE`, in `%i`.
-const MEASURE: &str = "br label %test
-    test: %i = phi i64 [0, %0], [%next, %test]
-      %p = getelementptr i8, STRING, i64 %i
-      %x = load i8, SPACE %p
-      %next = add i64 %i, 1
-      %is_nul = icmp eq i8 %x, 0
-      br i1 %is_nul, label %end, label %test
-    end:\n";
+enum Definition {
+    Snippet(&'static str),
+    InRuntime,
+    /// A function of the driver's, with its signature. It gets as many of the arguments as it takes, and then ones.
+    InDriver(&'static str, &'static str),
+}
 
-/// The result and the parameters, with `p` for a pointer, `i` for `i32`, `n` for `i64` and `v` for `void`; and the body.
-fn definition(name: &str) -> Option<(&'static str, String)> {
-    let compare = |count, end| COMPARE.replace("COUNT", count).replace("END", end);
-    let measure =
-        |space: &str, string: &str| MEASURE.replace("STRING", &format!("{space} {string}")).replace("SPACE", space);
+/// With its signature: a letter for the result and each parameter. `p` is a pointer, `i` is `i32`, `n` is `i64`, `z` is
+/// `size_t`, `f` and `d` are floats, `F` and `D` pairs of them, and `v` is `void`.
+fn definition(name: &str) -> Option<(&'static str, Definition)> {
+    use Definition::{InDriver, InRuntime, Snippet};
     Some(match name {
-        "memcpy" | "memmove" => ("pppn", format!("call void @llvm.{name}(%A %a, %B %b, i64 %c, i1 false)\nret %R %a")),
+        "memcpy" => ("pppz", Snippet("call void @llvm.memcpy(%A %a, %B %b, %C %c, i1 false)\nret %R %a")),
+        "memmove" => ("pppz", Snippet("call void @llvm.memmove(%A %a, %B %b, %C %c, i1 false)\nret %R %a")),
         "memset" => (
-            "ppin",
-            "%x = trunc i32 %b to i8\ncall void @llvm.memset(%A %a, i8 %x, i64 %c, i1 false)\nret %R %a".to_owned(),
+            "ppiz",
+            Snippet("%x = trunc i32 %b to i8\ncall void @llvm.memset(%A %a, i8 %x, %C %c, i1 false)\nret %R %a"),
         ),
-        "memcmp" | "bcmp" => ("ippn", compare("%c", "false")),
-        "strncmp" => ("ippn", compare("%c", "%is_nul")),
-        "strcmp" => ("ipp", compare("-1", "%is_nul")),
-        "strlen" => ("np", measure("%A", "%a") + "ret i64 %i"),
-        "strcpy" => {
-            ("ppp", measure("%B", "%b") + "call void @llvm.memcpy(%A %a, %B %b, i64 %next, i1 false)\nret %R %a")
-        }
-        "abs" => ("ii", "%r = call i32 @llvm.abs(i32 %a, i1 false)\nret i32 %r".to_owned()),
-        "labs" | "llabs" => ("nn", "%r = call i64 @llvm.abs(i64 %a, i1 false)\nret i64 %r".to_owned()),
-        "abort" => ("v", "call void @llvm.trap()".to_owned()),
+        "memcmp" | "bcmp" | "strncmp" | "strncasecmp" => ("ippz", InRuntime),
+        "strcmp" | "strcoll" | "strcasecmp" => ("ipp", InRuntime),
+        "strlen" => ("zp", InRuntime),
+        "strnlen" => ("zpz", InRuntime),
+        "strspn" | "strcspn" => ("zpp", InRuntime),
+        "strxfrm" => ("zppz", InRuntime),
+        "memchr" | "memrchr" => ("ppiz", InRuntime),
+        "memccpy" => ("pppiz", InRuntime),
+        "memmem" => ("ppzpz", InRuntime),
+        "strchr" | "strrchr" | "strchrnul" => ("ppi", InRuntime),
+        "strcpy" | "stpcpy" | "strcat" | "strpbrk" | "strstr" => ("ppp", InRuntime),
+        "mempcpy" | "strncpy" | "stpncpy" | "strncat" => ("pppz", InRuntime),
+        "__mulsc3" | "__divsc3" => ("Fffff", InRuntime),
+        "__muldc3" | "__divdc3" => ("Ddddd", InRuntime),
+        "abs" => ("ii", Snippet("%r = call i32 @llvm.abs(i32 %a, i1 false)\nret i32 %r")),
+        "labs" | "llabs" => ("nn", Snippet("%r = call i64 @llvm.abs(i64 %a, i1 false)\nret i64 %r")),
+        "nan" => ("dp", Snippet("ret double 0x7FF8000000000000")),
+        "nanf" => ("fp", Snippet("ret float 0x7FF8000000000000")),
+        "abort" | "__cxa_pure_virtual" | "__cxa_deleted_virtual" => ("v", Snippet("call void @llvm.trap()")),
+        // Its last parameter is the size of a character.
+        "__assert_fail" => ("vppip", InDriver("__assertfail", "vppipz")),
+        // `operator new` and `operator delete`, which every virtual destructor refers to.
+        "_Znwm" | "_Znam" | "_Znwj" | "_Znaj" => ("pz", InDriver("malloc", "pz")),
+        "_ZdlPv" | "_ZdaPv" => ("vp", InDriver("free", "vp")),
+        "_ZdlPvm" | "_ZdaPvm" | "_ZdlPvj" | "_ZdaPvj" => ("vpz", InDriver("free", "vp")),
         _ => return None,
     })
 }
 
-fn shape(function: Function<'_>) -> String {
-    let (result, parameters, is_variadic) = function.value_type().signature();
-    let letter = |ty: Type<'_>| match ty.kind() {
+fn letter(ty: Type<'_>) -> char {
+    match ty.kind() {
         TypeKind::Pointer(_) => 'p',
         TypeKind::Integer(32) => 'i',
         TypeKind::Integer(64) => 'n',
         TypeKind::Float => 'f',
         TypeKind::Double => 'd',
         TypeKind::Void => 'v',
+        TypeKind::Struct if ty.fields().map(Type::kind).eq([TypeKind::Float; 2]) => 'F',
+        TypeKind::Struct if ty.fields().map(Type::kind).eq([TypeKind::Double; 2]) => 'D',
         _ => '?',
-    };
+    }
+}
+
+fn shape(function: Function<'_>) -> String {
+    let (result, parameters, is_variadic) = function.value_type().signature();
     std::iter::once(result).chain(parameters).map(letter).chain(is_variadic.then_some('.')).collect()
 }
 
@@ -80,14 +82,28 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     if rewriter.codegen.relocatable {
         return;
     }
-    for (name, function) in rewriter.survey.declarations().filter(|(name, _)| !name.contains(['.', '_'])) {
+    let size = if rewriter.layout.pointer_bits(space::GENERIC) == 32 { "i" } else { "n" };
+    for (name, function) in rewriter.survey.declarations().filter(|(name, _)| !name.contains('.')) {
         let (shape, (result, parameters, _)) = (shape(function), function.value_type().signature());
         let fault = || format!("`{name}` is part of C's library, which a GPU does not have");
-        let replacement: Value<'_> = if let Some((_, body)) = definition(name)
-            .filter(|(wanted, _)| *wanted == shape && (!shape.starts_with('p') || result == parameters[0]))
-        {
+        let fits = |(wanted, how): &(&str, Definition)| {
+            let keeps_space =
+                !matches!(how, Definition::Snippet(_)) || !shape.starts_with('p') || result == parameters[0];
+            [size, "n"].iter().any(|size| wanted.replace('z', size) == shape) && keeps_space
+        };
+        let replacement: Value<'_> = if rewriter.rules.is_named_as_external(name) {
+            continue;
+        } else if let Some((signature, how)) = definition(name).filter(fits) {
             rewriter.announce(Rule::RewriteLibraryCall, function, fault, "define it in the module");
-            rewriter.editor.function(name, result, &parameters, None, &body).into()
+            match how {
+                Definition::Snippet(body) => rewriter.editor.function(name, result, &parameters, None, body).into(),
+                Definition::InRuntime => {
+                    forward(rewriter, function, &format!("{RUNTIME_PREFIX}{name}"), &signature.replace('z', "n"))
+                }
+                Definition::InDriver(callee, signature) => {
+                    forward(rewriter, function, callee, &signature.replace('z', size))
+                }
+            }
         } else if math::is_in_libdevice(name, &shape) {
             rewriter.announce(Rule::RewriteLibraryCall, function, fault, &format!("call `__nv_{name}` of libdevice"));
             rewriter.editor.declare(&format!("__nv_{name}"), result, &parameters)
@@ -105,7 +121,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
                         "call `vprintf`"
                     };
                     rewriter.announce_if_visible(call.is_used(), Rule::RewriteLibraryCall, call, fault, cure);
-                    print(rewriter, call, name);
+                    print::replace(rewriter, call, name);
                 }
             }
             continue;
@@ -114,50 +130,55 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     }
 }
 
-/// `vprintf` takes its arguments in memory, each at its natural alignment.
-fn print<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>, name: &str) {
-    let (editor, layout, module) = (&rewriter.editor, &rewriter.layout, rewriter.module);
-    let pointer = editor.ty("ptr");
-    let promote = |(index, value): (usize, Value<'m>)| match value.ty().kind() {
-        TypeKind::Pointer(_) => editor.as_pointer(call, value, pointer),
-        TypeKind::Half | TypeKind::Bfloat | TypeKind::Float => {
-            editor.insert(call, editor.ty("double"), &[value], "%r = fpext %A %a to double\nret double %r")
-        }
-        TypeKind::Integer(bits @ ..32) => {
-            let has = |name| call.attributes().has(AttributeIndex::Parameter(index), name);
-            let is_unsigned = has("zeroext") || bits == 1 && !has("signext");
-            editor.cast(call, if is_unsigned { "zext" } else { "sext" }, value, editor.integer(32))
-        }
-        _ => value,
+/// What has the type of `function` and calls `callee`, whose pointers are generic.
+fn forward<'m>(rewriter: &Rewriter<'_, 'm>, function: Function<'m>, callee: &str, signature: &str) -> Value<'m> {
+    let (editor, (result, parameters, _)) = (&rewriter.editor, function.value_type().signature());
+    let spelling = |letter| match letter {
+        'p' => "ptr",
+        'i' => "i32",
+        'n' => "i64",
+        'f' => "float",
+        'd' => "double",
+        'F' => "{ float, float }",
+        'D' => "{ double, double }",
+        _ => "void",
     };
-    let mut values: Vec<_> = call.arguments().into_iter().enumerate().map(promote).collect();
-    let format = match name {
-        "printf" => values.remove(0),
-        _ => {
-            let text = module.bytes(if name == "puts" { b"%s\n\0" } else { b"%c\0" });
-            editor.variable("__ptxgen_format", text.ty(), space::GLOBAL, Some(text)).displaced(0, pointer)
-        }
+    let types: Vec<_> = signature.chars().map(|letter| editor.ty(spelling(letter))).collect();
+    let declared = editor.declare(callee, types[0], &types[1..]);
+    if (result, &parameters[..]) == (types[0], &types[1..]) {
+        return declared;
+    }
+    let convert = |from: Type<'m>, value: &str, to: Type<'m>| {
+        let opcode = match (from.integer_bits(), to.integer_bits()) {
+            _ if from == to => "bitcast",
+            (None, _) => "addrspacecast",
+            (from, to) => {
+                if from < to {
+                    "zext"
+                } else {
+                    "trunc"
+                }
+            }
+        };
+        format!("{opcode} {from} {value} to {to}")
     };
-    let (mut end, mut offsets) = (0, Vec::new());
-    for value in &values {
-        offsets.push(u64::next_multiple_of(end, layout.alignment(value.ty())));
-        end = offsets[offsets.len() - 1] + layout.size(value.ty());
+    let (mut body, mut arguments) = (String::new(), Vec::new());
+    for (index, (&to, name)) in types[1..].iter().zip('a'..).enumerate() {
+        let given = parameters.get(index);
+        body.extend(given.map(|&from| format!("%{name}.own = {}\n", convert(from, &format!("%{name}"), to))));
+        arguments.push(if given.is_some() { format!("{to} %{name}.own") } else { format!("{to} 1") });
     }
-    let alignment = values.iter().map(|value| layout.alignment(value.ty())).fold(8, u64::max);
-    let buffer =
-        if values.is_empty() { pointer.zero() } else { editor.slot(call, editor.ty("i8").array(end), alignment) };
-    for (value, offset) in values.into_iter().zip(offsets) {
-        editor.run(
-            call,
-            &[value, buffer, module.integer(64, offset)],
-            "%at = getelementptr i8, ptr %b, i64 %c\nstore %A %a, ptr %at",
-        );
-    }
-    let vprintf = editor.declare("vprintf", call.ty(), &[pointer, pointer]);
-    call.replace_with(editor.insert(
-        call,
-        call.ty(),
-        &[vprintf, format, buffer],
-        "%r = call i32 %a(ptr %b, ptr %c)\nret i32 %r",
-    ));
+    let call = format!("call %T @{callee}({})", arguments.join(", "));
+    body += &match result.kind() {
+        TypeKind::Void => call,
+        TypeKind::Struct => {
+            let part = spelling(letter(parameters[0]));
+            format!(
+                "%z = {call}\n%x = extractvalue %T %z, 0\n%y = extractvalue %T %z, 1
+                 %half = insertvalue %R poison, {part} %x, 0\n%r = insertvalue %R %half, {part} %y, 1\nret %R %r"
+            )
+        }
+        _ => format!("%z = {call}\n%r = {}\nret %R %r", convert(types[0], "%z", result)),
+    };
+    editor.function(&format!("call_{}", function.name()), result, &parameters, Some(types[0]), &body).into()
 }

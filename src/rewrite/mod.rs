@@ -34,6 +34,8 @@ mod name;
 mod odd_width;
 mod opencl;
 mod own_memory;
+mod print;
+pub(crate) mod relaxed;
 mod remainder;
 pub(crate) mod retired;
 mod select;
@@ -48,6 +50,7 @@ mod wide_conversion;
 use std::cell::{Cell, RefCell};
 
 pub(crate) use edits::Edits;
+pub(crate) use library_call::{RUNTIME, RUNTIME_PREFIX};
 
 use crate::diagnostic::{Diagnostic, Quota, Rule, Severity};
 use crate::ir::{Origins, Survey};

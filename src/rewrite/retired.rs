@@ -116,7 +116,7 @@ fn for_mode(codes: &[String], call: Instruction<'_>) -> String {
 
 /// PTX until 3.1 took a floating-point `mad` without a rounding as one to the nearest. Returns a warning for the first.
 pub(crate) fn unrounded_mad(module: &Module, origins: &Origins<'_>) -> Option<Diagnostic> {
-    if !origins.texts().any(|text| crate::dialect::is_bitcode(text) || memchr::memmem::find(text, b"mad.").is_some()) {
+    if !origins.texts().any(|text| crate::files::is_bitcode(text) || memchr::memmem::find(text, b"mad.").is_some()) {
         return None;
     }
     let is_unrounded = |word: &str| {

@@ -1,12 +1,14 @@
 //! The public [`Options`], and what they resolve to. Code below the API sees only the resolved form.
 
+mod llc;
 mod options;
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use options::{Emit, Host, OptLevel, Options, PtxasChoice};
+pub use llc::LLC_FLAGS;
+pub use options::{DebugInfo, Emit, Host, OptLevel, Options, PtxasChoice};
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Allowed, Diagnostic, Quota, Rule, Severity};
@@ -51,7 +53,13 @@ pub(crate) struct Codegen {
     pub(crate) flush_to_zero: bool,
     pub(crate) approximate_division: bool,
     pub(crate) approximate_sqrt: bool,
+    pub(crate) fmad: Option<bool>,
+    pub(crate) relaxed_atomics: bool,
+    pub(crate) debug_info: Option<DebugInfo>,
+    /// If only kernels are wanted, the symbols that are wanted too.
+    pub(crate) roots: Option<Vec<String>>,
     pub(crate) llvm_arguments: Vec<String>,
+    pub(crate) ptxas_arguments: Vec<String>,
     /// The libdevice that is named, and the ptxas that it is otherwise looked for beside.
     pub(crate) libdevice: (Option<PathBuf>, PtxasChoice),
     pub(crate) keeps_debug_info: bool,
@@ -104,7 +112,12 @@ impl Settings {
             flush_to_zero: options.flush_to_zero,
             approximate_division: options.approximate_division,
             approximate_sqrt: options.approximate_sqrt,
+            fmad: options.fmad,
+            relaxed_atomics: options.relaxed_atomics,
+            debug_info: options.debug_info,
+            roots: (options.kernels_only || !options.keep.is_empty()).then(|| options.keep.clone()),
             llvm_arguments: options.llvm_arguments.clone(),
+            ptxas_arguments: options.ptxas_arguments.clone(),
             libdevice: (options.libdevice.clone(), options.ptxas.clone()),
             keeps_debug_info: true,
             pieces: options.piece_size.map_or(Pieces::IfLarge, Pieces::OfSize),
@@ -128,6 +141,35 @@ impl Settings {
     }
 }
 
+impl Codegen {
+    /// Whether an optimiser runs that inlines and deletes code.
+    pub(crate) fn is_optimising(&self) -> bool {
+        !matches!(self.opt_level, None | Some(OptLevel::O0))
+    }
+
+    /// Whether an option for LLVM may name one of the backend's passes, or give one work to do.
+    pub(crate) fn may_tune_passes(&self) -> bool {
+        !self.llvm_arguments.iter().all(|each| llc::is_plain(each))
+    }
+
+    /// What ptxas is given beside the GPU and its files.
+    pub(crate) fn ptxas_flags(&self, is_relocatable: bool) -> Vec<&str> {
+        // ptxas would still fuse what inline assembly leaves open.
+        let own = [(is_relocatable, "-c"), (self.fmad == Some(false), "--fmad=false")];
+        let own = own.into_iter().filter_map(|(is_on, flag)| is_on.then_some(flag));
+        own.chain(self.ptxas_arguments.iter().map(String::as_str)).collect()
+    }
+
+    pub(crate) fn is_kept(&self, name: &str) -> bool {
+        self.roots.iter().flatten().any(|pattern| matches(pattern, name))
+    }
+}
+
+/// `*` stands for any text.
+pub(crate) fn matches(pattern: &str, name: &str) -> bool {
+    pattern == name || glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(name))
+}
+
 impl Rules {
     /// Hides what is allowed, and makes errors of what is denied. Errors have been lowered where they arose.
     pub(crate) fn apply(&self, findings: &mut Vec<Diagnostic>) {
@@ -148,7 +190,12 @@ impl Rules {
     }
 
     pub(crate) fn is_external(&self, name: &str) -> bool {
-        self.externals.iter().any(|each| glob::Pattern::new(each).map_or(each == name, |pattern| pattern.matches(name)))
+        self.externals.iter().any(|pattern| matches(pattern, name))
+    }
+
+    /// Whether the user means this very symbol, and not just whatever is undefined.
+    pub(crate) fn is_named_as_external(&self, name: &str) -> bool {
+        self.externals.iter().any(|pattern| pattern != "*" && matches(pattern, name))
     }
 
     /// Drops the validator's findings on the externals of a PTX text.

@@ -13,6 +13,7 @@ use crate::target::{Cuda, Gpu, PtxVersion};
 
 /// The settings of a job. Start from [`Options::default`], which is what the program does without flags.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Options {
     /// The GPU. By default the module's `target-cpu` or `.target`, else `sm_60`.
@@ -40,6 +41,18 @@ pub struct Options {
     pub approximate_division: bool,
     /// Allows an approximate `float` square root.
     pub approximate_sqrt: bool,
+    /// Whether to fuse every multiplication and addition, or none. By default the flags in the IR decide.
+    pub fmad: Option<bool>,
+    /// Takes an `atomicrmw` or `cmpxchg` with `seq_cst` and no scope for CUDA's relaxed one, as clang up to 22 means it.
+    pub relaxed_atomics: bool,
+    /// How much debug information goes into the PTX. By default what the module has.
+    pub debug_info: Option<DebugInfo>,
+    /// Drops what no kernel and no symbol in `keep` reaches, before any rule sees it.
+    pub kernels_only: bool,
+    /// Symbols to keep beside the kernels. `*` stands for any text. With any, `kernels_only` holds.
+    pub keep: Vec<String>,
+    /// Options for ptxas, such as `-maxrregcount=64`.
+    pub ptxas_arguments: Vec<String>,
     /// An llc to use in place of the built-in backend, by its path or its release. It gets the one input as it is.
     pub llc: Option<PathBuf>,
     /// Options for LLVM, as on llc's command line.
@@ -92,6 +105,19 @@ pub enum OptLevel {
     O1,
     O2,
     O3,
+}
+
+/// How much debug information the PTX has, at most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum DebugInfo {
+    /// DWARF sections too. The `.target` then says `debug`, under which ptxas does not optimise.
+    Full,
+    /// Only `.file` and `.loc`, which is what a profiler needs.
+    Lines,
+    /// None.
+    None,
 }
 
 /// The output of a compilation.

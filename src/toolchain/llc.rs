@@ -6,8 +6,9 @@ use std::process::Command;
 use super::ptxas::VERSION_ALLOWANCE;
 use super::search;
 use crate::error::{Error, Failure};
-use crate::sys::process::Allowance;
+use crate::sys::process::{Allowance, End};
 use crate::sys::tool::{self, Finished};
+use crate::target::PtxVersion;
 
 /// An llc that runs, and has the NVPTX backend.
 #[derive(Clone, Debug)]
@@ -71,6 +72,18 @@ impl Llc {
         command.args(arguments).env("LLVM_DISABLE_SYMBOLIZATION", "1");
         tool::run(command, input, allowance)
             .map_err(|error| Error::Llc { path: self.path.clone(), reason: error.to_string() })
+    }
+
+    /// Those that it can write.
+    pub(crate) fn ptx_versions(&self) -> Result<Vec<PtxVersion>, Error> {
+        let list = self.run(&["-march=nvptx64", "-mattr=help"].map(str::to_owned), b"", VERSION_ALLOWANCE)?.printed;
+        Ok(list.split_whitespace().filter_map(PtxVersion::from_feature).collect())
+    }
+
+    /// Bitcode as the text of this release, if its `llvm-dis` is there and can read it.
+    pub(crate) fn disassemble(&self, bitcode: &[u8], allowance: Allowance) -> Option<Vec<u8>> {
+        let finished = tool::run(Command::new(self.sibling("llvm-dis")?), bitcode, allowance).ok()?;
+        (finished.end == End::Status(0)).then_some(finished.output)
     }
 
     /// Another program of the same release.

@@ -57,6 +57,19 @@ pub(super) fn diagnostics(end: End, printed: &str, file: FileId, source: &Source
     found
 }
 
+/// What ptxas has against its command line, if that is what it stopped at.
+pub(super) fn about_an_option(printed: &str) -> Option<&str> {
+    const MARKS: [&str; 5] =
+        ["Unknown option", "for option '", "Argument expected", "expected a number", "redefinition of argument"];
+    let fatal = printed
+        .lines()
+        .filter_map(parse_line)
+        .filter(|&(severity, line, _)| severity == Severity::Error && line.is_none());
+    fatal
+        .map(|(.., text)| text)
+        .find(|text| MARKS.iter().any(|mark| text.contains(mark)) && !text.contains("'gpu-name'"))
+}
+
 /// What `ptxas -v` says of each kernel.
 pub(super) fn usage(printed: &str) -> Vec<Usage> {
     let of_kernel = |text: &str| {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use llc::Llc;
 pub use ptxas::Ptxas;
-pub(crate) use ptxas::{Assembly, Usage, dropped_gpu};
+pub(crate) use ptxas::{Assembly, Usage, check_ptxas_arguments, dropped_gpu};
 
 use crate::error::Error;
 use crate::settings::{Options, PtxasChoice};

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::{messages, search};
 use crate::diagnostic::{Diagnostic, FileId, Rule, Severity, Source};
-use crate::error::Error;
+use crate::error::{Error, Failure};
 use crate::settings::PtxasChoice;
 use crate::sys::file;
 use crate::sys::process::{Allowance, End};
@@ -103,7 +103,7 @@ impl Ptxas {
         &self,
         (file, source): (FileId, &Source),
         gpu: Gpu,
-        relocatable: bool,
+        flags: &[&str],
         keep: bool,
         allowance: Allowance,
     ) -> Result<Assembly, Error> {
@@ -114,12 +114,15 @@ impl Ptxas {
             diagnostics.push(dropped_gpu(if keep { Severity::Warning } else { Severity::Note }, message, gpu));
         }
         let mut command = Command::new(&self.path);
-        command.arg("-v").arg(format!("-arch={arch}")).args(relocatable.then_some("-c"));
+        command.arg("-v").arg(format!("-arch={arch}")).args(flags);
         command.args([file::OWN_INPUT, "-o", file::OWN_OUTPUT]);
         let unusable = |reason| Error::Ptxas { path: self.path.clone(), reason };
         let allowance = Allowance { printed: PRINTED_BYTES + 4 * source.bytes().len() as u64, ..allowance };
         let Finished { end, printed, output } =
             tool::run(command, source.bytes(), allowance).map_err(|error| unusable(error.to_string()))?;
+        if let Some(complaint) = messages::about_an_option(&printed) {
+            return Err(unusable(format!("it refuses an option: {complaint}")));
+        }
         match end {
             End::PrintLimit(_) | End::FileSizeLimit => return Err(unusable(format!("it {}", end.describe()))),
             End::Status(0) if !output.starts_with(b"\x7fELF") => {
@@ -130,6 +133,23 @@ impl Ptxas {
         let usage = if arch == gpu { messages::usage(&printed) } else { Vec::new() };
         Ok(Assembly { usage, cubin: (end == End::Status(0)).then_some(output), diagnostics })
     }
+}
+
+/// Refuses what would change the files or the GPU that ptxas works with. A configuration from a pull request can name
+/// options, and must not have a file read or written through them.
+pub(crate) fn check_ptxas_arguments(arguments: &[String]) -> Result<(), Failure> {
+    const OURS: [&str; 6] = ["o", "output-file", "optf", "options-file", "arch", "gpu-name"];
+    let mut follows_option = false;
+    for argument in arguments {
+        let name = argument.strip_prefix('-').and_then(|rest| rest.trim_start_matches('-').split('=').next());
+        let is_file = argument.contains('/') || (name.is_none() && !follows_option);
+        if is_file || name.is_some_and(|name| OURS.contains(&name)) {
+            return Err(Failure::usage(format!("`{argument}` cannot be passed to ptxas"))
+                .with_help("ptxgen names the files and the GPU itself; see `-o`, `--emit` and `--arch`"));
+        }
+        follows_option = name.is_some() && !argument.contains('=');
+    }
+    Ok(())
 }
 
 pub(crate) fn dropped_gpu(severity: Severity, message: String, gpu: Gpu) -> Diagnostic {

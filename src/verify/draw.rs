@@ -75,6 +75,12 @@ impl Palette {
     /// The bytes of a value. The lowest two bits of `seed` choose its style.
     pub(super) fn value(&self, seed: u64, ty: &Type, ranges: &[(u64, u64)], is_parameter: bool) -> Vec<u8> {
         let (style, random) = (Style::of(seed), &mut Rng::with_seed(seed));
+        // Rust passes a slice as two integers: an address and a length.
+        let may_be_slice = is_parameter && self.has_integer_pointers && ty.kinds().eq([Kind::Integer(64); 2]);
+        if may_be_slice && random.u8(..4) != 0 {
+            let length = U256::from(256u32 >> random.u32(..4));
+            return [self.pointer(), length].iter().flat_map(|half| half.as_u64().to_le_bytes()).collect();
+        }
         let scalar = |kind: Kind| {
             let style = if style == Style::Mixed && random.u8(..3) == 0 { Style::Tame } else { style };
             let bits = match (kind, kind.format()) {

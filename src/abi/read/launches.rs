@@ -25,15 +25,18 @@ pub(super) struct Reader<'m, 'o> {
 /// The kernel of a stub. A module that was compiled without the device's code registers nothing.
 fn kernel_of_stub(stub: &str) -> Option<String> {
     let (before, after) = stub.split_once(STUB_MARK)?;
-    // In a mangled name, the length of the word comes before it.
-    let start = before.trim_end_matches(|each: char| each.is_ascii_digit());
-    let digits = &before[start.len()..];
-    let is_length = |length: &usize| (STUB_MARK.len() + 1..=STUB_MARK.len() + after.len()).contains(length);
-    let length = (0..digits.len()).find_map(|from| Some((from, digits[from..].parse().ok().filter(is_length)?)));
-    Some(match length {
-        Some((from, length)) => format!("{start}{}{}{after}", &digits[..from], length - STUB_MARK.len()),
-        None => format!("{before}{after}"),
-    })
+    // In a mangled name each word follows its length. A word may end in digits, so they are read from the start.
+    let mut at = 0;
+    while let Some(start) = before.get(at..).and_then(|rest| rest.find(|each: char| each.is_ascii_digit())) {
+        let start = at + start;
+        let end = start + before[start..].bytes().take_while(u8::is_ascii_digit).count();
+        let length: usize = before[start..end].parse().ok()?;
+        if end == before.len() {
+            return Some(format!("{}{}{after}", &before[..start], length.checked_sub(STUB_MARK.len())?));
+        }
+        at = end.checked_add(length)?;
+    }
+    Some(format!("{before}{after}"))
 }
 
 impl<'m> Reader<'m, '_> {
@@ -64,5 +67,7 @@ mod tests {
         assert_eq!(kernel_of_stub("__device_stub__add").unwrap(), "add");
         assert_eq!(kernel_of_stub("_Z20__device_stub__saxpyiPf").unwrap(), "_Z5saxpyiPf");
         assert_eq!(kernel_of_stub("_ZN2v116__device_stub__kEi").unwrap(), "_ZN2v11kEi");
+        assert_eq!(kernel_of_stub("_ZN3cub6SM_80019__device_stub__fillEPi").unwrap(), "_ZN3cub6SM_8004fillEPi");
+        assert_eq!(kernel_of_stub("_ZN12_GLOBAL__N_116__device_stub__kEv").unwrap(), "_ZN12_GLOBAL__N_11kEv");
     }
 }

@@ -1,0 +1,50 @@
+//! The debug information of a module.
+
+use super::{Module, ffi};
+
+impl Module<'_> {
+    /// Whether it has a compile unit.
+    pub(crate) fn has_debug_info(&self) -> bool {
+        self.inner.get_global_metadata_size("llvm.dbg.cu") != 0
+    }
+
+    /// Whether its debug information, if any, is in the format that this LLVM reads.
+    pub(crate) fn has_current_debug_version(&self) -> bool {
+        self.inner.get_debug_metadata_version() == inkwell::debug_info::debug_metadata_version()
+    }
+
+    /// Whether the backend will write DWARF sections for it.
+    pub(crate) fn has_debug_sections(&self) -> bool {
+        // SAFETY: the module is live.
+        unsafe { ffi::ptxgen_has_debug_sections(self.raw()) }
+    }
+
+    /// If a compile unit describes variables and types, whether such a one was optimised.
+    pub(crate) fn full_debug_info(&self) -> Option<bool> {
+        // SAFETY: the module is live.
+        let bits = unsafe { ffi::ptxgen_full_debug_info(self.raw()) };
+        (bits != 0).then_some(bits & 2 != 0)
+    }
+
+    /// Returns whether there was any.
+    pub(crate) fn strip_debug_info(&mut self) -> bool {
+        self.inner.strip_debug_info()
+    }
+
+    /// Leaves what the backend writes as `.file` and `.loc` alone.
+    pub(crate) fn keep_only_lines(&mut self) {
+        // SAFETY: the module is live, and no handle on a value of it is.
+        unsafe { ffi::ptxgen_keep_only_lines(self.raw()) }
+    }
+
+    pub(crate) fn merge_compile_units(&mut self) {
+        // SAFETY: as in `keep_only_lines`.
+        unsafe { ffi::ptxgen_merge_units(self.raw()) }
+    }
+
+    /// Drops the compile units and variables that describe nothing in the module.
+    pub(crate) fn strip_dead_debug_info(&mut self) {
+        // SAFETY: as in `keep_only_lines`.
+        unsafe { ffi::ptxgen_strip_dead_debug_info(self.raw()) }
+    }
+}

@@ -1,0 +1,114 @@
+// Reading a module in part, and edits of a whole one. `ffi.rs` declares these functions.
+
+#include "shim.h"
+
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/AutoUpgrade.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Operator.h"
+#include "llvm/Transforms/IPO/StripSymbols.h"
+
+namespace {
+
+bool is_full(const DICompileUnit *unit) { return unit->getEmissionKind() == DICompileUnit::FullDebug; }
+
+// Has `unit` stand for all the module's compile units that write anything.
+void replace_units(Module &module, DICompileUnit *unit) {
+  DebugInfoFinder finder;
+  finder.processModule(module);
+  for (DISubprogram *function : finder.subprograms()) {
+    DICompileUnit *old = function->getUnit();
+    if (!old || old->getEmissionKind() == DICompileUnit::NoDebug)
+      continue;
+    if (function->getScope() == old)
+      function->replaceOperandWith(1, unit);
+    function->replaceUnit(unit);
+  }
+  NamedMDNode *list = module.getNamedMetadata("llvm.dbg.cu");
+  auto is_silent = [](MDNode *each) { return cast<DICompileUnit>(each)->getEmissionKind() == DICompileUnit::NoDebug; };
+  auto silent = to_vector(make_filter_range(list->operands(), is_silent));
+  list->clearOperands();
+  list->addOperand(unit);
+  for (MDNode *each : silent)
+    list->addOperand(each);
+}
+
+} // namespace
+
+extern "C" {
+
+// Writes a line "D NAME" for each definition that other modules can see, or "K NAME" for a kernel, each ended by NUL.
+// No function is read. Old kernels are marked in the metadata, which is read only if `finds_old_kernels` is set.
+bool ptxgen_list_definitions(Text bytes, bool finds_old_kernels, Sink out) {
+  LLVMContext context;
+  auto module = expectedToOptional(getLazyBitcodeModule({bytes.ref(), ""}, context, true)).value_or(nullptr);
+  if (!module || (finds_old_kernels && errorToBool(module->materializeMetadata())))
+    return false;
+  UpgradeNVVMAnnotations(*module);
+  SinkStream stream(out);
+  for (const GlobalValue &symbol : module->global_values()) {
+    auto *function = dyn_cast<Function>(&symbol);
+    bool is_kernel = function && function->getCallingConv() == CallingConv::PTX_Kernel;
+    if (!symbol.isDeclarationForLinker() && (is_kernel || !symbol.hasLocalLinkage()))
+      stream << (is_kernel ? "K " : "D ") << symbol.getName() << '\0';
+  }
+  return true;
+}
+
+// Bit 0: a compile unit has full debug information. Bit 1: such a one was optimised.
+uint8_t ptxgen_full_debug_info(const Module *module) {
+  uint8_t bits = 0;
+  for (const DICompileUnit *unit : module->debug_compile_units())
+    bits |= is_full(unit) ? 1 | unit->isOptimized() << 1 : 0;
+  return bits;
+}
+
+// For line tables the backend writes DWARF sections, and `debug` in the header. For directives it writes neither.
+void ptxgen_keep_only_lines(Module *module) {
+  if (any_of(module->debug_compile_units(), is_full))
+    stripNonLineTableDebugInfo(*module);
+  auto has_directives = [](const DICompileUnit *unit) { return unit->isDebugDirectivesOnly(); };
+  if (all_of(module->debug_compile_units(), has_directives))
+    return;
+  const DICompileUnit *first = *module->debug_compile_units_begin();
+  replace_units(*module, DICompileUnit::getDistinct(
+                             module->getContext(), first->getSourceLanguage(), first->getFile(), first->getProducer(),
+                             first->isOptimized(), "", 0, "", DICompileUnit::DebugDirectivesOnly, nullptr, nullptr,
+                             nullptr, nullptr, nullptr, 0, false, false, DICompileUnit::DebugNameTableKind::None,
+                             false, "", ""));
+}
+
+// Makes one compile unit of all, with all their variables and types.
+void ptxgen_merge_units(Module *module) {
+  SmallVector<DICompileUnit *> units(module->debug_compile_units());
+  auto kept = find_if(units, is_full);
+  if (units.size() < 2 || kept == units.end())
+    return;
+  auto gather = [&](auto list) {
+    SetVector<Metadata *> all;
+    for (DICompileUnit *unit : units)
+      for (auto *each : (unit->*list)())
+        all.insert(each);
+    return MDTuple::get(module->getContext(), all.getArrayRef());
+  };
+  (*kept)->replaceGlobalVariables(gather(&DICompileUnit::getGlobalVariables));
+  (*kept)->replaceEnumTypes(gather(&DICompileUnit::getEnumTypes));
+  (*kept)->replaceRetainedTypes(gather(&DICompileUnit::getRetainedTypes));
+  (*kept)->replaceImportedEntities(gather(&DICompileUnit::getImportedEntities));
+  replace_units(*module, *kept);
+}
+
+void ptxgen_strip_dead_debug_info(Module *module) {
+  ModuleAnalysisManager unused;
+  StripDeadDebugInfoPass().run(*module, unused);
+}
+
+void ptxgen_forbid_contraction(Module *module) {
+  for (Function &function : *module)
+    for (Instruction &instruction : instructions(function))
+      if (isa<FPMathOperator>(instruction))
+        instruction.setHasAllowContract(false);
+}
+}

@@ -129,3 +129,35 @@ need_nvidia_tools() {
 use_libdevice_alone() {
   export PTXGEN_LIBDEVICE=${PTXGEN_PTXAS%/bin/ptxas}/nvvm/libdevice/libdevice.10.bc PTXGEN_PTXAS=off
 }
+
+# Numba, Triton and Zig in a virtual environment, and the source of Rust's `core`. The manual's recipes need them.
+need_frontends() {
+  local venv=$PTXGEN_TOOLS/frontends release
+  if [ ! -f "$venv/complete" ]; then
+    say "installing Numba, Triton and Zig into $venv"
+    python3 -m venv --clear "$venv" 2>/dev/null || { apt_install python3-venv && python3 -m venv --clear "$venv"; }
+    "$venv/bin/pip" install --quiet --no-compile 'numba-cuda[cu12]==0.30.4' triton==3.9.0 ziglang==0.17.1 pytest
+    touch "$venv/complete"
+  fi
+  release=$(rustc --version | cut -d' ' -f2)
+  [ -d "$(rustc --print sysroot)/lib/rustlib/src" ] || compgen -G "$PTXGEN_TOOLS/rust-src/conda-meta/rust-src-$release-*" >/dev/null ||
+    conda_install "$PTXGEN_TOOLS/rust-src" --no-deps "rust-src=$release" || rustup component add rust-src ||
+    fail "the source of Rust's standard library is missing"
+}
+
+# Builds CUB's algorithms with clang, optimised as cub.bc and for debugging as cub-debug.bc. They hold NVIDIA's code.
+need_cub() {
+  local folder=$PTXGEN_TOOLS/cub source
+  source=$(realpath "$(dirname "${BASH_SOURCE[0]}")/frontends/cub.cu")
+  [ ! -f "$folder/cub-debug.bc" ] || return 0
+  need_clang
+  pip_install cub-wheels --no-deps nvidia-cuda-nvcc-cu12==12.9.86 nvidia-cuda-runtime-cu12==12.9.79 nvidia-cuda-cccl-cu12==12.9.27
+  say "building CUB into $folder"
+  mkdir -p "$folder/lib64"
+  cp -r "$PTXGEN_TOOLS"/cub-wheels/nvidia/{cuda_{nvcc,runtime,cccl}/include,cuda_nvcc/{bin,nvvm}} "$folder"
+  # clang includes this header, which is cuRAND's.
+  : >"$folder/include/curand_mtgp32_kernel.h"
+  local clang=("$LLVM_SYS_221_PREFIX/bin/clang++" -w -std=c++17 "--cuda-path=$folder" --cuda-device-only --cuda-gpu-arch=sm_80)
+  "${clang[@]}" -c -emit-llvm "$source" -O3 -DMANY -o "$folder/cub.bc"
+  "${clang[@]}" -c -emit-llvm "$source" -O0 -g -o "$folder/cub-debug.bc"
+}

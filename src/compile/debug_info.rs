@@ -12,8 +12,6 @@ pub(super) fn limit(context: &Context<'_>, module: &mut Module) {
         (Some(DebugInfo::None), _) => _ = module.strip_debug_info(),
         (Some(DebugInfo::Lines), _) | (_, None) => module.keep_only_lines(),
         (asked, Some(was_optimised)) => {
-            // ptxas refuses the reference from one unit into another that inlining across them leaves.
-            module.merge_compile_units();
             if asked.is_none() && (was_optimised || codegen.is_optimising()) {
                 let message = "the module is optimised, and its full debug information will keep ptxas from optimising";
                 let help =

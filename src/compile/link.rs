@@ -119,7 +119,7 @@ fn defined_again(context: &Context<'_>, again: Global<'_>, file: FileId) -> Diag
 }
 
 /// Under `--kernels-only`. The device functions that stay become internal, so that the optimiser can drop those that
-/// it inlines. Variables stay as they are, since the host may look for them.
+/// it inlines. So do hidden variables; the host may look for the others.
 pub(super) fn keep_only_kernels(context: &Context<'_>, module: &mut Module) {
     let codegen = &context.settings.codegen;
     let Some(patterns) = &codegen.roots else { return };
@@ -146,11 +146,12 @@ pub(super) fn keep_only_kernels(context: &Context<'_>, module: &mut Module) {
     }
     for each in defined().filter(|each| !each.is_local() && !each.is_llvms()) {
         let is_listed = || each.referrers().any(|referrer| referrer.is_llvms());
+        let is_for_host = each.is_variable() && !each.is_hidden();
         let may_be_replaced = codegen.relocatable && !each.is_strong_definition();
         match each.linkage() {
             Linkage::LLVMLinkOnceODRLinkage if is_root(&each) => each.set_linkage(Linkage::LLVMWeakODRLinkage),
             Linkage::LLVMLinkOnceAnyLinkage if is_root(&each) => each.set_linkage(Linkage::LLVMWeakAnyLinkage),
-            _ if is_root(&each) || each.is_variable() || is_undefined(each) || may_be_replaced || is_listed() => {}
+            _ if is_root(&each) || is_for_host || is_undefined(each) || may_be_replaced || is_listed() => {}
             _ => each.make_internal(),
         }
     }

@@ -39,14 +39,15 @@ pub(super) fn set_ours(llvm: &mut Llvm, context: &Context<'_>, module: &Module, 
 
     let keys = [("FTZ", flush.is_some()), ("PREC_SQRT", sqrt.is_none()), ("PREC_DIV", division.is_none())];
     // A value that the user gave LLVM directly stays.
-    let keys = keys
-        .into_iter()
-        .filter(|(key, _)| !codegen.llvm_arguments.iter().any(|each| each.contains(&format!("__CUDA_{key}="))));
+    let is_given = |part: &str| codegen.llvm_arguments.iter().any(|each| each.contains(part));
+    let keys = keys.into_iter().filter(|(key, _)| !is_given(&format!("__CUDA_{key}=")));
     keys.for_each(|(key, value)| llvm.set_option("nvvm-reflect-add", &format!("__CUDA_{key}={}", u8::from(value))));
     let switches = [
         (sqrt.is_some(), "nvptx-prec-sqrtf32", "0"),
         (division.is_some(), "nvptx-prec-divf32", "1"),
         (header.has_short_pointers, "nvptx-short-ptr", "1"),
+        // Such a layout is Triton's, which sets this too. Its large matrix products spill without it.
+        (header.has_short_pointers && !is_given("nvptx-mad-wide-opt"), "nvptx-mad-wide-opt", "1"),
     ];
     switches.into_iter().filter(|&(is_on, ..)| is_on).for_each(|(_, name, value)| llvm.set_option(name, value));
 }

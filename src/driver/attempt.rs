@@ -91,7 +91,11 @@ impl Driver {
                 Event::Divided => attempt.was_divided = true,
                 Event::End(Ok(product)) => attempt.product = Some(product),
                 Event::End(Err(Stop::Rejected)) => {}
-                Event::End(Err(Stop::Usage(message))) => return Err(message.into()),
+                Event::End(Err(Stop::Usage(mut message))) => {
+                    // LLVM prints what it has against the value of an option.
+                    message.problem.extend((stage == Stage::Options).then(|| run.printed.replace("LLVM: ", "")));
+                    return Err(message.into());
+                }
                 Event::End(Err(Stop::Libdevice { path, reason })) => {
                     Err(Error::Libdevice { path: path.into(), reason })?
                 }

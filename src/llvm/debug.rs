@@ -37,8 +37,8 @@ impl Module<'_> {
         unsafe { ffi::ptxgen_keep_only_lines(self.raw()) }
     }
 
-    pub(crate) fn merge_compile_units(&mut self) {
-        // SAFETY: as in `keep_only_lines`.
+    pub(crate) fn merge_compile_units(&self) {
+        // SAFETY: the module is live, and only metadata changes.
         unsafe { ffi::ptxgen_merge_units(self.raw()) }
     }
 

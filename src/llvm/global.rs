@@ -22,6 +22,12 @@ impl<'m> Global<'m> {
         unsafe { LLVMSetLinkage(self.raw(), linkage) }
     }
 
+    /// Whether it is only for the other parts of one program.
+    pub(crate) fn is_hidden(self) -> bool {
+        // SAFETY: `self` is a global.
+        unsafe { LLVMGetVisibility(self.raw()) == llvm_sys::LLVMVisibility::LLVMHiddenVisibility }
+    }
+
     /// Hides it from other modules.
     pub(crate) fn make_internal(self) {
         self.set_linkage(Linkage::LLVMInternalLinkage);

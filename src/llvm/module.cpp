@@ -14,8 +14,8 @@ namespace {
 
 bool is_full(const DICompileUnit *unit) { return unit->getEmissionKind() == DICompileUnit::FullDebug; }
 
-// Has `unit` stand for all the module's compile units that write anything.
-void replace_units(Module &module, DICompileUnit *unit) {
+// Moves every function of a compile unit that writes anything into `unit`.
+void move_functions(Module &module, DICompileUnit *unit) {
   DebugInfoFinder finder;
   finder.processModule(module);
   for (DISubprogram *function : finder.subprograms()) {
@@ -26,13 +26,6 @@ void replace_units(Module &module, DICompileUnit *unit) {
       function->replaceOperandWith(1, unit);
     function->replaceUnit(unit);
   }
-  NamedMDNode *list = module.getNamedMetadata("llvm.dbg.cu");
-  auto is_silent = [](MDNode *each) { return cast<DICompileUnit>(each)->getEmissionKind() == DICompileUnit::NoDebug; };
-  auto silent = to_vector(make_filter_range(list->operands(), is_silent));
-  list->clearOperands();
-  list->addOperand(unit);
-  for (MDNode *each : silent)
-    list->addOperand(each);
 }
 
 } // namespace
@@ -73,14 +66,21 @@ void ptxgen_keep_only_lines(Module *module) {
   if (all_of(module->debug_compile_units(), has_directives))
     return;
   const DICompileUnit *first = *module->debug_compile_units_begin();
-  replace_units(*module, DICompileUnit::getDistinct(
-                             module->getContext(), first->getSourceLanguage(), first->getFile(), first->getProducer(),
-                             first->isOptimized(), "", 0, "", DICompileUnit::DebugDirectivesOnly, nullptr, nullptr,
-                             nullptr, nullptr, nullptr, 0, false, false, DICompileUnit::DebugNameTableKind::None,
-                             false, "", ""));
+  auto *unit = DICompileUnit::getDistinct(module->getContext(), first->getSourceLanguage(), first->getFile(),
+                                          first->getProducer(), first->isOptimized(), "", 0, "",
+                                          DICompileUnit::DebugDirectivesOnly, nullptr, nullptr, nullptr, nullptr, nullptr,
+                                          0, false, false, DICompileUnit::DebugNameTableKind::None, false, "", "");
+  move_functions(*module, unit);
+  NamedMDNode *list = module->getNamedMetadata("llvm.dbg.cu");
+  auto is_silent = [](MDNode *each) { return cast<DICompileUnit>(each)->getEmissionKind() == DICompileUnit::NoDebug; };
+  auto silent = to_vector(make_filter_range(list->operands(), is_silent));
+  list->clearOperands();
+  list->addOperand(unit);
+  for (MDNode *each : silent)
+    list->addOperand(each);
 }
 
-// Makes one compile unit of all, with all their variables and types.
+// Moves the functions, variables and types of all compile units into one. The backend writes no empty unit.
 void ptxgen_merge_units(Module *module) {
   SmallVector<DICompileUnit *> units(module->debug_compile_units());
   auto kept = find_if(units, is_full);
@@ -97,7 +97,16 @@ void ptxgen_merge_units(Module *module) {
   (*kept)->replaceEnumTypes(gather(&DICompileUnit::getEnumTypes));
   (*kept)->replaceRetainedTypes(gather(&DICompileUnit::getRetainedTypes));
   (*kept)->replaceImportedEntities(gather(&DICompileUnit::getImportedEntities));
-  replace_units(*module, *kept);
+  move_functions(*module, *kept);
+  for (DICompileUnit *unit : units) {
+    if (unit == *kept)
+      continue;
+    unit->replaceGlobalVariables(nullptr);
+    unit->replaceEnumTypes(nullptr);
+    unit->replaceRetainedTypes(nullptr);
+    unit->replaceImportedEntities(nullptr);
+    unit->replaceMacros(nullptr);
+  }
 }
 
 void ptxgen_strip_dead_debug_info(Module *module) {

@@ -1,5 +1,5 @@
-//! Several compile units with tables of their public names, as a Rust crate or linked modules have. The backend writes
-//! `.debug_pubnames` once for each, which ptxas refuses. A debugger finds the names without these tables.
+//! Several compile units, as a Rust crate or linked modules have. The backend writes `.debug_pubnames` once for each,
+//! and refers from one unit into another where it has inlined across them. ptxas refuses both.
 
 use super::Rewriter;
 use crate::diagnostic::Rule;
@@ -9,12 +9,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         && let Some(function) = rewriter.module.functions().find(|each| !each.is_declaration())
     {
         let fault = || "LLVM writes `.debug_pubnames` for each compile unit, and ptxas takes only one".to_owned();
-        rewriter.announce(
-            Rule::RewriteDebugNames,
-            function,
-            fault,
-            "leave those tables out, as `nameTableKind: None` does",
-        );
-        rewriter.edits.borrow_mut().drops_name_tables = true;
+        rewriter.announce(Rule::RewriteDebugNames, function, fault, "merge the units");
     }
+    rewriter.module.merge_compile_units();
 }

@@ -12,8 +12,6 @@ pub(crate) struct Edits {
     pub(super) forward: Vec<String>,
     /// The linkage to put before the declarations of each symbol.
     pub(super) linkages: FxHashMap<String, &'static str>,
-    /// Whether `.debug_pubnames` and `.debug_pubtypes` are to go.
-    pub(super) drops_name_tables: bool,
 }
 
 fn is_in_name(character: char) -> bool {
@@ -33,7 +31,7 @@ fn declared(line: &str) -> Option<&str> {
 
 impl Edits {
     pub(crate) fn is_empty(&self) -> bool {
-        self.forward.is_empty() && self.linkages.is_empty() && !self.drops_name_tables
+        self.forward.is_empty() && self.linkages.is_empty()
     }
 
     pub(crate) fn apply(&self, ptx: Vec<u8>) -> Vec<u8> {
@@ -50,12 +48,7 @@ impl Edits {
         let variable =
             |rest: &str| rest.split_once('_').and_then(|(number, _)| self.forward.get(number.parse::<usize>().ok()?));
         let mut out = String::with_capacity(text.len());
-        let mut lines = text.split_inclusive('\n');
-        while let Some(line) = lines.next() {
-            if self.drops_name_tables && line.starts_with("\t.section\t.debug_pub") {
-                lines.find(|line| line.trim() == "}");
-                continue;
-            }
+        for line in text.split_inclusive('\n') {
             let name = declared(line).unwrap_or("");
             // A declaration must have the very type of the definition.
             if let Some(definition) =

@@ -1,7 +1,7 @@
 //! The flags that builds pass to llc. They only set an attribute or a property of the target.
 
 /// Each with whether it needs a value.
-pub const LLC_FLAGS: [(&str, bool); 31] = [
+pub const LLC_FLAGS: [(&str, bool); 32] = [
     ("addrsig", false),
     ("asm-verbose", false),
     ("code-model", true),
@@ -25,6 +25,7 @@ pub const LLC_FLAGS: [(&str, bool); 31] = [
     ("no-integrated-as", false),
     ("nvptx-approx-log2f32", false),
     ("nvptx-fma-level", true),
+    ("nvptx-mad-wide-opt", false),
     ("nvptx-prec-divf32", true),
     ("nvptx-prec-sqrtf32", false),
     ("nvptx-sched4reg", false),

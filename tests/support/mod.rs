@@ -38,6 +38,11 @@ pub(crate) fn cuobjdump() -> PathBuf {
     installed(tools().join("cuobjdump/nvidia/cu13/bin/cuobjdump"))
 }
 
+/// The Python that has Numba, Triton and Zig.
+pub(crate) fn frontends_python() -> PathBuf {
+    installed(tools().join("frontends/bin/python"))
+}
+
 /// A document, once it has been held to one of the schemas in `docs/schemas`.
 pub(crate) fn valid_json(text: &str, schema: &str) -> serde_json::Value {
     valid_by(text, &Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("docs/schemas/{schema}.json")))
@@ -57,6 +62,12 @@ pub(crate) fn valid_by(text: &str, schema: &Path) -> serde_json::Value {
 /// A program of the LLVM that ptxgen was built with.
 pub(crate) fn llvm_tool(name: &str) -> Command {
     Command::new(installed(Path::new(env!("PTXGEN_LLVM_PROGRAMS")).join(name)))
+}
+
+/// A program of an older release, wherever `scripts/test` has put it.
+pub(crate) fn old_llvm_tool(release: u32, name: &str) -> PathBuf {
+    let own = format!("llvm-{release}/bin/{name}");
+    installed(Some(Path::new("/usr/lib").join(&own)).filter(|path| path.exists()).unwrap_or_else(|| tools().join(own)))
 }
 
 /// ptxgen with an empty environment, in which it finds only the tools in the system's own folders.

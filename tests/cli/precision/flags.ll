@@ -17,7 +17,7 @@
 ; RUN: ptxgen {} --llvm-arg=-nvptx-prec-div32=0
 ; STATUS: 2
 ; RUN: ptxgen {} -nvptx-prec-divf32=0
-; STATUS: 2
+; HAS: div\.approx\.f32
 declare float @__nv_sqrtf(float)
 
 define ptx_kernel void @k(float %x, float %y, ptr %p) {

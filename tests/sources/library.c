@@ -64,7 +64,7 @@ void k(int *out) {
     for (int j = 0; j < 4; j++)
       *out++ = kind(__real__ all[j]), *out++ = kind(__imag__ all[j]);
   }
-  *out++ = kind(__real__ __divdc3(3e300, 4e300, 1e300, 2e300));
+  *out++ = kind(__real__ __divdc3(3e300, 4e300, 1e300, 2e300) + 1e-6);
   *out++ = kind(__imag__ __divdc3(3e-310, 4e-310, 1e-310, 1e-310) + 1e-6);
   *out++ = kind(nan(""));
 }

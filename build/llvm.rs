@@ -10,7 +10,7 @@ use crate::release::LLVM_RELEASE;
 const PREFIX_VARIABLE: &str = "LLVM_SYS_221_PREFIX";
 /// `executionengine` is there because inkwell refers to it.
 const COMPONENTS: [&str; 6] = ["nvptx", "irreader", "passes", "linker", "bitwriter", "executionengine"];
-const SHIM: [&str; 8] = [
+const SHIM: [&str; 9] = [
     "src/llvm/shim.cpp",
     "src/llvm/analysis.cpp",
     "src/llvm/edit.cpp",
@@ -19,6 +19,7 @@ const SHIM: [&str; 8] = [
     "src/llvm/module.cpp",
     "src/llvm/passes.cpp",
     "src/llvm/pieces.cpp",
+    "src/llvm/uniformity.cpp",
 ];
 const CONSTRUCTORS: &str = "src/llvm/constructors.ld";
 

@@ -80,7 +80,7 @@ pub mod program {
     pub use crate::driver::{compile, layouts, room_for_buffers, run_observed, upgrade, verify};
     pub use crate::error::{Failure, Message};
     pub use crate::files::{check_outputs, depfile};
-    pub use crate::gate::{Layer, Level, Request, Resource, Shard, run as gate};
+    pub use crate::gate::{Layer, Level, Progress, Request, Resource, Shard, run as gate};
     pub use crate::history::{Bisection, Entry, Reduced, Step, bisect, reduce};
     pub use crate::machine::Observer;
     pub use crate::report::{FileReport, Format, Streams, Verdict, Writer};

@@ -1,11 +1,12 @@
 //! `ptxgen check PATH...`
 
-use std::io::{self, IsTerminal};
+use std::cell::RefCell;
 use std::path::PathBuf;
 
-use ptxgen::program::{self, Failure, Request, Resource, Shard, Streams, Verdict, Writer};
+use ptxgen::program::{self, Failure, FileReport, Request, Resource, Shard, Streams, Verdict, Writer};
 
 use super::flags::{EffortFlags, JobFlags};
+use super::progress::Meter;
 use super::{Exit, after_help, print};
 
 const EXAMPLES: &str = "\
@@ -14,6 +15,7 @@ Examples:
   ptxgen check build/ --arch sm_60,sm_90 --cuda 12.9 --format github
   ptxgen check build/ --baseline ptxgen-baseline.json --update-baseline
   ptxgen check build/ --budget shared=16384 --budget registers=64 --resources
+  ptxgen check build/ --baseline ptxgen-baseline.json --format markdown
   ptxgen check build/ --verify -O3
   ptxgen check --link kernel.ptx library.ptx";
 
@@ -70,6 +72,7 @@ enum Format {
     Sarif,
     Junit,
     Github,
+    Markdown,
 }
 
 impl From<Format> for program::Format {
@@ -80,6 +83,7 @@ impl From<Format> for program::Format {
             Format::Sarif => Self::Sarif,
             Format::Junit => Self::Junit,
             Format::Github => Self::Github,
+            Format::Markdown => Self::Markdown,
         }
     }
 }
@@ -101,20 +105,24 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let EffortFlags { seed, launches } = arguments.effort;
     (flags.verify, flags.seed, flags.launches) = (arguments.verify.then_some(true), seed, launches);
     let Arguments { paths, config, no_config, baseline, update_baseline, shard, link, resources, .. } = arguments;
+    let resources = resources || format == program::Format::Markdown;
     let color = format == program::Format::Human && print::wants_color();
     let request =
         Request { paths, flags, options, config, no_config, baseline, update_baseline, shard, link, resources, color };
 
-    let (mut writer, mut done) = (Writer::new(format), 0);
-    let progress = |text: &str| io::stderr().is_terminal().then(|| print::remark(&format!("\r\x1b[K{text}")));
-    program::gate(&request, |file, count| {
-        progress("");
-        file.failures().into_iter().for_each(print::complain);
-        write(writer.file(&file))?;
-        done += 1;
-        progress(&if done < count { format!("checked {done} of {count} files") } else { String::new() });
-        Ok(())
-    })?;
+    let (mut writer, meter) = (Writer::new(format), RefCell::new(Meter::new()));
+    let report = |file: FileReport| {
+        let (streams, failures) = (writer.file(&file), file.failures());
+        if !failures.is_empty() || streams.iter().any(|text| !text.is_empty()) {
+            meter.borrow_mut().clear();
+        }
+        failures.into_iter().for_each(print::complain);
+        print::records(file.records());
+        write(streams)
+    };
+    let ended = program::gate(&request, report, |progress| meter.borrow_mut().show(&progress));
+    meter.borrow_mut().clear();
+    ended?;
     let (end, verdict) = writer.finish();
     write(end)?;
     Ok(match verdict {

@@ -10,6 +10,7 @@ mod flags;
 mod generate;
 mod llc;
 mod print;
+mod progress;
 mod reduce;
 mod repro;
 mod run;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use annotate_snippets::{Group, Level, Renderer};
-use ptxgen::program::{Failure, Message, printable};
+use ptxgen::program::{Failure, FileReport, Message, printable};
 use ptxgen::{Error, Outcome};
 
 use super::Exit;
@@ -41,8 +41,21 @@ pub(super) fn wants_color() -> bool {
     anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never
 }
 
+/// For the Python package, which is released with the program, findings are JSON on standard error. Each starts with the
+/// record separator of RFC 7464, which no other text there can hold.
+pub(super) fn records(records: impl IntoIterator<Item = serde_json::Value>) -> bool {
+    let is_wanted = std::env::var_os("PTXGEN_RECORDS").is_some();
+    if is_wanted {
+        records.into_iter().for_each(|record| remark(&format!("\x1e{record}\n")));
+    }
+    is_wanted
+}
+
 pub(super) fn findings(outcome: &Outcome) {
     remark(outcome.llvm_text());
+    if records([outcome].into_iter().flat_map(|outcome| FileReport::of(outcome).records().collect::<Vec<_>>())) {
+        return;
+    }
     for finding in outcome.diagnostics() {
         // Notes of one line read best as a list.
         let text = outcome.render(finding, wants_color());

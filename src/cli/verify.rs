@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use ptxgen::program::{Failure, printable};
-use ptxgen::{Argument, Input};
+use ptxgen::{Argument, Input, KernelVerdict};
 
 use super::flags::{EffortFlags, JobFlags};
 use super::run::{ARGUMENTS_HELP, Given, LaunchFlags};
@@ -54,6 +54,11 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let passed = Some(&passed[..]).filter(|passed| !passed.is_empty());
     let verification = ptxgen::program::verify(inputs, against, (&launch, passed), &options)?;
     print::findings(verification.outcome());
+    print::records(verification.kernels().iter().map(|kernel| {
+        let KernelVerdict { name, agreement, agreeing, inconclusive, instructions, executed, .. } = kernel;
+        let agreement = format!("{agreement:?}").to_lowercase();
+        serde_json::json!({ "kernel": [name, agreement, agreeing, inconclusive, instructions, executed, kernel.to_string()] })
+    }));
     print::result(
         verification.kernels().iter().map(|kernel| printable(&kernel.to_string()) + "\n").collect::<String>(),
     )?;

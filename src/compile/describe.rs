@@ -11,6 +11,15 @@ use crate::error::Message;
 use crate::llvm::Module;
 use crate::target::is_nvptx;
 
+/// Findings about a whole kernel or variable are made where the module is no longer at hand.
+pub(super) fn symbols(context: &Context<'_>, module: &Module) {
+    if module.has_debug_info() {
+        let symbols = module.variables().chain(module.functions().filter(|each| each.is_kernel()).map(|each| *each));
+        let placed = symbols.filter_map(|each| Some((each.name(), each.positions().pop()?)));
+        context.send(Event::Symbols(placed.collect()));
+    }
+}
+
 pub(super) fn device(context: &mut Context<'_>, module: &mut Module, header: &Header, task: &Task) -> Result<(), Stop> {
     let wanted = match task {
         Task::Describe => None,

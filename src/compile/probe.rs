@@ -77,9 +77,13 @@ fn site(context: &Context<'_>, value: Value<'_>, owner: u32) -> Site {
         }
         _ => callee.map_or(value, Value::from).name(),
     };
-    let source = instruction.and_then(Instruction::source_position);
-    let inlined_at = instruction.map(Instruction::inlined_at).unwrap_or_default();
-    Site { span: context.origins.span(value), owner, what, is_call: callee.is_some(), source, inlined_at }
+    Site {
+        span: context.origins.span(value),
+        owner,
+        what,
+        is_call: callee.is_some(),
+        positions: crate::ir::positions(value),
+    }
 }
 
 /// Whether the backend can surely load and store it.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use crate::abi::facts;
-use crate::diagnostic::{Diagnostic, FileId, Sources, Span};
+use crate::diagnostic::{Diagnostic, FileId, Position, Sources, Span};
 use crate::error::Message;
 use crate::ptx;
 use crate::settings::Settings;
@@ -58,10 +58,7 @@ pub(crate) struct Site {
     /// The name of a symbol, or of what an instruction calls. For another instruction, its opcode and type.
     pub(crate) what: String,
     pub(crate) is_call: bool,
-    /// The position in the frontend's source.
-    pub(crate) source: Option<String>,
-    /// The positions of the calls that it was inlined at, from the inside out.
-    pub(crate) inlined_at: Vec<String>,
+    pub(crate) positions: Vec<Position>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,6 +66,8 @@ pub(crate) enum Event {
     Stage(Stage),
     Finding(Diagnostic),
     Target(Target),
+    /// Where the frontend's source has the kernels and variables.
+    Symbols(Vec<(String, Position)>),
     Device(Box<facts::Device>),
     Host(Box<facts::Host>),
     Programs(Vec<Program>),

@@ -1,11 +1,11 @@
 //! When the lints and the rounds of rewrites run.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::Context;
 use super::protocol::{Stage, Stop};
-use crate::diagnostic::{Diagnostic, Rule};
-use crate::lint::{self, Undefined};
+use crate::diagnostic::{Diagnostic, Quota, Rule};
+use crate::lint::{self, Suspicion, Undefined};
 use crate::llvm::Module;
 use crate::ptx::spelling::spelling;
 use crate::ptx::{self, tree::OperandKind};
@@ -22,11 +22,18 @@ pub(super) fn rewrite(context: &Context<'_>, module: &mut Module, gpu: Gpu, roun
     context.stop_on_error().map(|()| edits)
 }
 
-/// On the module as it was read. Returns the undefined symbols whose uses may yet turn out to be dead.
-pub(super) fn first(context: &Context<'_>, module: &mut Module, gpu: Gpu) -> Result<Vec<Undefined>, Stop> {
+/// Findings on the IR that wait for the PTX, since what they are about may turn out to be dead.
+pub(super) struct Pending {
+    undefined: Vec<Undefined>,
+    suspicions: Vec<Suspicion>,
+}
+
+/// On the module as it was read.
+pub(super) fn first(context: &Context<'_>, module: &mut Module, gpu: Gpu) -> Result<Pending, Stop> {
     let (origins, settings) = (&context.origins, context.settings);
     context.enter(Stage::Rewrite);
-    context.lint(lint::check(module, origins, settings, gpu));
+    let (findings, suspicions) = lint::check(module, origins, settings, gpu);
+    context.lint(findings);
     let is_rejected = rewrite(context, module, gpu, Round::First).is_err();
     let mut undefined =
         if settings.codegen.relocatable { Vec::new() } else { lint::undefined(module, origins, &settings.rules) };
@@ -35,20 +42,28 @@ pub(super) fn first(context: &Context<'_>, module: &mut Module, gpu: Gpu) -> Res
         context.lint(undefined.drain(..).map(|each| each.finding));
         rewrite(context, module, gpu, Round::Last)?;
     }
-    Ok(undefined)
+    Ok(Pending { undefined, suspicions })
 }
 
-/// Reports the undefined symbols that the PTX still uses, in place of what the validator found on them.
-pub(super) fn report_undefined(
-    context: &Context<'_>,
-    text: &str,
-    mut undefined: Vec<Undefined>,
-    found: &mut Vec<Diagnostic>,
-) {
-    if undefined.is_empty() {
+/// Reports those that the PTX bears out. Undefined symbols take the place of what the validator found on them.
+pub(super) fn report_pending(context: &Context<'_>, text: &str, pending: Pending, found: &mut Vec<Diagnostic>) {
+    let Pending { mut undefined, suspicions } = pending;
+    if undefined.is_empty() && suspicions.is_empty() {
         return;
     }
     let (module, _) = ptx::parse(text, context.sources.next_file());
+    // A definition comes after the prototype.
+    let bodies: FxHashMap<_, _> =
+        module.items.iter().filter_map(|item| Some((item.name?, module.text(item.at)))).collect();
+    let holds = |each: &Suspicion| {
+        bodies
+            .get(spelling(&each.function).as_str())
+            .is_some_and(|body| each.marks.iter().any(|mark| body.contains(mark)))
+    };
+    let mut notes = Quota::new(context.settings.rules.most_findings);
+    notes.extend(suspicions.into_iter().filter(holds).map(|each| each.finding));
+    context.lint(notes.finish());
+
     let names = module.operands.iter().filter(|operand| matches!(operand.kind, OperandKind::Name { .. }));
     let used: FxHashSet<&str> = names.map(|operand| module.text(operand.at)).collect();
     undefined.retain(|each| used.contains(spelling(&each.name).as_str()));

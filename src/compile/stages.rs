@@ -5,7 +5,6 @@ use super::protocol::{Event, Product, Request, Stage, Stop, Target, Task};
 use super::target::{self, Header};
 use super::{debug_info, describe, emit, export, libdevice, llvm_options, load, probe, rules, runtime};
 use crate::diagnostic::{FileId, Rule};
-use crate::lint::Undefined;
 use crate::llvm::{Llvm, Module};
 use crate::ptx;
 use crate::rewrite::Round;
@@ -35,10 +34,11 @@ fn compile(llvm: &mut Llvm, context: &mut Context<'_>, request: &Request<'_>) ->
     let module = &mut module;
     let gpu = target::gpu(context, module)?;
     let stated_version = target::stated_version(context, module, gpu)?;
+    describe::symbols(context, module);
     describe::device(context, module, &header, &request.task)?;
 
     let numbering = request.probe.as_ref().map(|probe| probe::Numbering::new(context, module, probe));
-    let undefined = rules::first(context, module, gpu)?;
+    let pending = rules::first(context, module, gpu)?;
     match numbering {
         Some(numbering) => numbering.cut(module),
         None => debug_info::limit(context, module),
@@ -57,7 +57,7 @@ fn compile(llvm: &mut Llvm, context: &mut Context<'_>, request: &Request<'_>) ->
         Emit::LlvmIr => Product::of(module.print()),
         _ => {
             let text = emit::emit(llvm, context, module, (&header, target), edits.is_empty())?;
-            validate(context, edits.apply(text), undefined, &request.criteria)
+            validate(context, edits.apply(text), pending, &request.criteria)
         }
     };
     context.end(product);
@@ -81,11 +81,11 @@ fn optimise<'s>(context: &Context<'s>, module: &mut Module<'s>, header: &Header,
     Ok(())
 }
 
-fn validate(context: &Context<'_>, raw: Vec<u8>, undefined: Vec<Undefined>, criteria: &ptx::Criteria) -> Product {
+fn validate(context: &Context<'_>, raw: Vec<u8>, pending: rules::Pending, criteria: &ptx::Criteria) -> Product {
     context.enter(Stage::Validate);
     let text = ptx::post_process(raw);
     let mut verdict = ptx::validate(&text, context.sources.next_file(), criteria);
-    rules::report_undefined(context, &text, undefined, &mut verdict.diagnostics);
+    rules::report_pending(context, &text, pending, &mut verdict.diagnostics);
     context.settings.rules.excuse_externals(&text, &mut verdict.diagnostics);
     context.report(verdict.diagnostics);
     Product { text: text.into_bytes(), needed_version: verdict.needed_version, resources: verdict.resources }

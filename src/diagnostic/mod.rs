@@ -3,6 +3,7 @@
 //! A fault in the input is a [`Diagnostic`], never an `Err`. Its [`Span`] names a file of a
 //! [`Sources`] list, so one list of findings can point into IR and generated PTX alike.
 
+pub(crate) mod position;
 mod quota;
 mod render;
 mod rule;
@@ -11,6 +12,7 @@ pub(crate) mod text;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use position::{Position, UserPlace};
 pub(crate) use quota::Quota;
 pub(crate) use render::render;
 pub(crate) use rule::Allowed;
@@ -37,6 +39,9 @@ pub struct Diagnostic {
     pub(crate) severity: Severity,
     pub(crate) message: String,
     pub(crate) span: Option<Span>,
+    /// Where that is in the frontend's source, and the calls that it was inlined at, from the inside out.
+    #[serde(default)]
+    pub(crate) positions: Vec<Position>,
     /// Other places that matter, each with what it shows.
     pub(crate) labels: Vec<(Span, String)>,
     pub(crate) notes: Vec<String>,
@@ -47,8 +52,8 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub(crate) fn new(severity: Severity, rule: Rule, message: impl Into<String>) -> Self {
-        let (span, labels, notes, help, stands_for_more) = Default::default();
-        Self { rule, severity, message: message.into(), span, labels, notes, help, stands_for_more }
+        let (span, positions, labels, notes, help, stands_for_more) = Default::default();
+        Self { rule, severity, message: message.into(), span, positions, labels, notes, help, stands_for_more }
     }
 
     pub(crate) fn error(rule: Rule, message: impl Into<String>) -> Self {

@@ -5,39 +5,67 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::text::{one_line, printable};
-use super::{Diagnostic, Severity, Sources, Span};
+use super::{Diagnostic, Location, Part, Severity, Source, Sources, Span, UserPlace};
 
 /// The most bytes of a line that are shown on either side of the place where a finding starts.
 /// Generated files have lines of megabytes.
 const EXCERPT_REACH: usize = 400;
 
-/// Renders one finding, with ANSI colours if asked, and without a final newline.
-pub(crate) fn render(diagnostic: &Diagnostic, sources: &Sources, color: bool) -> String {
+/// Renders one finding, with ANSI colours if asked, and without a final newline. With a place in the user's source it
+/// stands there, and the input is a second place.
+pub(crate) fn render(diagnostic: &Diagnostic, sources: &Sources, user: Option<&UserPlace>, color: bool) -> String {
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
     let mut group = Group::with_title(level.primary_title(one_line(&diagnostic.message)).id(diagnostic.rule.name()));
-    let primary = diagnostic.span.map(|span| (span, AnnotationKind::Primary, None));
-    let others = diagnostic.labels.iter().map(|(span, label)| (*span, AnnotationKind::Context, Some(label)));
-    for (span, kind, label) in primary.into_iter().chain(others) {
-        let location = sources.location(span);
-        let (text, range, whole) = excerpt(sources, span);
-        let snippet = Snippet::source(text)
-            .line_start(location.line)
-            .annotation(kind.span(range).label(label.map(|label| printable(label))));
-        // The renderer counts the column within the excerpt, which is wrong once the line is cut.
-        let path = one_line(&location.file);
-        group = if whole {
-            group.element(snippet.path(path))
-        } else {
-            group.element(Origin::path(path).line(location.line).char_column(location.column)).element(snippet)
-        };
+    match (user, diagnostic.span) {
+        (Some(user), span) => {
+            group = with_user_place(group, user);
+            let what =
+                |span: Span| if sources.get(span.file).bytes().starts_with(b"//") { "in the PTX" } else { "in the IR" };
+            group = span.into_iter().fold(group, |group, span| with_snippet(group, sources, span, Some(what(span))));
+        }
+        (None, Some(span)) => group = with_snippet(group, sources, span, None),
+        (None, None) => {}
     }
-    group = group.elements(diagnostic.notes.iter().map(|note| Level::NOTE.message(printable(note))));
+    for (span, label) in &diagnostic.labels {
+        group = with_snippet(group, sources, *span, Some(label));
+    }
+    let inside = user.iter().flat_map(|user| &user.inside).map(|at| format!("in code from {at}"));
+    let outside = user.iter().flat_map(|user| &user.inlined_at).map(|at| format!("inlined at {at}"));
+    let notes = inside.chain(outside).chain(diagnostic.other_notes().cloned());
+    group = group.elements(notes.map(|note| Level::NOTE.message(printable(&note))));
     group = group.elements(diagnostic.help.iter().map(|help| Level::HELP.message(printable(help))));
     if color { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+}
+
+fn origin<'a>(location: &Location) -> Origin<'a> {
+    Origin::path(one_line(&location.file)).line(location.line).char_column(location.column)
+}
+
+/// The place that has no label is the primary one.
+fn with_snippet<'a>(group: Group<'a>, sources: &Sources, span: Span, label: Option<&str>) -> Group<'a> {
+    let (location, (text, range, whole)) = (sources.location(span), excerpt(sources, span));
+    let kind = if label.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
+    let snippet =
+        Snippet::source(text).line_start(location.line).annotation(kind.span(range).label(label.map(printable)));
+    // The renderer counts the column within the excerpt, which is wrong once the line is cut.
+    if whole {
+        group.element(snippet.path(one_line(&location.file)))
+    } else {
+        group.element(origin(&location)).element(snippet)
+    }
+}
+
+fn with_user_place<'a>(group: Group<'a>, UserPlace { location, line, .. }: &UserPlace) -> Group<'a> {
+    let Some(line) = line else { return group.element(origin(location)) };
+    let start = line.char_indices().nth(location.column - 1).map_or(line.len(), |(at, _)| at);
+    let word = line[start..].find(|each: char| !each.is_alphanumeric() && each != '_').unwrap_or(line.len() - start);
+    let mut own = Sources::default();
+    let file = own.add(Source::part(&location.file, Part::Below(location.line - 1), line.as_bytes()));
+    with_snippet(group, &own, Span::new(file, start..start + word), None)
 }
 
 /// The first line of a span, the span's range in it, and whether the line's start is included.
@@ -59,12 +87,12 @@ fn excerpt(sources: &Sources, span: Span) -> (String, Range<usize>, bool) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diagnostic::{Rule, Source};
+    use crate::diagnostic::Rule;
 
     fn rendered(text: &[u8], range: Range<usize>, note: &str) -> String {
         let mut sources = Sources::default();
         let span = Span::new(sources.add(Source::new("a.ll", text)), range);
-        render(&Diagnostic::error(Rule::InvalidIr, "bad").at(span).with_note(note), &sources, false)
+        render(&Diagnostic::error(Rule::InvalidIr, "bad").at(span).with_note(note), &sources, None, false)
     }
 
     #[test]

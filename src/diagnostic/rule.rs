@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::text::nearest;
 use super::{Diagnostic, Severity};
 
-const PAGES: [&str; 12] = [
+const PAGES: [&str; 13] = [
     include_str!("../../docs/rules/ir.md"),
     include_str!("../../docs/rules/lints.md"),
     include_str!("../../docs/rewrites.md"),
@@ -22,6 +22,7 @@ const PAGES: [&str; 12] = [
     include_str!("../../docs/rules/running.md"),
     include_str!("../../docs/rules/verifying.md"),
     include_str!("../../docs/rules/builds.md"),
+    include_str!("../../docs/rules/review.md"),
 ];
 
 macro_rules! rules {
@@ -191,6 +192,11 @@ rules! {
     MissingRoot = "missing-root",
     FencedAtomics = "fenced-atomics",
     DebugTarget = "debug-target",
+
+    // docs/rules/review.md
+    DivergentBarrier = "divergent-barrier",
+    LocalArray = "local-array",
+    DoublePromotion = "double-promotion",
 }
 
 impl Rule {

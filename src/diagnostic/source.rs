@@ -29,7 +29,7 @@ impl Span {
 }
 
 /// A place in a file, as editors count: from 1, and columns in characters.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Location {
     /// The name that the input was given.

@@ -33,6 +33,14 @@ pub(crate) fn count(number: impl TryInto<u64>, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// At most this many characters, of which the last says that some are missing.
+pub(crate) fn shortened(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most - 1).filter(|_| text.chars().nth(most).is_some()) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
 /// "a", "a or b", "a, b or c", with `conjunction` in the place of "or".
 pub(crate) fn list<T: ToString>(items: impl IntoIterator<Item = T>, conjunction: &str) -> String {
     let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();

@@ -4,9 +4,10 @@ use super::outcome::Outcome;
 use super::{Driver, crash, timing};
 use crate::abi::facts;
 use crate::compile::{Event, Product, Request, Site, Stage, Stop, Target};
-use crate::diagnostic::{Diagnostic, FileId, Source, Sources};
+use crate::diagnostic::{Diagnostic, FileId, Position, Source, Sources};
 use crate::error::{Error, Failure};
 use crate::isolate::worker::{self, Job};
+use crate::ptx::spelling::spelling;
 use crate::settings::Emit;
 use crate::sys::process::{Child, End};
 use crate::toolchain::Usage;
@@ -63,6 +64,7 @@ pub(super) struct Attempt {
     /// These two come from [`Self::assemble`], which also puts a cubin in the place of the product.
     pub(super) ptx: Option<Source>,
     usage: Vec<Usage>,
+    symbols: Vec<(String, Position)>,
     has_libdevice: bool,
     printed: String,
     worker: Child,
@@ -85,6 +87,7 @@ impl Driver {
                 Event::Sites { sites, has_debug_info } => {
                     (attempt.sites, attempt.has_debug_info) = (sites, has_debug_info)
                 }
+                Event::Symbols(symbols) => attempt.symbols = symbols,
                 Event::Device(facts) => attempt.device = Some(facts),
                 Event::Host(facts) => attempt.host = Some(facts),
                 Event::Programs(programs) => attempt.programs = programs,
@@ -139,6 +142,9 @@ impl Attempt {
         let (output, resources) = self.product.map(|product| (product.text, product.resources)).unzip();
         let mut outcome = Outcome::new(output, self.diagnostics, sources).of_worker(self.printed, self.worker);
         (outcome.has_libdevice, outcome.version) = (self.has_libdevice, self.target.map(|target| target.version));
+        for (name, position) in self.symbols {
+            outcome.symbols.extend([(spelling(name.as_bytes()), position.clone()), (name, position)]);
+        }
         match self.target {
             Some(target) => outcome.measured(target.gpu, resources.unwrap_or_default(), self.usage),
             None => outcome,

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::Driver;
 use crate::compile::{Probe, Request, Site, Task};
+use crate::diagnostic::position::spell;
 use crate::diagnostic::{Allowed, Diagnostic, Rule, Sources, Span};
 use crate::machine::Finding;
 use crate::ptx::tree::{Extent, Statement};
@@ -67,24 +68,25 @@ impl<'a> Blame<'a> {
             let place = probe.as_ref().filter(|_| span.file == self.units[0].file).and_then(|(probe, places)| {
                 places.get(usize::try_from(twin(&unit.module, span.start, probe)?).ok()?.checked_sub(1)?)
             });
-            let of_ir = place.map(|place| place.source.iter().chain(&place.inlined_at).cloned().collect::<Vec<_>>());
+            let of_ir = place.map(|place| place.positions.clone());
             let positions = of_ir
                 .filter(|positions| !positions.is_empty())
                 .unwrap_or_else(|| unit.module.source_positions(span.start));
-            (place.and_then(|place| place.span), positions.join(", inlined at "))
+            (place.and_then(|place| place.span), positions)
         };
         let mut seen = FxHashSet::default();
         let located = findings.into_iter().map(|Finding { mut diagnostic, place, labels }| {
             if let Some(place) = place {
-                let (ir, source) = origin(place);
+                let ((ir, positions), notes) = (origin(place), std::mem::take(&mut diagnostic.notes));
                 diagnostic = diagnostic.at(ir.unwrap_or(place)).with_label(ir.map(|_| place), "in the PTX");
-                diagnostic.notes.splice(..0, (!source.is_empty()).then(|| format!("from {source}")));
+                diagnostic = diagnostic.with_positions(positions);
+                diagnostic.notes.extend(notes);
             }
             for (place, label) in labels {
-                let (ir, source) = origin(place);
+                let (ir, positions) = origin(place);
                 let in_ptx = ir.map(|_| format!("line {} of the PTX", self.sources.location(place).line));
                 let others: Vec<_> =
-                    Some(source).filter(|source| !source.is_empty()).into_iter().chain(in_ptx).collect();
+                    Some(spell(&positions)).filter(|source| !source.is_empty()).into_iter().chain(in_ptx).collect();
                 let label = if others.is_empty() { label } else { format!("{label} ({})", others.join("; ")) };
                 // Recursion repeats a call.
                 if !diagnostic.labels.iter().any(|(_, other)| *other == label && ir.is_some())

@@ -20,8 +20,7 @@ pub(super) fn at_site(mut finding: Diagnostic, sites: &[Site], number: u32) -> D
     if site.owner != number {
         finding.notes.push(format!("in function {}", symbol(&sites[site.owner as usize - 1].what)));
     }
-    finding.notes.extend(site.source.as_ref().map(|position| format!("from {position}")));
-    finding
+    finding.with_positions(site.positions.clone())
 }
 
 /// `ptx` is that of a probe, and `sites` are what its numbers stand for.

@@ -1,7 +1,10 @@
 //! What a job gives back.
 
+use std::collections::BTreeMap;
+
 use crate::abi::Interface;
-use crate::diagnostic::{self, Diagnostic, FileId, Location, Sources};
+use crate::diagnostic::{self, Diagnostic, FileId, Location, Position, Rule, Sources};
+use crate::files::user_place;
 use crate::ptx::Resources;
 use crate::settings::Rules;
 use crate::sys::process::Child;
@@ -37,6 +40,8 @@ pub struct Outcome {
     pub(crate) gpu: Option<Gpu>,
     pub(crate) resources: Vec<Resources>,
     pub(crate) usage: Vec<Usage>,
+    /// Where the frontend's source has each kernel and variable, by their names in the IR and in the PTX.
+    pub(super) symbols: BTreeMap<String, Position>,
     pub(super) has_libdevice: bool,
     llvm_text: String,
     /// The worker ends while the caller writes the output.
@@ -53,9 +58,14 @@ impl Outcome {
         Self { gpu: Some(gpu), resources, usage, ..self }
     }
 
-    /// Gives each finding the weight that the user asks for.
+    /// Gives each finding the weight that the user asks for. One about a whole kernel or variable gets its position.
     pub(crate) fn levelled(mut self, rules: &Rules) -> Self {
         rules.apply(&mut self.diagnostics);
+        for finding in self.diagnostics.iter_mut().filter(|each| each.positions.is_empty() && each.rule != Rule::Choice)
+        {
+            let named = finding.message.split(['`', '\'']).skip(1).step_by(2).find_map(|name| self.symbols.get(name));
+            finding.positions.extend(named.cloned());
+        }
         self.output.take_if(|_| self.diagnostics.iter().any(Diagnostic::is_error));
         self
     }
@@ -114,9 +124,15 @@ impl Outcome {
         diagnostic.span.map(|span| self.sources.location(span))
     }
 
+    /// Where a finding stands in the frontend's source, if the module has debug information. Of code that was inlined,
+    /// that is the innermost place under the working folder.
+    pub fn source_location(&self, diagnostic: &Diagnostic) -> Option<Location> {
+        Some(user_place(&diagnostic.positions)?.location)
+    }
+
     /// A finding of this outcome as the program prints it, with ANSI colours if `color` is set.
     pub fn render(&self, diagnostic: &Diagnostic, color: bool) -> String {
-        diagnostic::render(diagnostic, &self.sources, color)
+        diagnostic::render(diagnostic, &self.sources, user_place(&diagnostic.positions).as_ref(), color)
     }
 
     /// What LLVM printed because one of [`Options::llvm_arguments`](crate::Options::llvm_arguments) told it to.

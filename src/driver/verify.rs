@@ -122,13 +122,18 @@ pub fn verify(
         return Err(Failure::usage(format!("`--against` takes PTX, and `{}` is none", input.name)));
     }
     let own = |argument: &Argument<'_>| match argument {
-        Argument::Value(bytes) => Given::Value(bytes.clone()),
-        Argument::Null => Given::Null,
-        Argument::Buffer(bytes) => Given::Buffer(bytes.to_vec()),
+        Argument::Value(bytes) => Ok(Given::Value(bytes.clone())),
+        Argument::Null => Ok(Given::Null),
+        Argument::Buffer(bytes) => Ok(Given::Buffer(bytes.to_vec())),
+        Argument::Within { .. } => Err(Failure::usage("the arguments of a launch to verify cannot share memory")
+            .with_help("give each its own buffer")),
     };
     let launch = Launch { unchecked: false, trace: None, ..launch.clone() };
-    let wanted =
-        Wanted { launch, arguments: arguments.map(|all| all.iter().map(own).collect()), is_foreign: against.is_some() };
+    let wanted = Wanted {
+        launch,
+        arguments: arguments.map(|all| all.iter().map(own).collect()).transpose()?,
+        is_foreign: against.is_some(),
+    };
     let mut outcome = match against {
         Some(against) if !inputs.is_empty() => {
             let (sources, faults) = driver.modules(inputs)?;
@@ -253,8 +258,8 @@ impl Driver {
     }
 }
 
-fn located(finding: Diagnostic, Place { span, source }: Place) -> Diagnostic {
-    source.into_iter().fold(finding.at(span), |finding, source| finding.with_note(format!("from {source}")))
+fn located(finding: Diagnostic, Place { span, positions }: Place) -> Diagnostic {
+    finding.at(span).with_positions(positions)
 }
 
 /// The message has no values, so that a baseline and `reduce` know it again.
@@ -278,7 +283,9 @@ fn wrong_code<'b>(kernel: &str, Finding { place, difference }: Finding, blame: i
             finding.notes.retain(|note| note.starts_with("from "));
             finding.notes.insert(0, finding.message.clone());
             let (notes, span) = (finding.notes, finding.span.filter(|&span| Some(span) != in_ptx).or(place.span));
-            Diagnostic { notes, ..error("is at fault where the IR is not") }.at(span).with_label(in_ptx, "in the PTX")
+            Diagnostic { notes, positions: finding.positions, ..error("is at fault where the IR is not") }
+                .at(span)
+                .with_label(in_ptx, "in the PTX")
         }
     }
 }

@@ -5,9 +5,11 @@ mod input;
 mod offload;
 mod output;
 mod unpack;
+mod user_source;
 
 pub use depfile::depfile;
 pub use input::Input;
 pub(crate) use output::lock_for_update;
 pub use output::{check_outputs, write_atomically};
 pub(crate) use unpack::is_bitcode;
+pub(crate) use user_source::{tidy, user_place};

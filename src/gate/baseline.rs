@@ -129,6 +129,13 @@ impl Record {
         before - findings.len()
     }
 
+    /// The figures of a kernel, but for those that another release of ptxas gave.
+    pub(super) fn comparable(&self, kernel: &str, ptxas: Option<&String>) -> BTreeMap<Resource, u64> {
+        let mut figures = self.kernels.get(kernel).map(|kernel| kernel.resources.clone()).unwrap_or_default();
+        figures.retain(|resource, _| !resource.needs_ptxas() || self.ptxas.as_ref() == ptxas);
+        figures
+    }
+
     /// How the kernels of `today` have changed for the worse. `has_all` says that they are all that the file has.
     pub(super) fn changes(&self, today: &Self, kernels: &[Kernel], has_all: bool) -> Vec<Diagnostic> {
         let (mut found, help) = (Vec::new(), "if that is meant, run with `--update-baseline`");
@@ -148,11 +155,9 @@ impl Record {
                     finding.at(kernel.span).with_note(format!("first here:\nwas {was}\nis  {is}")).with_help(help),
                 );
             }
-            let is_comparable = |resource: Resource| {
-                resource != Resource::Parameters && (!resource.needs_ptxas() || self.ptxas == today.ptxas)
-            };
-            for (&resource, &taken) in new.resources.iter().filter(|(resource, _)| is_comparable(**resource)) {
-                let grown = old.resources.get(&resource).filter(|&&before| before < taken);
+            let earlier = self.comparable(&kernel.name, today.ptxas.as_ref());
+            for (&resource, &taken) in new.resources.iter().filter(|(resource, _)| **resource != Resource::Parameters) {
+                let grown = earlier.get(&resource).filter(|&&before| before < taken);
                 let message = |before| {
                     format!("kernel {name} takes {}, and took {before} in the baseline", resource.amount(taken))
                 };

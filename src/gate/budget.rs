@@ -110,7 +110,7 @@ pub(super) fn kernels(outcome: &Outcome) -> Vec<Kernel> {
     outcome.resources.iter().map(kernel).collect()
 }
 
-/// `has_failed` says that there is an error already, after which ptxas does not run.
+/// `has_failed` says that there is an error already, which says why figures are missing.
 pub(super) fn judge(kernel: &Kernel, budgets: &BTreeMap<Resource, u64>, has_failed: bool) -> Vec<Diagnostic> {
     let name = || symbol(&kernel.name);
     let recursion = kernel.recursive.as_ref().map(|function| {
@@ -127,11 +127,11 @@ pub(super) fn judge(kernel: &Kernel, budgets: &BTreeMap<Resource, u64>, has_fail
                 format!("kernel {} takes {}, and the budget is {budget}", name(), resource.amount(taken)),
             )
         }),
+        None if has_failed => None,
         None => {
-            let why = match (kernel.resources.contains_key(&Resource::Registers), has_failed) {
-                (true, _) => "it recurses, so its stack has no bound",
-                (_, true) => "ptxas does not run on a module with errors",
-                _ => "ptxas gave no figures for this GPU",
+            let why = match kernel.resources.contains_key(&Resource::Registers) {
+                true => "it recurses, so its stack has no bound",
+                false => "ptxas gave no figures for this GPU",
             };
             Some(
                 Diagnostic::error(

@@ -50,6 +50,15 @@ impl File {
         if self.path == Path::new("-") { "<stdin>".to_owned() } else { self.path.display().to_string() }
     }
 
+    /// About the size that it would have as IR text, which its time is taken to grow with.
+    pub(super) fn cost(&self) -> u64 {
+        let size = match self.known.as_deref() {
+            Some(Ok(input)) => input.bytes.len() as u64,
+            _ => self.path.metadata().map_or(0, |file| file.len()),
+        };
+        if self.path.extension().is_some_and(|extension| extension == "bc") { size.saturating_mul(8) } else { size }
+    }
+
     pub(super) fn read(&self) -> Result<Input, Error> {
         match self.known.as_deref() {
             None => Input::read(&self.path),

@@ -28,6 +28,9 @@ use config::Config;
 use files::File;
 use run::Job;
 
+/// Without ptxas, a file of this cost is checked before anyone would ask for its progress.
+const QUICK_COST: u64 = 1 << 20;
+
 /// What the command line asks of the gate.
 #[derive(Default)]
 pub struct Request {
@@ -55,8 +58,22 @@ pub struct Request {
     pub color: bool,
 }
 
-/// Checks the files. `report` gets each with how many there are, and then any for a host or the link.
-pub fn run(request: &Request, mut report: impl FnMut(FileReport, usize) -> Result<(), Failure>) -> Result<(), Failure> {
+/// How far a run has got. A job is one file for one GPU.
+pub struct Progress {
+    /// The jobs that have ended.
+    pub done: usize,
+    /// All of them.
+    pub jobs: usize,
+    /// What is being worked on.
+    pub running: Vec<String>,
+}
+
+/// Checks the files. `report` gets each, and then any for a host or the link. `progress` is called every second or more often.
+pub fn run(
+    request: &Request,
+    mut report: impl FnMut(FileReport) -> Result<(), Failure>,
+    mut progress: impl FnMut(Progress),
+) -> Result<(), Failure> {
     let config = if request.no_config { Config::default() } else { Config::find(request.config.as_deref())? };
     let files = files::find(&request.paths, &config, &request.flags, request.shard)?;
     if request.link {
@@ -95,7 +112,18 @@ pub fn run(request: &Request, mut report: impl FnMut(FileReport, usize) -> Resul
     let mut kernels: BTreeMap<_, _> =
         hosts.keys().map(|name| (name.clone(), request.shard.is_none().then(BTreeSet::new))).collect();
     let (mut done, mut records) = (Vec::new(), Vec::new());
-    pool::in_order(runs.len(), cores, work, |number, result| {
+    let costs: Vec<_> = runs.iter().map(|&(file, _)| files[file].cost()).collect();
+    let is_quick = tools.ptxas.is_none()
+        && costs.iter().all(|&cost| cost < QUICK_COST)
+        && files.first().is_none_or(|file| layer(file).verify != Some(true));
+    let name = |number: usize| {
+        let (file, gpu) = runs[number];
+        gpu.map_or_else(|| files[file].name(), |gpu| format!("{} for {gpu}", files[file].name()))
+    };
+    let tick = |done, running: &[usize]| {
+        progress(Progress { done, jobs: runs.len(), running: running.iter().copied().map(name).collect() })
+    };
+    pool::in_order(pool::Jobs { costs: &costs, cores, is_quick }, work, tick, |number, result| {
         let (file, mut ran) = (&files[runs[number].0], result.unwrap_or_else(run::Ran::lost));
         if let Some(known) = layer(file).host.and_then(|name| kernels.get_mut(&name)) {
             *known = known.take().zip(ran.kernel_names).map(|(mut known, names)| {
@@ -106,7 +134,7 @@ pub fn run(request: &Request, mut report: impl FnMut(FileReport, usize) -> Resul
         records.extend(ran.record.take().map(|record| (file.path.clone(), record)));
         done.push(ran.run);
         let is_last = runs.get(number + 1).is_none_or(|next| next.0 != runs[number].0);
-        if is_last { report(FileReport::new(file.name(), std::mem::take(&mut done)), files.len()) } else { Ok(()) }
+        if is_last { report(FileReport::new(file.name(), std::mem::take(&mut done))) } else { Ok(()) }
     })?;
     for (name, host) in hosts {
         let options = config.for_file(&name, &request.flags).options(None, &request.options);
@@ -114,7 +142,7 @@ pub fn run(request: &Request, mut report: impl FnMut(FileReport, usize) -> Resul
         let mut ran = run::conclude(outcome, &name, None, baseline.as_ref(), request);
         records.extend(ran.record.take().map(|record| (name.clone(), record)));
         if !ran.run.findings.is_empty() {
-            report(FileReport::new(name.display().to_string(), vec![ran.run]), files.len())?;
+            report(FileReport::new(name.display().to_string(), vec![ran.run]))?;
         }
     }
     baseline.take().filter(|_| request.update_baseline).map_or(Ok(()), |baseline| baseline.update(records))
@@ -124,7 +152,7 @@ fn link(
     files: Vec<File>,
     config: &Config,
     request: &Request,
-    mut report: impl FnMut(FileReport, usize) -> Result<(), Failure>,
+    mut report: impl FnMut(FileReport) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     let layer = config.for_file(&files[0].path, &request.flags);
     let inputs: Vec<Input> = files.iter().map(File::read).collect::<Result<_, _>>()?;
@@ -138,5 +166,5 @@ fn link(
     let reports = names.zip(runs).map(|(name, runs)| FileReport::new(name, runs)).enumerate();
     reports
         .filter(|(index, each)| *index < files.len() || !each.findings.is_empty())
-        .try_for_each(|(_, each)| report(each, files.len()))
+        .try_for_each(|(_, each)| report(each))
 }

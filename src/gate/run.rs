@@ -64,15 +64,16 @@ impl Job<'_> {
         let mut found: Vec<_> =
             kernels.iter().flat_map(|kernel| budget::judge(kernel, &self.layer.budgets, has_failed)).collect();
 
-        let mut today = Record { ptxas: self.driver.ptxas.as_ref().map(|ptxas| ptxas.release()), ..Record::default() };
+        let ptxas = self.driver.ptxas.as_ref().map(|ptxas| ptxas.release());
+        let mut today = Record { ptxas: ptxas.clone(), ..Record::default() };
         let mut layouts: std::collections::BTreeMap<_, _> =
             outcome.interface.iter().flat_map(|each| &each.kernels).map(|each| (&each.name, each.outline())).collect();
         for kernel in kernels.iter().filter(|_| self.baseline.is_some()) {
             let parameters = layouts.remove(&kernel.name).unwrap_or_default();
             today.kernels.insert(kernel.name.clone(), KernelRecord { parameters, resources: kernel.resources.clone() });
         }
-        let old =
-            self.baseline.filter(|_| !self.request.update_baseline).and_then(|baseline| baseline.record(path, arch));
+        let stored = self.baseline.and_then(|baseline| baseline.record(path, arch));
+        let old = stored.filter(|_| !self.request.update_baseline);
         found.extend(old.into_iter().flat_map(|old| old.changes(&today, &kernels, !has_failed)));
         let locator = Locator::new(&outcome.sources);
         let found: Vec<_> =
@@ -83,11 +84,13 @@ impl Job<'_> {
         let mut ran = conclude(outcome.levelled(rules), path, arch, self.baseline, self.request);
         ran.record = ran.record.map(|(gpu, record)| (gpu, Record { findings: record.findings, ..today }));
         let listed = kernels.into_iter().filter(|_| self.request.resources);
-        let figures = |kernel: &budget::Kernel| {
-            kernel.resources.iter().map(|(resource, &amount)| (resource.to_string(), amount)).collect()
+        let report = |kernel: budget::Kernel| {
+            let named = |(resource, amount): (budget::Resource, u64)| (resource.to_string(), amount);
+            let before = stored.into_iter().flat_map(|stored| stored.comparable(&kernel.name, ptxas.as_ref()));
+            let baseline = self.baseline.map(|_| before.map(named).collect());
+            KernelReport { resources: kernel.resources.into_iter().map(named).collect(), baseline, name: kernel.name }
         };
-        ran.run.kernels =
-            listed.map(|kernel| KernelReport { resources: figures(&kernel), name: kernel.name }).collect();
+        ran.run.kernels = listed.map(report).collect();
         Ok(Ran { kernel_names, ..ran })
     }
 }

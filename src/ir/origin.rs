@@ -7,7 +7,7 @@ use std::ops::{Deref, Range};
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::text::symbol;
-use crate::diagnostic::{Diagnostic, FileId, Source, Sources, Span};
+use crate::diagnostic::{Diagnostic, FileId, Position, Source, Sources, Span};
 use crate::dialect::Locator;
 use crate::dialect::lexer::{Kind, tokens};
 use crate::dialect::upgrade::Upgraded;
@@ -125,14 +125,20 @@ impl<'s> Origins<'s> {
                 finding.notes.push(format!("at `{}`", *instruction));
             }
             finding.notes.push(format!("in function {}", symbol(&instruction.function().name())));
-            finding.notes.extend(instruction.source_position().map(|position| format!("from {position}")));
         }
         let owner = value.as_instruction().map_or(value, |instruction| instruction.function().into());
+        finding = finding.with_positions(positions(value));
         match self.input_of(&owner.name_bytes()).filter(|_| finding.span.is_none()) {
             Some(input) => finding.with_note(format!("in {}", input.name)),
             None => self.name_inputs(finding),
         }
     }
+}
+
+/// Those of an instruction or a symbol. An instruction that has none has that of its function.
+pub(crate) fn positions(value: Value<'_>) -> Vec<Position> {
+    let (own, instruction) = (value.positions(), value.as_instruction());
+    instruction.filter(|_| own.is_empty()).map_or(own, |instruction| instruction.function().positions())
 }
 
 /// The intrinsic that a statement names.

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -60,25 +61,39 @@ impl Runner {
     }
 }
 
-/// Gives `take` the result of each job in the order of their numbers; `None` for one whose runner died.
+pub(crate) struct Jobs<'a> {
+    /// One for each. The dearest start first, so that no core is left alone with a long job at the end.
+    pub(crate) costs: &'a [u64],
+    pub(crate) cores: usize,
+    /// Whether a single job may be done without a runner, and so without a word of its progress.
+    pub(crate) is_quick: bool,
+}
+
+/// Gives `take` the result of each job in the order of their numbers; `None` for one whose runner died. `tick` gets how
+/// many have ended, and which are running.
 pub(crate) fn in_order<T: Serialize + DeserializeOwned>(
-    count: usize,
-    cores: usize,
+    Jobs { costs, cores, is_quick }: Jobs<'_>,
     work: impl Fn(usize) -> T + Sync,
+    mut tick: impl FnMut(usize, &[usize]),
     mut take: impl FnMut(usize, Option<T>) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
-    if count == 1 {
+    let count = costs.len();
+    if count == 1 && is_quick {
         return take(0, Some(work(0)));
     }
-    let (mut waiting, mut runners, mut early, mut taken) = (0..count, Vec::new(), BTreeMap::new(), 0);
+    // Jobs of about the same cost keep their order, so that their results can be passed on at once.
+    let mut order = Vec::from_iter(0..count);
+    order.sort_by_key(|&job| std::cmp::Reverse(costs[job].checked_ilog2()));
+    let (mut waiting, mut runners, mut early, mut taken) = (order.into_iter(), Vec::new(), BTreeMap::new(), 0);
     let mut lost = Vec::new();
     while taken < count {
         let jobs = lost.drain(..).map(|job| (job, true)).chain(waiting.by_ref().map(|job| (job, false)));
         for (job, is_second_try) in jobs.take(cores - runners.len()) {
             runners.push(Runner::start(&work, job, is_second_try).map_err(Error::Worker)?);
         }
-        let mut is_ready =
-            file::readable(runners.iter().map(|runner| &runner.results), None).map_err(Error::Worker)?.into_iter();
+        tick(taken + early.len(), &runners.iter().map(|runner| runner.job).collect::<Vec<_>>());
+        let pipes = runners.iter().map(|runner| &runner.results);
+        let mut is_ready = file::readable(pipes, Some(Duration::from_secs(1))).map_err(Error::Worker)?.into_iter();
         runners.retain_mut(|runner| {
             if is_ready.next() != Some(true) {
                 return true;

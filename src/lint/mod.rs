@@ -3,7 +3,9 @@
 mod address_space;
 mod assembly;
 mod atomics;
+mod barrier;
 mod calls;
+mod cost;
 pub(crate) mod data_layout;
 mod host_only;
 mod intrinsics;
@@ -13,6 +15,7 @@ pub(crate) mod verifier;
 
 use std::cell::{OnceCell, RefCell};
 
+pub(crate) use cost::Suspicion;
 pub(crate) use undefined::{Undefined, undefined};
 
 use crate::diagnostic::{Diagnostic, Quota, Rule};
@@ -33,7 +36,13 @@ struct Linter<'a, 'm> {
     findings: RefCell<Quota>,
 }
 
-pub(crate) fn check(module: &Module, origins: &Origins<'_>, settings: &Settings, gpu: Gpu) -> Vec<Diagnostic> {
+/// Also gives what only the PTX can confirm.
+pub(crate) fn check(
+    module: &Module,
+    origins: &Origins<'_>,
+    settings: &Settings,
+    gpu: Gpu,
+) -> (Vec<Diagnostic>, Vec<Suspicion>) {
     let linter = Linter {
         module,
         layout: module.layout(),
@@ -52,10 +61,12 @@ pub(crate) fn check(module: &Module, origins: &Origins<'_>, settings: &Settings,
         calls::check,
         assembly::check,
         atomics::check,
+        barrier::check,
     ] {
         lint(&linter);
     }
-    linter.findings.into_inner().finish()
+    let suspicions = cost::suspect(&linter);
+    (linter.findings.into_inner().finish(), suspicions)
 }
 
 impl<'m> Linter<'_, 'm> {

@@ -43,6 +43,20 @@ impl Value<'_> {
     }
 }
 
+impl<'m> Function<'m> {
+    /// Each barrier of the whole block that depends on a branch on the thread's index, with that branch.
+    pub(crate) fn divergent_barriers(self) -> Vec<[Instruction<'m>; 2]> {
+        let mut bytes = Vec::new();
+        // SAFETY: the shim leaves the function as it is, and writes the addresses of instructions of it.
+        unsafe {
+            ffi::ptxgen_divergent_barriers(self.raw(), Sink::new(&mut bytes));
+            let instruction =
+                |chunk| Instruction::new(std::ptr::with_exposed_provenance_mut(usize::from_ne_bytes(chunk)));
+            bytes.as_chunks().0.as_chunks().0.iter().map(|pair| pair.map(instruction)).collect()
+        }
+    }
+}
+
 impl Instruction<'_> {
     /// Whether it may run again before its function returns.
     pub(crate) fn is_in_cycle(self) -> bool {

@@ -1,6 +1,23 @@
-//! The debug information of a module.
+//! Debug information.
 
-use super::{Module, ffi};
+use super::{Module, Value, ffi};
+use crate::diagnostic::Position;
+
+impl Value<'_> {
+    /// Where the frontend's source has an instruction, a function or a variable, and then the calls that it was inlined
+    /// at. It is empty without debug information.
+    pub(crate) fn positions(self) -> Vec<Position> {
+        let mut bytes = Vec::new();
+        // SAFETY: this takes any value.
+        unsafe { ffi::ptxgen_positions(self.raw(), ffi::Sink::new(&mut bytes)) };
+        let fields: Vec<_> = bytes.split(|&byte| byte == 0).map(String::from_utf8_lossy).collect();
+        let position = |[directory, file, line, column]: &[std::borrow::Cow<'_, str>; 4]| {
+            let (directory, file) = (directory.to_string(), file.to_string());
+            Some(Position { directory, file, line: line.parse().ok()?, column: column.parse().ok()? })
+        };
+        fields.as_chunks().0.iter().filter_map(position).collect()
+    }
+}
 
 impl Module<'_> {
     /// Whether it has a compile unit.

@@ -158,6 +158,8 @@ unsafe extern "C" {
     pub(super) fn ptxgen_set_function_attributes(module: LLVMModuleRef);
     pub(super) fn ptxgen_set_target_options(machine: LLVMTargetMachineRef, fusion: u8);
     pub(super) fn ptxgen_list_definitions(bytes: Text<'_>, finds_old_kernels: bool, out: Sink<'_>) -> bool;
+    pub(super) fn ptxgen_positions(value: LLVMValueRef, out: Sink<'_>);
+    pub(super) fn ptxgen_divergent_barriers(function: LLVMValueRef, out: Sink<'_>);
     pub(super) fn ptxgen_full_debug_info(module: LLVMModuleRef) -> u8;
     pub(super) fn ptxgen_keep_only_lines(module: LLVMModuleRef);
     pub(super) fn ptxgen_merge_units(module: LLVMModuleRef);

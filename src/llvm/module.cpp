@@ -50,6 +50,26 @@ bool ptxgen_list_definitions(Text bytes, bool finds_old_kernels, Sink out) {
   return true;
 }
 
+// Writes the directory, file, line and column of each position, each ended by NUL. Line 0 is no position.
+void ptxgen_positions(const Value *value, Sink out) {
+  constexpr unsigned DEEPEST = 64;
+  auto write = [&](const auto *node, unsigned column) {
+    if (node && node->getLine() != 0)
+      SinkStream(out) << node->getDirectory().split('\0').first << '\0' << node->getFilename().split('\0').first << '\0'
+                      << node->getLine() << '\0' << column << '\0';
+  };
+  if (auto *instruction = dyn_cast<Instruction>(value)) {
+    const DILocation *at = instruction->getDebugLoc();
+    for (unsigned depth = 0; at && depth < DEEPEST; at = at->getInlinedAt(), depth++)
+      write(at, at->getColumn());
+  } else if (auto *function = dyn_cast<Function>(value)) {
+    write(function->getSubprogram(), 0);
+  } else if (auto *variable = dyn_cast<GlobalVariable>(value)) {
+    if (auto *described = dyn_cast_or_null<DIGlobalVariableExpression>(variable->getMetadata(LLVMContext::MD_dbg)))
+      write(described->getVariable(), 0);
+  }
+}
+
 // Bit 0: a compile unit has full debug information. Bit 1: such a one was optimised.
 uint8_t ptxgen_full_debug_info(const Module *module) {
   uint8_t bits = 0;

@@ -22,6 +22,13 @@ pub enum Argument<'a> {
     Null,
     /// A pointer to these bytes. Afterwards they are as the kernel left them, even if it was at fault.
     Buffer(&'a mut [u8]),
+    /// A pointer into the buffer of another argument, so that the two share their memory.
+    Within {
+        /// The number of that argument, from 0.
+        argument: usize,
+        /// In bytes.
+        offset: u64,
+    },
 }
 
 impl<'a> Argument<'a> {
@@ -94,7 +101,7 @@ pub(super) fn place(
         let holds_pointer = bytes == pointer_bytes || (bytes == 4 && space != Space::Global);
         let (buffer, mut value) = match argument {
             Argument::Value(value) if value.len() == bytes => (None, value.clone()),
-            Argument::Null if holds_pointer => (None, vec![0; bytes]),
+            Argument::Null | Argument::Within { .. } if holds_pointer => (None, vec![0; bytes]),
             Argument::Buffer(data) if holds_pointer => {
                 let buffer =
                     symbols.addresses.place(&format!("argument {number}"), space, data.len() as u64, BUFFER_ALIGNMENT);
@@ -124,7 +131,19 @@ pub(super) fn place(
         symbols.bind((kernel.item.0, index as u32), parameter.start);
         Ok(Placed { parameter: Some(parameter), value, buffer })
     });
-    each.chain(extra.iter().enumerate().map(|(number, argument)| place_extra(map, number, argument))).collect()
+    let extra = extra.iter().enumerate().map(|(number, argument)| place_extra(map, number, argument));
+    let mut placed = each.chain(extra).collect::<Result<Vec<_>, _>>()?;
+    for (number, each) in arguments.iter().enumerate() {
+        let &Argument::Within { argument, offset } = each else { continue };
+        let buffer =
+            placed.get(argument).and_then(|other| other.buffer.as_ref()).filter(|buffer| offset <= buffer.bytes);
+        let problem =
+            || format!("argument {number} points to byte {offset} of argument {argument}, which has no such byte");
+        let address =
+            buffer.ok_or_else(|| refusal(problem(), "name a buffer, counting all arguments from 0"))?.start + offset;
+        placed[number].value = address.to_le_bytes()[..placed[number].value.len()].to_vec();
+    }
+    Ok(placed)
 }
 
 fn place_extra(map: Map, number: usize, argument: &Argument<'_>) -> Result<Placed, Error> {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::exec::Fault;
 use super::limits;
-use crate::diagnostic::{Diagnostic, Rule, Span};
+use crate::diagnostic::{Diagnostic, Position, Rule, Span};
 use crate::ptx::Resolved;
 
 /// A finding and the instructions that it concerns. The caller knows what else there is to say of those.
@@ -18,7 +18,7 @@ pub(crate) struct Finding {
 /// What the instructions of one access in the user's source have in common, however it was unrolled or inlined.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Site {
-    Source(String),
+    Source(Vec<Position>),
     Instruction(Option<Span>),
 }
 
@@ -28,7 +28,7 @@ pub(super) fn of_faults(faults: Vec<Fault>, places: &[Option<Span>], units: &[Re
         let place = places[pc as usize];
         let unit = place.and_then(|place| Some((units.iter().find(|unit| unit.file == place.file)?, place.start)));
         let positions = unit.map(|(unit, offset)| unit.module.source_positions(offset)).unwrap_or_default();
-        if positions.is_empty() { Site::Instruction(place) } else { Site::Source(positions.join(" ")) }
+        if positions.is_empty() { Site::Instruction(place) } else { Site::Source(positions) }
     };
     let (mut repeated, last): (Vec<_>, Vec<_>) = faults.into_iter().partition(|fault| fault.subject != 0);
     repeated.sort_by_key(|fault| (fault.finding.rule, fault.stack[0], fault.labels.first().map(|label| label.0)));

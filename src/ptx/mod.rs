@@ -28,6 +28,7 @@ pub(crate) mod spelling;
 mod tests;
 pub(crate) mod tree;
 
+pub(crate) use check::reach::call_graph;
 pub(crate) use check::symbols::is_supplied;
 pub(crate) use constant::Constant;
 use findings::Findings;

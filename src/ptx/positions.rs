@@ -2,14 +2,15 @@
 
 use super::keywords::Keyword;
 use super::tree::{Directive, Module};
+use crate::diagnostic::Position;
 
 /// How many inlined calls are followed.
 const DEEPEST: usize = 16;
 
 impl Module<'_> {
-    /// As `FILE:LINE:COLUMN`: the position of the instruction at an offset, and then those of the calls that it was
+    /// The position of the instruction at an offset, and then those of the calls that it was
     /// inlined at. It is empty without debug information.
-    pub(crate) fn source_positions(&self, offset: u32) -> Vec<String> {
+    pub(crate) fn source_positions(&self, offset: u32) -> Vec<Position> {
         let Some(item) = self.items[..self.items.partition_point(|item| item.at.start <= offset)].last() else {
             return Vec::new();
         };
@@ -21,8 +22,8 @@ impl Module<'_> {
         let (mut positions, mut next) = (Vec::new(), earlier.next());
         while let Some([file, line @ (1..), column, rest @ ..]) = next.as_deref().filter(|_| positions.len() < DEEPEST)
         {
-            let column = if *column == 0 { String::new() } else { format!(":{column}") };
-            positions.extend(self.file_name(*file).map(|file| format!("{file}:{line}{column}")));
+            let (directory, line, column) = (String::new(), *line as u32, *column as u32);
+            positions.extend(self.file_name(*file).map(|file| Position { directory, file, line, column }));
             // An earlier `.loc` of the call's position says where that was inlined in turn.
             let call = rest.last_chunk::<3>().map(|call| call.to_vec());
             next = call.map(|call| earlier.find(|other| other.starts_with(&call)).unwrap_or(call));
@@ -30,13 +31,24 @@ impl Module<'_> {
         positions
     }
 
-    fn file_name(&self, index: u64) -> Option<&str> {
+    fn file_name(&self, index: u64) -> Option<String> {
         let mut files = self.items.iter().filter_map(|item| match item.kind {
             super::tree::ItemKind::Directive(index) => Some(&self.directives[index as usize]),
             _ => None,
         });
         let file =
             files.find(|each| each.keyword == Keyword::File && self.integers(each.operands).next() == Some(index))?;
-        Some(self.text(self[file.operands].get(1)?.at).trim_matches('"').trim_start_matches("./"))
+        Some(unescaped(self.text(self[file.operands].get(1)?.at).trim_matches('"').trim_start_matches("./")))
     }
+}
+
+/// LLVM writes each byte beyond ASCII as three octal digits.
+fn unescaped(text: &str) -> String {
+    let mut pieces = text.split('\\');
+    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
+    for piece in pieces {
+        let byte = piece.get(..3).and_then(|digits| u8::from_str_radix(digits, 8).ok());
+        bytes.extend(byte.into_iter().chain(piece.bytes().skip(if byte.is_some() { 3 } else { 0 })));
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }

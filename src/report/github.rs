@@ -1,6 +1,6 @@
 //! Workflow commands, which GitHub Actions shows as annotations.
 
-use super::{FileReport, level};
+use super::{FileReport, forge_path, level};
 use crate::diagnostic::Severity;
 use crate::diagnostic::text::printable;
 
@@ -9,7 +9,7 @@ fn data(text: &str) -> String {
 }
 
 fn property(text: &str) -> String {
-    data(text.trim_start_matches("./")).replace(':', "%3A").replace(',', "%2C")
+    data(&forge_path(text)).replace(':', "%3A").replace(',', "%2C")
 }
 
 pub(super) fn annotations(file: &FileReport) -> String {
@@ -19,7 +19,7 @@ pub(super) fn annotations(file: &FileReport) -> String {
         .map(|reason| format!("::error file={}::{}\n", property(&file.path), data(&reason.to_string())));
     let findings = file.findings.iter().map(|(finding, gpus)| {
         let command = if finding.severity == Severity::Note { "notice" } else { level(finding.severity) };
-        let place = match &finding.location {
+        let place = match finding.place() {
             Some(at) if at.line == at.end_line => {
                 format!("{},line={},col={},endColumn={}", property(&at.file), at.line, at.column, at.end_column)
             }

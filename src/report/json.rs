@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{FileReport, Summary, Verdict, level};
+use super::{FileReport, Finding, Summary, Verdict, level};
 
 pub(super) const BEGIN: &str = r#"{"schema_version":1,"files":["#;
 
@@ -11,21 +11,24 @@ pub(super) fn file(file: &FileReport) -> Value {
         .runs
         .iter()
         .map(|run| json!({ "gpu": run.gpu, "verdict": run.verdict, "failure": run.failure.as_ref().map(ToString::to_string), "kernels": run.kernels }));
-    let findings = file.findings.iter().map(|(finding, gpus)| {
-        let related: Vec<_> =
-            finding.related.iter().map(|(place, label)| json!({ "location": place, "message": label })).collect();
-        json!({
-            "rule": finding.rule.name(),
-            "severity": level(finding.severity),
-            "message": finding.message,
-            "location": finding.location,
-            "related": related,
-            "notes": finding.notes,
-            "help": finding.help,
-            "gpus": gpus,
-        })
-    });
+    let findings = file.findings.iter().map(|(each, gpus)| finding(each, gpus));
     json!({ "path": file.path, "verdict": file.verdict(), "runs": Value::from_iter(runs), "findings": Value::from_iter(findings) })
+}
+
+pub(super) fn finding(finding: &Finding, gpus: &[String]) -> Value {
+    let related: Vec<_> =
+        finding.related.iter().map(|(place, label)| json!({ "location": place, "message": label })).collect();
+    json!({
+        "rule": finding.rule.name(),
+        "severity": level(finding.severity),
+        "message": finding.message,
+        "location": finding.location,
+        "source": finding.source,
+        "related": related,
+        "notes": finding.notes,
+        "help": finding.help,
+        "gpus": gpus,
+    })
 }
 
 pub(super) fn end(summary: &Summary, verdict: Verdict) -> String {

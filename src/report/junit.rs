@@ -27,7 +27,12 @@ fn case(path: &str, run: &Run) -> String {
         _ => format!("<system-err>{all}</system-err>"),
     };
     let name = run.gpu.as_ref().map_or_else(|| path.to_owned(), |gpu| format!("{path} on {gpu}"));
-    format!("    <testcase name=\"{name}\" classname=\"{path}\" file=\"{path}\">{body}</testcase>\n")
+    let worst = run.findings.iter().rev().max_by_key(|finding| finding.severity);
+    let place = match worst.and_then(|finding| finding.source.as_ref()) {
+        Some(source) => format!("file=\"{}\" line=\"{}\"", attribute(&source.location.file), source.location.line),
+        None => format!("file=\"{path}\""),
+    };
+    format!("    <testcase name=\"{name}\" classname=\"{path}\" {place}>{body}</testcase>\n")
 }
 
 pub(super) fn suite(file: &FileReport) -> String {

@@ -1,11 +1,12 @@
 //! What the gate found, as plain data, and the formats in which it is written.
 //!
-//! A [`Writer`] takes one file at a time and keeps only counts, so its memory does not grow with their number.
+//! A [`Writer`] takes one file at a time and keeps only counts and a bounded table, so its memory does not grow with their number.
 
 mod github;
 mod human;
 mod json;
 mod junit;
+mod markdown;
 mod sarif;
 
 use std::collections::BTreeMap;
@@ -13,9 +14,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::text::count;
-use crate::diagnostic::{Diagnostic, Rule, Severity, Span};
+use crate::diagnostic::{Diagnostic, Location, Rule, Severity, Span};
 use crate::driver::{Outcome, Status};
 use crate::error::Message;
+use crate::files::{tidy, user_place};
 use crate::target::Gpu;
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -27,6 +29,21 @@ pub(crate) struct Region {
     end_column: usize,
 }
 
+impl Region {
+    fn at(Location { file, line, column }: &Location) -> Self {
+        Self { file: file.clone(), line: *line, column: *column, end_line: *line, end_column: column + 1 }
+    }
+}
+
+/// Where a finding stands in the frontend's source.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct InSource {
+    location: Region,
+    /// What was inlined there, and the calls that it was inlined at in turn, each from the inside out.
+    inside: Vec<Region>,
+    inlined_at: Vec<Region>,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Finding {
     rule: Rule,
@@ -34,16 +51,31 @@ pub(crate) struct Finding {
     message: String,
     /// A place in generated PTX is in no file, so there is none.
     location: Option<Region>,
+    source: Option<InSource>,
     related: Vec<(Region, String)>,
     notes: Vec<String>,
     help: Option<String>,
     rendered: String,
 }
 
+impl Finding {
+    /// Where to show it.
+    fn place(&self) -> Option<&Region> {
+        self.source.as_ref().map(|source| &source.location).or(self.location.as_ref())
+    }
+}
+
+/// A path as a forge knows it.
+fn forge_path(path: &str) -> String {
+    tidy(path.as_ref()).to_string_lossy().into_owned()
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct KernelReport {
     pub(crate) name: String,
     pub(crate) resources: BTreeMap<String, u64>,
+    /// With a baseline, its figures that can be compared. There are none for a new kernel.
+    pub(crate) baseline: Option<BTreeMap<String, u64>>,
 }
 
 /// How a run ended. Of several, the greatest counts.
@@ -92,6 +124,11 @@ impl Run {
             severity: each.severity,
             message: each.message.clone(),
             location: each.span.and_then(place),
+            source: user_place(&each.positions).map(|user| InSource {
+                location: Region::at(&user.location),
+                inside: user.inside.iter().map(Region::at).collect(),
+                inlined_at: user.inlined_at.iter().map(Region::at).collect(),
+            }),
             related: each.labels.iter().filter_map(|(span, label)| Some((place(*span)?, label.clone()))).collect(),
             notes: each.notes.clone(),
             help: each.help.clone(),
@@ -131,7 +168,7 @@ impl FileReport {
             // In bitcode, two findings of one run may look alike.
             let mut repeats = rustc_hash::FxHashMap::<_, usize>::default();
             for finding in &run.findings {
-                let key = (finding.rule, finding.severity, &finding.message, &finding.location);
+                let key = (finding.rule, finding.severity, &finding.message, &finding.location, &finding.source);
                 let repeat = *repeats.entry(key).and_modify(|count| *count += 1).or_default();
                 let index = *known.entry((key, repeat)).or_insert(findings.len());
                 findings.extend((index == findings.len()).then(|| (finding.clone(), Vec::new())));
@@ -139,6 +176,18 @@ impl FileReport {
             }
         }
         Self { path, runs, findings }
+    }
+
+    /// The findings of one job.
+    pub fn of(outcome: &Outcome) -> Self {
+        Self::new(String::new(), vec![Run::new(outcome, None, false)])
+    }
+
+    /// Each finding as in the format `json`, and also as it is printed.
+    pub fn records(&self) -> impl Iterator<Item = serde_json::Value> {
+        self.findings.iter().map(
+            |(finding, gpus)| serde_json::json!({ "finding": json::finding(finding, gpus), "text": finding.rendered }),
+        )
     }
 
     fn verdict(&self) -> Verdict {
@@ -155,7 +204,11 @@ impl FileReport {
     /// The message with its notes, its help and, if there are several, the GPUs.
     fn text(&self, finding: &Finding, gpus: &[String]) -> String {
         let gpus = (self.runs.len() > 1).then(|| format!("for {}", gpus.join(", ")));
-        let notes = finding.notes.iter().chain(&gpus).map(|note| format!("\nnote: {note}"));
+        let in_input = finding.source.as_ref().map(|_| match &finding.location {
+            Some(at) => format!("at {}:{}:{}", at.file, at.line, at.column),
+            None => format!("through {}", self.path),
+        });
+        let notes = finding.notes.iter().chain(&in_input).chain(&gpus).map(|note| format!("\nnote: {note}"));
         std::iter::once(finding.message.clone())
             .chain(notes)
             .chain(finding.help.iter().map(|help| format!("\nhelp: {help}")))
@@ -190,6 +243,7 @@ pub enum Format {
     Sarif,
     Junit,
     Github,
+    Markdown,
 }
 
 /// Text for standard output, and for standard error.
@@ -203,15 +257,15 @@ pub struct Writer {
     has_begun: bool,
     has_items: bool,
     has_kernels: bool,
-    /// SARIF has a list of its own for them.
-    failures: Vec<serde_json::Value>,
+    sarif: sarif::Log,
+    markdown: markdown::Page,
 }
 
 impl Writer {
     /// Nothing is written before the first file, so a command that is at fault leaves no half of a document.
     pub fn new(format: Format) -> Self {
-        let (summary, verdict, failures) = Default::default();
-        Self { format, summary, verdict, has_begun: false, has_items: false, has_kernels: false, failures }
+        let (summary, verdict, sarif, markdown) = Default::default();
+        Self { format, summary, verdict, has_begun: false, has_items: false, has_kernels: false, sarif, markdown }
     }
 
     fn begin(&mut self) -> String {
@@ -220,7 +274,7 @@ impl Writer {
             Format::Json => json::BEGIN.to_owned(),
             Format::Sarif => sarif::begin(),
             Format::Junit => junit::BEGIN.to_owned(),
-            Format::Human | Format::Github => String::new(),
+            Format::Human | Format::Github | Format::Markdown => String::new(),
         }
     }
 
@@ -248,11 +302,15 @@ impl Writer {
             Format::Human => [table, human::findings(file)],
             Format::Json => [begin + &self.items([json::file(file)]), String::new()],
             Format::Sarif => {
-                self.failures.extend(sarif::failures(file));
-                [begin + &self.items(sarif::results(file)), table]
+                let results = self.sarif.results(file);
+                [begin + &self.items(results), table]
             }
             Format::Junit => [begin + &junit::suite(file), table],
             Format::Github => [github::annotations(file), table],
+            Format::Markdown => {
+                self.markdown.add(file);
+                Streams::default()
+            }
         }
     }
 
@@ -273,9 +331,10 @@ impl Writer {
         let streams = match self.format {
             Format::Human => [line, String::new()],
             Format::Json => [begin + &json::end(&self.summary, self.verdict), line],
-            Format::Sarif => [begin + &sarif::end(&self.failures), line],
+            Format::Sarif => [begin + &self.sarif.end(), line],
             Format::Junit => [begin + junit::END, line],
             Format::Github => [begin, line],
+            Format::Markdown => [self.markdown.finish(&line), line],
         };
         (streams, self.verdict)
     }

@@ -1,61 +1,130 @@
 //! SARIF 2.1.0, for code scanning. <https://docs.oasis-open.org/sarif/sarif/v2.1.0/>
+//!
+//! It has every property that GitHub requires, and stays within the limits past which GitHub refuses a whole log.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use super::{FileReport, Region, level};
-use crate::diagnostic::Rule;
+use super::{FileReport, Finding, Region, forge_path, level};
+use crate::diagnostic::text::{count, shortened};
+use crate::diagnostic::{Rule, Severity};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
+const MOST_RESULTS: usize = 25_000;
+const MOST_LOCATIONS: usize = 100;
+const LONGEST_DESCRIPTION: usize = 1024;
+const LONGEST_MESSAGE: usize = 4096;
+/// A log may have 10 MB once it is compressed. What is not a message compresses to almost nothing.
+const MOST_MESSAGE_BYTES: usize = 8_000_000;
 
 pub(super) fn begin() -> String {
-    let rule = |rule: &Rule| json!({ "id": rule.name(), "shortDescription": { "text": rule.summary() }, "help": { "text": rule.summary(), "markdown": rule.explanation() } });
+    let rule = |rule: &Rule| {
+        let prose = rule
+            .explanation()
+            .split("\n\n")
+            .take_while(|part| !part.starts_with(['|', '-']) && !part.starts_with("```"));
+        let full = prose.collect::<Vec<_>>().join(" ").replace('\n', " ");
+        json!({
+            "id": rule.name(),
+            "shortDescription": { "text": shortened(&rule.summary(), LONGEST_DESCRIPTION) },
+            "fullDescription": { "text": shortened(&full, LONGEST_DESCRIPTION) },
+            "help": { "text": full, "markdown": rule.explanation() },
+        })
+    };
     let driver = json!({ "name": "ptxgen", "version": env!("CARGO_PKG_VERSION"), "rules": Value::from_iter(Rule::ALL.iter().map(rule)) });
     format!(
-        r#"{{"version":"2.1.0","runs":[{{"tool":{{"driver":{driver}}},"columnKind":"unicodeCodePoints","results":["#
+        r#"{{"$schema":"{SCHEMA}","version":"2.1.0","runs":[{{"tool":{{"driver":{driver}}},"columnKind":"unicodeCodePoints","results":["#
     )
 }
 
 fn location(path: &str, place: Option<&Region>) -> Value {
-    let path = place.map_or(path, |place| &place.file).trim_start_matches("./");
-    let uri = format!("{}{}", if path.starts_with('/') { "file://" } else { "" }, utf8_percent_encode(path, ESCAPED));
-    let region = place.map_or(json!({ "startLine": 1 }), |place| {
-        json!({ "startLine": place.line, "startColumn": place.column, "endLine": place.end_line, "endColumn": place.end_column })
-    });
+    let path = forge_path(place.map_or(path, |place| &place.file));
+    let uri = format!("{}{}", if path.starts_with('/') { "file://" } else { "" }, utf8_percent_encode(&path, ESCAPED));
+    let [line, column, end_line, end_column] =
+        place.map_or([1; 4], |place| [place.line, place.column, place.end_line, place.end_column]);
+    let region = json!({ "startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column });
     json!({ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": region } })
 }
 
 /// Square brackets would make links, and braces placeholders.
 fn message(text: &str) -> Value {
+    let text = shortened(text, LONGEST_MESSAGE);
     json!({ "text": text.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}") })
 }
 
-pub(super) fn results(file: &FileReport) -> impl Iterator<Item = Value> {
-    file.findings.iter().map(|(finding, gpus)| {
-        let related = finding.related.iter().enumerate().map(|(id, (place, label))| {
-            let mut related = location(&file.path, Some(place));
-            (related["id"], related["message"]) = (id.into(), message(label));
-            related
-        });
-        json!({
-            "ruleId": finding.rule.name(),
-            "ruleIndex": finding.rule as usize,
-            "level": level(finding.severity),
-            "message": message(&file.text(finding, gpus)),
-            "locations": [location(&file.path, finding.location.as_ref())],
-            "relatedLocations": Value::from_iter(related),
-            "properties": { "gpus": gpus },
-        })
-    })
+fn related(path: &str, finding: &Finding) -> Value {
+    let around = finding.source.iter().flat_map(|source| {
+        let inside = source.inside.iter().map(|place| (Some(place), "in code from here"));
+        let outside = source.inlined_at.iter().map(|place| (Some(place), "inlined here"));
+        [(finding.location.as_ref(), "in the input")].into_iter().chain(inside).chain(outside)
+    });
+    let all = finding.related.iter().map(|(place, label)| (Some(place), label.as_str())).chain(around);
+    let numbered = all.take(MOST_LOCATIONS).enumerate().map(|(id, (place, label))| {
+        let mut related = location(path, place);
+        (related["id"], related["message"]) = (id.into(), message(label));
+        related
+    });
+    numbered.collect()
 }
 
-pub(super) fn failures(file: &FileReport) -> impl Iterator<Item = Value> {
-    file.failures().into_iter().map(
-        |reason| json!({ "level": "error", "message": message(&reason.to_string()), "locations": [location(&file.path, None)] }),
-    )
+/// What a log has had so far.
+#[derive(Default)]
+pub(super) struct Log {
+    notifications: Vec<Value>,
+    results: usize,
+    message_bytes: usize,
+    left_out: usize,
 }
 
-pub(super) fn end(failures: &[Value]) -> String {
-    let invocation = json!({ "executionSuccessful": failures.is_empty(), "toolExecutionNotifications": failures });
-    format!("\n],\"invocations\":[{invocation}]}}]}}\n")
+impl Log {
+    /// The last fifth of the room is kept for errors.
+    fn admits(&mut self, severity: Severity, text: &str) -> bool {
+        let fifths = if severity == Severity::Error { 5 } else { 4 };
+        let fits = self.results < MOST_RESULTS / 5 * fifths && self.message_bytes < MOST_MESSAGE_BYTES / 5 * fifths;
+        if fits {
+            (self.results, self.message_bytes) =
+                (self.results + 1, self.message_bytes + text.len().min(LONGEST_MESSAGE));
+        }
+        self.left_out += usize::from(!fits);
+        fits
+    }
+
+    pub(super) fn results(&mut self, file: &FileReport) -> Vec<Value> {
+        let failure = |reason: &crate::error::Message| json!({ "level": "error", "message": message(&reason.to_string()), "locations": [location(&file.path, None)] });
+        self.notifications.extend(file.failures().into_iter().map(failure));
+        let mut repeats = FxHashMap::<_, usize>::default();
+        let results =
+            file.findings.iter().filter_map(|(finding, gpus)| {
+                let text = file.text(finding, gpus);
+                // It has no line number, so an alert outlives an edit above it.
+                let identity =
+                    blake3::hash(format!("{} {} {}", forge_path(&file.path), finding.rule, finding.message).as_bytes());
+                let repeat = *repeats.entry(identity).and_modify(|count| *count += 1).or_insert(1);
+                self.admits(finding.severity, &text).then(|| json!({
+                "ruleId": finding.rule.name(),
+                "ruleIndex": finding.rule as usize,
+                "level": level(finding.severity),
+                "message": message(&text),
+                "locations": [location(&file.path, finding.place())],
+                "relatedLocations": related(&file.path, finding),
+                "partialFingerprints": { "primaryLocationLineHash": format!("{:.16}:{repeat}", identity.to_hex()) },
+                "properties": { "gpus": gpus },
+            }))
+            });
+        results.collect()
+    }
+
+    pub(super) fn end(mut self) -> String {
+        let is_successful = self.notifications.is_empty();
+        if self.left_out > 0 {
+            let text =
+                format!("the log is full, and lacks {}; `--format json` has all", count(self.left_out, "finding"));
+            self.notifications.push(json!({ "level": "warning", "message": message(&text) }));
+        }
+        let invocation =
+            json!({ "executionSuccessful": is_successful, "toolExecutionNotifications": self.notifications });
+        format!("\n],\"invocations\":[{invocation}]}}]}}\n")
+    }
 }

@@ -1,6 +1,5 @@
 //! What ptxas prints, as diagnostics.
 
-use super::Usage;
 use crate::diagnostic::{Diagnostic, FileId, Quota, Rule, Severity, Source, Span};
 use crate::sys::file::OWN_INPUT;
 use crate::sys::process::End;
@@ -68,25 +67,6 @@ pub(super) fn about_an_option(printed: &str) -> Option<&str> {
     fatal
         .map(|(.., text)| text)
         .find(|text| MARKS.iter().any(|mark| text.contains(mark)) && !text.contains("'gpu-name'"))
-}
-
-/// What `ptxas -v` says of each kernel.
-pub(super) fn usage(printed: &str) -> Vec<Usage> {
-    let of_kernel = |text: &str| {
-        // What follows the line of its registers is about its callees.
-        let own =
-            &text[..text.find("Used ").and_then(|used| Some(used + text[used..].find('\n')?)).unwrap_or(text.len())];
-        let before = |unit: &str| own.split_once(unit)?.0.rsplit(' ').next()?.parse::<u64>().ok();
-        let spills =
-            text.split(" bytes spill stores").filter_map(|start| start.rsplit(' ').next()?.parse::<u64>().ok());
-        Some(Usage {
-            kernel: text.split_once('\'')?.0.to_owned(),
-            registers: before(" registers")?,
-            stack: before(" bytes cumulative stack size").or(before(" bytes stack frame"))?,
-            spills: spills.sum(),
-        })
-    };
-    printed.split("Compiling entry function '").skip(1).filter_map(of_kernel).collect()
 }
 
 /// Takes `ptxas FILE, line 8; error   : TEXT` and `ptxas fatal   : TEXT` apart.

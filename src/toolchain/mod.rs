@@ -4,12 +4,14 @@ mod llc;
 mod messages;
 mod ptxas;
 mod search;
+mod usage;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use llc::Llc;
 pub use ptxas::Ptxas;
-pub(crate) use ptxas::{Assembly, Usage, check_ptxas_arguments, dropped_gpu};
+pub(crate) use ptxas::{Assembly, check_ptxas_arguments, dropped_gpu};
+pub(crate) use usage::Usage;
 
 use crate::error::Error;
 use crate::settings::{Options, PtxasChoice};

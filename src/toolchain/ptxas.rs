@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use super::usage::{self, Usage};
 use super::{messages, search};
 use crate::diagnostic::{Diagnostic, FileId, Rule, Severity, Source};
 use crate::error::{Error, Failure};
@@ -35,15 +36,6 @@ pub(crate) struct Assembly {
     pub(crate) usage: Vec<Usage>,
     pub(crate) cubin: Option<Vec<u8>>,
     pub(crate) diagnostics: Vec<Diagnostic>,
-}
-
-/// What the machine code of a kernel takes. The stack and the spills are in bytes for each thread.
-#[derive(Clone, Debug)]
-pub(crate) struct Usage {
-    pub(crate) kernel: String,
-    pub(crate) registers: u64,
-    pub(crate) stack: u64,
-    pub(crate) spills: u64,
 }
 
 impl Ptxas {
@@ -130,7 +122,11 @@ impl Ptxas {
             }
             _ => diagnostics.extend(messages::diagnostics(end, &printed, file, source, &self.release())),
         }
-        let usage = if arch == gpu { messages::usage(&printed) } else { Vec::new() };
+        let usage = match flags.iter().any(|flag| ["-c", "--compile-only"].contains(flag)) {
+            _ if arch != gpu => Vec::new(),
+            true => usage::of_relocatable(&printed, &output, source.bytes()),
+            false => usage::of_program(&printed),
+        };
         Ok(Assembly { usage, cubin: (end == End::Status(0)).then_some(output), diagnostics })
     }
 }

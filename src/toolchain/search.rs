@@ -31,9 +31,10 @@ fn site_packages() -> impl Iterator<Item = PathBuf> {
     let home = variable("HOME");
     let pyenv = variable("PYENV_ROOT").or_else(|| Some(home.as_ref()?.join(".pyenv")));
     let on_path = paths("PATH").into_iter().filter_map(|bin| bin.parent().map(Path::to_owned));
-    let prefixes = ["VIRTUAL_ENV", "CONDA_PREFIX"]
-        .into_iter()
-        .filter_map(variable)
+    // The wheel puts the program into the `bin` of its environment.
+    let own = env::current_exe().ok().and_then(|program| Some(program.parent()?.parent()?.to_owned()));
+    let prefixes = (own.into_iter())
+        .chain(["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(variable))
         .chain(home.map(|home| home.join(".local")))
         .chain(on_path)
         .chain(pyenv.into_iter().flat_map(|pyenv| matches(&pyenv, "versions/*")));

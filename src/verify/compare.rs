@@ -9,8 +9,8 @@ use super::program::{Field, Kind, Program};
 use super::scalar::{mark, show};
 use super::shadow::Store;
 use super::trial::{Given, Run, Trial, Verdict};
-use crate::diagnostic::Span;
 use crate::diagnostic::text::{printable, symbol};
+use crate::diagnostic::{Position, Span};
 use crate::machine;
 use crate::machine::guest::Map;
 use crate::ptx::spelling::spelling;
@@ -19,7 +19,7 @@ use crate::ptx::spelling::spelling;
 #[derive(Clone)]
 pub(crate) struct Place {
     pub(crate) span: Option<Span>,
-    pub(crate) source: Option<String>,
+    pub(crate) positions: Vec<Position>,
 }
 
 pub(crate) struct Finding {
@@ -45,12 +45,12 @@ pub(crate) enum Difference {
 
 impl Program {
     pub(super) fn whole(&self) -> Place {
-        Place { span: self.functions[0].span, source: None }
+        Place { span: self.functions[0].span, positions: Vec::new() }
     }
 
     pub(super) fn place(&self, instruction: u32) -> Place {
         let instruction = &self.instructions[instruction as usize];
-        Place { span: instruction.span.or(self.whole().span), source: instruction.source.clone() }
+        Place { span: instruction.span.or(self.whole().span), positions: instruction.positions.clone() }
     }
 
     /// The scalar that a store has written a byte of: its kind, and how far that byte is from its start.

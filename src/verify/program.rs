@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::Span;
+use crate::diagnostic::{Position, Span};
 use crate::machine::float::Format;
 
 /// What the interpreter tells the harness to do, beside the number of a stub, which counts on from these.
@@ -154,13 +154,13 @@ pub(super) struct Instruction {
     pub(super) ranges: Vec<(u64, u64)>,
     /// These two are for what the user wrote, and not for libdevice.
     pub(super) span: Option<Span>,
-    pub(super) source: Option<String>,
+    pub(super) positions: Vec<Position>,
 }
 
 impl Instruction {
     pub(super) fn new(family: Family, name: &str) -> Self {
-        let (operands, result, numbers, promises, ranges, span, source) = Default::default();
-        Self { family, name: name.to_owned(), operands, result, numbers, promises, ranges, span, source }
+        let (operands, result, numbers, promises, ranges, span, positions) = Default::default();
+        Self { family, name: name.to_owned(), operands, result, numbers, promises, ranges, span, positions }
     }
 
     pub(super) fn has(&self, promises: u32) -> bool {

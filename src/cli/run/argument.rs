@@ -17,6 +17,8 @@ use super::npy;
 pub(super) enum Spec {
     Value(Vec<u8>),
     Null,
+    /// The number of another argument, and an offset into its buffer.
+    Within(usize, u64),
     /// With its shape, and the elements that are given, by their indices.
     Buffer(Element, Vec<u64>, Vec<(u64, Vec<u8>)>),
     File(PathBuf),
@@ -25,6 +27,7 @@ pub(super) enum Spec {
 pub(in crate::cli) enum Given {
     Value(Vec<u8>),
     Null,
+    Within(usize, u64),
     Buffer(Buffer),
 }
 
@@ -33,6 +36,7 @@ impl Given {
         match self {
             Self::Value(bytes) => Argument::Value(bytes.clone()),
             Self::Null => Argument::Null,
+            &mut Self::Within(argument, offset) => Argument::Within { argument, offset },
             Self::Buffer(buffer) => Argument::Buffer(&mut buffer.bytes),
         }
     }
@@ -59,6 +63,12 @@ impl Spec {
         let (head, values) = text.split_once(':').map_or((text, None), |(head, values)| (head, Some(values)));
         match (head.strip_suffix(']').and_then(|head| head.split_once('[')), head, values) {
             (None, "null", None) => Ok(Self::Null),
+            (None, "arg", Some(place)) => {
+                let (number, offset) = place.split_once('+').unwrap_or((place, "0"));
+                let within = number.parse().ok().zip(offset.parse().ok());
+                let within = within.ok_or("expected the number of an argument and an offset, such as `arg:0+16`")?;
+                Ok(Self::Within(within.0, within.1))
+            }
             (None, "bytes", Some(digits)) => hex::decode(digits)
                 .map(Self::Value)
                 .map_err(|_| "expected two hexadecimal digits for each byte".to_owned()),
@@ -116,6 +126,7 @@ pub(super) fn load(specs: Vec<Spec>, options: &Options) -> Result<Vec<Given>, Fa
         Ok(match spec {
             Spec::Value(bytes) => Given::Value(bytes),
             Spec::Null => Given::Null,
+            Spec::Within(argument, offset) => Given::Within(argument, offset),
             Spec::Buffer(element, shape, values) => {
                 let mut bytes = vec![0; take(bytes_of(&shape, element.bytes()))?];
                 for (index, value) in values {

@@ -10,6 +10,7 @@ Arguments:
   i32:-7, u8:200, f16:0.5   a scalar of i8 to i128, u8 to u128, f16, bf16, f32 or f64
   bytes:0a0b0c0d            a value of any type, as its bytes in memory
   null                      a null pointer
+  arg:0, arg:0+16           a pointer to the buffer of another argument, or that many bytes into it
   f32[1024], f32[32,32]     a buffer of zeros
   i32[]:1,2,3               a buffer of these values
   i32[64]:8=1,2,40=3        a buffer of zeros, but for the values from these indices on

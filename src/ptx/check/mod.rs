@@ -14,7 +14,7 @@ mod initialisers;
 mod instructions;
 mod memory;
 mod parameters;
-mod reach;
+pub(super) mod reach;
 mod redeclarations;
 mod resources;
 pub(super) mod symbols;

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Checker;
 use super::calls::{Call, has_opcode};
+use crate::ptx::Resolved;
 use crate::ptx::keywords::Space;
 use crate::ptx::resolve::Binding;
 use crate::ptx::tree::{FunctionKind, Module, Statement, Variable};
@@ -26,7 +27,7 @@ pub(super) struct Reach<'m> {
 
 impl<'m> Reach<'m> {
     pub(super) fn new<'a: 'm>(checker: &Checker<'a, 'm>) -> Self {
-        let uses = uses(checker);
+        let uses = uses(checker.module, &checker.names.bindings);
         let (stand_ins, visits) = ((0..uses.len()).map(Some).collect(), vec![0; uses.len()]);
         let mut reach = Self { module: checker.module, uses, stand_ins, known: FxHashMap::default(), visits, walks: 0 };
         let (mut is_seen, mut pending) =
@@ -93,9 +94,15 @@ pub(super) struct Uses {
     variables: Vec<(bool, usize)>,
 }
 
+/// Each function with those that it may call. A mere declaration has no name, and neither has the last, which stands for
+/// the callee of an indirect call.
+pub(crate) fn call_graph<'m>(Resolved { module, bindings, .. }: &'m Resolved<'_>) -> Vec<(&'m str, Vec<usize>)> {
+    let names = module.functions.iter().map(|each| if each.body.is_some() { module.text(each.name) } else { "" });
+    names.chain([""]).zip(uses(module, bindings).into_iter().map(|uses| uses.functions)).collect()
+}
+
 /// One for each function, and a last one that stands for the unknown callee of an indirect call.
-fn uses(checker: &Checker<'_, '_>) -> Vec<Uses> {
-    let (module, bindings) = (checker.module, &checker.names.bindings);
+fn uses(module: &Module<'_>, bindings: &[Binding]) -> Vec<Uses> {
     let defined = module.functions.iter().enumerate().filter(|(_, function)| function.body.is_some());
     let defined: FxHashMap<&str, usize> =
         defined.map(|(index, function)| (module.text(function.name), index)).collect();

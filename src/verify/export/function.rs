@@ -87,8 +87,7 @@ impl<'m> Exporter<'_, 'm> {
                 each.promises() | ordering(each) | if each.is_used() { promise::IS_USED } else { 0 };
             (instruction.result, instruction.ranges) = (result, each.ranges());
             if is_users {
-                (instruction.span, instruction.source) =
-                    (environment.origins.span(each.into()), each.source_position());
+                (instruction.span, instruction.positions) = (environment.origins.span(each.into()), each.positions());
             }
             self.program.instructions.push(instruction);
         }

@@ -1,0 +1,117 @@
+"""One function for each subcommand."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from ptxgen._arguments import Arguments
+from ptxgen._options import File, Input, Options, flags, option_flags, path_of, paths_of
+from ptxgen._process import call, scratch
+from ptxgen._results import Compilation, Execution, Layouts, Report, Verification
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Shape = int | Sequence[int] | None
+
+
+def _launch(kernel: str | None, shared: int | None, **shapes: Shape) -> list[str]:
+    spelt = {name: ",".join(map(str, shape)) if isinstance(shape, Sequence) else shape for name, shape in shapes.items()}
+    return flags({"kernel": kernel, "shared": shared, **spelt})
+
+
+def compile(*inputs: Input, emit: Literal["ptx", "cubin", "llvm-ir"] = "ptx", **options: Unpack[Options]) -> Compilation:
+    """Links the inputs, which are LLVM IR, and compiles them."""
+    with scratch() as folder:
+        answer = call([*flags({"emit": emit}), *option_flags(options), *paths_of(inputs, folder)], folder)
+    return Compilation(answer.output, answer.findings)
+
+
+def run(
+    program: Input | Sequence[Input],
+    *arguments: object,
+    kernel: str | None = None,
+    grid: Shape = None,
+    block: Shape = None,
+    cluster: Shape = None,
+    shared: int | None = None,
+    unchecked: bool = False,
+    trace: int | None = None,
+    **options: Unpack[Options],
+) -> Execution:
+    """Executes one kernel on the CPU. The program is PTX or IR, or a list of them to link.
+
+    A NumPy scalar or `bytes` is passed by value, and `None` is a null pointer. An array or another buffer is a pointer to
+    its first element, and is changed in place unless the kernel is at fault. What the kernel prints is printed.
+    """
+    with scratch() as folder:
+        passed = Arguments(arguments, folder)
+        words = ["run", *paths_of(program, folder), *passed.flags, *passed.saves(), *option_flags(options)]
+        words += _launch(kernel, shared, grid=grid, block=block, cluster=cluster)
+        answer = call(words + flags({"unchecked": unchecked, "trace": trace}), folder)
+        passed.write_back()
+    printed = answer.output.decode(errors="replace")
+    sys.stdout.write(printed)
+    return Execution(printed, answer.other_text, answer.findings)
+
+
+def verify(
+    program: Input | Sequence[Input],
+    *arguments: object,
+    against: Input | None = None,
+    kernel: str | None = None,
+    grid: Shape = None,
+    block: Shape = None,
+    cluster: Shape = None,
+    shared: int | None = None,
+    seed: int | None = None,
+    launches: int | None = None,
+    **options: Unpack[Options],
+) -> Verification:
+    """Runs the IR and the PTX of each kernel on the same launches, and returns only if all agree.
+
+    What is not given of a launch is made up. The PTX is `against`, or else what `compile` writes.
+    """
+    with scratch() as folder:
+        other = None if against is None else path_of(against, folder / "<against>")
+        words = ["verify", *paths_of(program, folder), *Arguments(arguments, folder).flags, *option_flags(options)]
+        words += _launch(kernel, shared, grid=grid, block=block, cluster=cluster)
+        answer = call(words + flags({"against": other, "seed": seed, "launches": launches}), folder)
+    return Verification(answer.kernels, answer.findings)
+
+
+def check(
+    *inputs: Input,
+    budgets: Mapping[str, int] | None = None,
+    baseline: File | None = None,
+    config: File | None = None,
+    host: File | None = None,
+    verify: bool = False,
+    resources: bool = False,
+    **options: Unpack[Options],
+) -> Report:
+    """The gate: judges each input, which may be a folder too, and returns only if all pass."""
+    limits = [f"{name}={most}" for name, most in (budgets or {}).items()]
+    own = {"baseline": baseline, "config": config, "host": host, "verify": verify, "resources": resources}
+    with scratch() as folder:
+        words = ["check", *paths_of(inputs, folder), "--format=json", *flags({"budget": limits, **own})]
+        answer = call(words + option_flags(options), folder)
+    return Report(json.loads(answer.output.decode().replace(f"{folder}/", ""))["files"], answer.findings)
+
+
+def abi(
+    device: Input,
+    *,
+    host: Input | None = None,
+    functions: bool = False,
+    globals: bool = False,
+    **options: Unpack[Options],
+) -> Layouts:
+    """Where each kernel takes its parameters. With a host, as a triple or as IR, it returns only if that agrees."""
+    with scratch() as folder:
+        own = {"host": host and path_of(host, folder / "<host>"), "functions": functions, "globals": globals}
+        answer = call(["abi", *paths_of(device, folder), "--format=json", *flags(own), *option_flags(options)], folder)
+    return Layouts(json.loads(answer.output.decode().replace(f"{folder}/", "")), answer.findings)

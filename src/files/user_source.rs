@@ -1,0 +1,66 @@
+//! The user's own source files, which debug information names.
+//!
+//! IR from a pull request can name any file. So only a regular file under the working folder is ever read, once links
+//! are followed, and none that is hidden: `.git` and `.env` hold secrets.
+
+use std::path::{Component, Path, PathBuf};
+
+use crate::diagnostic::{Location, Position, UserPlace};
+
+/// A larger file is no source.
+const MOST_BYTES: u64 = 4 << 20;
+
+/// Without `.`, doubled slashes, and `..` after a name.
+pub(crate) fn tidy(path: &Path) -> PathBuf {
+    let mut tidied = PathBuf::new();
+    for part in path.components().filter(|part| *part != Component::CurDir) {
+        match (part, tidied.components().next_back()) {
+            (Component::ParentDir, Some(Component::Normal(_))) => _ = tidied.pop(),
+            _ => tidied.push(part),
+        }
+    }
+    tidied
+}
+
+fn is_below(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_)))
+}
+
+/// From the working folder, if it is under that. A module that was built in another checkout has its files here too.
+fn path_of(position: &Position, here: &Path) -> PathBuf {
+    let (own, whole) = (tidy(position.file.as_ref()), tidy(&Path::new(&position.directory).join(&position.file)));
+    match whole.strip_prefix(here) {
+        Ok(rest) if here.parent().is_some() => rest.to_owned(),
+        _ if whole.is_absolute() && !whole.exists() && is_below(&own) => own,
+        _ => whole,
+    }
+}
+
+fn line_of(path: &Path, line: u32, here: &Path) -> Option<String> {
+    let real = path.canonicalize().ok()?;
+    let is_shown = real.strip_prefix(here).ok()?.iter().all(|name| !name.as_encoded_bytes().starts_with(b"."));
+    real.metadata().ok().filter(|file| is_shown && file.is_file() && file.len() <= MOST_BYTES)?;
+    let bytes = std::fs::read(real).ok()?;
+    encoding_rs::UTF_8.decode(&bytes).0.lines().nth(line.checked_sub(1)? as usize).map(str::to_owned)
+}
+
+pub(crate) fn user_place(positions: &[Position]) -> Option<UserPlace> {
+    positions.first()?;
+    let here = std::env::current_dir().unwrap_or_else(|_| "/nowhere".into());
+    let paths: Vec<_> = positions.iter().map(|position| path_of(position, &here)).collect();
+    let is_here = |path: &PathBuf| is_below(path) && path.is_file();
+    let own = paths.iter().position(is_here).or_else(|| paths.iter().position(|path| is_below(path))).unwrap_or(0);
+    let location = |(path, position): (&PathBuf, &Position)| Location {
+        file: path.to_string_lossy().into_owned(),
+        line: position.line.max(1) as usize,
+        column: position.column.max(1) as usize,
+    };
+    let mut inside: Vec<_> = paths.iter().zip(positions).map(location).collect();
+    let (inlined_at, mut location) = (inside.split_off(own + 1), inside.pop()?);
+    let line = line_of(&paths[own], positions[own].line, &here).filter(|_| is_below(&paths[own]));
+    if let Some(line) = &line {
+        let start = if positions[own].column == 0 { line.len() - line.trim_start().len() } else { location.column - 1 };
+        location.column = line.get(..start).map_or(location.column, |before| before.chars().count() + 1);
+    }
+    Some(UserPlace { location, inside, inlined_at, line })
+}

@@ -35,6 +35,7 @@
 
 mod abi;
 mod api;
+mod cache;
 mod compile;
 mod diagnostic;
 mod dialect;

@@ -2,9 +2,10 @@
 
 mod support;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::process::Command;
 
-use support::{Scratch, ptxgen, run};
+use support::{Scratch, llvm_tool, ptxgen, run};
 
 /// What stands outside the bodies, as a set, and the lines of each body in their order. Numbers that count through the
 /// module are left out.
@@ -41,7 +42,7 @@ fn large(first_statement: &str) -> String {
 fn a_large_module_is_divided_and_verbosity_changes_nothing() {
     let scratch = Scratch::new();
     let input = scratch.write("k.ll", large("atomicrmw add ptr %p, i32 1 seq_cst"));
-    let verbose = run(ptxgen().arg(&input).args(["-O1", "-v"])).ends(0, "code generation in 2 pieces");
+    let verbose = run(ptxgen().arg(&input).args(["-O1", "-v"])).ends(0, " pieces: the module is large");
     assert!(!verbose.err.contains("another attempt") && verbose.err.contains("rewrite-atomic"), "{}", verbose.err);
     assert_eq!(verbose.out, run(ptxgen().arg(&input).args(["-O1", "-j1"])).succeeds());
 }
@@ -103,9 +104,75 @@ fn pieces_give_the_declarations_and_code_of_the_whole_under_any_number_of_cores(
 
 #[test]
 fn a_module_that_cannot_be_split_says_why() {
-    let input = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/target/debug-info.ll");
-    run(ptxgen().args([input, "--piece-size", "1", "-v"]))
-        .ends(0, "code generation in one piece: it has debug information");
+    let scratch = Scratch::new();
+    run(ptxgen()
+        .arg(scratch.write("k.ll", format!("module asm \"// x\"\n{ENTANGLED}")))
+        .args(["--piece-size=1", "-v"]))
+    .ends(0, "code generation in one piece: it has module assembly");
+}
+
+/// The kernel of `sources/described.c`, whole and in pieces, as PTX and as a cubin.
+fn described(scratch: &Scratch, flags: &str, level: &str) -> [(String, std::path::PathBuf); 2] {
+    scratch.write("described.c", include_str!("sources/described.c"));
+    let words = "described.c --target=nvptx64-nvidia-cuda -march=sm_80 --cuda-feature=+ptx78 -c -emit-llvm";
+    run(llvm_tool("clang").current_dir(scratch.path()).args(words.split(' ')).args(flags.split(' '))).succeeds();
+    ["--piece-size=9999", "--piece-size=1"].map(|size| {
+        let job = |words: &[&str]| {
+            run(ptxgen().current_dir(scratch.path()).args(words).args([
+                "described.bc",
+                size,
+                "-v",
+                "--debug-info",
+                level,
+            ]))
+        };
+        let (ran, cubin) = (job(&[]), scratch.path().join(size));
+        assert!(!ran.err.contains("one piece") && !ran.err.contains("another attempt"), "{}", ran.err);
+        assert!(job(&["run", "--arg=i32[]:3"]).succeeds().trim_end().ends_with("31"));
+        let mut ptxas = Command::new(support::ptxas("12.9"));
+        ptxas
+            .arg(scratch.write("k.ptx", &ran.out))
+            .args(["-arch=sm_80", if level == "full" { "-g" } else { "-lineinfo" }]);
+        run(ptxas.arg("-o").arg(&cubin)).succeeds();
+        (ran.succeeds(), cubin)
+    })
+}
+
+/// The distinct lines of a listing that have one of these words, without the numbers that count through the module.
+fn facts(listing: &str, words: &str) -> BTreeSet<String> {
+    let offsets = regex::Regex::new(r"0x[0-9a-f]+|\s+").expect("it is valid");
+    let lines = listing.lines().filter(|line| words.split(' ').any(|word| line.contains(word)));
+    lines.map(|line| offsets.replace_all(line, " ").into_owned()).collect()
+}
+
+#[test]
+fn line_tables_keep_their_files_in_pieces() {
+    let [whole, split] = described(&Scratch::new(), "-O1 -gline-tables-only", "lines").map(|(ptx, _)| {
+        let numbered = |directive: &str| {
+            let lines = support::code_lines(&ptx).into_iter().filter_map(|line| line.strip_prefix(directive));
+            lines.filter_map(|rest| rest.trim().split_once(' ')).collect::<Vec<_>>()
+        };
+        let files = BTreeMap::from_iter(numbered(".file"));
+        numbered(".loc\t").into_iter().map(|(file, place)| format!("{} {place}", files[file])).collect::<Vec<_>>()
+    });
+    assert!(whole.iter().any(|place| place.contains("other.h")) && whole == split, "{whole:?}\n{split:?}");
+}
+
+#[test]
+fn dwarf_describes_the_same_in_pieces() {
+    for flags in ["-O0 -g", "-O1 -g --cuda-noopt-device-debug"] {
+        let scratch = Scratch::new();
+        let [whole, split] = described(&scratch, flags, "full").map(|(ptx, cubin)| {
+            assert!(ptx.contains(", debug"));
+            let dump = run(llvm_tool("llvm-dwarfdump").arg("--debug-info").arg(&cubin)).succeeds();
+            let listing = run(Command::new(support::cuobjdump()).arg("-elf").arg(&cubin)).succeeds();
+            let counts =
+                ["DW_TAG_compile_unit", "DW_AT_location", "DW_AT_low_pc"].map(|word| dump.matches(word).count());
+            (facts(&dump, "_name _file _line DW_AT_type DW_AT_location _origin"), facts(&listing, "DW_AT_name"), counts)
+        });
+        assert!(whole.0.iter().any(|fact| fact.contains("other.h")) && whole.1.len() > 5);
+        assert_eq!(whole, split, "{flags}");
+    }
 }
 
 /// Symbols that a piece refers to only through metadata, a constant or another variable, and a callee that comes later.

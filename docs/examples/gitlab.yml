@@ -1,10 +1,15 @@
 ptx:
   image: python:3.12
   parallel: 2
+  variables:
+    PTXGEN_CACHE: .ptxgen-cache
+  cache:
+    key: ptxgen-$CI_NODE_INDEX
+    paths: [.ptxgen-cache]
+    when: always
   script:
-    # PTXGEN_ARCHIVE says where you keep the archive that scripts/release builds.
-    - curl -fsSL "$PTXGEN_ARCHIVE" | tar -xz -C /usr/local --strip-components=1
-    - pip install nvidia-cuda-nvcc-cu12
+    # PTXGEN_WHEEL says where you keep the wheel that scripts/wheel builds.
+    - pip install "ptxgen[nvidia] @ $PTXGEN_WHEEL"
     - make ir
     - ptxgen check build/ --arch sm_60,sm_90 --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" --format junit > ptxgen.xml
   artifacts:

@@ -81,6 +81,9 @@ pub(super) struct JobFlags {
     /// How many cores to use [default: all]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Keep results in this folder, and reuse those that still hold
+    #[arg(long, value_name = "DIR", env = "PTXGEN_CACHE", hide_env_values = true)]
+    cache: Option<OsString>,
     #[arg(long, hide = true)]
     piece_size: Option<NonZeroUsize>,
     /// Show the time of each stage
@@ -223,6 +226,7 @@ impl JobFlags {
         let mut options = self.tools.into_options();
         options.verbose = self.verbose;
         options.jobs = self.jobs;
+        options.cache = self.cache.filter(|folder| !folder.is_empty()).map(PathBuf::from);
         options.piece_size = self.piece_size;
         options.time = self.time;
         options.ptx_version = self.ptx_version;

@@ -14,6 +14,7 @@ pub(super) struct Context<'a> {
     pub(super) sources: &'a Sources,
     pub(super) settings: &'a Settings,
     pub(super) origins: Origins<'a>,
+    pub(super) is_probe: bool,
     report: &'a dyn Fn(Event),
     has_error: Cell<bool>,
 }
@@ -21,7 +22,8 @@ pub(super) struct Context<'a> {
 impl<'a> Context<'a> {
     pub(super) fn new(session: &'a Session, request: &'a Request<'_>, report: &'a dyn Fn(Event)) -> Self {
         let (sources, settings) = (&*request.sources, &request.settings);
-        Self { session, sources, settings, origins: Origins::new(sources), report, has_error: false.into() }
+        let (origins, is_probe) = (Origins::new(sources), request.probe.is_some());
+        Self { session, sources, settings, origins, is_probe, report, has_error: false.into() }
     }
 
     pub(super) fn send(&self, event: Event) {

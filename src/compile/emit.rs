@@ -23,10 +23,11 @@ pub(super) fn emit(
     let of_piece = |piece: &mut Module, origins: &Origins<'_>| {
         run_backend(piece, Schedule::InStages, (header, target), (settings, origins))
     };
-    let (text, findings) = parallel::in_pieces(llvm, context, module, is_final, of_piece).unwrap_or_else(|| {
-        let schedule = if settings.codegen.may_tune_passes() { Schedule::AsInLlc } else { Schedule::Lean };
-        run_backend(module, schedule, (header, target), (settings, &context.origins))
-    });
+    let (text, findings) =
+        parallel::in_pieces(llvm, context, module, (target, is_final), of_piece).unwrap_or_else(|| {
+            let schedule = if settings.codegen.may_tune_passes() { Schedule::AsInLlc } else { Schedule::Lean };
+            run_backend(module, schedule, (header, target), (settings, &context.origins))
+        });
     context.report_remarks(Rule::LlvmMessage)?;
     context.enter(Stage::Rewrite);
     context.lint(findings);
@@ -40,6 +41,10 @@ fn run_backend(
     (settings, origins): (&Settings, &Origins<'_>),
 ) -> (Vec<u8>, Vec<Diagnostic>) {
     let machine = header.machine(&settings.codegen, target);
+    // With DWARF, comments would be four fifths of the text.
+    if module.has_debug_sections() && !settings.codegen.llvm_arguments.iter().any(|each| each.contains("asm-verbose")) {
+        machine.write_no_comments();
+    }
     // Plain LLVM fails on these, and `--strict` is to say so.
     if !settings.rules.strict {
         machine.expand_unselectable(module);

@@ -140,6 +140,11 @@ impl Sources {
         Self(self.0[..file.0 as usize].to_vec())
     }
 
+    /// Drops this file and those after it.
+    pub(crate) fn truncate(&mut self, file: FileId) {
+        self.0.truncate(file.0 as usize);
+    }
+
     /// What [`Self::add`] will return next.
     pub(crate) fn next_file(&self) -> FileId {
         FileId(self.0.len() as u32)

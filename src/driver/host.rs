@@ -38,7 +38,7 @@ impl HostSide {
         Ok(Self { sources, is_module, facts: attempt.host, faults, allowed })
     }
 
-    fn source(&self) -> &Source {
+    pub(crate) fn source(&self) -> &Source {
         self.sources.get(FileId(0))
     }
 

@@ -27,6 +27,7 @@ pub(crate) use attempt::serve_if_worker;
 pub(crate) use check::{check, check_linked};
 pub(crate) use host::HostSide;
 pub use layouts::{Layouts, layouts};
+pub(crate) use outcome::Findings;
 pub use outcome::{Outcome, Status};
 pub(crate) use run::run;
 pub use run::{Execution, room_for_buffers, run_observed};
@@ -34,6 +35,7 @@ pub use verify::{Agreement, KernelVerdict, Verification, verify};
 
 use crate::abi::Interface;
 use crate::abi::facts::Device;
+use crate::cache;
 use crate::compile::{Request, Target, Task};
 use crate::diagnostic::text::list;
 use crate::diagnostic::{Diagnostic, FileId, Source, Sources};
@@ -73,6 +75,7 @@ pub fn upgrade(input: Input, options: &Options) -> Result<Outcome, Failure> {
 impl Driver {
     pub(crate) fn new(options: &Options) -> Result<Self, Failure> {
         check_ptxas_arguments(&options.ptxas_arguments)?;
+        options.cache.as_deref().map(cache::prepare).transpose()?;
         let ptxas = Ptxas::find(&options.ptxas)?;
         if ptxas.is_none() && options.emit == Emit::Cubin {
             return Err(Error::NoPtxas.into());

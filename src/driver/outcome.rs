@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::abi::Interface;
 use crate::diagnostic::{self, Diagnostic, FileId, Location, Position, Rule, Sources};
 use crate::files::user_place;
@@ -48,7 +50,33 @@ pub struct Outcome {
     _worker: Option<Child>,
 }
 
+/// What it takes to show the findings of an outcome again.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Findings {
+    pub(crate) diagnostics: Vec<Diagnostic>,
+    sources: Sources,
+    gpu: Option<Gpu>,
+    symbols: BTreeMap<String, Position>,
+}
+
+impl From<Findings> for Outcome {
+    fn from(Findings { diagnostics, sources, gpu, symbols }: Findings) -> Self {
+        Self { diagnostics, sources, gpu, symbols, ..Self::default() }
+    }
+}
+
 impl Outcome {
+    /// PTX that was generated is dropped unless a finding points into it.
+    pub(crate) fn into_findings(self) -> Findings {
+        let Self { diagnostics, mut sources, gpu, symbols, ptx, .. } = self;
+        let mut spans =
+            diagnostics.iter().flat_map(|each| each.span.iter().chain(each.labels.iter().map(|(span, _)| span)));
+        if ptx != FileId(0) && spans.all(|span| span.file < ptx) {
+            sources.truncate(ptx);
+        }
+        Findings { diagnostics, sources, gpu, symbols }
+    }
+
     pub(super) fn new(output: Option<Vec<u8>>, diagnostics: Vec<Diagnostic>, sources: Sources) -> Self {
         let output = output.filter(|_| !diagnostics.iter().any(Diagnostic::is_error));
         Self { output, diagnostics, sources, ..Self::default() }

@@ -28,6 +28,8 @@ struct History {
     versions: VersionSearch,
     /// The attempt whose fault has been probed. There is only one such in a job.
     faulty: Option<Attempt>,
+    /// Whether to try without debug information if the module fails in one piece too.
+    suspects_debug_info: bool,
 }
 
 /// Returns the attempt to report.
@@ -76,6 +78,9 @@ impl History {
             Continue((version, why)) => return Ok(Continue(Retry::Version(version, why))),
             Break(best) => best.assemble(driver, &request.sources)?,
         };
+        if std::mem::take(&mut self.suspects_debug_info) && best.lacks_place(request.sources.next_file()) {
+            return Ok(Continue(Retry::WithoutDebugInfo));
+        }
         Ok(match best.target.filter(|_| self.faulty.is_none() && best.lacks_place(request.sources.next_file())) {
             Some(target) => {
                 self.faulty = Some(best);
@@ -90,8 +95,11 @@ impl History {
         let mut probe = probe.assemble(driver, sources)?;
         let compiles = probe.product.take().is_some() && !probe.lacks_place(sources.next_file());
         match (&probe.ptx, probe.target) {
+            _ if compiles && faulty.was_divided => {
+                self.suspects_debug_info = probe.has_debug_info;
+                return Ok(Continue(Retry::InOnePiece));
+            }
             _ if compiles && probe.has_debug_info => return Ok(Continue(Retry::WithoutDebugInfo)),
-            _ if compiles && faulty.was_divided => return Ok(Continue(Retry::InOnePiece)),
             (_, Some(target)) if probe.failed_in.is_some() => {
                 probe.diagnostics = narrow::run(driver, request, target, &probe)?
             }

@@ -69,11 +69,14 @@ impl std::str::FromStr for Resource {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Kernel {
     pub(super) name: String,
     pub(super) span: Option<Span>,
     /// Those that are known.
     pub(super) resources: BTreeMap<Resource, u64>,
+    /// Its layout, if that was asked for.
+    pub(super) parameters: Vec<String>,
     recursive: Option<String>,
 }
 
@@ -89,8 +92,8 @@ pub(super) fn need_tools(budgets: &BTreeMap<Resource, u64>, has_ptxas: bool) -> 
 
 pub(super) fn kernels(outcome: &Outcome) -> Vec<Kernel> {
     let usage: FxHashMap<_, _> = outcome.usage.iter().map(|each| (&each.kernel, each)).collect();
-    let spans: FxHashMap<_, _> =
-        outcome.interface.iter().flat_map(|each| &each.kernels).map(|each| (&each.name, each.span)).collect();
+    let layouts: FxHashMap<_, _> =
+        outcome.interface.iter().flat_map(|each| &each.kernels).map(|each| (&each.name, each)).collect();
     let locator = Locator::new(&outcome.sources);
     let kernel = |own: &crate::ptx::Resources| {
         let mut resources = BTreeMap::from([
@@ -102,10 +105,12 @@ pub(super) fn kernels(outcome: &Outcome) -> Vec<Kernel> {
             resources.extend([(Resource::Registers, usage.registers), (Resource::Spills, usage.spills)]);
             resources.extend(own.recursive.is_none().then_some((Resource::Stack, usage.stack)));
         }
+        let layout = layouts.get(&own.kernel);
         let in_ir = || locator.symbol_named(own.kernel.as_bytes());
         let span =
-            if outcome.ptx.0 == 0 { Some(own.span) } else { spans.get(&own.kernel).copied().flatten().or_else(in_ir) };
-        Kernel { name: own.kernel.clone(), span, resources, recursive: own.recursive.clone() }
+            if outcome.ptx.0 == 0 { Some(own.span) } else { layout.and_then(|layout| layout.span).or_else(in_ir) };
+        let parameters = layout.map(|layout| layout.outline()).unwrap_or_default();
+        Kernel { name: own.kernel.clone(), span, resources, parameters, recursive: own.recursive.clone() }
     };
     outcome.resources.iter().map(kernel).collect()
 }

@@ -4,6 +4,7 @@
 
 mod baseline;
 mod budget;
+mod cached;
 mod config;
 mod files;
 mod layer;
@@ -17,6 +18,7 @@ pub use budget::Resource;
 pub use files::Shard;
 pub use layer::{Layer, Level};
 
+use crate::cache::Cache;
 use crate::driver::{self, Driver, HostSide};
 use crate::error::Failure;
 use crate::files::Input;
@@ -100,13 +102,13 @@ pub fn run(
         runs.extend(layer.gpus().into_iter().map(|gpu| (index, gpu)));
     }
 
-    let cores = tools.settings.limits.cores;
+    let (cores, cache) = (tools.settings.limits.cores, cached::open(&request.options, &tools));
     let work = |number: usize| {
         let (file, layer, mut driver) = (&files[runs[number].0], layer(&files[runs[number].0]), tools.clone());
         let jobs = (cores / runs.len().min(cores)).try_into().ok();
         driver.settings = Settings::new(&Options { jobs, ..layer.options(runs[number].1, &request.options) });
         let host = layer.host.as_ref().map(|name| &hosts[name]);
-        Job { file, request, layer: &layer, driver, host, baseline: baseline.as_ref() }.run()
+        Job { file, request, layer: &layer, driver, host, baseline: baseline.as_ref(), cache: cache.as_ref() }.run()
     };
     // The kernels of the files of each host, until one of those fails to show its own.
     let mut kernels: BTreeMap<_, _> =
@@ -136,6 +138,7 @@ pub fn run(
         let is_last = runs.get(number + 1).is_none_or(|next| next.0 != runs[number].0);
         if is_last { report(FileReport::new(file.name(), std::mem::take(&mut done))) } else { Ok(()) }
     })?;
+    cache.inspect(Cache::trim);
     for (name, host) in hosts {
         let options = config.for_file(&name, &request.flags).options(None, &request.options);
         let outcome = host.outcome(kernels[&name].as_ref()).levelled(&Settings::new(&options).rules);

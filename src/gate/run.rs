@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::Request;
 use super::baseline::{Baseline, KernelRecord, Record, can_be_known, gpu_key, identity};
 use super::budget;
+use super::cached::{self, Examined};
 use super::files::File;
 use super::layer::Layer;
+use crate::cache::Cache;
 use crate::compile::Task;
 use crate::diagnostic::{Diagnostic, Quota};
 use crate::dialect::Locator;
@@ -25,6 +27,7 @@ pub(super) struct Job<'a> {
     pub(super) driver: Driver,
     pub(super) host: Option<&'a HostSide>,
     pub(super) baseline: Option<&'a Baseline>,
+    pub(super) cache: Option<&'a Cache>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,17 +62,17 @@ impl Job<'_> {
     fn judge(&self) -> Result<Ran, Failure> {
         let (rules, arch, path) = (&self.driver.settings.rules, self.driver.settings.codegen.arch, &self.file.path);
         let task = if self.host.is_some() || self.baseline.is_some() { Task::Describe } else { Task::Compile };
-        let mut outcome = self.driver.examine(self.file.read()?, &task, self.host)?;
-        let (kernels, has_failed) = (budget::kernels(&outcome), outcome.diagnostics.iter().any(|each| each.is_error()));
+        let Examined { findings, kernels, kernel_names } =
+            cached::examine(self.cache, &self.driver, self.file.read()?, (&task, self.host))?;
+        let mut outcome = Outcome::from(findings);
+        let has_failed = outcome.diagnostics.iter().any(|each| each.is_error());
         let mut found: Vec<_> =
             kernels.iter().flat_map(|kernel| budget::judge(kernel, &self.layer.budgets, has_failed)).collect();
 
         let ptxas = self.driver.ptxas.as_ref().map(|ptxas| ptxas.release());
         let mut today = Record { ptxas: ptxas.clone(), ..Record::default() };
-        let mut layouts: std::collections::BTreeMap<_, _> =
-            outcome.interface.iter().flat_map(|each| &each.kernels).map(|each| (&each.name, each.outline())).collect();
         for kernel in kernels.iter().filter(|_| self.baseline.is_some()) {
-            let parameters = layouts.remove(&kernel.name).unwrap_or_default();
+            let parameters = kernel.parameters.clone();
             today.kernels.insert(kernel.name.clone(), KernelRecord { parameters, resources: kernel.resources.clone() });
         }
         let stored = self.baseline.and_then(|baseline| baseline.record(path, arch));
@@ -80,7 +83,7 @@ impl Job<'_> {
             found.into_iter().map(|finding| rules.lowered.apply(locator.name_inputs(finding))).collect();
         outcome.diagnostics.extend(found);
 
-        let kernel_names = outcome.kernel_names().filter(|_| self.host.is_some()).map(Iterator::collect);
+        let kernel_names = kernel_names.filter(|_| self.host.is_some());
         let mut ran = conclude(outcome.levelled(rules), path, arch, self.baseline, self.request);
         ran.record = ran.record.map(|(gpu, record)| (gpu, Record { findings: record.findings, ..today }));
         let listed = kernels.into_iter().filter(|_| self.request.resources);

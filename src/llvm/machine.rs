@@ -77,6 +77,10 @@ impl Machine {
         unsafe { ffi::ptxgen_optimise(self.inner.as_mut_ptr(), module.raw(), level, vectorises_loops) }
     }
 
+    pub(crate) fn write_no_comments(&self) {
+        self.inner.set_asm_verbosity(false);
+    }
+
     /// Has the legaliser expand the operations that the backend calls legal and has no instruction for.
     pub(crate) fn expand_unselectable(&self, module: &Module) {
         if let Some(any) = module.functions().next() {

@@ -38,7 +38,7 @@ pub(crate) use llvm_sys::{
 };
 pub(crate) use machine::{Machine, Pass, Schedule};
 pub(crate) use module::Module;
-pub(crate) use pieces::{Cutter, KEEPER, Role};
+pub(crate) use pieces::{Cutter, KEEPER, Piece, Role};
 pub(crate) use read::{Definition, Positions, SHELTER, bitcode_producer};
 pub(crate) use session::{Llvm, Remark, Session, version};
 pub(crate) use types::{Layout, Type, TypeKind};

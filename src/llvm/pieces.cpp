@@ -6,8 +6,11 @@
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
+
+#include <deque>
 
 namespace {
 
@@ -37,6 +40,43 @@ void move_to(Module &module, GlobalObject *symbol) {
     module.insertGlobalVariable(cast<GlobalVariable>(symbol));
 }
 
+// While this lives, a compile unit lists only what one piece is to describe: the variables that it writes and, in the
+// first piece, all that belongs to no symbol.
+class Listing {
+  DICompileUnit *unit;
+  DIGlobalVariableExpressionArray variables = unit->getGlobalVariables();
+  DICompositeTypeArray enums = unit->getEnumTypes();
+  MDTuple *retained = unit->getRetainedTypes().get();
+  DIImportedEntityArray imports = unit->getImportedEntities();
+  DIMacroNodeArray macros = unit->getMacros();
+
+public:
+  // `owners` has the position of each variable's symbol.
+  Listing(DICompileUnit *unit, const DenseMap<const MDNode *, size_t> &owners, const Role *roles, bool is_first)
+      : unit(unit) {
+    bool is_full = unit->getEmissionKind() == DICompileUnit::FullDebug;
+    SmallVector<Metadata *> own;
+    for (DIGlobalVariableExpression *each : variables)
+      if (auto owner = owners.find(each); is_full && (owner == owners.end() ? is_first : is_kept(roles[owner->second])))
+        own.push_back(each);
+    unit->replaceGlobalVariables(MDTuple::get(unit->getContext(), own));
+    if (is_first && is_full)
+      return;
+    unit->replaceEnumTypes(nullptr);
+    unit->replaceRetainedTypes(nullptr);
+    unit->replaceImportedEntities(nullptr);
+    unit->replaceMacros(nullptr);
+  }
+
+  ~Listing() {
+    unit->replaceGlobalVariables(variables);
+    unit->replaceEnumTypes(enums);
+    unit->replaceRetainedTypes(retained);
+    unit->replaceImportedEntities(imports);
+    unit->replaceMacros(macros);
+  }
+};
+
 } // namespace
 
 // A module's variables and then its functions, in the order that they had at first.
@@ -46,10 +86,16 @@ struct Cutter {
   DenseMap<const Constant *, size_t> position;
   // Any piece may have metadata that names these, and bitcode cannot refer to what it lacks.
   std::vector<GlobalObject *> in_metadata;
+  // The position of the variable that each node of debug information describes.
+  DenseMap<const MDNode *, size_t> described;
 
   explicit Cutter(Module &module) : module(module) {
     for (GlobalObject &symbol : concat<GlobalObject>(module.globals(), module.functions())) {
       position[&symbol] = symbols.size();
+      SmallVector<MDNode *> nodes;
+      symbol.getMetadata(LLVMContext::MD_dbg, nodes);
+      for (const MDNode *node : nodes)
+        described[node] = symbols.size();
       symbols.push_back(&symbol);
       if (is_in_metadata(&symbol))
         in_metadata.push_back(&symbol);
@@ -102,8 +148,7 @@ void ptxgen_cutter_dispose(Cutter *cutter) {
 // passes visit them. `roles` has one for each symbol, and `piece_roles` gets those of the symbols that were written.
 void ptxgen_write_piece(const Cutter *cutter, const Role *roles, Sink bitcode, Sink piece_roles) {
   Module &whole = cutter->module;
-  Module piece(whole.getModuleIdentifier(), whole.getContext());
-  piece.setSourceFileName(whole.getSourceFileName());
+  Module piece("", whole.getContext());
   piece.setTargetTriple(whole.getTargetTriple());
   piece.setDataLayout(whole.getDataLayout());
   for (const NamedMDNode &list : whole.named_metadata())
@@ -111,6 +156,12 @@ void ptxgen_write_piece(const Cutter *cutter, const Role *roles, Sink bitcode, S
       piece.getOrInsertNamedMetadata(list.getName())->addOperand(const_cast<MDNode *>(node));
 
   std::vector<size_t> needed = cutter->needed(roles);
+  auto has_code = [&](size_t index) {
+    return is_kept(roles[index]) && isa<Function>(cutter->symbols[index]) && !cutter->symbols[index]->isDeclaration();
+  };
+  std::deque<Listing> listings;
+  for (DICompileUnit *unit : whole.debug_compile_units())
+    listings.emplace_back(unit, cutter->described, roles, none_of(needed, has_code));
   // Each function that the piece merely declares, and the one that holds its body meanwhile.
   std::vector<std::pair<Function *, Function *>> emptied;
   for (size_t index : needed) {
@@ -120,6 +171,8 @@ void ptxgen_write_piece(const Cutter *cutter, const Role *roles, Sink bitcode, S
     if (function && !function->empty() && !is_kept(roles[index])) {
       Function *holder = Function::Create(function->getFunctionType(), GlobalValue::InternalLinkage, "", whole);
       holder->splice(holder->end(), function);
+      holder->setSubprogram(function->getSubprogram());
+      function->setSubprogram(nullptr);
       emptied.emplace_back(function, holder);
     }
   }
@@ -128,6 +181,7 @@ void ptxgen_write_piece(const Cutter *cutter, const Role *roles, Sink bitcode, S
 
   for (auto [function, holder] : emptied) {
     function->splice(function->end(), holder);
+    function->setSubprogram(holder->getSubprogram());
     holder->eraseFromParent();
   }
   for (size_t index : needed)

@@ -30,6 +30,13 @@ pub(crate) struct Piece {
     roles: Vec<u8>,
 }
 
+impl Piece {
+    /// All that it consists of.
+    pub(crate) fn contents(&self) -> [&[u8]; 2] {
+        [&self.bitcode, &self.roles]
+    }
+}
+
 /// Cuts pieces from a module, which is as it was once this is dropped.
 pub(crate) struct Cutter<'m> {
     raw: *mut c_void,

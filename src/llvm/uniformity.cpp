@@ -10,8 +10,8 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/PassInstrumentation.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
+#include "llvm/Transforms/Utils/ValueMapper.h"
 
 namespace {
 
@@ -99,6 +99,28 @@ DenseMap<BasicBlock *, Instruction *> under_divergence(Function &function) {
   return branches;
 }
 
+// `CloneFunction` would copy the debug information too, which takes far longer than the analysis.
+Function *bare_copy(Function &function) {
+  Function *copy = Function::Create(function.getFunctionType(), GlobalValue::InternalLinkage, "", function.getParent());
+  ValueToValueMapTy map;
+  for (auto [own, copied] : zip(function.args(), copy->args()))
+    map[&own] = &copied;
+  for (BasicBlock &block : function) {
+    BasicBlock *twin = BasicBlock::Create(function.getContext(), "", copy);
+    map[&block] = twin;
+    for (Instruction &each : block) {
+      Instruction *cloned = each.clone();
+      cloned->setDebugLoc({});
+      cloned->insertInto(twin, twin->end());
+      map[&each] = cloned;
+    }
+  }
+  ValueMapper mapper(map, RF_NoModuleLevelChanges);
+  for (Instruction &each : instructions(copy))
+    mapper.remapInstruction(each);
+  return copy;
+}
+
 } // namespace
 
 // Writes the address of each such barrier, and then that of its branch.
@@ -113,8 +135,7 @@ extern "C" void ptxgen_divergent_barriers(Function *function, Sink out) {
     return found;
   };
   // In unoptimised code the index goes through memory, so a copy is analysed that has it in registers.
-  ValueToValueMapTy map;
-  Function *copy = variables(function).empty() ? function : CloneFunction(function, map);
+  Function *copy = variables(function).empty() ? function : bare_copy(*function);
   {
     DominatorTree dominators(*copy);
     PromoteMemToReg(variables(copy), dominators);

@@ -128,6 +128,7 @@ impl Round {
         const BEFORE_SELECTION: &[Rewrite] = &[
             masked::of_constant_masks,
             vector::pack_stored_bits,
+            vector::unpack_odd_lanes,
             copy::run,
             load_order::drop_invariance,
             atomic::reach_the_system,

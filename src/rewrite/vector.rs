@@ -104,6 +104,23 @@ pub(super) fn pack_stored_bits(rewriter: &Rewriter<'_, '_>) {
     }
 }
 
+/// Instruction selection casts through a stack slot, and loads from it as many lanes as the next power of two.
+pub(super) fn unpack_odd_lanes(rewriter: &Rewriter<'_, '_>) {
+    for cast in rewriter.survey.with(&[O::LLVMBitCast]) {
+        let (editor, ty) = (&rewriter.editor, cast.ty());
+        let Some((lanes, bits)) = ty.lanes().zip(ty.scalar().integer_bits()) else { continue };
+        if !lanes.is_power_of_two() && !bits.is_power_of_two() {
+            let fault = || format!("LLVM reads past a stack slot to make a `{ty}`");
+            rewriter.announce(Rule::RewriteVector, cast, fault, "shift each lane out of its place");
+            let number = editor.cast(cast, "bitcast", cast.operand(0), editor.integer(lanes * bits));
+            let lane = |index| format!("%low = lshr %A %a, {}\n%r = trunc %A %low to %R", index * bits);
+            cast.replace_with(
+                editor.vector(cast, ty, |index| editor.compute(cast, ty.scalar(), &[number], &lane(index))),
+            );
+        }
+    }
+}
+
 fn announce_cast<'m>(rewriter: &Rewriter<'_, 'm>, at: Instruction<'m>) {
     let fault =
         || "LLVM folds a cast between vectors wrongly unless the lanes of one divide those of the other".to_owned();

@@ -24,6 +24,7 @@ pub(crate) struct Settings {
     pub(crate) codegen: Codegen,
     pub(crate) rules: Rules,
     pub(crate) limits: Limits,
+    pub(crate) cache: Option<PathBuf>,
     /// If each compilation is to be verified.
     pub(crate) verify: Option<Effort>,
 }
@@ -137,7 +138,13 @@ impl Settings {
         };
         let cores = options.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let limits = Limits { time: options.time_limit, memory: options.memory_limit, cores };
-        Self { codegen, rules, limits, verify: options.verify.then(|| Effort::of(options)) }
+        Self {
+            codegen,
+            rules,
+            limits,
+            cache: options.cache.clone(),
+            verify: options.verify.then(|| Effort::of(options)),
+        }
     }
 }
 

@@ -78,6 +78,8 @@ pub struct Options {
     pub externals: Vec<String>,
     /// How many cores may work at once. By default all. The output does not depend on it.
     pub jobs: Option<NonZeroUsize>,
+    /// A folder that keeps the PTX of the pieces of large modules for later jobs. The output does not depend on it.
+    pub cache: Option<PathBuf>,
     /// Generates code in pieces of this many instructions, however small the module. It is for testing the pieces.
     #[doc(hidden)]
     pub piece_size: Option<NonZeroUsize>,

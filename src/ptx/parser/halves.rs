@@ -13,9 +13,12 @@ impl<'a> Parser<'a, '_> {
     /// Reads all items, or those up to some point that is between two.
     pub(super) fn items_in_halves(&mut self) {
         let text = self.module.text;
-        let Some(end_of_body) = memmem::find(&text.as_bytes()[text.len() / 2..], b"\n}") else { return };
+        // DWARF sections after the last body may be more than half of the text.
+        let (first, second) = text.as_bytes().split_at(text.len() / 2);
+        let later = memmem::find(second, b"\n}").map(|at| first.len() + at);
+        let Some(end_of_body) = later.or_else(|| memmem::rfind(first, b"\n}")) else { return };
         let mut findings = self.findings.empty();
-        let mut second = Parser::new(text, (text.len() / 2 + end_of_body + 2) as u32, &mut findings);
+        let mut second = Parser::new(text, (end_of_body + 2) as u32, &mut findings);
         let middle = second.token.at.start;
         thread::both(|| self.items_before(middle), || second.items_before(u32::MAX));
         // An odd name of the first half changes how its uses are read.

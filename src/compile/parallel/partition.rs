@@ -1,29 +1,26 @@
-//! Generating the code of a large module in pieces, on all cores.
+//! Which piece each symbol goes to.
 //!
 //! Each piece is a run of functions. It sees the others as declarations that keep their linkage, and whether their
 //! address is taken, since the alignment of their parameters depends on both. It sees every variable that it uses with
 //! its initial value. A shared variable that one function uses goes with that function, as the backend moves it there;
-//! the first piece has no function, and writes all other variables. The pieces depend on the module alone.
-
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+//! the first piece has no function, and writes all other variables.
+//!
+//! Whether a piece ends after a function depends only on that function's name and size, so an edit moves no boundary
+//! elsewhere.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::context::Context;
-use super::protocol::Event;
-use crate::diagnostic::{Diagnostic, Quota};
-use crate::ir::Origins;
-use crate::llvm::{Cutter, KEEPER, Llvm, Module, Role, Session};
-use crate::ptx;
+use crate::compile::context::Context;
+use crate::llvm::{Module, Role};
 use crate::settings::Pieces;
-use crate::sys::thread;
 use crate::target::space;
 
-/// The instructions of a piece. With fewer, starting it costs more than a few hundredths of its time.
+/// The instructions of a piece, on average. With fewer, starting it costs more than a few hundredths of its time.
 const PIECE_SIZE: usize = 3000;
-/// Each piece may hold any of the variables, so their number is bounded.
-const MOST_PIECES: usize = 64;
+/// Under full debug information each piece describes anew the types that it uses.
+const DESCRIBED_PIECE_SIZE: usize = 16_000;
+/// Each piece may hold any of the variables, so past about this number their size doubles.
+const MOST_PIECES: usize = 256;
 
 /// What becomes of a symbol.
 #[derive(Clone, Copy)]
@@ -37,60 +34,10 @@ enum Owner {
     All,
 }
 
-struct Partition {
+pub(super) struct Partition {
     owners: Vec<Owner>,
-    pieces: usize,
-}
-
-/// The PTX of a module, and the findings of the rewrites within the backend.
-type Emitted = (Vec<u8>, Vec<Diagnostic>);
-
-/// `None` if the module is not divided, if LLVM has a remark on a piece, or if two pieces disagree. The module is then
-/// fit to be compiled whole, but for the names of its local symbols.
-pub(super) fn in_pieces(
-    llvm: &Llvm,
-    context: &Context<'_>,
-    module: &mut Module,
-    is_final: bool,
-    emit: impl Fn(&mut Module, &Origins<'_>) -> Emitted + Sync,
-) -> Option<Emitted> {
-    let partition = Partition::new(context, module, is_final)?;
-    let (mut cutter, count, sources, llvm) = (Cutter::new(module)?, partition.pieces, context.sources, llvm.shared());
-    context.chose(format_args!("code generation in {} pieces", count - 1), "the module is large");
-    context.send(Event::Divided);
-    let (cut, next): (Vec<_>, _) = ((0..count).map(|_| OnceLock::new()).collect(), AtomicUsize::new(0));
-    let take_turns = |session: &Session| {
-        session.stop_naming_values();
-        let origins = Origins::new(sources);
-        let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&piece| piece < count);
-        let of_piece = |piece: usize| {
-            let (text, findings) = emit(&mut session.read_piece(cut[piece].wait())?, &origins);
-            Some((piece, (ptx::Piece::new(text).filter(|_| session.take_remarks().is_empty())?, findings)))
-        };
-        turns.map(of_piece).collect::<Option<Vec<_>>>()
-    };
-    let done = std::thread::scope(|scope| {
-        let work = || llvm.with_session(take_turns);
-        let cores = context.settings.limits.cores.min(count);
-        let threads: Vec<_> = (1..cores).filter_map(|_| thread::start_beside(scope, work).ok()).collect();
-        for (piece, slot) in cut.iter().enumerate() {
-            slot.get_or_init(|| cutter.cut(&partition.roles(piece)));
-        }
-        let theirs = threads.into_iter().map(|thread| thread.join().ok()?);
-        std::iter::once(work()).chain(theirs).collect::<Option<Vec<_>>>()
-    });
-    let joined = done.and_then(|done| {
-        let (mut done, mut findings) =
-            (Vec::from_iter(done.into_iter().flatten()), Quota::new(context.settings.rules.most_findings));
-        done.sort_by_key(|&(piece, _)| piece);
-        let (texts, found): (Vec<_>, Vec<_>) = done.into_iter().map(|(_, piece)| piece).unzip();
-        findings.extend(found.into_iter().flatten());
-        Some((ptx::join(texts, KEEPER)?, findings.finish()))
-    });
-    if joined.is_none() {
-        context.chose("code generation in one piece", "LLVM has a remark on one of several, or two of them disagree");
-    }
-    joined
+    /// The instructions of each piece.
+    pub(super) sizes: Vec<usize>,
 }
 
 /// What the backend numbers or gathers across the whole module.
@@ -99,7 +46,7 @@ fn obstacle(context: &Context<'_>, module: &Module, is_final: bool) -> Option<&'
         module.variables().any(|each| matches!(each.name().as_str(), "llvm.global_ctors" | "llvm.global_dtors"));
     let has_variadic = module.functions().any(|each| !each.is_declaration() && each.value_type().signature().2);
     [
-        (module.has_debug_info(), "it has debug information"),
+        (context.is_probe, "it is a probe"),
         (module.has_assembly(), "it has module assembly"),
         (module.aliases().next().is_some(), "it has aliases"),
         (has_constructors, "it has constructors"),
@@ -112,30 +59,31 @@ fn obstacle(context: &Context<'_>, module: &Module, is_final: bool) -> Option<&'
 }
 
 impl Partition {
-    fn new(context: &Context<'_>, module: &Module, is_final: bool) -> Option<Self> {
+    pub(super) fn new(context: &Context<'_>, module: &Module, is_final: bool) -> Option<Self> {
         let sizes: Vec<_> =
             module.functions().map(|each| (each, each.instructions().count())).filter(|&(_, size)| size != 0).collect();
         let total: usize = sizes.iter().map(|(_, size)| size).sum();
         // Carrying a function to its piece takes about a tenth of the time of compiling it.
         let beside_largest = total - sizes.iter().map(|&(_, size)| size).max()?;
+        let usual = if module.has_debug_sections() { DESCRIBED_PIECE_SIZE } else { PIECE_SIZE };
         let size = match context.settings.codegen.pieces {
-            Pieces::IfLarge if total >= 2 * PIECE_SIZE && beside_largest >= total / 5 => PIECE_SIZE,
+            Pieces::IfLarge if total >= 2 * usual && beside_largest >= total / 5 => usual,
             Pieces::OfSize(size) => size.get(),
             _ => return None,
         };
-        let size = size.max(total.div_ceil(MOST_PIECES));
+        let size = size * total.div_ceil(size * MOST_PIECES).next_power_of_two();
         if let Some(why) = obstacle(context, module, is_final) {
             context.chose("code generation in one piece", why);
             return None;
         }
 
-        let (mut piece_of, mut pieces, mut room) = (FxHashMap::default(), 1, 0_usize);
-        for (function, instructions) in sizes {
-            if room == 0 {
-                (pieces, room) = (pieces + 1, size);
-            }
-            room = room.saturating_sub(instructions);
-            piece_of.insert(*function, pieces - 1);
+        let (functions, mut piece_of, mut sizes, mut has_ended) = (sizes, FxHashMap::default(), vec![0], true);
+        for (function, instructions) in functions {
+            sizes.extend(has_ended.then_some(0));
+            let piece = sizes.len() - 1;
+            sizes[piece] += instructions;
+            piece_of.insert(*function, piece);
+            has_ended = draw(&function.name_bytes()) % size < instructions;
         }
         let owners = module.symbols().map(|symbol| match (piece_of.get(&symbol), symbol.as_function()) {
             (Some(&piece), Some(function)) => Owner::Function(piece, symbol.is_local() && function.has_address_taken()),
@@ -148,10 +96,10 @@ impl Partition {
         });
         let owners = owners.collect();
         name_locals(module);
-        Some(Self { owners, pieces })
+        Some(Self { owners, sizes })
     }
 
-    fn roles(&self, piece: usize) -> Vec<Role> {
+    pub(super) fn roles(&self, piece: usize) -> Vec<Role> {
         let role = |owner: &Owner| match *owner {
             Owner::Function(own, false) if own == piece => Role::Kept,
             Owner::Function(own, true) if own == piece => Role::KeptTaken,
@@ -180,4 +128,9 @@ fn name_locals(module: &Module) {
             symbol.set_name(&name);
         }
     }
+}
+
+/// A number that looks random, and is always the same for a name.
+fn draw(name: &[u8]) -> usize {
+    u32::from_le_bytes(blake3::hash(name).as_bytes().as_chunks().0[0]) as usize
 }

@@ -1,0 +1,67 @@
+//! The cache around the gate's job. It keeps what the compiler and ptxas have said of a file.
+//!
+//! Budgets, the baseline and the user's source files come in afterwards, so they are no part of the key.
+
+use serde::{Deserialize, Serialize};
+
+use super::budget::{self, Kernel};
+use crate::cache::{self, Cache};
+use crate::compile::Task;
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::driver::{Driver, Findings, HostSide};
+use crate::error::Failure;
+use crate::files::Input;
+use crate::settings::{Options, Settings};
+use crate::toolchain::Libdevice;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Examined {
+    pub(super) findings: Findings,
+    pub(super) kernels: Vec<Kernel>,
+    /// If the file shows them.
+    pub(super) kernel_names: Option<Vec<String>>,
+}
+
+/// `None` without a folder, and where a result depends on more than a key can hold: on the clock, on another llc, or
+/// on files that an option for LLVM may name.
+pub(super) fn open(options: &Options, tools: &Driver) -> Option<Cache> {
+    let is_closed = options.llc.is_none() && !options.time && !tools.settings.codegen.may_tune_passes();
+    let folder = options.cache.as_ref().filter(|_| is_closed)?;
+    let libdevice = Libdevice::find(options).ok().flatten();
+    let libdevice = libdevice.as_ref().map(|each| (each.path(), each.origin(), cache::identity(each.path())));
+    let ptxas = tools.ptxas.as_ref().map(|each| {
+        let contents = which::which(each.path()).ok().and_then(|path| cache::identity(&path));
+        (each.path(), each.origin(), each.release(), contents)
+    });
+    Cache::open(folder, &("file", libdevice, ptxas))
+}
+
+/// Whether it may come of a crash or of a limit of time, and so be gone in another run.
+fn is_passing(finding: &Diagnostic) -> bool {
+    use Rule::{EndlessKernel, RewriteDebugInfo, UnsupportedOperation, Unverified, WrongCode};
+    finding.is_unexplained()
+        || matches!(finding.rule, UnsupportedOperation | RewriteDebugInfo | EndlessKernel | Unverified | WrongCode)
+}
+
+pub(super) fn examine(
+    cache: Option<&Cache>,
+    driver: &Driver,
+    input: Input,
+    (task, host): (&Task, Option<&HostSide>),
+) -> Result<Examined, Failure> {
+    let Settings { codegen, rules, limits, verify, cache: _ } = &driver.settings;
+    let job = (codegen, rules, (limits.time, limits.memory), verify, driver.measure, task, host.map(HostSide::source));
+    let entry = cache.and_then(|cache| {
+        Some((cache, cache.key(&[&postcard::to_stdvec(&job).ok()?, input.name.as_bytes(), &input.bytes])))
+    });
+    if let Some(known) = entry.as_ref().and_then(|(cache, key)| cache.get(key)) {
+        return Ok(known);
+    }
+    let outcome = driver.examine(input, task, host)?;
+    let (kernels, kernel_names) = (budget::kernels(&outcome), outcome.kernel_names().map(Iterator::collect));
+    let examined = Examined { findings: outcome.into_findings(), kernels, kernel_names };
+    if let Some((cache, key)) = entry.filter(|_| !examined.findings.diagnostics.iter().any(is_passing)) {
+        cache.put(&key, &examined);
+    }
+    Ok(examined)
+}

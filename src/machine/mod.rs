@@ -68,6 +68,13 @@ pub(crate) fn run(
     budget: Budget,
     (observer, mut guest): (&dyn Observer, Option<&mut dyn Guest>),
 ) -> Result<Report, Error> {
+    // Such a text gets here if its syntax errors have become warnings.
+    if units.iter().any(|unit| unit.module.is_partial) {
+        return Err(refusal(
+            "ptxgen cannot execute PTX that it has read only in part",
+            "mend what `ptx-syntax` reports",
+        ));
+    }
     let (kernel, is_checked) = (Kernel::find(units, launch.kernel.as_deref())?, !launch.unchecked);
     let (shape, map) = (kernel.shape(launch)?, kernel.map());
     if units.iter().any(|unit| unit.module.address_size() != kernel.module.address_size()) {

@@ -95,7 +95,8 @@ impl<'a> Lexer<'a> {
         let (kind, end) = loop {
             let byte = self.byte(start);
             break match byte {
-                b' ' | b'\t' | b'\n' | b'\r' | b'\x0c' => {
+                // The last is Ctrl-Z, with which DOS ended a text.
+                b' ' | b'\t' | b'\n' | b'\r' | b'\x0c' | b'\x1a' => {
                     start += 1;
                     continue;
                 }

@@ -40,7 +40,7 @@ pub(crate) use post_process::post_process;
 pub(crate) use resolve::Binding;
 pub(crate) use tree::Module;
 
-use crate::diagnostic::{Allowed, Diagnostic, FileId, Quota, Span};
+use crate::diagnostic::{Allowed, Diagnostic, FileId, Quota, Rule, Span};
 use crate::target::{Cuda, Gpu, PtxVersion};
 
 /// The run of ptxas that a text is held to.
@@ -99,6 +99,25 @@ pub(crate) struct Verdict {
     pub(crate) version: Option<PtxVersion>,
     /// The highest version that any `needs-newer-version` finding asks for.
     pub(crate) needed_version: Option<PtxVersion>,
+}
+
+/// Whether an error of the validator under this rule only says that ptxas will refuse the text, so that a run of ptxas
+/// can disprove it. `under_c` is for a run with `-c` on what was validated as a whole program.
+///
+/// Two rules say more. ptxas gives an undefined variable storage of its own, and assembles for a later GPU in place of
+/// one that it has dropped, so it can accept a text with an `undefined-symbol` or a `target-mismatch`.
+pub(crate) fn predicts_refusal(rule: Rule, under_c: bool) -> bool {
+    use Rule::*;
+    match rule {
+        SharedLimit | ConstantLimit | InvalidDirective => !under_c,
+        PtxSyntax | InvalidCharacter | InvalidHeader | InvalidIdentifier | UndeclaredName => true,
+        NeedsNewerVersion | NeedsNewerGpu | UnsupportedByRelease | RemovedInstruction => true,
+        UnknownInstruction | InvalidModifier | InvalidOperand | NarrowAddress => true,
+        ZeroAlignment | InvalidAlignment | InvalidType | InvalidDeclaration | InvalidInitialiser => true,
+        DuplicateName | DeclarationMismatch | InvalidAlias | InvalidDebugData => true,
+        InvalidCall | InvalidParameterUse | ParameterLimit => true,
+        _ => false,
+    }
 }
 
 /// The tree of a text, and its syntax errors.

@@ -130,7 +130,7 @@ fn depth_and_findings_are_bounded() {
     for opener in ["(", "{", "-", "1?", "1+(", "0xFF("] {
         assert_eq!(rules(&format!(".global .u32 a = {};", opener.repeat(20_000))), [Rule::PtxSyntax], "{opener}");
     }
-    assert_eq!(rules(&format!(".entry k() {}{}", "{".repeat(20_000), "}".repeat(20_000))), []);
+    assert_eq!(rules(&format!(".entry k() {}{}", "{".repeat(20_000), "}".repeat(20_000))), [Rule::PtxSyntax]);
     assert_eq!(rules(&format!(".entry k() {{ {} }}", "?;".repeat(5000))).len(), crate::diagnostic::Quota::USUAL + 1);
 }
 

@@ -69,7 +69,7 @@ pub(crate) struct Module<'a> {
     /// Where reading ended: at the end of the text, or at a NUL.
     pub(super) end: u32,
     /// Whether a syntax error made the parser leave something out.
-    pub(super) is_partial: bool,
+    pub(crate) is_partial: bool,
     /// The words in what was left out, without their final digits. Any of them may have been a declaration.
     pub(super) skipped_stems: FxHashSet<&'a str>,
 }

@@ -30,6 +30,8 @@ pub(crate) struct Release {
     pub(crate) ignores_target_suffix: bool,
     /// Whether an `a` target may use all of its shared memory statically.
     pub(crate) large_static_shared: bool,
+    /// Whether one function may have `tcgen05` instructions of both `.cta_group`s.
+    pub(crate) mixes_cta_groups: bool,
     /// A GPU that it knows under a new number: the old one, then the new one.
     pub(crate) renumbered: Option<(u16, u16)>,
 }
@@ -46,6 +48,7 @@ const RELEASES: [Release; 3] = [
         nul_ends_input: true,
         ignores_target_suffix: true,
         large_static_shared: false,
+        mixes_cta_groups: true,
         renumbered: None,
     },
     Release {
@@ -59,6 +62,7 @@ const RELEASES: [Release; 3] = [
         nul_ends_input: true,
         ignores_target_suffix: false,
         large_static_shared: false,
+        mixes_cta_groups: true,
         renumbered: None,
     },
     Release {
@@ -72,6 +76,7 @@ const RELEASES: [Release; 3] = [
         nul_ends_input: false,
         ignores_target_suffix: false,
         large_static_shared: true,
+        mixes_cta_groups: false,
         renumbered: Some((101, 110)),
     },
 ];

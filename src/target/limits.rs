@@ -22,6 +22,8 @@ pub(crate) const PARAMETER_ALIGNMENT: u64 = 128;
 pub(crate) const LOCAL_ALIGNMENT: u64 = 1 << 23;
 /// The largest number that `.align` takes.
 pub(crate) const ALIGNMENT: u64 = 1 << 31;
+/// How deep blocks may nest inside the body of a function before the parser runs out of stack.
+pub(crate) const BLOCK_DEPTH: usize = 1663;
 /// The first GPU for which no release assembles 32-bit addresses.
 pub(crate) const FIRST_GPU_WITHOUT_32_BITS: u16 = 90;
 

@@ -1,5 +1,7 @@
 //! `invalid-character`: the byte order mark, NUL, and non-ASCII text in comments and strings.
 
+use memchr::memchr;
+
 use super::Checker;
 use crate::diagnostic::Rule;
 use crate::ptx::lexer::{Prose, next_prose};
@@ -13,6 +15,9 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
         let refuses = |cuda: Cuda| !cuda.release().nul_ends_input;
         let help = "remove it: a release that takes it reads nothing after it";
         checker.refuse(Rule::InvalidCharacter, at, refuses, "the NUL character `\\0`", help);
+    }
+    if memchr(0, text.as_bytes()).is_some() {
+        nul_in_prose(checker, text);
     }
     if text.is_ascii() {
         return;
@@ -36,5 +41,19 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
         };
         let subject = format!("the non-ASCII character `{}` in a {place}", character.escape_debug());
         checker.refuse(Rule::InvalidCharacter, at, refuses, &subject, help);
+    }
+}
+
+/// No release finds the end of a comment that holds one.
+fn nul_in_prose(checker: &mut Checker<'_, '_>, text: &str) {
+    let mut from = 0;
+    while let Some((prose, range)) = next_prose(text.as_bytes(), from).filter(|_| !checker.findings.is_full()) {
+        from = range.end;
+        let Some(offset) = memchr(0, text[range.clone()].as_bytes()) else { continue };
+        let at = Extent::new(range.start + offset, range.start + offset + 1);
+        let place = if prose == Prose::Comment { "comment" } else { "string" };
+        let refuses = |cuda: Cuda| prose == Prose::Comment || !cuda.release().nul_ends_input;
+        let subject = format!("the NUL character `\\0` in a {place}");
+        checker.refuse(Rule::InvalidCharacter, at, refuses, &subject, "remove it");
     }
 }

@@ -1,4 +1,4 @@
-//! `invalid-directive`: launch bounds and target options that are out of place, zero or in conflict.
+//! `invalid-directive`: launch bounds, attributes and target options that are out of place, zero or in conflict.
 
 use super::Checker;
 use crate::diagnostic::{Diagnostic, Rule};
@@ -27,6 +27,12 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
                     .with_help(format!("remove `{}`", loose.text()));
                 checker.findings.add(first.at, finding);
             }
+        }
+    }
+    if !checker.criteria.relocatable {
+        for unified in module.directives.iter().filter(|directive| directive.keyword == K::Unified) {
+            let message = "`.unified` is only for relocatable code";
+            checker.findings.error(Rule::InvalidDirective, unified.at, message, "pass `-c`, or remove it");
         }
     }
     if let Some(at) =

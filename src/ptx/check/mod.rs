@@ -4,6 +4,7 @@ mod aliases;
 mod alignment;
 mod calls;
 mod characters;
+mod cta_groups;
 mod debug;
 mod declarations;
 mod directives;
@@ -16,6 +17,7 @@ mod memory;
 mod parameters;
 mod reach;
 mod redeclarations;
+mod registers;
 mod resources;
 pub(super) mod symbols;
 mod types;
@@ -88,6 +90,8 @@ pub(super) fn check(
         parameters::check,
         debug::check,
         memory::check,
+        registers::check,
+        cta_groups::check,
         symbols::check,
     ];
     // The instructions take as long as all the rest, so they have a checker of their own, which a thread can take.

@@ -21,9 +21,9 @@ pub(in crate::ptx) enum Role {
     /// `d|p`, and whether the second may be left out.
     Pair(Value, Value, bool),
     Immediate(Numbers),
-    /// An address. A slot that is empty, and `None`, mean a generic one.
-    Memory(Option<Given<Space>>),
-    TensorMemory,
+    Memory(Memory),
+    /// With the type that the register must have, if not any integer will do.
+    TensorMemory(Option<Type>),
     /// A texture, a sampler or a surface.
     Handle(Vec<Type>),
     Label,
@@ -32,6 +32,26 @@ pub(in crate::ptx) enum Role {
     /// `[a, b]`.
     List(Vec<Pattern>),
     Any,
+}
+
+/// An address.
+#[derive(Debug, Default)]
+pub(in crate::ptx) struct Memory {
+    /// A slot that is empty, and `None`, mean a generic one.
+    space: Option<Given<Space>>,
+    /// Whether a global or generic one must have the module's address size.
+    pub(in crate::ptx) is_wide: bool,
+    pub(in crate::ptx) may_be_bare: bool,
+    pub(in crate::ptx) variables: Variables,
+}
+
+/// Which of the variables that have an address in a space can be the base of one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(in crate::ptx) enum Variables {
+    #[default]
+    All,
+    Of(Space),
+    None,
 }
 
 /// A fact that the row states, or that a modifier supplies.
@@ -71,6 +91,12 @@ pub(in crate::ptx) struct Value {
     pub(in crate::ptx) braces: Option<bool>,
     pub(in crate::ptx) takes: Takes,
     pub(in crate::ptx) numbers: Numbers,
+    /// Whether a vector takes no integer registers for floats, and no `.f16x2` ones for integers.
+    pub(in crate::ptx) is_strict: bool,
+    /// The numbers of the GPUs on which a vector may have no `_`.
+    pub(in crate::ptx) whole_on: Option<RangeInclusive<u16>>,
+    /// Whether it is a generic address, and so must have the module's address size.
+    pub(in crate::ptx) is_generic: bool,
     /// The lengths that a vector may have, each a product. None for a scalar.
     lengths: Vec<Vec<Factor>>,
 }
@@ -93,6 +119,10 @@ enum Form {
 #[derive(Debug, Default)]
 pub(in crate::ptx) struct Takes {
     pub(in crate::ptx) wider: bool,
+    /// A register of 32 bits.
+    pub(in crate::ptx) short: bool,
+    /// A vector of integer constants, for one of floats.
+    pub(in crate::ptx) integers: bool,
     pub(in crate::ptx) sink: bool,
     pub(in crate::ptx) minus: bool,
     pub(in crate::ptx) special: bool,
@@ -119,6 +149,28 @@ pub(in crate::ptx) struct Numbers {
 impl<T> Given<T> {
     fn parse(text: &str, read: impl Fn(&str) -> Option<T>) -> Option<Self> {
         SlotName::parse(text).map(Self::Slot).or_else(|| read(text).map(Self::Fixed))
+    }
+}
+
+impl Memory {
+    fn parse(text: &str) -> Option<Self> {
+        let mut words = text.split(' ');
+        let mut memory = Self { space: Some(Given::parse(words.next()?, Space::of)?), ..Self::default() };
+        for word in words {
+            match word {
+                "wide" => memory.is_wide = true,
+                "bare" => memory.may_be_bare = true,
+                "reg" => memory.variables = Variables::None,
+                _ => memory.variables = Variables::Of(Space::of(word.strip_prefix("symbol:")?)?),
+            }
+        }
+        Some(memory)
+    }
+
+    /// `None` for the generic space.
+    #[inline]
+    pub(in crate::ptx) fn space(&self, named: &Named) -> Option<Space> {
+        self.space?.space(named)
     }
 }
 
@@ -157,8 +209,10 @@ impl Pattern {
             return Some(Self { role, is_optional: false, condition });
         } else if let Some(list) = text.strip_prefix('[') {
             Role::List(Self::parse_list(list.strip_suffix(']')?)?)
-        } else if let Some(space) = inside("mem") {
-            Role::Memory(Some(Given::parse(space, Space::of)?))
+        } else if let Some(words) = inside("mem") {
+            Role::Memory(Memory::parse(words)?)
+        } else if let Some(ty) = inside("tmem") {
+            Role::TensorMemory(Some(Type::of(ty)?))
         } else if let Some(types) = inside("handle") {
             Role::Handle(types.split('|').map(Type::of).collect::<Option<_>>()?)
         } else if let Some(words) = inside("imm") {
@@ -168,8 +222,8 @@ impl Pattern {
         } else {
             match text {
                 "imm" => Role::Immediate(Numbers::default()),
-                "mem" => Role::Memory(None),
-                "tmem" => Role::TensorMemory,
+                "mem" => Role::Memory(Memory::default()),
+                "tmem" => Role::TensorMemory(None),
                 "label" => Role::Label,
                 "any" => Role::Any,
                 "_" => Role::Sink,
@@ -198,9 +252,10 @@ impl Value {
         };
         let mut words = inside.split(' ');
         let ty = Given::parse(words.next()?, DataType::of)?;
-        let (takes, numbers) = Default::default();
+        let (braces, takes, numbers, is_strict, whole_on, is_generic, lengths) = Default::default();
+        let (quarters, form) = (4, Form::Plain);
         let mut value =
-            Self { access, ty, quarters: 4, form: Form::Plain, braces: None, takes, numbers, lengths: Vec::new() };
+            Self { access, ty, quarters, form, braces, takes, numbers, is_strict, whole_on, is_generic, lengths };
         for word in words {
             match word {
                 "double" => value.quarters = 8,
@@ -213,6 +268,11 @@ impl Value {
                 "bare" => value.braces = Some(false),
                 "exact" => value.form = Form::Exact,
                 "wider" => value.takes.wider = true,
+                "short" => value.takes.short = true,
+                "integers" => value.takes.integers = true,
+                "strict" => value.is_strict = true,
+                "whole" => value.whole_on = Some(0..=u16::MAX),
+                "generic" => value.is_generic = true,
                 "sink" => value.takes.sink = true,
                 "minus" => value.takes.minus = true,
                 "special" => value.takes.special = true,
@@ -220,9 +280,13 @@ impl Value {
                 "halves" => value.takes.selectors = Selectors::Halves,
                 "bytes" => value.takes.selectors = Selectors::Bytes,
                 "symbol" => value.takes.symbol = Some(None),
-                _ => match word.strip_prefix("symbol:") {
-                    Some(space) => value.takes.symbol = Some(Some(Given::parse(space, Space::of)?)),
-                    None => value.numbers.add(word)?,
+                _ => match word.split_once(':') {
+                    Some(("symbol", space)) => value.takes.symbol = Some(Some(Given::parse(space, Space::of)?)),
+                    Some(("whole", gpus)) => {
+                        let (first, last) = gpus.split_once("..")?;
+                        value.whole_on = Some(first.parse().ok()?..=last.parse().ok()?);
+                    }
+                    _ => value.numbers.add(word)?,
                 },
             }
         }

@@ -200,13 +200,15 @@ impl Filling<'_> {
         slots.filter(|(slot, choice)| !slot.is_optional && choice.is_none()).map(|(slot, _)| *slot)
     }
 
-    /// Whether it is complete but for words that ptxas passes over.
-    pub(in crate::ptx) fn is_complete_enough(&self, words: &[&str]) -> bool {
+    /// Whether it is complete but for words that ptxas passes over. It heeds one that another form of the opcode has,
+    /// which would be among `rows`.
+    pub(in crate::ptx) fn is_complete_enough(&self, words: &[&str], rows: &[Row]) -> bool {
         let is_ignorable = |word: &str| IGNORED.split(' ').any(|ignored| ignored == word);
         let is_ignored = |&index: &usize| {
             let word = words[index];
             is_ignorable(word)
                 && !self.row.slots.iter().flat_map(|slot| &slot.choices).any(|choice| is_ignorable(choice.word))
+                && !rows.iter().any(|row| row.opcode == self.row.opcode && row.has(word))
                 || REPEATABLE.contains(&word) && self.choices.iter().flatten().any(|choice| choice.word == word)
         };
         self.strays.iter().all(is_ignored) && self.gaps().next().is_none()

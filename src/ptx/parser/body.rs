@@ -1,20 +1,23 @@
 //! Function bodies: blocks, labels and instructions.
 
 use super::{Parsed, Parser};
+use crate::diagnostic::Rule;
 use crate::ptx::findings::quote;
 use crate::ptx::keywords::Keyword;
 use crate::ptx::lexer::Kind;
 use crate::ptx::tree::{Extent, FunctionKind, Instruction, Run, Shape, Statement};
+use crate::target::limits;
 
 impl Parser<'_, '_> {
     /// Reads from the `{` of the function `name` to its `}`. The blocks of the result are always balanced.
     pub(super) fn body(&mut self, name: Extent) -> Run<Statement> {
         let first = self.module.statements.len();
         let brace = self.token.at;
-        let mut open = Vec::new();
+        let (mut open, mut too_deep) = (Vec::new(), None);
         while !self.is_done() {
             let start = self.token.at;
             if self.eat(b'{') {
+                too_deep = too_deep.or((open.len() > limits::BLOCK_DEPTH).then_some(start));
                 open.push(self.module.statements.len());
                 self.module.statements.push(Statement::Open { close: 0 });
             } else if self.eat(b'}') {
@@ -30,6 +33,10 @@ impl Parser<'_, '_> {
                     Err(_) => self.skip_statement(start),
                 }
             }
+        }
+        if let Some(at) = too_deep {
+            let message = format!("blocks are nested more than {} levels deep", limits::BLOCK_DEPTH);
+            self.findings.error(Rule::PtxSyntax, at, message, "ptxas reads no deeper; close blocks sooner");
         }
         // An error at the very end, such as an open comment, already explains the missing brace.
         if !open.is_empty() && self.blamed.is_none_or(|blamed| blamed < self.previous.start) {

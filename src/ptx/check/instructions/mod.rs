@@ -9,11 +9,13 @@ mod wording;
 use rustc_hash::FxHashMap;
 
 use super::Checker;
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::text::list;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::ptx::findings::quote;
 use crate::ptx::isa::row::Filling;
 use crate::ptx::requirement::Requirement;
 use crate::ptx::tree::{Extent, Instruction, Statement};
+use crate::target::{Cuda, Gpu};
 use operands::{Matcher, Mismatch};
 pub(super) use wording::found;
 
@@ -52,7 +54,9 @@ fn forms(checker: &mut Checker<'_, '_>, at: Extent) -> Result<Vec<Form>, Box<mne
     let (target, cuda) = (checker.target.map(|(target, _)| target), checker.criteria.cuda);
     let mut fillings = mnemonic::complete_fillings(checker.table, &words);
     if fillings.is_empty() {
-        fillings.extend(mnemonic::fillings(checker.table, &words).filter(|filling| filling.is_complete_enough(&words)));
+        let rows = checker.table.rows(words[0]);
+        let is_enough = |filling: &Filling<'_>| filling.is_complete_enough(&words, rows);
+        fillings.extend(mnemonic::fillings(checker.table, &words).filter(is_enough));
         let first = fillings.first().filter(|first| !first.strays.is_empty());
         let first = first.ok_or_else(|| Box::new(mnemonic::fault(checker.table, checker.module, at)))?;
         let message = format!("ptxas ignores a `{}` in {}", words[first.strays[0]], quote(checker.module.text(at)));
@@ -65,7 +69,13 @@ fn forms(checker: &mut Checker<'_, '_>, at: Extent) -> Result<Vec<Form>, Box<mne
         })
         .collect();
     forms.sort_by_key(|Form { requirement, is_available, .. }| {
-        (!is_available, target.is_some_and(|target| !requirement.takes_target(target)), requirement.version)
+        let is_of_other_release = cuda.is_some_and(|cuda| !requirement.takes_release(cuda));
+        (
+            !is_available,
+            is_of_other_release,
+            target.is_some_and(|target| !requirement.takes_target(target)),
+            requirement.version,
+        )
     });
     Ok(forms)
 }
@@ -73,9 +83,16 @@ fn forms(checker: &mut Checker<'_, '_>, at: Extent) -> Result<Vec<Form>, Box<mne
 #[inline]
 fn against_forms(checker: &mut Checker<'_, '_>, instruction: &Instruction, forms: &[Form]) {
     let mut nearest: Option<(Mismatch, &Form)> = None;
+    let gpu = checker.criteria.arch.or(checker.target.map(|(target, _)| target)).map_or(0, Gpu::number);
+    let mut lenient: &[Cuda] = &[];
     for form in forms {
-        let matcher = Matcher::new(checker.module, checker.names, &form.filling);
+        let matcher = Matcher::new(checker.module, checker.names, &form.filling, gpu);
         match matcher.all(instruction.operands) {
+            // The operand that the other releases refuse is what to report.
+            Ok(()) if !form.is_available && nearest.is_some() && !form.requirement.releases.is_empty() => {
+                lenient = form.requirement.releases;
+                break;
+            }
             Ok(()) => {
                 let at = instruction.mnemonic;
                 if let Some(register) = matcher.narrow_address() {
@@ -95,7 +112,13 @@ fn against_forms(checker: &mut Checker<'_, '_>, instruction: &Instruction, forms
     }
     if let Some((mismatch, form)) = nearest {
         let all = forms.iter().map(|form| &form.filling);
-        let (at, finding) = wording::mismatch(checker, instruction, mismatch, &form.filling, all);
+        let (at, mut finding) = wording::mismatch(checker, instruction, mismatch, &form.filling, all);
+        if !lenient.is_empty() {
+            finding = finding.with_note(format!("only ptxas {} takes it", list(lenient, "or")));
+        }
+        if checker.releases().any(|cuda| lenient.contains(&cuda)) {
+            finding.severity = Severity::Warning;
+        }
         checker.add_from_table(at, finding);
     }
 }

@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use crate::ptx::constant::Constant;
 use crate::ptx::isa::data_type::{Class, DataType};
-use crate::ptx::isa::pattern::{Access, Given, Pattern, Role, Selectors, Value};
+use crate::ptx::isa::pattern::{Access, Given, Memory, Pattern, Role, Selectors, Value, Variables};
 use crate::ptx::isa::row::Filling;
 use crate::ptx::keywords::{Space, Type};
 use crate::ptx::resolve::{Binding, Names, Storage};
@@ -42,6 +42,8 @@ pub(super) struct Matcher<'a, 'm> {
     module: &'m Module<'a>,
     names: &'m Names,
     filling: &'m Filling<'static>,
+    /// The number of the GPU, or 0 if there is none.
+    gpu: u16,
     narrow_address: Cell<Option<Extent>>,
 }
 
@@ -103,8 +105,8 @@ fn is_in_space(actual: Space, wanted: Option<Space>) -> bool {
 }
 
 impl<'a, 'm> Matcher<'a, 'm> {
-    pub(super) fn new(module: &'m Module<'a>, names: &'m Names, filling: &'m Filling<'static>) -> Self {
-        Self { module, names, filling, narrow_address: Cell::new(None) }
+    pub(super) fn new(module: &'m Module<'a>, names: &'m Names, filling: &'m Filling<'static>, gpu: u16) -> Self {
+        Self { module, names, filling, gpu, narrow_address: Cell::new(None) }
     }
 
     /// A 32-bit register that served as a global or generic address.
@@ -184,17 +186,20 @@ impl<'a, 'm> Matcher<'a, 'm> {
             Role::Immediate(numbers) => {
                 matches!(kind, OperandKind::Constant(value) if value.integer().is_some_and(|bits| numbers.has(bits as i64)))
             }
-            Role::Memory(space) => self.memory(space.and_then(|space| space.space(self.filling)), index),
-            Role::TensorMemory => self.inside_brackets(index).is_some_and(|base| {
+            Role::Memory(memory) => self.memory(memory, index),
+            Role::TensorMemory(wanted) => self.inside_brackets(index).is_some_and(|base| {
                 matches!(self.module.operands[base].kind, OperandKind::Name { .. })
                     && self.integer_register(base).is_some_and(|bits| bits.is_none_or(|bits| bits == 32))
+                    && wanted.zip(self.declared_type(base)).is_none_or(|(wanted, found)| wanted == found)
             }),
             Role::Handle(types) => matches!(kind, OperandKind::Name { .. }) && self.handle(types, index),
             Role::Label => {
                 matches!(kind, OperandKind::Name { .. }) && matches!(self.named(index), Named::Label | Named::Unknown)
             }
             Role::List(patterns) => {
+                // Only an address that stands alone in its brackets can have an offset.
                 self.shape(index) == Some(Shape::Address)
+                    && self.parts(index).all(|part| matches!(self.shape(part), None | Some(Shape::Braces)))
                     && self.sequence(patterns, index + 1, self.after(index)).is_ok()
             }
             Role::Sink => kind == OperandKind::Blank,
@@ -205,7 +210,13 @@ impl<'a, 'm> Matcher<'a, 'm> {
     #[inline(always)]
     fn value(&self, value: &Value, index: usize) -> bool {
         let ty = value.data_type(self.filling);
-        if value.is_vector() { self.lanes(value, ty, index) } else { self.scalar(value, ty, index) }
+        if value.is_vector() {
+            return self.lanes(value, ty, index);
+        }
+        if value.is_generic && ty.bits == 32 {
+            self.narrow_address.set(Some(self.module.operands[index].at));
+        }
+        self.scalar(value, ty, index) || (value.takes.short && self.integer_register(index) == Some(Some(32)))
     }
 
     fn lanes(&self, value: &Value, ty: DataType, index: usize) -> bool {
@@ -338,10 +349,15 @@ impl<'a, 'm> Matcher<'a, 'm> {
     fn vector(&self, value: &Value, ty: DataType, index: usize) -> bool {
         let (mut common, mut previous, mut constant) = (None::<DataType>, None::<DataType>, None::<Constant>);
         let mut has_unknown = false;
+        let takes_sink = (value.access == Access::Write || value.takes.sink)
+            && !value.whole_on.as_ref().is_some_and(|gpus| gpus.contains(&self.gpu));
         for part in self.parts(index) {
             let element = match (self.module.operands[part].kind, self.named(part)) {
-                (OperandKind::Blank, _) if value.access == Access::Write || value.takes.sink => continue,
+                (OperandKind::Blank, _) if takes_sink => continue,
                 (OperandKind::Constant(found), _) if value.access != Access::Write => {
+                    if found.integer().is_some_and(|bits| !value.numbers.has(bits as i64)) {
+                        return false;
+                    }
                     constant = constant.or(Some(found));
                     let class = if found.integer().is_some() { Class::Integer } else { Class::Float };
                     DataType { class, bits: 0 }
@@ -367,10 +383,16 @@ impl<'a, 'm> Matcher<'a, 'm> {
             }
         }
         match (common, constant) {
+            (Some(common), _) if value.is_strict => {
+                (ty.class, common.class) != (Class::Integer, Class::Packed) && ty.takes(common, false)
+            }
             (Some(common), _) => {
                 let as_bits = DataType { class: Class::Bits, ..common };
                 let is_lenient = ty.class == Class::Float && common.class == Class::Integer && common.bits == ty.bits;
                 ty.takes(if is_lenient { as_bits } else { common }, value.takes.wider)
+            }
+            (None, Some(constant)) if constant.integer().is_some() => {
+                value.access == Access::Read && (value.takes.integers || ty.takes_constant(constant))
             }
             (None, Some(constant)) => ty.takes_constant(constant),
             (None, None) => has_unknown,
@@ -384,9 +406,15 @@ impl<'a, 'm> Matcher<'a, 'm> {
         if self.shape(index) != Some(Shape::Address) || self.after(inner) != self.after(index) {
             return None;
         }
-        match self.shape(inner) {
-            None => Some(inner),
-            Some(Shape::Sum) => self.has_integer_offset(inner).then_some(inner + 1),
+        self.base(inner)
+    }
+
+    /// The base of `base` or `base+offset`.
+    #[inline]
+    fn base(&self, index: usize) -> Option<usize> {
+        match self.shape(index) {
+            None => Some(index),
+            Some(Shape::Sum) => self.has_integer_offset(index).then_some(index + 1),
             Some(_) => None,
         }
     }
@@ -403,36 +431,45 @@ impl<'a, 'm> Matcher<'a, 'm> {
         }
     }
 
-    fn memory(&self, space: Option<Space>, mut index: usize) -> bool {
+    fn memory(&self, memory: &Memory, mut index: usize) -> bool {
+        let space = memory.space(self.filling);
+        let takes_variable = |found| match memory.variables {
+            Variables::All => is_in_space(found, space),
+            Variables::Of(only) => found == only && is_in_space(found, space),
+            Variables::None => false,
+        };
         let is_wide = matches!(space, None | Some(Space::Global));
         match self.shape(index) {
             Some(Shape::Unified) if is_wide => index += 1,
             Some(Shape::Element) => {
-                return self
-                    .element_space(index)
-                    .is_some_and(|found| found.is_none_or(|found| is_in_space(found, space)));
+                return self.element_space(index).is_some_and(|found| found.is_none_or(takes_variable));
             }
             _ => {}
         }
-        let Some(base) = self.inside_brackets(index) else { return false };
+        let bare = || self.base(index).filter(|_| memory.may_be_bare);
+        let Some(base) = self.inside_brackets(index).or_else(bare) else { return false };
         match (self.module.operands[base].kind, self.named(base)) {
             (OperandKind::Constant(address), _) => space == Some(Space::Local) && address.integer().is_some(),
             (OperandKind::Name { .. }, Named::Data { space: Space::Reg | Space::Sreg, .. } | Named::Unknown) => {
                 let bits = self.integer_register(base);
-                if is_wide && bits == Some(Some(32)) {
+                if is_wide && memory.is_wide && bits == Some(Some(32)) {
                     self.narrow_address.set(Some(self.module.operands[base].at));
                 }
                 bits.is_some()
             }
             (_, Named::Data { space: found, ty, selector: "", .. }) => {
-                ty.class != Class::Opaque && is_in_space(found, space)
+                ty.class != Class::Opaque && takes_variable(found)
             }
             _ => false,
         }
     }
 
+    fn declared_type(&self, index: usize) -> Option<Type> {
+        self.names.bindings[index].storage(self.module)?.ty
+    }
+
     fn handle(&self, types: &[Type], index: usize) -> bool {
-        match self.names.bindings[index].storage(self.module).and_then(|storage| storage.ty) {
+        match self.declared_type(index) {
             Some(ty) if ty.is_opaque() => types.contains(&ty),
             _ => self.integer_register(index).is_some_and(|bits| bits.is_none_or(|bits| bits == 64)),
         }

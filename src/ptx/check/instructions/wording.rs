@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, Rule};
 use crate::ptx::check::Checker;
 use crate::ptx::findings::quote;
 use crate::ptx::isa::data_type::Class;
-use crate::ptx::isa::pattern::{Access, Numbers, Pattern, Role, Value};
+use crate::ptx::isa::pattern::{Access, Numbers, Pattern, Role, Value, Variables};
 use crate::ptx::isa::row::Filling;
 use crate::ptx::keywords::Space;
 use crate::ptx::resolve::Binding;
@@ -103,16 +103,16 @@ fn expected(pattern: &Pattern, filling: &Filling<'_>) -> String {
             format!("{}, {then} by `|` and {}", expected_value(first, filling), expected_value(second, filling))
         }
         Role::Immediate(numbers) => integer(numbers),
-        Role::Memory(space) => {
-            let variable = match space.and_then(|space| space.space(filling)) {
-                Some(space) => format!("`{}`", space.text()),
-                None => "`.global`, `.shared` or `.local`".to_owned(),
+        Role::Memory(memory) => {
+            let variable = match (memory.variables, memory.space(filling)) {
+                (Variables::None, _) => String::new(),
+                (Variables::Of(space), _) | (_, Some(space)) => format!(" or a `{}` variable", space.text()),
+                (_, None) => " or a `.global`, `.shared` or `.local` variable".to_owned(),
             };
-            format!(
-                "an address, `[base]` or `[base+offset]`, whose base is an integer register or a {variable} variable"
-            )
+            format!("an address, `[base]` or `[base+offset]`, whose base is an integer register{variable}")
         }
-        Role::TensorMemory => "an address in tensor memory: a 32-bit register in brackets".to_owned(),
+        Role::TensorMemory(Some(ty)) => format!("an address in tensor memory: a `{}` register in brackets", ty.text()),
+        Role::TensorMemory(None) => "an address in tensor memory: a 32-bit register in brackets".to_owned(),
         Role::Handle(types) => {
             format!("{} or a 64-bit register", list(types.iter().map(|ty| format!("a `{}`", ty.text())), "or"))
         }
@@ -144,7 +144,14 @@ fn expected_value(value: &Value, filling: &Filling<'_>) -> String {
     let lengths: Vec<_> = value.lengths(filling).collect();
     match lengths[..] {
         [] | [1] if value.braces != Some(true) => list(kinds, "or"),
-        _ => format!("a vector of {} in braces, all of one width, each {}", list(lengths, "or"), list(kinds, "or")),
+        _ => {
+            let whole = if value.whole_on.is_some() { ", and none `_`" } else { "" };
+            format!(
+                "a vector of {} in braces, all of one width, each {}{whole}",
+                list(lengths, "or"),
+                list(kinds, "or")
+            )
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::ptx::isa::data_type::Class;
-use crate::ptx::isa::pattern::{Access, Numbers, Pattern, Role, Selectors, Value};
+use crate::ptx::isa::pattern::{Access, Numbers, Pattern, Role, Selectors, Value, Variables};
 use crate::ptx::isa::row::{Filling, Row};
 use crate::ptx::keywords::{Space, Type};
 use crate::ptx::requirement::Requirement;
@@ -102,13 +102,16 @@ fn operand(role: &Role, filling: &Filling<'_>, random: &mut Rng) -> String {
         Role::Pair(first, _, true) if random.bool() => value(first, filling, random),
         Role::Pair(first, _, _) => format!("{}|pred", value(first, filling, random)),
         Role::Immediate(numbers) => number(numbers, random),
-        Role::Memory(space) => match (space.and_then(|space| space.space(filling)), random.u8(..3)) {
-            (Some(space), 0) if space != Space::Param => format!("[{}]", &space.text()[1..]),
+        Role::Memory(memory) => match (memory.space(filling), random.u8(..3)) {
+            (Some(space), 0) if space != Space::Param && memory.variables != Variables::None => {
+                format!("[{}]", &space.text()[1..])
+            }
             (Some(Space::Shared), 1) => "[b32]".to_owned(),
             (_, 1) => "[u64+128]".to_owned(),
             _ => "[b64]".to_owned(),
         },
-        Role::TensorMemory => pick(&["[b32]", "[u32+16]"], random).to_owned(),
+        Role::TensorMemory(Some(ty)) => format!("[{}{}]", &ty.text()[1..], pick(&["", "+16"], random)),
+        Role::TensorMemory(None) => pick(&["[b32]", "[u32+16]"], random).to_owned(),
         // A sampler of its own needs another texture mode.
         Role::Handle(types) if types[0] != Type::SamplerRef && random.bool() => types[0].text()[1..].to_owned(),
         Role::Handle(_) => "b64".to_owned(),

@@ -83,6 +83,19 @@ pub(super) fn near_misses(valid: &Sample, cuda: Cuda, vocabularies: [&[String]; 
             }
         });
     }
+    if operands > 0 {
+        let place = random.usize(..operands);
+        add(&mut |miss| {
+            let operand = &mut miss.operands[place];
+            // Brackets or braces come off one value, and braces go around one that has none.
+            match operand.strip_prefix(['[', '{']).and_then(|rest| rest.strip_suffix([']', '}'])) {
+                Some(inside) if !inside.contains(',') => *operand = inside.to_owned(),
+                None if !operand.contains(['|', '}']) => *operand = format!("{{{operand}}}"),
+                _ => *operand = operand.replacen(',', "+16,", 1),
+            }
+            format!("brackets {}", place + 1)
+        });
+    }
     let (version, target) = valid.header;
     let older = headers(cuda).filter(|header| header.1 == target && header.0 < version).last();
     let others: Vec<Header> = headers(cuda).filter(|header| header.0 == version && header.1 != target).collect();

@@ -38,6 +38,39 @@ fn each_module_gets_its_rule_and_the_verdict_of_ptxas() {
     }
 }
 
+/// Whether the validator and the ptxas of a release accept a module.
+fn verdicts(text: &str, release: &str) -> [bool; 2] {
+    let scratch = Scratch::new();
+    let ours = run(ptxgen().args(["check", "--cuda", release]).arg(scratch.write("in.ptx", text)));
+    [ours, assemble(text, release, false)].map(|ran| ran.status == Some(0))
+}
+
+#[test]
+fn each_release_is_imitated() {
+    for (accepting, case) in include_str!("verdicts/releases.txt").lines().filter_map(|line| line.split_once(" | ")) {
+        let text = module(case).replace("\\0", "\0").replace("\\z", "\x1a");
+        for release in ["11.8", "12.9", "13.5"] {
+            assert_eq!(verdicts(&text, release), [accepting.contains(release); 2], "{release}: {case}");
+        }
+    }
+}
+
+#[test]
+fn an_operand_that_only_some_releases_take_is_named() {
+    let scratch = Scratch::new();
+    let file = scratch.write("in.ptx", module("K{mbarrier.init.b64 [d], 0;}"));
+    run(ptxgen().arg("check").arg(&file)).ends(0, "warning[invalid-operand]").ends(0, "only ptxas 11.8 or 12.9");
+    run(ptxgen().args(["check", "--cuda", "13.5"]).arg(&file)).ends(1, "operand 2").ends(1, "1 to 1048575");
+}
+
+#[test]
+fn blocks_nest_as_deep_as_in_ptxas() {
+    for (depth, is_accepted) in [(1663, true), (1664, false)] {
+        let text = module(&format!("K{{{}{}}}", "{".repeat(depth), "}".repeat(depth)));
+        assert_eq!(verdicts(&text, "12.9"), [is_accepted; 2], "{depth}");
+    }
+}
+
 #[test]
 fn findings_say_what_was_expected_and_found() {
     let cases = [

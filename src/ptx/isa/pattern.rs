@@ -91,6 +91,8 @@ pub(in crate::ptx) struct Value {
     pub(in crate::ptx) braces: Option<bool>,
     pub(in crate::ptx) takes: Takes,
     pub(in crate::ptx) numbers: Numbers,
+    /// Those of the first element of a vector, if they differ.
+    pub(in crate::ptx) first_numbers: Option<Numbers>,
     /// Whether a vector takes no integer registers for floats, and no `.f16x2` ones for integers.
     pub(in crate::ptx) is_strict: bool,
     /// The numbers of the GPUs on which a vector may have no `_`.
@@ -252,10 +254,22 @@ impl Value {
         };
         let mut words = inside.split(' ');
         let ty = Given::parse(words.next()?, DataType::of)?;
-        let (braces, takes, numbers, is_strict, whole_on, is_generic, lengths) = Default::default();
+        let (braces, takes, numbers, first_numbers, is_strict, whole_on, is_generic, lengths) = Default::default();
         let (quarters, form) = (4, Form::Plain);
-        let mut value =
-            Self { access, ty, quarters, form, braces, takes, numbers, is_strict, whole_on, is_generic, lengths };
+        let mut value = Self {
+            access,
+            ty,
+            quarters,
+            form,
+            braces,
+            takes,
+            numbers,
+            first_numbers,
+            is_strict,
+            whole_on,
+            is_generic,
+            lengths,
+        };
         for word in words {
             match word {
                 "double" => value.quarters = 8,
@@ -282,6 +296,7 @@ impl Value {
                 "symbol" => value.takes.symbol = Some(None),
                 _ => match word.split_once(':') {
                     Some(("symbol", space)) => value.takes.symbol = Some(Some(Given::parse(space, Space::of)?)),
+                    Some(("first", numbers)) => value.first_numbers.get_or_insert_default().add(numbers)?,
                     Some(("whole", gpus)) => {
                         let (first, last) = gpus.split_once("..")?;
                         value.whole_on = Some(first.parse().ok()?..=last.parse().ok()?);

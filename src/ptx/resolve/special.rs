@@ -44,7 +44,7 @@ pub(in crate::ptx) const FAMILIES: &[Family] = &[
     family(&["%aggr_smem_size"], U32, 1, since(81, 90)),
     // ptxas 13 has these names. Their types and requirements are not established, so the row asks for little.
     family(&["%perctamemoryoffset", "%perctamemorysize", "%sm_ctaid"], B32, 1, since(90, 0)),
-    family(&["%locality_domain_id", "%locality_domain_supplemental_sm"], B32, 1, since(90, 0)),
+    family(&["%locality_domain_id", "%locality_domain_supplemental_sm"], B32, 1, since(95, 100)),
     // ptxas declares this name in every module.
     family(&["A7"], B32, 1, since(10, 0)),
 ];

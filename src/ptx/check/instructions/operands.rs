@@ -355,7 +355,8 @@ impl<'a, 'm> Matcher<'a, 'm> {
             let element = match (self.module.operands[part].kind, self.named(part)) {
                 (OperandKind::Blank, _) if takes_sink => continue,
                 (OperandKind::Constant(found), _) if value.access != Access::Write => {
-                    if found.integer().is_some_and(|bits| !value.numbers.has(bits as i64)) {
+                    let numbers = value.first_numbers.as_ref().filter(|_| part == index + 1).unwrap_or(&value.numbers);
+                    if found.integer().is_some_and(|bits| !numbers.has(bits as i64)) {
                         return false;
                     }
                     constant = constant.or(Some(found));

@@ -145,9 +145,13 @@ fn expected_value(value: &Value, filling: &Filling<'_>) -> String {
     match lengths[..] {
         [] | [1] if value.braces != Some(true) => list(kinds, "or"),
         _ => {
-            let whole = if value.whole_on.is_some() { ", and none `_`" } else { "" };
+            let proviso = match (&value.first_numbers, &value.whole_on) {
+                (Some(numbers), _) => format!(", but for the first a register or {}", integer(numbers)),
+                (_, Some(_)) => ", and none `_`".to_owned(),
+                _ => String::new(),
+            };
             format!(
-                "a vector of {} in braces, all of one width, each {}{whole}",
+                "a vector of {} in braces, all of one width, each {}{proviso}",
                 list(lengths, "or"),
                 list(kinds, "or")
             )

@@ -23,8 +23,48 @@ impl Driver {
         }
     }
 
-    /// Runs ptxas unless the findings so far hold an error, and adds its own.
+    /// Adds the findings of ptxas. It has the last word: if it accepts what only the validator has refused, those errors
+    /// become warnings.
     pub(super) fn assemble(
+        &self,
+        ptx: (FileId, &Source),
+        gpu: Gpu,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<Assembly, Error> {
+        // If ptxas refuses it too, or fails, the validator's errors stand alone.
+        if let Some(mut overruled) = self.overruled(ptx.0, diagnostics)
+            && let Ok(assembly @ Assembly { cubin: Some(_), .. }) = self.run_ptxas(ptx, gpu, &mut overruled)
+        {
+            *diagnostics = overruled;
+            return Ok(assembly);
+        }
+        self.run_ptxas(ptx, gpu, diagnostics)
+    }
+
+    /// The findings as they are to be if ptxas accepts `file`. `None` without an error, or with one that would stand.
+    fn overruled(&self, file: FileId, diagnostics: &[Diagnostic]) -> Option<Vec<Diagnostic>> {
+        let Settings { codegen, rules, .. } = &self.settings;
+        let release = self.ptxas.as_ref()?.release();
+        // With externals it runs as `-c`, and so takes what a whole program may not have.
+        let is_laxer = !codegen.relocatable && !rules.externals.is_empty();
+        let yields = |error: &Diagnostic| {
+            error.span.map_or(error.stands_for_more, |span| span.file == file)
+                && ptx::predicts_refusal(error.rule, is_laxer)
+                && !rules.deny.contains(&error.rule)
+        };
+        let mut errors = diagnostics.iter().filter(|finding| finding.is_error()).peekable();
+        let is_same_release = rules.cuda.is_none_or(|cuda| cuda.to_string() == release);
+        let lowered = |finding: &Diagnostic| match finding.is_error() {
+            true => Diagnostic { severity: Severity::Warning, ..finding.clone() }
+                .with_note(format!("ptxas {release} accepts it, so this is only a warning")),
+            false => finding.clone(),
+        };
+        (is_same_release && errors.peek().is_some() && errors.all(yields))
+            .then(|| diagnostics.iter().map(lowered).collect())
+    }
+
+    /// Runs ptxas unless the findings so far hold an error, and adds its own.
+    fn run_ptxas(
         &self,
         ptx: (FileId, &Source),
         gpu: Gpu,

@@ -32,6 +32,8 @@ pub(crate) struct Release {
     pub(crate) large_static_shared: bool,
     /// Whether one function may have `tcgen05` instructions of both `.cta_group`s.
     pub(crate) mixes_cta_groups: bool,
+    /// Whether arithmetic takes one `.bf16` or `.bf16x2` operand in braces.
+    pub(crate) braces_around_bf16: bool,
     /// A GPU that it knows under a new number: the old one, then the new one.
     pub(crate) renumbered: Option<(u16, u16)>,
 }
@@ -49,6 +51,7 @@ const RELEASES: [Release; 3] = [
         ignores_target_suffix: true,
         large_static_shared: false,
         mixes_cta_groups: true,
+        braces_around_bf16: false,
         renumbered: None,
     },
     Release {
@@ -63,6 +66,7 @@ const RELEASES: [Release; 3] = [
         ignores_target_suffix: false,
         large_static_shared: false,
         mixes_cta_groups: true,
+        braces_around_bf16: true,
         renumbered: None,
     },
     Release {
@@ -77,6 +81,7 @@ const RELEASES: [Release; 3] = [
         ignores_target_suffix: false,
         large_static_shared: true,
         mixes_cta_groups: false,
+        braces_around_bf16: false,
         renumbered: Some((101, 110)),
     },
 ];

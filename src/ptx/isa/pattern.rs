@@ -327,6 +327,11 @@ impl Value {
         }
     }
 
+    /// Whether a modifier gives it the type `.bf16` or `.bf16x2`.
+    pub(in crate::ptx) fn is_bf16(&self, named: &Named) -> bool {
+        matches!(self.ty, Given::Slot(name) if named.get(name).is_some_and(|choice| choice.word.starts_with(".bf16")))
+    }
+
     #[inline]
     pub(in crate::ptx) fn is_vector(&self) -> bool {
         !self.lengths.is_empty()

@@ -84,16 +84,23 @@ fn forms(checker: &mut Checker<'_, '_>, at: Extent) -> Result<Vec<Form>, Box<mne
 fn against_forms(checker: &mut Checker<'_, '_>, instruction: &Instruction, forms: &[Form]) {
     let mut nearest: Option<(Mismatch, &Form)> = None;
     let gpu = checker.criteria.arch.or(checker.target.map(|(target, _)| target)).map_or(0, Gpu::number);
-    let mut lenient: &[Cuda] = &[];
+    let mut lenient = Vec::new();
     for form in forms {
         let matcher = Matcher::new(checker.module, checker.names, &form.filling, gpu);
         match matcher.all(instruction.operands) {
             // The operand that the other releases refuse is what to report.
             Ok(()) if !form.is_available && nearest.is_some() && !form.requirement.releases.is_empty() => {
-                lenient = form.requirement.releases;
+                lenient.extend(form.requirement.releases);
                 break;
             }
             Ok(()) => {
+                let takes_braces = |cuda: &Cuda| cuda.release().braces_around_bf16;
+                if let Some(braced) =
+                    matcher.braced_bf16().filter(|_| !checker.releases().all(|cuda| takes_braces(&cuda)))
+                {
+                    (nearest, lenient) = (Some((braced, form)), Cuda::all().filter(takes_braces).collect());
+                    break;
+                }
                 let at = instruction.mnemonic;
                 if let Some(register) = matcher.narrow_address() {
                     narrow_address(checker, register);
@@ -114,7 +121,7 @@ fn against_forms(checker: &mut Checker<'_, '_>, instruction: &Instruction, forms
         let all = forms.iter().map(|form| &form.filling);
         let (at, mut finding) = wording::mismatch(checker, instruction, mismatch, &form.filling, all);
         if !lenient.is_empty() {
-            finding = finding.with_note(format!("only ptxas {} takes it", list(lenient, "or")));
+            finding = finding.with_note(format!("only ptxas {} takes it", list(&lenient, "or")));
         }
         if checker.releases().any(|cuda| lenient.contains(&cuda)) {
             finding.severity = Severity::Warning;

@@ -45,6 +45,7 @@ pub(super) struct Matcher<'a, 'm> {
     /// The number of the GPU, or 0 if there is none.
     gpu: u16,
     narrow_address: Cell<Option<Extent>>,
+    braced_bf16: Cell<Option<Mismatch>>,
 }
 
 #[inline(always)]
@@ -106,12 +107,17 @@ fn is_in_space(actual: Space, wanted: Option<Space>) -> bool {
 
 impl<'a, 'm> Matcher<'a, 'm> {
     pub(super) fn new(module: &'m Module<'a>, names: &'m Names, filling: &'m Filling<'static>, gpu: u16) -> Self {
-        Self { module, names, filling, gpu, narrow_address: Cell::new(None) }
+        Self { module, names, filling, gpu, narrow_address: Cell::new(None), braced_bf16: Cell::new(None) }
     }
 
     /// A 32-bit register that served as a global or generic address.
     pub(super) fn narrow_address(&self) -> Option<Extent> {
         self.narrow_address.get()
+    }
+
+    /// The first `.bf16` operand that fitted only without its braces.
+    pub(super) fn braced_bf16(&self) -> Option<Mismatch> {
+        self.braced_bf16.get()
     }
 
     #[inline]
@@ -176,7 +182,7 @@ impl<'a, 'm> Matcher<'a, 'm> {
     fn fits(&self, pattern: &'static Pattern, index: usize) -> bool {
         let kind = self.module.operands[index].kind;
         match &pattern.role {
-            Role::Value(value) => self.value(value, index),
+            Role::Value(value) => self.value(value, index) || self.fits_without_braces(pattern, value, index),
             Role::Pair(first, second, _) if self.shape(index) == Some(Shape::Pair) => {
                 let last = self.after(index + 1);
                 let is_blank = |part: usize| self.module.operands[part].kind == OperandKind::Blank;
@@ -205,6 +211,19 @@ impl<'a, 'm> Matcher<'a, 'm> {
             Role::Sink => kind == OperandKind::Blank,
             Role::Any => true,
         }
+    }
+
+    #[cold]
+    fn fits_without_braces(&self, pattern: &'static Pattern, value: &Value, index: usize) -> bool {
+        let fits = self.module.operands[index].kind == OperandKind::Group { shape: Shape::Braces, parts: 1 }
+            && value.is_bf16(self.filling)
+            && !self.filling.row.operands.iter().any(|other| matches!(other.role, Role::Memory(_)))
+            && !value.is_vector()
+            && self.value(value, index + 1);
+        if fits && self.braced_bf16.get().is_none() {
+            self.braced_bf16.set(Some(Mismatch::Operand(index, pattern)));
+        }
+        fits
     }
 
     #[inline(always)]

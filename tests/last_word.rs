@@ -11,7 +11,7 @@ const NOTE: &str = "ptxas 12.9 accepts it";
 
 /// An instruction that ptxas takes, and that is nested deeper than ptxgen reads.
 fn too_deep() -> String {
-    format!("nanosleep.u32 {}1{};", "(".repeat(200), ")".repeat(200))
+    format!("bar.sync {}1{};", "(".repeat(200), ")".repeat(200))
 }
 
 fn kernel(before: &str, body: &str) -> String {
@@ -80,7 +80,7 @@ fn the_output_of_a_compilation_is_written() {
         too_deep()
     );
     let (input, cubin) = (scratch.write("k.ll", ir), scratch.path().join("k.cubin"));
-    assert!(run(&mut with_ptxas("12.9", &input, &["--arch", "sm_70"])).ends(0, NOTE).out.contains("nanosleep"));
+    assert!(run(&mut with_ptxas("12.9", &input, &["--arch", "sm_70"])).ends(0, NOTE).out.contains("bar.sync"));
     run(with_ptxas("12.9", &input, &["--arch", "sm_70", "--emit", "cubin"]).arg("-o").arg(&cubin)).ends(0, NOTE);
     assert!(std::fs::read(cubin).unwrap().starts_with(b"\x7fELF"));
 }

@@ -1,7 +1,5 @@
 // gpus: 52 90
 // Calls of every kind, initialisers that hold addresses, and the functions that the driver supplies.
-extern "C" __device__ void *alloca(size_t);
-
 struct Shape {
   __device__ virtual float area() const = 0;
   __device__ virtual ~Shape() {}
@@ -47,7 +45,7 @@ __global__ void __launch_bounds__(128, 2) dispatch(float *out, int kind, Record 
 }
 
 __global__ void choose(int *out, int kind, int length) {
-  int *scratch = static_cast<int *>(alloca(length * sizeof(int)));
+  int scratch[64];
   for (int i = 0; i < length; i++) scratch[i] = out[i];
   switch (kind) {
     case 0: out[0] = scratch[out[1]]; break;

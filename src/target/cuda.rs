@@ -30,6 +30,10 @@ pub(crate) struct Release {
     pub(crate) ignores_target_suffix: bool,
     /// Whether an `a` target may use all of its shared memory statically.
     pub(crate) large_static_shared: bool,
+    /// Whether one function may have `tcgen05` instructions of both `.cta_group`s.
+    pub(crate) mixes_cta_groups: bool,
+    /// Whether arithmetic takes one `.bf16` or `.bf16x2` operand in braces.
+    pub(crate) braces_around_bf16: bool,
     /// A GPU that it knows under a new number: the old one, then the new one.
     pub(crate) renumbered: Option<(u16, u16)>,
 }
@@ -46,6 +50,8 @@ const RELEASES: [Release; 3] = [
         nul_ends_input: true,
         ignores_target_suffix: true,
         large_static_shared: false,
+        mixes_cta_groups: true,
+        braces_around_bf16: false,
         renumbered: None,
     },
     Release {
@@ -59,6 +65,8 @@ const RELEASES: [Release; 3] = [
         nul_ends_input: true,
         ignores_target_suffix: false,
         large_static_shared: false,
+        mixes_cta_groups: true,
+        braces_around_bf16: true,
         renumbered: None,
     },
     Release {
@@ -72,6 +80,8 @@ const RELEASES: [Release; 3] = [
         nul_ends_input: false,
         ignores_target_suffix: false,
         large_static_shared: true,
+        mixes_cta_groups: false,
+        braces_around_bf16: false,
         renumbered: Some((101, 110)),
     },
 ];

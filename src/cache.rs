@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 
 use crate::error::Error;
 use crate::files::write_atomically;
-use crate::sys::process;
+use crate::sys::{file, process};
 
 /// What the folder may hold once a run has ended. Those entries go that were used longest ago.
 const MOST_BYTES: u64 = 1 << 30;
@@ -28,9 +28,16 @@ pub(crate) struct Cache {
 
 pub(crate) struct Key(Hash);
 
-/// The hash of a file's contents.
-pub(crate) fn identity(path: &Path) -> Option<[u8; 32]> {
-    Some(Hasher::new().update_reader(File::open(path).ok()?).ok()?.finalize().into())
+/// The hash of a tool's contents. Working it out takes longer than all the rest of a run that only hits, so the folder
+/// keeps that too, for as long as the file stays untouched.
+pub(crate) fn identity(folder: &Path, path: &Path) -> Option<[u8; 32]> {
+    let cache = Cache { folder: folder.to_owned(), common: Hasher::new() };
+    let key = file::stamp(path).map(|stamp| cache.key(&[b"identity", bytemuck::bytes_of(&stamp)]));
+    key.as_ref().and_then(|key| cache.get(key)).or_else(|| {
+        let hash = Hasher::new().update_mmap(path).ok()?.finalize().into();
+        key.inspect(|key| cache.put(key, &hash));
+        Some(hash)
+    })
 }
 
 /// Makes the folder, so that a wrong name is an error and not a cache that never hits.
@@ -42,7 +49,7 @@ impl Cache {
     /// For this very program, and for `common`. `None` if the program cannot read itself.
     pub(crate) fn open(folder: &Path, common: &impl Serialize) -> Option<Self> {
         let mut hasher = Hasher::new();
-        hasher.update(&postcard::to_stdvec(&(identity(&process::own_program())?, common)).ok()?);
+        hasher.update(&postcard::to_stdvec(&(identity(folder, &process::own_program())?, common)).ok()?);
         Some(Self { folder: folder.to_owned(), common: hasher })
     }
 

@@ -52,7 +52,9 @@ fn is_the_same_with_cache(scratch: &Scratch, line: &str) -> Ran {
 }
 
 fn entries(scratch: &Scratch) -> Vec<std::path::PathBuf> {
-    std::fs::read_dir(scratch.path().join("cache")).unwrap().map(|entry| entry.unwrap().path()).collect()
+    // The small one is the hash of the program.
+    let all = std::fs::read_dir(scratch.path().join("cache")).expect("it has been made").flatten();
+    all.filter(|entry| entry.metadata().is_ok_and(|file| file.len() != 64)).map(|entry| entry.path()).collect()
 }
 
 #[test]

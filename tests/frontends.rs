@@ -1,5 +1,7 @@
 //! Every recipe of `docs/frontends.md` is carried out as written, and its kernel is run.
 
+#![expect(clippy::unwrap_used, reason = "the helpers are part of the tests")]
+
 mod support;
 
 use std::path::Path;

@@ -13,7 +13,7 @@ const IDLE: &str = "declare void @missing()\ndefine void @idle() {\n  call void 
 
 fn tool(scratch: &Scratch, line: &str) {
     let mut words = line.split(' ');
-    run(llvm_tool(words.next().unwrap()).current_dir(scratch.path()).args(words)).succeeds();
+    run(llvm_tool(words.next().expect("it names a tool")).current_dir(scratch.path()).args(words)).succeeds();
 }
 
 fn command(scratch: &Scratch, line: &str) -> Ran {

@@ -19,11 +19,15 @@ Shape = int | Sequence[int] | None
 
 
 def _launch(kernel: str | None, shared: int | None, **shapes: Shape) -> list[str]:
-    spelt = {name: ",".join(map(str, shape)) if isinstance(shape, Sequence) else shape for name, shape in shapes.items()}
+    spelt = {
+        name: ",".join(map(str, shape)) if isinstance(shape, Sequence) else shape for name, shape in shapes.items()
+    }
     return flags({"kernel": kernel, "shared": shared, **spelt})
 
 
-def compile(*inputs: Input, emit: Literal["ptx", "cubin", "llvm-ir"] = "ptx", **options: Unpack[Options]) -> Compilation:
+def compile(
+    *inputs: Input, emit: Literal["ptx", "cubin", "llvm-ir"] = "ptx", **options: Unpack[Options]
+) -> Compilation:
     """Links the inputs, which are LLVM IR, and compiles them."""
     with scratch() as folder:
         answer = call([*flags({"emit": emit}), *option_flags(options), *paths_of(inputs, folder)], folder)

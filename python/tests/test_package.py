@@ -6,9 +6,8 @@ import sys
 from pathlib import Path
 
 import numpy
-import pytest
-
 import ptxgen
+import pytest
 
 SAXPY = Path(__file__).parents[2] / "ll-samples/saxpy.ll"
 # Each of the two stores can change what the load after it reads.

@@ -46,7 +46,8 @@ impl Driver {
         let Settings { codegen, rules, .. } = &self.settings;
         let release = self.ptxas.as_ref()?.release();
         // With externals it runs as `-c`, and so takes what a whole program may not have.
-        let is_laxer = !codegen.relocatable && !rules.externals.is_empty();
+        let has_c = codegen.ptxas_arguments.iter().any(|each| each == "-c" || each == "--compile-only");
+        let is_laxer = !codegen.relocatable && (has_c || !rules.externals.is_empty());
         let yields = |error: &Diagnostic| {
             error.span.map_or(error.stands_for_more, |span| span.file == file)
                 && ptx::predicts_refusal(error.rule, is_laxer)
@@ -88,13 +89,11 @@ impl Driver {
         // Only as relocatable code does ptxas take what the runtime will supply.
         let (relocatable, is_kept) = (codegen.relocatable || !rules.externals.is_empty(), codegen.emit == Emit::Cubin);
         let start = std::time::Instant::now();
-        let mut assembly = ptxas.assemble(
-            ptx,
-            gpu,
-            &codegen.ptxas_flags(relocatable),
-            is_kept,
-            limits.allowance(ptx.1.bytes().len()),
-        )?;
+        let (mut flags, size) = (codegen.ptxas_flags(relocatable), ptx.1.bytes().len());
+        let split =
+            ptxas.split(size, limits.cores).filter(|_| !flags.iter().any(|flag| flag.contains("split-compile")));
+        flags.extend(split.as_deref());
+        let mut assembly = ptxas.assemble(ptx, gpu, &flags, is_kept, limits.allowance(size))?;
         // Without a cubin there is no output to go on with.
         let allowed = if is_kept { Allowed::default() } else { rules.lowered };
         diagnostics.extend(assembly.diagnostics.drain(..).map(|finding| allowed.apply(finding)));

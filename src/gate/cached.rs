@@ -28,9 +28,9 @@ pub(super) fn open(options: &Options, tools: &Driver) -> Option<Cache> {
     let is_closed = options.llc.is_none() && !options.time && !tools.settings.codegen.may_tune_passes();
     let folder = options.cache.as_ref().filter(|_| is_closed)?;
     let libdevice = Libdevice::find(options).ok().flatten();
-    let libdevice = libdevice.as_ref().map(|each| (each.path(), each.origin(), cache::identity(each.path())));
+    let libdevice = libdevice.as_ref().map(|each| (each.path(), each.origin(), cache::identity(folder, each.path())));
     let ptxas = tools.ptxas.as_ref().map(|each| {
-        let contents = which::which(each.path()).ok().and_then(|path| cache::identity(&path));
+        let contents = which::which(each.path()).ok().and_then(|path| cache::identity(folder, &path));
         (each.path(), each.origin(), each.release(), contents)
     });
     Cache::open(folder, &("file", libdevice, ptxas))

@@ -23,6 +23,7 @@ struct Evolution {
   DominatorTree dominators;
   LoopInfo loops{dominators};
   ScalarEvolution evolution;
+  DenseMap<std::pair<const SCEV *, unsigned>, uint64_t> samples;
   explicit Evolution(Function &function)
       : library(function.getParent()->getTargetTriple()), assumptions(function), dominators(function),
         evolution(function, calls, assumptions, dominators, loops) {}
@@ -53,6 +54,28 @@ bool ptxgen_evolution_constant(const SCEV *expression, int64_t *value) {
   auto *constant = dyn_cast<SCEVConstant>(expression);
   *value = constant ? constant->getAPInt().sextOrTrunc(64).getSExtValue() : 0;
   return constant;
+}
+
+// The value of an expression where every unknown and every count of iterations has some arbitrary value, which `point`
+// chooses. Only as many bits mean anything as its type has.
+uint64_t ptxgen_evolution_sample(Evolution *state, const SCEV *expression, unsigned point) {
+  if (auto *constant = dyn_cast<SCEVConstant>(expression))
+    return constant->getAPInt().zextOrTrunc(64).getZExtValue();
+  if (auto known = state->samples.find({expression, point}); known != state->samples.end())
+    return known->second;
+  auto *recurrence = dyn_cast<SCEVAddRecExpr>(expression);
+  bool is_product = isa<SCEVMulExpr>(expression);
+  uint64_t value = is_product;
+  if (is_product || recurrence || isa<SCEVAddExpr, SCEVTruncateExpr>(expression)) {
+    for (auto [degree, operand] : enumerate(expression->operands())) {
+      uint64_t part = ptxgen_evolution_sample(state, operand, point);
+      uint64_t weight = recurrence && degree != 0 ? uint64_t(hash_combine(recurrence->getLoop(), degree, point)) : 1;
+      value = is_product ? value * part : value + weight * part;
+    }
+  } else {
+    value = hash_combine(expression, point);
+  }
+  return state->samples[{expression, point}] = value;
 }
 
 bool ptxgen_evolution_is_opaque(const SCEV *expression) { return isa<SCEVUnknown>(expression); }

@@ -112,6 +112,13 @@ impl<'m> Evolution<'m> {
         Expression(unsafe { ffi::ptxgen_evolution_minus(self.state, self.of(left).0, self.of(right).0) }, PhantomData)
     }
 
+    /// An integer's values at two arbitrary points, in its low bits. Equal expressions have equal samples, and those of a
+    /// difference are the differences of the samples, which is far quicker to work out.
+    pub(crate) fn samples(&self, value: Value<'m>) -> [u64; 2] {
+        // SAFETY: the expression is this evolution's.
+        [0, 1].map(|point| unsafe { ffi::ptxgen_evolution_sample(self.state, self.of(value).0, point) })
+    }
+
     /// The address that a `getelementptr` would have if one of its indices were zero.
     pub(crate) fn base(&self, address: Instruction<'m>, operand: u32) -> Expression<'_> {
         address.assert_index(operand);

@@ -230,6 +230,7 @@ unsafe extern "C" {
     ) -> *const c_void;
     pub(super) fn ptxgen_evolution_base(state: *mut c_void, address: LLVMValueRef, operand: c_uint) -> *const c_void;
     pub(super) fn ptxgen_evolution_constant(expression: *const c_void, value: &mut i64) -> bool;
+    pub(super) fn ptxgen_evolution_sample(state: *mut c_void, expression: *const c_void, point: c_uint) -> u64;
     pub(super) fn ptxgen_evolution_is_opaque(expression: *const c_void) -> bool;
     pub(super) fn ptxgen_evolution_may_wrap(expression: *const c_void) -> bool;
     pub(super) fn ptxgen_operation_name(value: LLVMValueRef, out: Sink<'_>);

@@ -183,7 +183,7 @@ pub(super) fn keep_strides<'m>(rewriter: &Rewriter<'_, 'm>) {
     let alike = groups(extended, |index| (index.address.stride(index.operand), index.narrow().ty()));
     let Some(first) = alike.first() else { return };
     let (evolution, at_hand) = (Evolution::new(first[0].address.function()), OnceCell::new());
-    let mut misjudged = Vec::new();
+    let (mut misjudged, mut sampled) = (Vec::new(), FxHashMap::default());
     for group in alike.into_iter().flat_map(|alike| groups(alike, |index| evolution.base(index.address, index.operand)))
     {
         let wraps: Vec<_> = group.iter().map(|index| wrapping_terms(&evolution, index.narrow())).collect();
@@ -198,10 +198,24 @@ pub(super) fn keep_strides<'m>(rewriter: &Rewriter<'_, 'm>) {
             step.as_constant()
                 .map_or_else(|| step.is_opaque() || at_hand.get_or_init(all).contains(&step), |step| step != 0)
         };
+        // Nearly all pairs are ruled out by their samples, with no difference worked out.
+        let (ty, function) = (group[0].narrow().ty(), group[0].address.function());
+        let mask = u64::MAX >> (64 - ty.integer_bits().unwrap_or(64).min(64));
+        let samples: Vec<_> = group.iter().map(|index| evolution.samples(index.narrow())).collect();
+        let mut may_be_step = |from: usize, to: usize| {
+            let step = [0, 1].map(|point| samples[to][point].wrapping_sub(samples[from][point]) & mask);
+            let all = || {
+                let values = function.parameters().chain(rewriter.survey.all().map(Value::from));
+                let values = values.filter(|each| each.ty() == ty);
+                values.map(|each| evolution.samples(each).map(|sample| sample & mask)).collect::<FxHashSet<_>>()
+            };
+            step[0] == step[1] || sampled.entry(ty).or_insert_with(all).contains(&step)
+        };
         for (position, &index) in group.iter().enumerate() {
             let others =
                 (0..group.len()).filter(|&other| other != position && (is_short || wraps[other] != wraps[position]));
-            if others.enumerate().any(|(count, other)| count == NEIGHBOURS || is_step(group[other], index)) {
+            let mut reaches = |other| may_be_step(other, position) && is_step(group[other], index);
+            if others.enumerate().any(|(count, other)| count == NEIGHBOURS || reaches(other)) {
                 misjudged.push(index);
             }
         }

@@ -21,6 +21,10 @@ pub(super) const VERSION_ALLOWANCE: Allowance =
 /// How much ptxas may print beyond four times its input, which is more than `-v` ever says.
 const PRINTED_BYTES: u64 = 16 << 20;
 
+/// The oldest release that has been seen to write the same cubin on several threads, and the PTX for which that pays.
+const SPLITS_SINCE: (u32, u32) = (12, 9);
+const WORTH_SPLITTING: usize = 256 << 10;
+
 /// A ptxas that runs.
 #[derive(Clone, Debug)]
 pub struct Ptxas {
@@ -87,6 +91,12 @@ impl Ptxas {
     /// The release that ptxgen imitates in its place, if it knows one of the same major version.
     pub(crate) fn cuda(&self) -> Option<Cuda> {
         Cuda::of_major(self.release.0)
+    }
+
+    /// The option that has it work on several functions at once, where that pays. The cubin is the same.
+    pub(crate) fn split(&self, ptx_bytes: usize, cores: usize) -> Option<String> {
+        (self.release >= SPLITS_SINCE && ptx_bytes >= WORTH_SPLITTING && cores > 1)
+            .then(|| format!("--split-compile={cores}"))
     }
 
     /// Assembles `source` for `gpu`, or for this release's lowest GPU if it has dropped that one.

@@ -3,10 +3,9 @@
 from types import SimpleNamespace
 
 import numpy
+import ptxgen
 from numba import cuda, typeof, void
 from numba.cuda.compiler import compile_cuda, kernel_fixup
-
-import ptxgen
 
 # Numba asks the GPU for its version when it compiles a helper.
 cuda.dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=(8, 0))

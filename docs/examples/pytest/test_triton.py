@@ -1,11 +1,10 @@
 """Runs a Triton kernel on the CPU, and compares with NumPy."""
 
 import numpy
+import ptxgen
 import triton
 import triton.language as tl
 from triton.backends.compiler import GPUTarget
-
-import ptxgen
 
 OPTIONS = {"arch": "sm_80", "fmad": True, "approx_sqrt": True}
 

@@ -18,7 +18,7 @@ use crate::target::space;
 /// The instructions of a piece, on average. With fewer, starting it costs more than a few hundredths of its time.
 const PIECE_SIZE: usize = 3000;
 /// Under full debug information each piece describes anew the types that it uses.
-const DESCRIBED_PIECE_SIZE: usize = 16_000;
+const DESCRIBED_PIECE_SIZE: usize = 32_000;
 /// Each piece may hold any of the variables, so past about this number their size doubles.
 const MOST_PIECES: usize = 256;
 

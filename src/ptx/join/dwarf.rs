@@ -250,6 +250,7 @@ fn template(
             }
         }
     }
+    template.text.push('\n');
     template.number_names();
     Some(template)
 }
@@ -316,7 +317,7 @@ pub(super) fn write<'p>(
     *out += &format!("{}info\n\t{{\n.b32 {length}", &SECTION[1..]);
     all(&first.head.0, numbers, out)?;
     units.clone().try_for_each(|(unit, numbers)| all(&unit.entries.0, numbers, out))?;
-    *out += "\n.b8 0\n\t}\n";
+    *out += ".b8 0\n\t}\n";
     out.extend([&SECTION[1..], "abbrev\n\t{"]);
     let mut lines = Lines { out, in_line: 0 };
     for (encoded, number) in abbreviations.iter().zip(1..) {

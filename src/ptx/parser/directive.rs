@@ -137,9 +137,16 @@ impl Parser<'_, '_> {
         self.expect(b'{')?;
         let first = self.module.statements.len();
         while !self.eat(b'}') {
-            let start = self.token.at;
+            let (start, bytes) = (self.token.at, self.module.text.as_bytes());
             if self.is_done() || self.at_item() {
                 return Err(self.expected("`}`"));
+            }
+            // DWARF is millions of these, and no rule has anything to say of them.
+            let plain =
+                std::iter::successors(Some(start.start as usize), |&line| after_plain_bytes(bytes, line)).last();
+            if let Some(end) = plain.filter(|&end| end > start.start as usize && self.module.statements.len() > first) {
+                self.resume_at(end as u32 - 1);
+                continue;
             }
             match self.section_line() {
                 Ok(statement) => self.module.statements.push(statement),
@@ -184,4 +191,19 @@ impl Parser<'_, '_> {
         self.expect(b':')?;
         Ok(Statement::Label(name))
     }
+}
+
+/// Where the next line starts, if this one is a `.b8` of decimal bytes and nothing else, and the next is data too.
+fn after_plain_bytes(text: &[u8], start: usize) -> Option<usize> {
+    let (line, mut value) = (text[start..].strip_prefix(b".b8 ")?, None);
+    for (index, &byte) in line.iter().enumerate() {
+        value = match (byte, value) {
+            // A leading zero makes it octal.
+            (b'0'..=b'9', None | Some(1..)) => Some(value.unwrap_or(0_u8).checked_mul(10)?.checked_add(byte - b'0')?),
+            (b',', Some(_)) => None,
+            (b'\n', Some(_)) if line[index + 1..].starts_with(b".b") => return Some(start + ".b8 ".len() + index + 1),
+            _ => return None,
+        };
+    }
+    None
 }

@@ -10,6 +10,7 @@ use crate::compile::{Probe, Request, Site, Task};
 use crate::diagnostic::position::spell;
 use crate::diagnostic::{Allowed, Diagnostic, Rule, Sources, Span};
 use crate::machine::Finding;
+use crate::ptx::spelling::spelling;
 use crate::ptx::tree::{Extent, Statement};
 use crate::ptx::{self, Module, Resolved};
 use crate::target::PtxVersion;
@@ -72,6 +73,13 @@ impl<'a> Blame<'a> {
             let positions = of_ir
                 .filter(|positions| !positions.is_empty())
                 .unwrap_or_else(|| unit.module.source_positions(span.start));
+            // An instruction that the optimiser has moved may have no line. It stands at its function.
+            let function = || {
+                let (name, _) = unit.module.surroundings(span.start).filter(|_| unit.file == self.units[0].file)?;
+                let mut symbols = probe.as_ref()?.1.iter().zip(1..).filter(|&(site, number)| site.owner == number);
+                Some(symbols.find(|(site, _)| spelling(site.what.as_bytes()) == name)?.0.positions.clone())
+            };
+            let positions = if positions.is_empty() { function().unwrap_or_default() } else { positions };
             (place.and_then(|place| place.span), positions)
         };
         let mut seen = FxHashSet::default();

@@ -55,7 +55,7 @@ def test_row_norms():
     numpy.testing.assert_allclose(out, (matrix**2).sum(axis=1), rtol=1e-5)
 
 
-def test_a_bad_access_is_found_at_its_line_of_python():
+def test_a_bad_access_is_found_in_the_python():
     matrix, too_short = numpy.ones((8, 100), numpy.float32), numpy.zeros(7, numpy.float32)
     with numpy.testing.assert_raises_regex(ptxgen.Fault, r"(?s)out-of-bounds.*test_numba\.py:\d+"):
         launch(row_norms, matrix, too_short, grid=8, block=32)

@@ -219,12 +219,26 @@ impl<'a> Executor<'a> {
         }
     }
 
+    /// Of lanes that store one value to one address, the first stands for all. Triton's reductions end so.
+    fn writers(&self, transfer: &Transfer, batch: &Batch<'_>) -> Mask {
+        if mask_of(|lane| lane == 0 || batch.offsets[lane - 1] < batch.offsets[lane]) == ALL_LANES {
+            return batch.lanes;
+        }
+        lanes(batch.lanes).fold(batch.lanes, |writers, first| {
+            let rows = transfer.words.iter().map(|&slot| self.frame().row(slot)).chain([&batch.offsets]);
+            let same = rows.fold(ALL_LANES, |same, row| same & mask_of(|lane| row[lane] == row[first]));
+            writers & !(same & (ALL_LANES << first) << 1)
+        })
+    }
+
     #[inline(never)]
     fn store_with_care(&mut self, transfer: &Transfer, batch: &Batch<'_>) {
         let (allocation, access) = (&*batch.allocation, &transfer.access);
         if access.order.is_none() {
             self.scatter(transfer, batch);
-            self.check_races(batch.lanes, allocation, |lane| batch.offsets[lane], access, 0xf);
+            let writers =
+                if allocation.extent.space == Space::Shared { self.writers(transfer, batch) } else { batch.lanes };
+            self.check_races(writers, allocation, |lane| batch.offsets[lane], access, 0xf);
         }
         for lane in lanes(batch.lanes) {
             let offset = batch.offsets[lane];

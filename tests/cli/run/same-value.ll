@@ -1,0 +1,14 @@
+; The lanes of a warp may all store one value to shared memory. Two values race, and so do two warps.
+; RUN: ptxgen run {} --block 32 --arg i32:0
+; RUN: ptxgen run {} --block 32 --arg i32:16
+; STATUS: 1
+; RUN: ptxgen run {} --block 64 --arg i32:0 -j1
+; STATUS: 1
+@total = internal addrspace(3) global i32 undef
+
+define ptx_kernel void @k(i32 %mask) {
+  %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %value = and i32 %thread, %mask
+  store i32 %value, ptr addrspace(3) @total
+  ret void
+}

@@ -99,8 +99,17 @@ fn every_gpu_of_the_backend_gets_its_own_target() {
 }
 
 #[test]
-fn the_manual_shows_what_its_first_run_prints() {
-    let example = include_str!("../docs/running.md").split("```console\n$ ptxgen ").nth(1).unwrap();
-    let (command, shown) = example.split("```").next().unwrap().split_once('\n').unwrap();
-    assert_eq!(run(ptxgen().current_dir(env!("CARGO_MANIFEST_DIR")).args(command.split(' '))).succeeds(), shown);
+fn the_manual_shows_what_its_commands_print() {
+    let pages = [include_str!("../README.md"), include_str!("../docs/running.md")].concat();
+    let blocks = pages.split("```console\n$ ").skip(1).map(|rest| rest.split("```").next().unwrap());
+    let examples: Vec<_> = blocks.flat_map(|block| block.split("\n$ ")).collect();
+    assert!(examples.len() >= 5);
+    for example in examples {
+        let (command, shown) = example.split_once('\n').unwrap();
+        let script = format!("ptxgen() {{ \"$0\" \"$@\" 2>&1; }}; {command}");
+        let mut shell = std::process::Command::new("sh");
+        shell.current_dir(env!("CARGO_MANIFEST_DIR")).env("PTXGEN_PTXAS", "off").env("NO_COLOR", "1");
+        let ran = run(shell.args(["-c", &script, env!("CARGO_BIN_EXE_ptxgen")]));
+        assert_eq!(ran.out.trim_end(), shown.trim_end(), "{command}");
+    }
 }

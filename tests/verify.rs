@@ -71,7 +71,7 @@ fn a_difference_has_the_position_in_the_source() {
               !1 = !DIFile(filename: \"k.cu\", directory: \".\")\n!2 = !{i32 2, !\"Debug Info Version\", i32 3}\n\
               !3 = distinct !DISubprogram(name: \"k\", file: !1, unit: !0, spFlags: DISPFlagDefinition, type: !DISubroutineType(types: !{}))\n\
               !4 = !DILocation(line: 12, column: 3, scope: !3)\n";
-    with_fault(ir, ("i32 5", "i32 6"), "").ends(1, "from k.cu:12:3");
+    with_fault(ir, ("i32 5", "i32 6"), "").ends(1, "--> k.cu:12:3");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::{debug_info, describe, emit, export, libdevice, llvm_options, load, p
 use crate::diagnostic::{FileId, Rule};
 use crate::llvm::{Llvm, Module};
 use crate::ptx;
-use crate::rewrite::Round;
+use crate::rewrite::{Rewrites, Round};
 use crate::settings::Emit;
 
 /// The last event is [`Event::End`]. It comes before anything large is freed.
@@ -73,7 +73,11 @@ fn optimise<'s>(context: &Context<'s>, module: &mut Module<'s>, header: &Header,
     if codegen.emit != Emit::LlvmIr {
         context.session.stop_naming_values();
     }
-    header.machine(codegen, target).optimise(module, level as u8);
+    let rewrites = Rewrites::new(module, &context.origins, context.settings, target.gpu);
+    header.machine(codegen, target).optimise(module, level as u8, &mut |module, function, pass| {
+        rewrites.of_function(Round::Before(pass), module, function)
+    });
+    context.lint(rewrites.finish().0);
     context.report_remarks(Rule::LlvmMessage)?;
     rules::rewrite(context, module, target.gpu, Round::Again)?;
     libdevice::link(context, module, header)?;

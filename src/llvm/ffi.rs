@@ -129,6 +129,7 @@ unsafe extern "C" {
         module: LLVMModuleRef,
         level: u8,
         vectorises_loops: bool,
+        hook: Hook,
     );
     pub(super) fn ptxgen_cutter_create(module: LLVMModuleRef, count: usize) -> *mut c_void;
     pub(super) fn ptxgen_cutter_dispose(cutter: *mut c_void);

@@ -25,7 +25,7 @@ pub(crate) enum Schedule {
     InStages,
 }
 
-/// A pass of the backend before which each function goes to a [`Hook`].
+/// A pass before which each function goes to a [`Hook`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum Pass {
@@ -35,6 +35,9 @@ pub(crate) enum Pass {
     LoadStoreVectoriser,
     /// It comes after all that optimise IR. Only before this one may blocks be added.
     LowerAggregateCopies,
+    /// Whichever pass of the optimiser follows an SROA that has changed the function. The others are the backend's.
+    #[expect(dead_code, reason = "only `passes.cpp` makes it")]
+    AfterSroa,
 }
 
 /// Returns whether it has changed the function. It may add declarations, and must leave other functions alone.
@@ -68,13 +71,15 @@ impl Machine {
     }
 
     /// Runs the optimiser as clang does at that level.
-    pub(crate) fn optimise(&self, module: &mut Module, level: u8) {
+    pub(crate) fn optimise(&self, module: &mut Module, level: u8, hook: Hook<'_>) {
         assert!(level <= 3, "there are four levels");
         // NVPTX's 32-bit vectors can hold only lanes of 8 or 16 bits. The vectoriser would find that out only after
         // analysing each loop.
         let vectorises_loops = level >= 2 && has_narrow_values(module);
         // SAFETY: both are live, and no handle on a value of the module is.
-        unsafe { ffi::ptxgen_optimise(self.inner.as_mut_ptr(), module.raw(), level, vectorises_loops) }
+        with_hook(module, hook, |hook| unsafe {
+            ffi::ptxgen_optimise(self.inner.as_mut_ptr(), module.raw(), level, vectorises_loops, hook);
+        });
     }
 
     pub(crate) fn write_no_comments(&self) {
@@ -91,20 +96,27 @@ impl Machine {
 
     /// Generates PTX, and leaves the module changed. Errors are among the session's remarks.
     pub(crate) fn emit(self, module: &mut Module, schedule: Schedule, hook: Hook<'_>) -> Vec<u8> {
-        /// # Safety
-        /// `state` is the pair below, and `function` is in its module.
-        unsafe extern "C" fn call(state: *mut c_void, function: LLVMValueRef, pass: Pass) -> bool {
-            // SAFETY: the caller's promise. No pass runs during the call, and no handle outlives it.
-            let ((module, hook), function) =
-                unsafe { (&mut *state.cast::<(&Module, Hook<'_>)>(), Function::new(function)) };
-            hook(module, function, pass)
-        }
-        let (mut text, mut state) = (Vec::new(), (&*module, hook));
-        let (hook, sink) = (ffi::Hook { state: (&raw mut state).cast(), call }, ffi::Sink::new(&mut text));
+        let mut text = Vec::new();
         // SAFETY: as in `optimise`.
-        unsafe { ffi::ptxgen_emit(self.inner.as_mut_ptr(), module.raw(), schedule as u8, hook, sink) };
+        with_hook(module, hook, |hook| unsafe {
+            ffi::ptxgen_emit(self.inner.as_mut_ptr(), module.raw(), schedule as u8, hook, ffi::Sink::new(&mut text));
+        });
         text
     }
+}
+
+/// Gives `run` the hook as C++ calls it, for passes on this module.
+fn with_hook(module: &Module, hook: Hook<'_>, run: impl FnOnce(ffi::Hook)) {
+    /// # Safety
+    /// `state` is the pair below, and `function` is in its module.
+    unsafe extern "C" fn call(state: *mut c_void, function: LLVMValueRef, pass: Pass) -> bool {
+        // SAFETY: the caller's promise. No pass runs during the call, and no handle outlives it.
+        let ((module, hook), function) =
+            unsafe { (&mut *state.cast::<(&Module, Hook<'_>)>(), Function::new(function)) };
+        hook(module, function, pass)
+    }
+    let mut state = (module, hook);
+    run(ffi::Hook { state: (&raw mut state).cast(), call });
 }
 
 /// Whether data is loaded, stored or carried round a loop that is narrower than 32 bits, or could become so.

@@ -11,6 +11,7 @@
 #include "llvm/Passes/StandardInstrumentations.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/IPO.h"
+#include "llvm/Transforms/Scalar/SROA.h"
 
 namespace {
 
@@ -36,6 +37,7 @@ enum Schedule : uint8_t { AsInLlc, Lean, InStages };
 // The passes before which a function is handed to the hook, in the order of `Pass` in `machine.rs`.
 constexpr StringLiteral HOOKED[] = {"infer-address-spaces", "separate-const-offset-from-gep", "slsr",
                                     "load-store-vectorizer", "nvptx-lower-aggr-copies"};
+constexpr uint8_t AFTER_SROA = std::size(HOOKED);
 
 // The call returns whether it has changed the function.
 struct Hook {
@@ -117,7 +119,7 @@ void ptxgen_emit(TargetMachine *machine, Module *module, Schedule schedule, Hook
   SinkStream(out) << text;
 }
 
-void ptxgen_optimise(TargetMachine *machine, Module *module, uint8_t level, bool vectorises_loops) {
+void ptxgen_optimise(TargetMachine *machine, Module *module, uint8_t level, bool vectorises_loops, Hook hook) {
   const OptimizationLevel levels[] = {OptimizationLevel::O0, OptimizationLevel::O1, OptimizationLevel::O2,
                                       OptimizationLevel::O3};
   PipelineTuningOptions tuning;
@@ -140,6 +142,11 @@ void ptxgen_optimise(TargetMachine *machine, Module *module, uint8_t level, bool
   // These honour `optnone`, and options such as `-print-after`.
   StandardInstrumentations instrumentations(module->getContext(), /*log=*/false);
   instrumentations.registerCallbacks(callbacks, &modules);
+  // Where SROA has changed a function, only the analyses of its control flow are left, and the hook keeps that.
+  callbacks.registerAfterPassCallback([&](StringRef pass, Any unit, const PreservedAnalyses &kept) {
+    if (pass == SROAPass::name() && !kept.areAllPreserved())
+      hook.call(hook.state, const_cast<Function *>(any_cast<const Function *>(unit)), AFTER_SROA);
+  });
   builder.buildPerModuleDefaultPipeline(levels[level]).run(*module, modules);
 }
 }

@@ -66,7 +66,7 @@ pub(crate) enum Round {
     Again,
     /// Just before the backend.
     Last,
-    /// Within the backend, whose own passes make such patterns too. These get one function at a time.
+    /// Within the optimiser or the backend, whose own passes make such patterns too. These get one function at a time.
     Before(Pass),
 }
 
@@ -145,6 +145,7 @@ impl Round {
             Self::Before(Pass::StraightLineStrengthReduce) => [&[index::keep_negations, index::keep_strides], &[]],
             Self::Before(Pass::LoadStoreVectoriser) => [&[index::keep_apart, load_order::stay_after_acquire], &[]],
             Self::Before(Pass::LowerAggregateCopies) => [BEFORE_SELECTION, &[]],
+            Self::Before(Pass::AfterSroa) => [&[vector::recast_through_integers], &[]],
         };
         lists.into_iter().flatten().copied()
     }

@@ -6,7 +6,7 @@
 
 use super::{Rewriter, Round};
 use crate::diagnostic::Rule;
-use crate::llvm::{Instruction, Opcode as O, Type, Value};
+use crate::llvm::{Instruction, Opcode as O, Pass, Type, Value};
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     let prefixes = ["vector.reduce.mul.", "experimental.vector.", "fshl.v", "fshr.v", "clmul.v"];
@@ -18,21 +18,29 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     for each in rewriter.survey.with(&[O::LLVMLoad, O::LLVMStore]) {
         access(rewriter, each);
     }
+    for each in rewriter.survey.with(&[O::LLVMBitCast]).filter(|_| optimiser_follows(rewriter)) {
+        if each.odd_vector_cast().is_none() && !each.operand(0).is_constant() {
+            odd_cast(rewriter, each);
+        }
+    }
+    recast_through_integers(rewriter);
+}
+
+/// Casts between vectors whose lanes do not divide each other. SROA makes them too, of a vector and its parts in memory.
+pub(super) fn recast_through_integers(rewriter: &Rewriter<'_, '_>) {
     for each in rewriter.survey.with(&[O::LLVMBitCast]) {
         if let Some(bits) = each.odd_vector_cast() {
             announce_cast(rewriter, each);
             let editor = &rewriter.editor;
-            let number = editor.hide(each, to_integer(rewriter, each, each.operand(0), bits));
+            let number = editor.hide(each, to_integer(rewriter, each, rewriter.module.fold(each.operand(0)), bits));
             each.replace_with(editor.cast(each, "bitcast", number, each.ty()));
-        } else if optimiser_follows(rewriter) && !each.operand(0).is_constant() {
-            odd_cast(rewriter, each);
         }
     }
     let takes_vector = |each: &Instruction<'_>| {
-        matches!(each.opcode(), O::LLVMStore | O::LLVMExtractElement | O::LLVMRet | O::LLVMCall)
+        matches!(each.opcode(), O::LLVMStore | O::LLVMExtractElement | O::LLVMInsertValue | O::LLVMRet | O::LLVMCall)
             || each.ty().lanes().is_some()
     };
-    for each in rewriter.survey.all().filter(|_| rewriter.round == Round::First).filter(takes_vector) {
+    for each in rewriter.survey.all().filter(|_| rewriter.round != Round::Again).filter(takes_vector) {
         for cast in each.operands().filter(|operand| operand.is_constant() && operand.odd_vector_cast().is_some()) {
             announce_cast(rewriter, each);
             each.replace_operand(cast, rewriter.module.fold(cast));
@@ -179,7 +187,7 @@ fn intrinsic<'m>(rewriter: &Rewriter<'_, 'm>, name: &str, call: Instruction<'m>)
 }
 
 fn optimiser_follows(rewriter: &Rewriter<'_, '_>) -> bool {
-    rewriter.round == Round::First && rewriter.codegen.opt_level.is_some()
+    matches!(rewriter.round, Round::First | Round::Before(Pass::AfterSroa)) && rewriter.codegen.opt_level.is_some()
 }
 
 fn access<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {

@@ -101,11 +101,12 @@ impl Generator {
     }
 
     pub(crate) fn memory(&mut self) {
-        match self.random.u8(..12) {
+        match self.random.u8(..14) {
             0..5 => self.access(),
             5..7 => self.copy(),
             7..9 => self.atomic(),
             9 => self.round_trip(),
+            10..12 => self.pun(),
             _ => self.initialised(),
         }
     }
@@ -226,6 +227,57 @@ impl Generator {
         self.line(format_args!("store volatile {value}, {at}"));
         let again = self.make(&ty, format_args!("load {ty}, {at}"));
         self.keep(again);
+    }
+
+    /// Memory is read as other types than it was written as, at offsets that the optimiser knows. Padding is among what
+    /// is read, so no later code uses the values.
+    fn pun(&mut self) {
+        let whole = Some(self.number_type()).filter(|ty| ty.bits() % 8 == 0).unwrap_or(I64);
+        let (room, start) = (Type::Array(BYTES / 8, I64.into()), pick(&mut self.random, &[0, 0, 0, 4, 8]));
+        let ty = Type::Struct(vec![Type::any(&mut self.random, 1), whole.clone(), room], self.random.bool());
+        let memory = if self.chance(4) {
+            let (space, constant) = (self.space(&[0, 1, 4]), ty.constant(&mut self.random));
+            self.variable(space, format_args!("constant {ty} {constant}"))
+        } else {
+            Region { space: 0, pointer: self.slot(&ty, 8), is_constant: false }
+        };
+        let stores = if memory.is_constant { 0 } else { self.random.usize(1..3) };
+        for turn in 0..stores + self.random.usize(1..3) {
+            for (offset, part) in self.tiling(&whole) {
+                let at = self.emit(format_args!("getelementptr i8, {memory}, i32 {}", start + offset));
+                let at = Region { pointer: at, ..memory };
+                if turn >= stores {
+                    let value = self.make(&part, format_args!("load {part}, {at}, align 1"));
+                    self.store(&value);
+                } else if self.random.bool() {
+                    let constant = part.constant(&mut self.random);
+                    self.line(format_args!("store {part} {constant}, {at}, align 1"));
+                } else {
+                    let value = self.value(&part);
+                    self.line(format_args!("store {value}, {at}, align 1"));
+                }
+            }
+        }
+    }
+
+    /// Types that cover the bytes of one, with their offsets: itself, equal integers, or any numbers.
+    fn tiling(&mut self, whole: &Type) -> Vec<(u32, Type)> {
+        let (bytes, kind) = (whole.bits() / 8, self.random.u8(..3));
+        let counts: Vec<_> =
+            (bytes.div_ceil(16)..=bytes).filter(|&count| bytes.is_multiple_of(count)).take(3).collect();
+        let equal = Type::Integer(whole.bits() / pick(&mut self.random, &counts));
+        let (mut parts, mut offset) = (Vec::new(), 0);
+        while offset < bytes {
+            let part = match kind {
+                0 => whole.clone(),
+                1 => equal.clone(),
+                _ => Some(Type::number(&mut self.random)).filter(|ty| ty.bits() % 8 == 0).unwrap_or(I32),
+            };
+            let size = part.bits() / 8;
+            parts.push((offset, part));
+            offset += size;
+        }
+        parts
     }
 
     /// Reads an element of a variable, perhaps through a pointer that another variable starts with.

@@ -95,7 +95,7 @@ impl Generator {
         self.body.values.push(value);
     }
 
-    fn store(&mut self, value: &Value) {
+    pub(crate) fn store(&mut self, value: &Value) {
         for (index, part) in value.ty.parts().iter().enumerate() {
             let part = self.make(part, format_args!("extractvalue {value}, {index}"));
             self.store(&part);

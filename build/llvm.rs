@@ -99,9 +99,11 @@ fn build(llvm: &Path) -> Result<(), String> {
     for name in compression.chain(["stdc++"]) {
         link_system_library(name, &folder, shim.get_compiler().path());
     }
-    let absolute = |file| std::path::absolute(file).map_err(|error| error.to_string());
+    // Cargo may keep this script's output for longer than the source, which pip unpacks into a temporary folder.
+    let script = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("constructors.ld");
+    std::fs::copy(CONSTRUCTORS, &script).map_err(|error| format!("cannot copy {CONSTRUCTORS}: {error}"))?;
     // `src/startup.rs` has the gain of each.
-    let savings = ["-Wl,--icf=all".to_owned(), format!("-T{}", absolute(CONSTRUCTORS)?.display())];
+    let savings = ["-Wl,--icf=all".to_owned(), format!("-T{}", script.display())];
     for argument in savings.iter().filter(|argument| linker_takes(argument)) {
         println!("cargo::rustc-link-arg-bins={argument}");
     }

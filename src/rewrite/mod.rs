@@ -127,6 +127,7 @@ impl Round {
         ];
         const BEFORE_SELECTION: &[Rewrite] = &[
             masked::of_constant_masks,
+            vector::recast_through_integers,
             vector::pack_stored_bits,
             vector::unpack_odd_lanes,
             copy::run,
@@ -140,7 +141,7 @@ impl Round {
             Self::First => [ONCE, REPEATED],
             Self::Again => [REPEATED, &[]],
             Self::Last => [LAST, &[]],
-            Self::Before(Pass::InferAddressSpaces) => [&[inference::run], &[]],
+            Self::Before(Pass::InferAddressSpaces) => [&[vector::recast_through_integers, inference::run], &[]],
             Self::Before(Pass::SeparateConstOffset) => [&[index::keep_constants], &[]],
             Self::Before(Pass::StraightLineStrengthReduce) => [&[index::keep_negations, index::keep_strides], &[]],
             Self::Before(Pass::LoadStoreVectoriser) => [&[index::keep_apart, load_order::stay_after_acquire], &[]],

@@ -26,7 +26,8 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     recast_through_integers(rewriter);
 }
 
-/// Casts between vectors whose lanes do not divide each other. SROA makes them too, of a vector and its parts in memory.
+/// Casts between vectors whose lanes do not divide each other. SROA makes them too, of a vector and its parts in memory,
+/// and it runs in the backend as well as in the optimiser.
 pub(super) fn recast_through_integers(rewriter: &Rewriter<'_, '_>) {
     for each in rewriter.survey.with(&[O::LLVMBitCast]) {
         if let Some(bits) = each.odd_vector_cast() {

@@ -167,6 +167,13 @@ fn a_race_with_other_results_is_neither_agreement_nor_an_alarm() {
 }
 
 #[test]
+fn an_access_that_is_aligned_by_chance_raises_no_alarm() {
+    let store = "store volatile i16 %x, ptr getelementptr (i8, ptr @packed, i64 1), align 2\nstore i16 %x, ptr %out";
+    let ir = kernel("i16", store) + "@packed = internal global [3 x i8] zeroinitializer, align 1\n";
+    with_fault(&ir, ("align 1", "align 4"), "--launches 4").ends(3, "only because of where a variable lies");
+}
+
+#[test]
 fn what_cannot_be_told_has_its_reason_and_its_line() {
     let scratch = Scratch::new();
     let verify = |ir: &str, flags: &str| {

@@ -73,6 +73,10 @@ impl Memory {
         if !address.is_multiple_of(alignment.max(1)) {
             return Err(Stop::Undefined(format!("accesses an address that lacks its stated alignment of {alignment}")));
         }
+        // The compiler may put the variable elsewhere.
+        if !at.start.is_multiple_of(alignment.max(1)) {
+            self.doubt.get_or_insert("an access has its stated alignment only because of where a variable lies");
+        }
         self.steps += 1 + bytes / 2;
         Ok(at)
     }

@@ -7,7 +7,7 @@
 //! | --- | --- | --- | --- | --- |
 //! | mimalloc, for LLVM too | here | 9% | none | 6% |
 //! | Only a worker runs LLVM's constructors | `llvm/constructors.ld` | 10% | 24% | 4% |
-//! | Identical functions are folded | `--icf=all` in `build/llvm.rs` | 2% | none | 3% |
+//! | Identical functions are folded | `--icf=all` in `build.rs` | 2% | none | 3% |
 
 #![expect(unsafe_code, reason = "this module replaces parts of the C runtime")]
 

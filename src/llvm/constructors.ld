@@ -3,7 +3,7 @@ SECTIONS {
   .llvm_init : {
     ptxgen_first_constructor = .;
     KEEP(*libLLVM*.a:*(.init_array))
-    KEEP(*linker_probe*.o(.init_array)) /* The program with which `build/llvm.rs` tries this script. */
+    KEEP(*linker_probe*.o(.init_array)) /* The program with which `build.rs` tries this script. */
     ptxgen_end_of_constructors = .;
   }
 } INSERT AFTER .init_array;

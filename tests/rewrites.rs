@@ -3,7 +3,7 @@
 mod support;
 
 use fastrand::Rng;
-use support::{Scratch, llvm_tool, ptxgen, run};
+use support::{Scratch, ptxgen, run};
 
 /// The bytes that the subject may read at `%in` and write at `%out` in one run.
 const RECORD: usize = 64;
@@ -44,7 +44,7 @@ fn driver(records: &[[u8; RECORD]]) -> String {
 
 fn on_host(module: &str, records: &[[u8; RECORD]]) -> Vec<u8> {
     let scratch = Scratch::new();
-    let output = llvm_tool("lli").arg(scratch.write("host.ll", module.to_owned() + &driver(records))).output();
+    let output = support::lli().arg(scratch.write("host.ll", module.to_owned() + &driver(records))).output();
     let output = output.expect("lli starts");
     assert!(output.status.success(), "{}\n{module}", String::from_utf8_lossy(&output.stderr));
     output.stdout

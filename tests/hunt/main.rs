@@ -16,7 +16,7 @@ use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use program::{IN_BYTES, OUT_BYTES, generate};
-use support::{Ran, Scratch, llvm_tool, ptxgen, run};
+use support::{Ran, Scratch, ptxgen, run};
 
 const GPUS: [u32; 5] = [60, 70, 80, 90, 100];
 
@@ -97,7 +97,7 @@ fn against_lli(seed: u64, scratch: &Scratch) -> Result<(), String> {
          call i64 @write(i32 1, ptr @output, i64 {OUT_BYTES})\nret i32 0\n}}\n"
     );
     // A float that is returned in a register of the x87 is made quiet.
-    let mut lli = llvm_tool("lli");
+    let mut lli = support::lli();
     lli.args(cfg!(target_arch = "x86_64").then_some("-mattr=-x87"));
     let host = lli.arg(scratch.write("host.ll", text.clone() + &main)).output().expect("lli starts");
     if host.stdout.len() != OUT_BYTES as usize {

@@ -64,6 +64,16 @@ pub(crate) fn llvm_tool(name: &str) -> Command {
     Command::new(installed(Path::new(env!("PTXGEN_LLVM_PROGRAMS")).join(name)))
 }
 
+/// `lli` for the oldest x86-64 processor. Without a triple it compiles for all the features of the host, whatever
+/// `-mcpu` says, and the x86 backend has other faults under each set of them.
+pub(crate) fn lli() -> Command {
+    let mut command = llvm_tool("lli");
+    if cfg!(target_arch = "x86_64") {
+        command.args(["-mtriple=x86_64-unknown-linux-gnu", "-mcpu=x86-64"]);
+    }
+    command
+}
+
 /// A program of an older release, wherever `scripts/test` has put it.
 pub(crate) fn old_llvm_tool(release: u32, name: &str) -> PathBuf {
     let own = format!("llvm-{release}/bin/{name}");

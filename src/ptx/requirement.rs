@@ -68,10 +68,12 @@ impl Requirement {
         self.until.is_some_and(|(last_version, gpu)| version >= last_version && target.number() >= gpu)
     }
 
-    /// What this and `other` ask together. Of two lists, one that `target` or `cuda` is missing from is kept.
+    /// What this and `other` ask together. Of two lists, one that `target` or `cuda` is missing from is kept. If
+    /// the target is missing from both, that is the narrower one.
     pub(super) fn and(self, other: Self, target: Option<Gpu>, cuda: Option<Cuda>) -> Self {
-        let other_targets = self.targets.is_empty()
-            || (!other.targets.is_empty() && target.is_none_or(|target| !other.takes_target(target)));
+        let lacks_target = |list: &Self| !list.targets.is_empty() && target.is_none_or(|gpu| !list.takes_target(gpu));
+        let is_narrower = lacks_target(&self) && self.targets.iter().all(|&gpu| other.takes_target(gpu));
+        let other_targets = self.targets.is_empty() || (lacks_target(&other) && !is_narrower);
         let other_releases = self.releases.is_empty()
             || (!other.releases.is_empty() && cuda.is_none_or(|cuda| !other.takes_release(cuda)));
         Self {

@@ -51,6 +51,8 @@ pub(in crate::ptx) enum Variables {
     #[default]
     All,
     Of(Space),
+    /// Even those of another space.
+    Any,
     None,
 }
 
@@ -125,6 +127,8 @@ pub(in crate::ptx) struct Takes {
     pub(in crate::ptx) short: bool,
     /// A vector of integer constants, for one of floats.
     pub(in crate::ptx) integers: bool,
+    /// Whether a vector of constants for `.f32` must end in a `0f` literal. The last gives the vector its type.
+    pub(in crate::ptx) only_single: bool,
     pub(in crate::ptx) sink: bool,
     pub(in crate::ptx) minus: bool,
     pub(in crate::ptx) special: bool,
@@ -156,12 +160,13 @@ impl<T> Given<T> {
 
 impl Memory {
     fn parse(text: &str) -> Option<Self> {
-        let mut words = text.split(' ');
-        let mut memory = Self { space: Some(Given::parse(words.next()?, Space::of)?), ..Self::default() };
-        for word in words {
+        let space = Given::parse(text.split(' ').next()?, Space::of);
+        let mut memory = Self { space, ..Self::default() };
+        for word in text.split(' ').skip(usize::from(space.is_some())) {
             match word {
                 "wide" => memory.is_wide = true,
                 "bare" => memory.may_be_bare = true,
+                "any" => memory.variables = Variables::Any,
                 "reg" => memory.variables = Variables::None,
                 _ => memory.variables = Variables::Of(Space::of(word.strip_prefix("symbol:")?)?),
             }
@@ -284,6 +289,7 @@ impl Value {
                 "wider" => value.takes.wider = true,
                 "short" => value.takes.short = true,
                 "integers" => value.takes.integers = true,
+                "single" => value.takes.only_single = true,
                 "strict" => value.is_strict = true,
                 "whole" => value.whole_on = Some(0..=u16::MAX),
                 "generic" => value.is_generic = true,

@@ -48,7 +48,7 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
     }
 }
 
-/// Those that the header allows come first, and then those that ask for least.
+/// Those that the header allows come first, and then those that ask for least: of the GPU, and then of the version.
 fn forms(checker: &mut Checker<'_, '_>, at: Extent) -> Result<Vec<Form>, Box<mnemonic::Fault>> {
     let words: Vec<&str> = checker.module.words(at).map(|(word, _)| word).collect();
     let (target, cuda) = (checker.target.map(|(target, _)| target), checker.criteria.cuda);
@@ -70,12 +70,9 @@ fn forms(checker: &mut Checker<'_, '_>, at: Extent) -> Result<Vec<Form>, Box<mne
         .collect();
     forms.sort_by_key(|Form { requirement, is_available, .. }| {
         let is_of_other_release = cuda.is_some_and(|cuda| !requirement.takes_release(cuda));
-        (
-            !is_available,
-            is_of_other_release,
-            target.is_some_and(|target| !requirement.takes_target(target)),
-            requirement.version,
-        )
+        let needs_other_gpu = target.is_some_and(|target| !requirement.takes_target(target));
+        let needed_gpu = needs_other_gpu.then(|| Gpu::all().position(|gpu| requirement.takes_target(gpu)));
+        (!is_available, is_of_other_release, needed_gpu, requirement.version)
     });
     Ok(forms)
 }

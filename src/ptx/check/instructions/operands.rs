@@ -378,7 +378,7 @@ impl<'a, 'm> Matcher<'a, 'm> {
                     if found.integer().is_some_and(|bits| !numbers.has(bits as i64)) {
                         return false;
                     }
-                    constant = constant.or(Some(found));
+                    constant = Some(found);
                     let class = if found.integer().is_some() { Class::Integer } else { Class::Float };
                     DataType { class, bits: 0 }
                 }
@@ -414,6 +414,7 @@ impl<'a, 'm> Matcher<'a, 'm> {
             (None, Some(constant)) if constant.integer().is_some() => {
                 value.access == Access::Read && (value.takes.integers || ty.takes_constant(constant))
             }
+            (None, Some(Constant::Double(_))) if ty.bits == 32 && value.takes.only_single => false,
             (None, Some(constant)) => ty.takes_constant(constant),
             (None, None) => has_unknown,
         }
@@ -456,6 +457,7 @@ impl<'a, 'm> Matcher<'a, 'm> {
         let takes_variable = |found| match memory.variables {
             Variables::All => is_in_space(found, space),
             Variables::Of(only) => found == only && is_in_space(found, space),
+            Variables::Any => true,
             Variables::None => false,
         };
         let is_wide = matches!(space, None | Some(Space::Global));

@@ -133,6 +133,9 @@ fn expected_value(value: &Value, filling: &Filling<'_>) -> String {
     if value.access == Access::Read {
         match ty.class {
             Class::Bits | Class::Integer => kinds.push(integer(&value.numbers)),
+            Class::Float if ty.bits == 32 && value.takes.only_single => {
+                kinds.push("a constant such as `0f00000000`".to_owned())
+            }
             Class::Float if ty.bits > 16 => kinds.push("a floating-point constant".to_owned()),
             _ => {}
         }

@@ -54,7 +54,7 @@ fn is_the_same_with_cache(scratch: &Scratch, line: &str) -> Ran {
 fn entries(scratch: &Scratch) -> Vec<std::path::PathBuf> {
     // The small one is the hash of the program.
     let all = std::fs::read_dir(scratch.path().join("cache")).expect("it has been made").flatten();
-    all.filter(|entry| entry.metadata().is_ok_and(|file| file.len() != 64)).map(|entry| entry.path()).collect()
+    all.filter(|entry| entry.metadata().is_ok_and(|file| file.len() != 83)).map(|entry| entry.path()).collect()
 }
 
 #[test]
@@ -167,4 +167,25 @@ fn the_gate_keeps_verdicts_and_figures_until_anything_that_they_depend_on_change
     assert_eq!([runs(""), runs("")], [2, 0]);
     wrap_ptxas(&scratch, "kill -SEGV $$");
     assert_eq!([runs(""), runs("")], [2, 2]);
+}
+
+#[test]
+fn a_trouble_of_ptxas_itself_is_not_kept() {
+    let scratch = Scratch::new();
+    scratch.write("k.ll", KERNEL);
+    // ptxas takes this, and would overrule the validator.
+    let deep = format!("bar.sync {}1{};", "(".repeat(200), ")".repeat(200));
+    scratch.write("k.ptx", format!(".version 7.8\n.target sm_70\n.address_size 64\n.entry k() {{\n{deep}\n}}"));
+    wrap_ptxas(&scratch, "[ ! -e trouble ] || { cat trouble >&2; exit 255; }");
+    for (file, trouble, status) in [
+        ("k.ll", "Memory allocation failure", 3),
+        ("k.ll", "Some trouble that ptxgen has never heard of", 1),
+        ("k.ptx", "Memory allocation failure", 1),
+    ] {
+        let line = format!("check {file} --ptxas ./ptxas --cache cache{status}");
+        let path = scratch.write("trouble", format!("ptxas fatal   : {trouble}\n"));
+        command(&scratch, &line).ends(status, "ptxas");
+        std::fs::remove_file(path).unwrap();
+        command(&scratch, &line).succeeds();
+    }
 }

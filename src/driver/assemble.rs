@@ -1,7 +1,7 @@
 //! The last step of a job: the real ptxas, when there is one.
 
 use super::{Driver, timing};
-use crate::diagnostic::{Allowed, Diagnostic, FileId, Severity, Source};
+use crate::diagnostic::{Allowed, Diagnostic, FileId, Rule, Severity, Source};
 use crate::error::Error;
 use crate::ptx;
 use crate::settings::{Emit, Settings};
@@ -31,12 +31,16 @@ impl Driver {
         gpu: Gpu,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<Assembly, Error> {
-        // If ptxas refuses it too, or fails, the validator's errors stand alone.
-        if let Some(mut overruled) = self.overruled(ptx.0, diagnostics)
-            && let Ok(assembly @ Assembly { cubin: Some(_), .. }) = self.run_ptxas(ptx, gpu, &mut overruled)
-        {
-            *diagnostics = overruled;
-            return Ok(assembly);
+        if let Some(mut overruled) = self.overruled(ptx.0, diagnostics) {
+            let assembly = self.run_ptxas(ptx, gpu, &mut overruled)?;
+            if assembly.cubin.is_some() {
+                *diagnostics = overruled;
+                return Ok(assembly);
+            }
+            // The validator's errors stand. If ptxas has met a limit, another run may still overrule them.
+            let failures =
+                overruled.into_iter().filter(|each| matches!(each.rule, Rule::MemoryLimit | Rule::TimeLimit));
+            diagnostics.extend(failures.map(|failure| Diagnostic { severity: Severity::Note, ..failure }));
         }
         self.run_ptxas(ptx, gpu, diagnostics)
     }

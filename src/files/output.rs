@@ -22,7 +22,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     };
     let path = link_target(path);
     let _guard = signal::hold_interrupts();
-    let file = file::temporary(folder_of(&path), bytes)?;
+    let file = file::temporary(folder_of(&path), ".ptxgen-", bytes)?;
     if let Some(permissions) = existing {
         file.as_file().set_permissions(permissions)?;
     }

@@ -36,10 +36,12 @@ pub(super) fn open(options: &Options, tools: &Driver) -> Option<Cache> {
     Cache::open(folder, &("file", libdevice, ptxas))
 }
 
-/// Whether it may come of a crash or of a limit of time, and so be gone in another run.
+/// Whether it may come of a crash, a limit or the state of the machine, and so be gone in another run. ptxas reports its
+/// own troubles as it does a fault of the whole module, with no line.
 fn is_passing(finding: &Diagnostic) -> bool {
     use Rule::{EndlessKernel, RewriteDebugInfo, UnsupportedOperation, Unverified, WrongCode};
     finding.is_unexplained()
+        || (finding.rule == Rule::Ptxas && finding.span.is_none())
         || matches!(finding.rule, UnsupportedOperation | RewriteDebugInfo | EndlessKernel | Unverified | WrongCode)
 }
 

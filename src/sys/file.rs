@@ -37,11 +37,10 @@ pub(crate) fn in_memory(bytes: &[u8]) -> io::Result<File> {
     Ok(file)
 }
 
-/// A hidden file that holds `bytes`, with the permissions of any new file.
-pub(crate) fn temporary(folder: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+/// A file that holds `bytes`, with the permissions of any new file. Its name is `prefix` and some random letters.
+pub(crate) fn temporary(folder: &Path, prefix: &str, bytes: &[u8]) -> io::Result<NamedTempFile> {
     check_size(bytes)?;
-    let file =
-        tempfile::Builder::new().prefix(".ptxgen-").permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
+    let file = tempfile::Builder::new().prefix(prefix).permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
     // tempfile's own error names the temporary file, of which the user knows nothing.
     let mut file = file.map_err(|error| io::Error::from(error.kind()))?;
     // Without this, ext4 has a rename wait until the new file has its place on the disk.
@@ -72,6 +71,15 @@ pub(crate) fn stamp(path: &Path) -> Option<[u64; 5]> {
 /// A piece of a command line's word as a path.
 pub fn path_of(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
+}
+
+/// Whether standard output is a regular file that standard error does not go to. A file that gets both is a log.
+pub fn output_is_own_file() -> bool {
+    let [output, errors] = [io::stdout().as_fd(), io::stderr().as_fd()].map(|stream| {
+        let file = File::from(stream.try_clone_to_owned().ok()?).metadata().ok()?;
+        file.is_file().then(|| (file.dev(), file.ino()))
+    });
+    output.is_some() && output != errors
 }
 
 /// Takes standard output for the caller's own use. What is printed there from now on goes to standard error.

@@ -7,6 +7,11 @@ use crate::sys::process::End;
 /// The status of every refusal.
 const REFUSED: End = End::Status(255);
 
+/// How ptxas says, in lower case and under the status of a refusal, that it has found no memory.
+const OUT_OF_MEMORY: [&str; 2] = ["memory allocation failure", "out of memory"];
+/// The same for its other failures that the input is not the cause of.
+const OWN_FAILURES: [&str; 3] = ["could not be opened", "internal error", "internal compiler error"];
+
 /// The release in `Cuda compilation tools, release 12.9, V12.9.86`.
 pub(super) fn release(version_text: &str) -> Option<(u32, u32)> {
     let (major, minor) = version_text.split_once("release ")?.1.split_once(',')?.0.split_once('.')?;
@@ -15,10 +20,13 @@ pub(super) fn release(version_text: &str) -> Option<(u32, u32)> {
 
 /// The findings of one run. There is an error among them unless ptxas succeeded.
 pub(super) fn diagnostics(end: End, printed: &str, file: FileId, source: &Source, release: &str) -> Vec<Diagnostic> {
+    let end = if end == REFUSED && reports_any(printed, &OUT_OF_MEMORY) { End::OutOfMemory } else { end };
+    let has_verdict = end != End::OutOfMemory && !reports_any(printed, &OWN_FAILURES);
     let mut found = Quota::new(Quota::USUAL);
     let all = printed
         .lines()
         .filter_map(parse_line)
+        .filter(|_| has_verdict)
         // It says so even of a variable that is defined further down. The validator reports the true cases.
         .filter(|&(severity, _, text)| severity != Severity::Warning || !text.starts_with("Unresolved extern variable"))
         .map(|(severity, line, text)| {
@@ -54,6 +62,12 @@ pub(super) fn diagnostics(end: End, printed: &str, file: FileId, source: &Source
         });
     }
     found
+}
+
+/// Whether a fatal error holds one of these texts. One at a line is about the input, and may quote it.
+fn reports_any(printed: &str, texts: &[&str]) -> bool {
+    let fatal = printed.lines().filter(|line| line.contains("fatal   : ") && !line.contains(", line "));
+    fatal.map(str::to_lowercase).any(|line| texts.iter().any(|text| line.contains(text)))
 }
 
 /// What ptxas has against its command line, if that is what it stopped at.
@@ -105,6 +119,19 @@ mod tests {
         let found = found(End::Status(127), "");
         assert_eq!(found[0].message(), "ptxas 12.9 ended with status 127 on k.ptx");
         assert!(found[0].is_error() && found[0].is_unexplained());
+    }
+
+    #[test]
+    fn a_failure_of_ptxas_itself_is_no_verdict() {
+        for (printed, rule) in [
+            ("ptxas fatal   : Memory allocation failure\n", Rule::MemoryLimit),
+            ("fatal   : Memory allocation failure\n", Rule::MemoryLimit),
+            ("ptxas fatal   : Output file 'x' could not be opened\n", Rule::PtxasCrash),
+            ("ptxas fatal   : (C7907) Internal compiler error.\n", Rule::PtxasCrash),
+            ("ptxas k.ptx, line 1; fatal   : Parsing error near '\"out of memory\"'\n", Rule::Ptxas),
+        ] {
+            assert_eq!(found(REFUSED, printed).iter().map(Diagnostic::rule).collect::<Vec<_>>(), [rule]);
+        }
     }
 
     #[test]

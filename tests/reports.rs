@@ -104,6 +104,66 @@ fn no_file_is_shown_that_is_outside_the_working_folder_or_hidden() {
 }
 
 #[test]
+fn a_line_is_shown_only_if_it_is_plainly_source_code() {
+    let scratch = Scratch::new();
+    let is_shown = |file: &str, folder: &std::path::Path| {
+        let input = scratch.write("k.ll", module(file, CALL));
+        run(ptxgen().current_dir(folder).arg(input)).ends(1, "k.ll:5:3").err.contains("marked")
+    };
+    for (file, text, wanted) in [
+        ("k.cu", "void k() {\n  marked();\n}", true),
+        ("k.rs", "fn k(x: u32) -> u32 {\n  marked(x)\n}", true),
+        ("k.F90", "subroutine k(x)\n  call marked(x)\nend", true),
+        ("k.py", "def kernel(x):\n    marked(x)", true),
+        ("method.py", "class Kernels:\n    @marked.jit\n    def k(x): pass", true),
+        ("credentials.json", "(){\n\"key\": \"marked\"}", false),
+        ("id_rsa", "(){\nmarked", false),
+        ("keys.h", "#pragma once\n#define KEY \"marked\"", false),
+        ("settings.py", "DEVICE = 'cuda'\nKEY = 'marked'\ndef f(): pass", false),
+        ("nested.py", "cuda = {\n    'key': 'marked'}", false),
+        ("deploy.py", "def log_in():\n    post('marked')", false),
+    ] {
+        scratch.write(file, text);
+        assert_eq!(is_shown(file, scratch.path()), wanted, "{file}");
+    }
+    std::os::unix::fs::symlink("credentials.json", scratch.path().join("link.cu")).unwrap();
+    assert!(!is_shown("link.cu", scratch.path()));
+    // The root is the working folder of a container, and holds everything.
+    let visible = tempfile::Builder::new().prefix("visible").tempdir().unwrap();
+    std::fs::copy(scratch.path().join("k.cu"), visible.path().join("k.cu")).unwrap();
+    assert!(!is_shown(&visible.path().join("k.cu").to_str().unwrap()[1..], "/".as_ref()));
+}
+
+#[test]
+fn a_link_or_a_configuration_cannot_have_another_file_quoted() {
+    let scratch = Scratch::new();
+    scratch.write("credentials.json", "{\"key\": \"marked\"}");
+    scratch.write("store/0123", support::KERNEL);
+    scratch.write("good/k.ll", support::KERNEL);
+    std::os::unix::fs::symlink("../store/0123", scratch.path().join("good/linked.ll")).unwrap();
+    command(&scratch, "check good").succeeds();
+    std::os::unix::fs::symlink("credentials.json", scratch.path().join("bad.ptx")).unwrap();
+    scratch.write("host.toml", "host = \"credentials.json\"");
+    for line in ["check .", "bad.ptx", "check good --config host.toml"] {
+        assert!(!command(&scratch, line).ends(2, "neither LLVM IR nor PTX").err.contains("marked"), "{line}");
+    }
+}
+
+#[test]
+fn a_finding_in_compiled_ptx_stands_at_the_users_line_too() {
+    let scratch = Scratch::new();
+    scratch.write("k.cu", SOURCE);
+    scratch.write("k.ll", module("k.cu", "call void @llvm.trap()"));
+    for (version, has_directive) in [("7.0", false), ("7.2", true)] {
+        let ptx = command(&scratch, &format!("k.ll --ptx-version {version}")).succeeds();
+        assert_eq!(support::code_lines(&ptx).iter().any(|line| line.contains("inlined_at")), has_directive);
+        ["11.8", "12.9", "13.5"].into_iter().for_each(|release| _ = support::assemble(&ptx, release, false).succeeds());
+        scratch.write("k.ptx", ptx);
+        command(&scratch, "run k.ptx").ends(1, "--> k.cu:2:9").ends(1, "in code from /usr/include/library.h:7:3");
+    }
+}
+
+#[test]
 fn sarif_has_relative_paths_and_at_most_the_results_that_github_takes() {
     let scratch = Scratch::new();
     let faults =

@@ -41,7 +41,25 @@ impl Input {
             (path.to_string_lossy(), result)
         };
         result.map_err(|source| Error::Read { path: path.to_owned(), source })?;
-        Self::new(name, bytes)
+        let input = Self::new(name, bytes)?;
+        // A pull request can put a link to any file in the place of a module, and a syntax error would quote that file.
+        let is_renamed = || path.canonicalize().is_ok_and(|real| !is_named_as_module(&real));
+        if is_named_as_module(path) && path.is_symlink() && is_renamed() {
+            input.require_module(path)?;
+        }
+        Ok(input)
+    }
+
+    /// Refuses a file that has no sign of being IR or PTX, and quotes nothing of it.
+    pub(crate) fn require_module(&self, path: &Path) -> Result<(), Error> {
+        const LINE_STARTS: [&str; 6] =
+            ["; ModuleID", "target triple", "target datalayout", "define ", "declare ", ".version"];
+        let text = encoding_rs::UTF_8.decode(&self.bytes).0;
+        let is_of_module = |line: &str| LINE_STARTS.iter().any(|start| line.trim_start().starts_with(start));
+        if super::is_bitcode(&self.bytes) || text.lines().any(is_of_module) {
+            return Ok(());
+        }
+        Err(Error::Read { path: path.to_owned(), source: io::Error::other("it leads to neither LLVM IR nor PTX") })
     }
 
     /// Whether it is PTX: by its extension, or without a known one by how it starts.
@@ -74,6 +92,10 @@ impl Input {
         String::from_utf8(self.bytes)
             .unwrap_or_else(|error| encoding.decode_without_bom_handling(error.as_bytes()).0.into_owned())
     }
+}
+
+pub(crate) fn is_named_as_module(path: &Path) -> bool {
+    path.extension().is_some_and(|found| ["ll", "bc", "ptx"].iter().any(|known| found.eq_ignore_ascii_case(known)))
 }
 
 fn within_limit(size: u64) -> io::Result<()> {

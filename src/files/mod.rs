@@ -4,11 +4,13 @@ mod depfile;
 mod input;
 mod offload;
 mod output;
+mod source_line;
 mod unpack;
 mod user_source;
 
 pub use depfile::depfile;
 pub use input::Input;
+pub(crate) use input::is_named_as_module;
 pub(crate) use output::lock_for_update;
 pub use output::{check_outputs, write_atomically};
 pub(crate) use unpack::is_bitcode;

@@ -1,14 +1,9 @@
 //! The user's own source files, which debug information names.
-//!
-//! IR from a pull request can name any file. So only a regular file under the working folder is ever read, once links
-//! are followed, and none that is hidden: `.git` and `.env` hold secrets.
 
 use std::path::{Component, Path, PathBuf};
 
+use super::source_line;
 use crate::diagnostic::{Location, Position, UserPlace};
-
-/// A larger file is no source.
-const MOST_BYTES: u64 = 4 << 20;
 
 /// Without `.`, doubled slashes, and `..` after a name.
 pub(crate) fn tidy(path: &Path) -> PathBuf {
@@ -36,14 +31,6 @@ fn path_of(position: &Position, here: &Path) -> PathBuf {
     }
 }
 
-fn line_of(path: &Path, line: u32, here: &Path) -> Option<String> {
-    let real = path.canonicalize().ok()?;
-    let is_shown = real.strip_prefix(here).ok()?.iter().all(|name| !name.as_encoded_bytes().starts_with(b"."));
-    real.metadata().ok().filter(|file| is_shown && file.is_file() && file.len() <= MOST_BYTES)?;
-    let bytes = std::fs::read(real).ok()?;
-    encoding_rs::UTF_8.decode(&bytes).0.lines().nth(line.checked_sub(1)? as usize).map(str::to_owned)
-}
-
 pub(crate) fn user_place(positions: &[Position]) -> Option<UserPlace> {
     positions.first()?;
     let here = std::env::current_dir().unwrap_or_else(|_| "/nowhere".into());
@@ -57,7 +44,7 @@ pub(crate) fn user_place(positions: &[Position]) -> Option<UserPlace> {
     };
     let mut inside: Vec<_> = paths.iter().zip(positions).map(location).collect();
     let (inlined_at, mut location) = (inside.split_off(own + 1), inside.pop()?);
-    let line = line_of(&paths[own], positions[own].line, &here).filter(|_| is_below(&paths[own]));
+    let line = is_below(&paths[own]).then(|| source_line::read(&paths[own], positions[own].line, &here)).flatten();
     if let Some(line) = &line {
         let start = if positions[own].column == 0 { line.len() - line.trim_start().len() } else { location.column - 1 };
         location.column = line.get(..start).map_or(location.column, |before| before.chars().count() + 1);

@@ -9,7 +9,7 @@ use super::config::Config;
 use super::layer::Layer;
 use super::paths::relative;
 use crate::error::{Error, Failure};
-use crate::files::Input;
+use crate::files::{Input, is_named_as_module};
 
 /// One of several parts into which the files fall. A file's part depends on its path alone.
 #[derive(Clone, Copy)]
@@ -80,9 +80,6 @@ pub(super) fn find(
     let hosts: rustc_hash::FxHashSet<_> =
         config.hosts().chain(&flags.host).map(|host| relative(host, Path::new("."))).collect();
     let is_host = |path: &Path| !hosts.is_empty() && hosts.contains(&relative(path, Path::new(".")));
-    let is_input = |path: &Path| {
-        path.extension().is_some_and(|found| ["ll", "bc", "ptx"].iter().any(|known| found.eq_ignore_ascii_case(known)))
-    };
     let mut files = Vec::new();
     for path in paths {
         if path == Path::new("-") || !path.is_dir() {
@@ -98,7 +95,7 @@ pub(super) fn find(
         {
             files.extend(match entry {
                 // A pipe in a folder would be waited on for ever.
-                Ok(entry) if is_input(entry.path()) && (entry.path().is_file() || !entry.path().exists()) => {
+                Ok(entry) if is_named_as_module(entry.path()) && (entry.path().is_file() || !entry.path().exists()) => {
                     Some(File { path: entry.into_path(), known: None }).filter(|file| !is_host(&file.path))
                 }
                 Ok(_) => None,

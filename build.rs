@@ -27,10 +27,12 @@ mod llvm {
     const PREFIX_VARIABLE: &str = "LLVM_SYS_221_PREFIX";
     /// `executionengine` is there because inkwell refers to it.
     const COMPONENTS: [&str; 6] = ["nvptx", "irreader", "passes", "linker", "bitwriter", "executionengine"];
-    const SHIM: [&str; 9] = [
+    const SHIM: [&str; 11] = [
         "src/llvm/shim.cpp",
         "src/llvm/analysis.cpp",
         "src/llvm/edit.cpp",
+        "src/llvm/generic.cpp",
+        "src/llvm/inlined.cpp",
         "src/llvm/inspect.cpp",
         "src/llvm/llc.cpp",
         "src/llvm/module.cpp",
@@ -41,7 +43,7 @@ mod llvm {
     const CONSTRUCTORS: &str = "src/llvm/constructors.ld";
 
     pub(crate) fn build_and_link() -> ExitCode {
-        for file in SHIM.iter().chain(&["src/llvm/shim.h", CONSTRUCTORS]) {
+        for file in SHIM.iter().chain(&["src/llvm/shim.h", "src/llvm/inlined.h", CONSTRUCTORS]) {
             println!("cargo::rerun-if-changed={file}");
         }
         println!("cargo::rerun-if-env-changed={PREFIX_VARIABLE}");

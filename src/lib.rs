@@ -83,10 +83,10 @@ pub mod program {
     pub use crate::files::{check_outputs, depfile};
     pub use crate::gate::{Layer, Level, Progress, Request, Resource, Shard, run as gate};
     pub use crate::history::{Bisection, Entry, Reduced, Step, bisect, reduce};
-    pub use crate::machine::Observer;
+    pub use crate::machine::{FloatType, Observer, Scalar};
     pub use crate::report::{FileReport, Format, Streams, Verdict, Writer};
     pub use crate::settings::LLC_FLAGS;
-    pub use crate::sys::file::path_of;
+    pub use crate::sys::file::{output_is_own_file, path_of};
     pub use crate::sys::signal::hold_interrupts;
     pub use crate::target::LLVM_RELEASE;
 }

@@ -18,7 +18,7 @@ fn strings_and_complex_numbers_are_as_on_the_host() {
     let wanted = run(&mut Command::new(scratch.path().join("host"))).succeeds();
     for (target, flags) in [("nvptx64", "--arch=sm_80"), ("nvptx64", "-O3"), ("nvptx", "--cuda=11.8")] {
         clang(&format!("--target={target}-nvidia-cuda -march=sm_60 --cuda-feature=+ptx60 -S -emit-llvm"));
-        let words = ["run", "library.ll", "--arg=i32[8000]", "--save=0=out.bin", flags];
+        let words = ["run", "library.ll", "--arg=i32[9000]", "--save=0=out.bin", flags];
         run(ptxgen().current_dir(scratch.path()).args(words)).succeeds();
         let bytes = std::fs::read(scratch.path().join("out.bin")).unwrap();
         for (index, (ours, theirs)) in bytes.chunks(4).zip(wanted.lines()).enumerate() {

@@ -68,7 +68,8 @@ fn what_the_run_of_ptxas_cannot_disprove_stands() {
 #[test]
 fn a_text_that_was_read_in_part_is_not_executed() {
     let scratch = Scratch::new();
-    run(&mut with_ptxas("12.9", &scratch.write("k.ptx", kernel("", &too_deep())), &["run"])).ends(2, "only in part");
+    let input = scratch.write("k.ptx", kernel("", &too_deep()));
+    run(ptxgen().arg("run").arg(input).arg("--ptxas").arg(support::ptxas("12.9"))).ends(2, "only in part");
 }
 
 #[cfg(feature = "llvm")]

@@ -86,7 +86,7 @@ fn words(text: &str) -> String {
 
 #[test]
 fn an_array_is_shown_in_its_type_and_shape_and_saved_with_them() {
-    let cases: [(&str, &str, &[u8], &str); 15] = [
+    let cases: [(&str, &str, &[u8], &str); 17] = [
         ("'|i1'", "(2,)", &[0xff, 0x80], "i8[2] [0] -2 -128"),
         ("'|b1'", "(2,)", &[0, 1], "u8[2] [0] 1 1"),
         ("'>u1'", "(1,)", &[0xff], "u8[1] [0] 254"),
@@ -100,6 +100,8 @@ fn an_array_is_shown_in_its_type_and_shape_and_saved_with_them() {
         ("'<i2'", "()", &[6, 0], "i16[] [0] 7"),
         ("'|u1'", "(2, 1, 2)", &[0, 2, 3, 4], "u8[2,1,2] [0,0] 1 2 [1,0] 3 4"),
         ("'|V2'", "(1,)", &[0, 2], "u8[1,2] [0] 1 2"),
+        ("'<f1'", "(2,)", &[0x3c, 2], "u8[2] [0] 61 2"),
+        ("'<V1'", "(2,)", &[0x38, 2], "u8[2] [0] 57 2"),
         ("'|S3'", "(1,)", b"abc", "u8[1,3] [0] 96 98 99"),
         ("[('x', '<u2'), ('y', '|u1', (2,))]", "(1,)", &[0, 2, 3, 4], "u8[1,4] [0] 1 2 3 4"),
     ];
@@ -153,7 +155,58 @@ fn an_array_that_a_kernel_would_misread_is_refused() {
         let ran = flip("x.npy", &file, &[]).0.ends(2, text).ends(2, "x.npy");
         assert_eq!(ran.err.trim_end().lines().count(), 1, "{}", ran.err);
     }
-    flip("x.npz", b"PK\x03\x04", &[]).0.ends(2, "numpy.save");
+    flip("x.npz", b"PK\x03\x04", &[]).0.ends(2, "not in NumPy's format");
+}
+
+#[test]
+fn numpys_files_are_read_whatever_their_names_but_for_bin() {
+    let file = npy("'|u1'", "(2,)", &[4, 9]);
+    assert_eq!(words(&flip("data", &file, &[]).0.succeeds()), "argument 0: u8[2] [0] 5 9");
+    assert!(flip("x.bin", &file, &[]).0.succeeds().starts_with(&format!("argument 0: u8[{}]", file.len())));
+}
+
+fn python(scratch: &Scratch, code: &str) -> String {
+    let mut command = std::process::Command::new(support::frontends_python());
+    support::run(command.current_dir(scratch.path()).arg("-c").arg(format!("import numpy; {code}"))).succeeds()
+}
+
+#[test]
+fn archives_go_to_numpy_and_back() {
+    let scratch = Scratch::new();
+    scratch.write("flip.ptx", FLIP);
+    python(
+        &scratch,
+        "x = numpy.int16([[6, 7]]); numpy.savez('one', x); numpy.savez_compressed('two', x=x, y=x + 2); \
+         numpy.savez_compressed('large', numpy.zeros(1 << 21))",
+    );
+    let launch = |line: &str| run_in(&scratch, &[&["flip.ptx"], &line.split(' ').collect::<Vec<_>>()[..]].concat());
+    assert_eq!(words(&launch("--arg @one.npz").succeeds()), "argument 0: i16[1,2] [0] 7 7");
+    launch("--arg @two.npz").ends(2, "one of `:x`, `:y`");
+    launch("--arg @two.npz:z").ends(2, "no array `z`");
+    launch("--arg @large.npz --memory-limit 8").ends(2, "half of the memory limit");
+    launch("--arg @two.npz:y --save 0=two.npz").ends(2, "would overwrite");
+    launch("--arg @two.npz:y --extra f32[]:0.5 --save 0=out.npz --save 1=out.npz").succeeds();
+    let saved = python(&scratch, "print([(k, v.dtype.name, v.tolist()) for k, v in numpy.load('out.npz').items()])");
+    assert_eq!(saved.trim(), "[('arr_0', 'int16', [[9, 9]]), ('arr_1', 'float32', [0.5])]");
+}
+
+#[test]
+fn ptxas_runs_only_if_the_command_names_it() {
+    let scratch = Scratch::new();
+    scratch.write("new.ptx", FLIP.replace("7.0", "9.4").replace("sm_70", "sm_90a"));
+    scratch.write("exp.ll", include_str!("../ll-samples/normal-density.ll"));
+    let launch = |line: &str| {
+        let mut command = support::bare_ptxgen();
+        support::run(
+            command.env("PTXGEN_PTXAS", support::ptxas("12.9")).current_dir(scratch.path()).args(line.split(' ')),
+        )
+    };
+    launch("run new.ptx --arg u8[1]").succeeds();
+    launch("check new.ptx").ends(1, "9.4");
+    launch(&format!("run new.ptx --arg u8[1] --ptxas {}", support::ptxas("12.9").display())).ends(1, "9.4");
+    // libdevice is still found beside it.
+    let said = launch("verify exp.ll -v --launches 1").ends(0, "beside the named ptxas").err;
+    assert!(!said.contains("ptxas 12.9 at"), "{said}");
 }
 
 #[test]

@@ -153,9 +153,17 @@ fn line_tables_keep_their_files_in_pieces() {
             lines.filter_map(|rest| rest.trim().split_once(' ')).collect::<Vec<_>>()
         };
         let files = BTreeMap::from_iter(numbered(".file"));
-        numbered(".loc\t").into_iter().map(|(file, place)| format!("{} {place}", files[file])).collect::<Vec<_>>()
+        let named = |(file, place): (&str, &str)| match place.split_once("inlined_at ") {
+            Some((own, call)) => {
+                let (other, call) = call.split_once(' ').unwrap();
+                format!("{} {own} inlined at {} {call}", files[file], files[other])
+            }
+            None => format!("{} {place}", files[file]),
+        };
+        numbered(".loc\t").into_iter().map(named).collect::<Vec<_>>()
     });
-    assert!(whole.iter().any(|place| place.contains("other.h")) && whole == split, "{whole:?}\n{split:?}");
+    let is_inlined = |place: &String| place.contains("other.h") && place.contains("inlined at");
+    assert!(whole.iter().any(is_inlined) && whole == split, "{whole:?}\n{split:?}");
 }
 
 #[test]

@@ -15,8 +15,8 @@ use super::llc;
 #[derive(clap::Args)]
 #[command(next_help_heading = "NVIDIA's tools")]
 pub(super) struct ToolFlags {
-    /// Also assemble with this ptxas [default: auto, which uses one if it is found]
-    #[arg(long, value_name = "auto|off|PATH", env = "PTXGEN_PTXAS", hide_env_values = true)]
+    /// Also assemble with this ptxas [default: PTXGEN_PTXAS, else auto, which uses one if it is found]
+    #[arg(long, value_name = "auto|off|PATH")]
     ptxas: Option<OsString>,
     /// NVIDIA's math library [default: looked for when a module needs it]
     #[arg(long, value_name = "PATH", env = "PTXGEN_LIBDEVICE", hide_env_values = true)]
@@ -29,7 +29,8 @@ impl ToolFlags {
         let given = |value: Option<OsString>| value.filter(|value| !value.is_empty());
         let mut options = Options::default();
         options.libdevice = given(self.libdevice).map(PathBuf::from);
-        options.ptxas = match given(self.ptxas) {
+        options.ptxas_is_from_environment = self.ptxas.is_none();
+        options.ptxas = match given(self.ptxas.or_else(|| std::env::var_os("PTXGEN_PTXAS"))) {
             Some(word) if word == "off" => PtxasChoice::Off,
             Some(path) if path != "auto" => PtxasChoice::Path(path.into()),
             _ => PtxasChoice::Auto,

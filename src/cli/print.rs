@@ -41,10 +41,14 @@ pub(super) fn wants_color() -> bool {
     anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never
 }
 
+pub(super) fn wants_records() -> bool {
+    std::env::var_os("PTXGEN_RECORDS").is_some()
+}
+
 /// For the Python package, which is released with the program, findings are JSON on standard error. Each starts with the
 /// record separator of RFC 7464, which no other text there can hold.
 pub(super) fn records(records: impl IntoIterator<Item = serde_json::Value>) -> bool {
-    let is_wanted = std::env::var_os("PTXGEN_RECORDS").is_some();
+    let is_wanted = wants_records();
     if is_wanted {
         records.into_iter().for_each(|record| remark(&format!("\x1e{record}\n")));
     }

@@ -29,7 +29,7 @@ Exit status:
 #[command(mut_arg("block", |flag| flag.help("The threads of a block [default: what the kernel requires, else several are tried]")))]
 #[command(mut_arg("shared", |flag| flag.help("Dynamic shared memory [default: as much as the kernel uses]")))]
 #[command(mut_arg("arguments", |flag| flag.help("One for each parameter, in order; see below [default: made up]")))]
-#[command(mut_arg("ptxas", |flag| flag.help("Also assemble with this ptxas [default: off]")))]
+#[command(mut_arg("ptxas", |flag| flag.help("Also assemble with this ptxas [default: off, whatever PTXGEN_PTXAS says]")))]
 pub(super) struct Arguments {
     /// LLVM IR, as text or bitcode; several inputs are linked, and `-` is standard input
     #[arg(value_name = "INPUT", required = true)]

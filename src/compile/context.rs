@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::protocol::{Event, Product, Request, Stage, Stop};
+use super::protocol::{Event, Product, Request, Stage, Stop, Task};
 use crate::diagnostic::text::as_message;
 use crate::diagnostic::{Diagnostic, Rule, Severity, Sources};
 use crate::ir::Origins;
@@ -15,6 +15,7 @@ pub(super) struct Context<'a> {
     pub(super) settings: &'a Settings,
     pub(super) origins: Origins<'a>,
     pub(super) is_probe: bool,
+    pub(super) is_outline: bool,
     report: &'a dyn Fn(Event),
     has_error: Cell<bool>,
 }
@@ -23,7 +24,8 @@ impl<'a> Context<'a> {
     pub(super) fn new(session: &'a Session, request: &'a Request<'_>, report: &'a dyn Fn(Event)) -> Self {
         let (sources, settings) = (&*request.sources, &request.settings);
         let (origins, is_probe) = (Origins::new(sources), request.probe.is_some());
-        Self { session, sources, settings, origins, is_probe, report, has_error: false.into() }
+        let is_outline = matches!(request.task, Task::Outline(_));
+        Self { session, sources, settings, origins, is_probe, is_outline, report, has_error: false.into() }
     }
 
     pub(super) fn send(&self, event: Event) {

@@ -2,13 +2,14 @@
 
 use super::context::Context;
 use super::load;
-use super::protocol::{Event, Product, Stage, Stop, Task};
+use super::protocol::{Event, Product, Signature, Stage, Stop, Task};
 use super::target::Header;
 use crate::abi::read;
 use crate::diagnostic::FileId;
 use crate::diagnostic::text::nearest;
 use crate::error::Message;
-use crate::llvm::Module;
+use crate::llvm::{Function, Module, TypeKind};
+use crate::machine::{FloatType, ParameterType};
 use crate::target::is_nvptx;
 
 /// Findings about a whole kernel or variable are made where the module is no longer at hand.
@@ -17,6 +18,30 @@ pub(super) fn symbols(context: &Context<'_>, module: &Module) {
         let symbols = module.variables().chain(module.functions().filter(|each| each.is_kernel()).map(|each| *each));
         let placed = symbols.filter_map(|each| Some((each.name(), each.positions().pop()?)));
         context.send(Event::Symbols(placed.collect()));
+    }
+}
+
+/// PTX has one type for a pointer and an integer, and none for a `half`.
+pub(super) fn signatures(context: &Context<'_>, module: &Module) {
+    let kernels = module.functions().filter(|each| each.is_kernel()).map(|kernel| Signature {
+        name: kernel.name_bytes(),
+        types: (0..)
+            .zip(kernel.parameters())
+            .map(|(index, each)| parameter_type(kernel, index, each.ty().kind()))
+            .collect(),
+    });
+    context.send(Event::Signatures(kernels.collect()));
+}
+
+fn parameter_type(kernel: Function<'_>, index: usize, kind: TypeKind<'_>) -> ParameterType {
+    match kind {
+        TypeKind::Integer(bits) => ParameterType::Integer(bits),
+        TypeKind::Half => ParameterType::Float(FloatType::Half),
+        TypeKind::Bfloat => ParameterType::Float(FloatType::Bfloat),
+        TypeKind::Float => ParameterType::Float(FloatType::Float),
+        TypeKind::Double => ParameterType::Float(FloatType::Double),
+        TypeKind::Pointer(_) if kernel.attributes().byval_type(index).is_none() => ParameterType::Pointer,
+        _ => ParameterType::Other,
     }
 }
 

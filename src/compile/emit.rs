@@ -41,8 +41,10 @@ fn run_backend(
     (settings, origins): (&Settings, &Origins<'_>),
 ) -> (Vec<u8>, Vec<Diagnostic>) {
     let machine = header.machine(&settings.codegen, target);
-    // With DWARF, comments would be four fifths of the text.
-    if module.has_debug_sections() && !settings.codegen.llvm_arguments.iter().any(|each| each.contains("asm-verbose")) {
+    let is_asked = settings.codegen.llvm_arguments.iter().any(|each| each.contains("asm-verbose"));
+    // With DWARF, comments would be four fifths of the text. And the backend copies names into them as they are, so what
+    // follows a line break in a name would be code.
+    if (module.has_debug_sections() && !is_asked) || module.has_line_break_in_debug_info() {
         machine.write_no_comments();
     }
     // Plain LLVM fails on these, and `--strict` is to say so.

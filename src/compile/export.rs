@@ -2,8 +2,9 @@
 
 use super::context::Context;
 use super::protocol::{Event, Product, Stage, Stop};
-use super::{libdevice, llvm_options, load, target};
+use super::{describe, libdevice, llvm_options, load, target};
 use crate::llvm::Llvm;
+use crate::rewrite::{Rewrites, Round};
 use crate::verify::{self, Environment};
 
 /// Options of LLVM's under which the backend fuses whatever it can.
@@ -13,7 +14,10 @@ pub(super) fn export(llvm: &mut Llvm, context: &mut Context<'_>, fuses: bool) ->
     llvm_options::set_the_users(llvm, context)?;
     let (mut module, header) = load::load(context)?;
     let (gpu, codegen) = (target::gpu(context, &module)?, &context.settings.codegen);
+    describe::signatures(context, &module);
     let users = module.functions().filter(|each| !each.is_declaration()).map(|each| each.name_bytes()).collect();
+    // The compilation reports what these find.
+    Rewrites::new(&module, &context.origins, context.settings, gpu).of_module(Round::Interpreted, &mut module);
     libdevice::link(context, &mut module, &header)?;
     module.apply_llc_options();
 
@@ -32,6 +36,7 @@ pub(super) fn export(llvm: &mut Llvm, context: &mut Context<'_>, fuses: bool) ->
         users,
         reflection: keys.map(|(key, answer)| (format!("__CUDA_{key}"), answer)).into(),
         flushes_float: codegen.flush_to_zero,
+        relaxed_atomics: codegen.relaxed_atomics,
         contracts: fuses || codegen.fmad == Some(true) || FUSING.into_iter().any(given),
         approximate: approximate.into_iter().filter(|(_, is)| *is).map(|(name, _)| name).collect(),
     };

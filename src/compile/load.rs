@@ -6,7 +6,7 @@ use super::parse::parse;
 use super::protocol::Stop;
 use super::target::{Header, Stated};
 use super::verify::verify;
-use crate::diagnostic::{Diagnostic, FileId, Rule};
+use crate::diagnostic::{Diagnostic, FileId, Rule, Severity};
 use crate::lint;
 use crate::llvm::{Layout, Module};
 use crate::rewrite::relaxed;
@@ -48,7 +48,10 @@ fn read<'s>(context: &mut Context<'s>, file: FileId, header: &mut Option<Header>
 
     verify(context, &mut module, file)?;
     header.stated_layout.clone_from(&stated.layout);
-    context.lint(lint::data_layout::check(&module, file, &stated.layout, &header.layout, &context.origins));
+    let mut misplaced = lint::data_layout::check(&module, file, &stated.layout, &header.layout, &context.origins);
+    // `ptxgen abi` is to show just that, so it goes on.
+    misplaced.iter_mut().filter(|_| context.is_outline).for_each(|finding| finding.severity = Severity::Warning);
+    context.lint(misplaced);
     let is_empty = module.functions().next().is_none() && module.variables().next().is_none();
     if is_empty && !module.has_assembly() && !source.is_member() {
         let warning =

@@ -38,6 +38,6 @@ mod target;
 #[cfg(feature = "llvm")]
 mod verify;
 
-pub(crate) use protocol::{Event, Probe, Product, Request, Site, Stage, Stop, Target, Task};
+pub(crate) use protocol::{Event, Probe, Product, Request, Signature, Site, Stage, Stop, Target, Task};
 #[cfg(feature = "llvm")]
 pub(crate) use stages::run;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::abi::facts;
 use crate::diagnostic::{Diagnostic, FileId, Position, Sources, Span};
 use crate::error::Message;
+use crate::machine::ParameterType;
 use crate::ptx;
 use crate::settings::Settings;
 use crate::target::{Gpu, PtxVersion};
@@ -61,6 +62,13 @@ pub(crate) struct Site {
     pub(crate) positions: Vec<Position>,
 }
 
+/// The parameters of a kernel, as the IR was read.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Signature {
+    pub(crate) name: Vec<u8>,
+    pub(crate) types: Vec<ParameterType>,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Event {
     Stage(Stage),
@@ -68,6 +76,7 @@ pub(crate) enum Event {
     Target(Target),
     /// Where the frontend's source has the kernels and variables.
     Symbols(Vec<(String, Position)>),
+    Signatures(Vec<Signature>),
     Device(Box<facts::Device>),
     Host(Box<facts::Host>),
     Programs(Vec<Program>),

@@ -35,6 +35,7 @@ fn compile(llvm: &mut Llvm, context: &mut Context<'_>, request: &Request<'_>) ->
     let gpu = target::gpu(context, module)?;
     let stated_version = target::stated_version(context, module, gpu)?;
     describe::symbols(context, module);
+    describe::signatures(context, module);
     describe::device(context, module, &header, &request.task)?;
 
     let numbering = request.probe.as_ref().map(|probe| probe::Numbering::new(context, module, probe));
@@ -57,7 +58,7 @@ fn compile(llvm: &mut Llvm, context: &mut Context<'_>, request: &Request<'_>) ->
         Emit::LlvmIr => Product::of(module.print()),
         _ => {
             let text = emit::emit(llvm, context, module, (&header, target), edits.is_empty())?;
-            validate(context, edits.apply(text), pending, &request.criteria)
+            validate(context, edits.apply(text), target, pending, &request.criteria)
         }
     };
     context.end(product);
@@ -85,9 +86,15 @@ fn optimise<'s>(context: &Context<'s>, module: &mut Module<'s>, header: &Header,
     Ok(())
 }
 
-fn validate(context: &Context<'_>, raw: Vec<u8>, pending: rules::Pending, criteria: &ptx::Criteria) -> Product {
+fn validate(
+    context: &Context<'_>,
+    raw: Vec<u8>,
+    target: Target,
+    pending: rules::Pending,
+    criteria: &ptx::Criteria,
+) -> Product {
     context.enter(Stage::Validate);
-    let text = ptx::post_process(raw);
+    let text = ptx::name_inlined_functions(ptx::post_process(raw), target.version);
     let mut verdict = ptx::validate(&text, context.sources.next_file(), criteria);
     rules::report_pending(context, &text, pending, &mut verdict.diagnostics);
     context.settings.rules.excuse_externals(&text, &mut verdict.diagnostics);

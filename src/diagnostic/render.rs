@@ -78,7 +78,13 @@ fn excerpt(sources: &Sources, span: Span) -> (String, Range<usize>, bool) {
     // The renderer itself replaces the control characters of ASCII.
     let shown = |range| {
         let text = String::from_utf8_lossy(&source.bytes()[range]);
-        text.replace(|each: char| each.is_control() && !each.is_ascii(), "\u{fffd}").replace("##[", "#\\#[")
+        let text = text.replace(|each: char| each.is_control() && !each.is_ascii(), "\u{fffd}");
+        text.split_inclusive(char::is_control)
+            .map(|part| {
+                let plain = part.trim_end_matches(char::is_control);
+                printable(plain) + &part[plain.len()..]
+            })
+            .collect::<String>()
     };
     let [before, inside, after] = [from..start, start..end, end..to].map(shown);
     (format!("{before}{inside}{after}"), before.len()..before.len() + inside.len(), from == line.start)

@@ -107,6 +107,7 @@ rules! {
     RewriteShift = "rewrite-shift",
     RewriteSelect = "rewrite-select",
     RewriteSign = "rewrite-sign",
+    RewriteConvergent = "rewrite-convergent",
 
     // docs/rules/abi.md
     AbiMismatch = "abi-mismatch",

@@ -64,7 +64,7 @@ pub(crate) fn symbol(name: &str) -> String {
 }
 
 /// Escapes what could drive a terminal or a CI log: control characters but for line breaks, and the `::` at the start of
-/// a line or the `##[` anywhere that begin a command.
+/// a line or the `##[` or `##vso[` anywhere that begin a command.
 pub fn printable(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for (index, character) in text.char_indices() {
@@ -72,12 +72,17 @@ pub fn printable(text: &str) -> String {
         let is_blank = |each: char| each.is_whitespace() && each != '\n';
         match character {
             '\n' if !rest.trim_start_matches(is_blank).starts_with("::") => out.push(character),
-            '#' if rest.starts_with("#[") => out += "#\\",
+            '#' if rest.strip_prefix('#').is_some_and(opens_command) => out += "#\\",
             _ if character.is_control() => out.extend(character.escape_default()),
             _ => out.push(character),
         }
     }
     out
+}
+
+/// Whether the text after `##` is a bracket, perhaps after the name of a service.
+fn opens_command(text: &str) -> bool {
+    text.trim_start_matches(|each: char| each.is_ascii_alphabetic()).starts_with('[')
 }
 
 /// The same for a name or a title, which has no line breaks.

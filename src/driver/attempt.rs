@@ -3,7 +3,7 @@
 use super::outcome::Outcome;
 use super::{Driver, crash, timing};
 use crate::abi::facts;
-use crate::compile::{Event, Product, Request, Site, Stage, Stop, Target};
+use crate::compile::{Event, Product, Request, Signature, Site, Stage, Stop, Target};
 use crate::diagnostic::{Diagnostic, FileId, Position, Source, Sources};
 use crate::error::{Error, Failure};
 use crate::isolate::worker::{self, Job};
@@ -54,6 +54,7 @@ pub(super) struct Attempt {
     pub(super) device: Option<Box<facts::Device>>,
     pub(super) host: Option<Box<facts::Host>>,
     pub(super) programs: Vec<Program>,
+    pub(super) signatures: Vec<Signature>,
     pub(super) product: Option<Product>,
     /// Where the optimiser or the backend gave up, if the module may be the cause.
     pub(super) failed_in: Option<Stage>,
@@ -88,6 +89,7 @@ impl Driver {
                     (attempt.sites, attempt.has_debug_info) = (sites, has_debug_info)
                 }
                 Event::Symbols(symbols) => attempt.symbols = symbols,
+                Event::Signatures(signatures) => attempt.signatures = signatures,
                 Event::Device(facts) => attempt.device = Some(facts),
                 Event::Host(facts) => attempt.host = Some(facts),
                 Event::Programs(programs) => attempt.programs = programs,
@@ -142,6 +144,7 @@ impl Attempt {
         let (output, resources) = self.product.map(|product| (product.text, product.resources)).unzip();
         let mut outcome = Outcome::new(output, self.diagnostics, sources).of_worker(self.printed, self.worker);
         (outcome.has_libdevice, outcome.version) = (self.has_libdevice, self.target.map(|target| target.version));
+        outcome.signatures = self.signatures;
         for (name, position) in self.symbols {
             outcome.symbols.extend([(spelling(name.as_bytes()), position.clone()), (name, position)]);
         }

@@ -2,6 +2,7 @@
 //!
 //! [`retry`] has the one loop that decides what to try next.
 
+mod arguments;
 mod assemble;
 mod attempt;
 mod blame;
@@ -42,7 +43,7 @@ use crate::diagnostic::{Diagnostic, FileId, Source, Sources};
 use crate::error::{Error, Failure};
 use crate::files::Input;
 use crate::ptx;
-use crate::settings::{Codegen, Emit, Options, Settings};
+use crate::settings::{Codegen, Emit, Options, PtxasChoice, Settings};
 use crate::target::{Gpu, LLVM_RELEASE, PtxVersion, is_nvptx};
 use crate::toolchain::{Llc, Ptxas, check_ptxas_arguments};
 
@@ -81,6 +82,16 @@ impl Driver {
             return Err(Error::NoPtxas.into());
         }
         Ok(Self { ptxas, llc: options.llc.as_deref().map(Llc::named).transpose()?, ..Self::without_tools(options) })
+    }
+
+    /// For a job that executes the PTX, which takes no ptxas. Only one that is named for this very job assembles it too.
+    fn for_executing(given: &Options) -> Result<Self, Failure> {
+        let is_wanted = given.ptxas != PtxasChoice::Auto && !given.ptxas_is_from_environment;
+        let ptxas = if is_wanted { given.ptxas.clone() } else { PtxasChoice::Off };
+        let mut driver = Self::new(&Options { emit: Emit::Ptx, ptxas, host: None, verify: false, ..given.clone() })?;
+        // libdevice is looked for beside the ptxas that a compilation would use.
+        driver.settings.codegen.libdevice.1 = given.ptxas.clone();
+        Ok(driver)
     }
 
     fn without_tools(options: &Options) -> Self {

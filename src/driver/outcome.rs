@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::abi::Interface;
+use crate::compile::Signature;
 use crate::diagnostic::{self, Diagnostic, FileId, Location, Position, Rule, Sources};
 use crate::files::user_place;
 use crate::ptx::Resources;
@@ -44,6 +45,7 @@ pub struct Outcome {
     pub(crate) usage: Vec<Usage>,
     /// Where the frontend's source has each kernel and variable, by their names in the IR and in the PTX.
     pub(super) symbols: BTreeMap<String, Position>,
+    pub(super) signatures: Vec<Signature>,
     pub(super) has_libdevice: bool,
     llvm_text: String,
     /// The worker ends while the caller writes the output.

@@ -2,14 +2,19 @@
 
 use super::Driver;
 use crate::diagnostic::text::quoted;
-use crate::machine::spell;
+use crate::machine::{ParameterType, spell};
 use crate::verify::{Given, Trial};
 
 /// A longer one is of no use in a terminal.
 const LONGEST: usize = 16 << 10;
 
 /// As the help of a finding. `driver` is what compiles the files, unless they are PTX.
-pub(super) fn command<'a>(files: impl Iterator<Item = &'a str>, driver: Option<&Driver>, trial: &Trial) -> String {
+pub(super) fn command<'a>(
+    files: impl Iterator<Item = &'a str>,
+    driver: Option<&Driver>,
+    trial: &Trial,
+    types: &[ParameterType],
+) -> String {
     let (mut words, launch) = (Vec::from_iter(files.map(str::to_owned)), &trial.launch);
     words.extend(driver.into_iter().flat_map(flags));
     words.extend(launch.kernel.iter().map(|name| format!("--kernel={name}")));
@@ -23,7 +28,7 @@ pub(super) fn command<'a>(files: impl Iterator<Item = &'a str>, driver: Option<&
     words.extend((launch.shared > 0).then(|| format!("--shared={}", launch.shared)));
     for (number, argument) in trial.arguments.iter().enumerate() {
         let is_extra = number + launch.extra_buffers >= trial.arguments.len();
-        words.extend([if is_extra { "--extra" } else { "--arg" }.to_owned(), spec(argument)]);
+        words.extend([if is_extra { "--extra" } else { "--arg" }.to_owned(), spec(argument, types.get(number))]);
     }
     let command = words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ");
     if command.len() > LONGEST {
@@ -64,9 +69,12 @@ fn flags(driver: &Driver) -> Vec<String> {
 }
 
 /// A buffer is written as words or bytes, without those that are zero.
-fn spec(argument: &Given) -> String {
+fn spec(argument: &Given, ty: Option<&ParameterType>) -> String {
     let number = |bytes: &[u8]| bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte));
     let show = |number: u64| if number < 1000 { number.to_string() } else { format!("{number:#x}") };
+    if let (Given::Value(bytes), Some(ParameterType::Float(format))) = (argument, ty) {
+        return format!("{format}:{:#x}", number(bytes));
+    }
     match argument {
         Given::Null => "null".to_owned(),
         Given::Value(bytes) if matches!(bytes.len(), 1 | 2 | 4 | 8) => {

@@ -2,16 +2,16 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use super::Driver;
 use super::blame::Blame;
 use super::outcome::{Outcome, Status};
+use super::{Driver, arguments};
 use crate::compile::Task;
 use crate::diagnostic::{Diagnostic, FileId, Rule};
 use crate::error::Failure;
 use crate::files::Input;
-use crate::machine::{self, Argument, Budget, Launch, Observer};
+use crate::machine::{self, Argument, Budget, Demands, Launch, Observer};
 use crate::ptx;
-use crate::settings::{Emit, Options, PtxasChoice, Rules, Settings};
+use crate::settings::{Options, Rules, Settings};
 
 /// What came of running a kernel.
 #[derive(Debug)]
@@ -80,10 +80,8 @@ pub fn run_observed(
 ) -> Result<Execution, Failure> {
     let (texts, ir): (Vec<_>, Vec<_>) = inputs.into_iter().partition(Input::is_ptx);
     let is_linked = texts.len() + ir.len().min(1) > 1;
-    let ptxas = if given.ptxas == PtxasChoice::Auto { PtxasChoice::Off } else { given.ptxas.clone() };
     let relocatable = given.relocatable || is_linked;
-    let driver =
-        &Driver::new(&Options { relocatable, emit: Emit::Ptx, ptxas, host: None, verify: false, ..given.clone() })?;
+    let driver = &Driver::for_executing(&Options { relocatable, ..given.clone() })?;
     let Settings { rules, limits, .. } = &driver.settings;
     let (mut outcome, files) = prepare(&ir, texts, driver)?;
     let mut changed = Vec::new();
@@ -95,6 +93,12 @@ pub fn run_observed(
             let units: Vec<_> = files.iter().zip(&texts).map(|(&file, text)| ptx::resolved(text, file)).collect();
             let time = limits.time.unwrap_or(machine::limits::TIME);
             let budget = Budget { cores: limits.cores, time, bytes: limits.allowance(0).memory };
+            // Without the kernel, the launch is refused for that.
+            let numbers = match Demands::of(&units, launch.kernel.as_deref()) {
+                Ok(kernel) => arguments::numbers(arguments, launch, &kernel, &outcome.signatures)?,
+                Err(_) => vec![None; arguments.len()],
+            };
+            let arguments = &mut arguments::with_numbers(arguments, numbers)[..];
             let report = machine::run((&units, &outcome.sources), (launch, arguments), budget, (observer, None))?;
             let compiled = outcome.version.filter(|_| !report.findings.is_empty());
             findings.extend(Blame::new(&units, &outcome.sources, compiled, driver).locate(report.findings));

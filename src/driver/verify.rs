@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::blame::Blame;
 use super::outcome::{Outcome, Status};
-use super::{Driver, replay};
+use super::{Driver, arguments, replay};
 use crate::compile::Task;
 use crate::diagnostic::text::{count, symbol};
 use crate::diagnostic::{Diagnostic, Rule};
@@ -12,7 +12,7 @@ use crate::error::Failure;
 use crate::files::Input;
 use crate::machine::{self, Argument, Budget, Demands, Launch};
 use crate::ptx::{self, spelling::spelling};
-use crate::settings::{Codegen, Effort, Emit, Options, PtxasChoice, Settings};
+use crate::settings::{Codegen, Effort, Emit, Options, Settings};
 use crate::verify::{self, Bench, Difference, Finding, GUEST_COMMENT, Given, Place, Program, Summary};
 
 /// What came of holding kernels against their PTX.
@@ -96,9 +96,9 @@ fn launches(number: u32) -> String {
 
 /// What the caller has said of the launches.
 #[derive(Default)]
-pub(super) struct Wanted {
+pub(super) struct Wanted<'a> {
     launch: Launch,
-    arguments: Option<Vec<Given>>,
+    arguments: Option<&'a [Argument<'a>]>,
     /// Whether the PTX is an input, and not made from the IR.
     is_foreign: bool,
 }
@@ -110,10 +110,7 @@ pub fn verify(
     (launch, arguments): (&Launch, Option<&[Argument<'_>]>),
     given: &Options,
 ) -> Result<Verification, Failure> {
-    let ptxas = if given.ptxas == PtxasChoice::Auto { PtxasChoice::Off } else { given.ptxas.clone() };
-    let mut driver = Driver::new(&Options { emit: Emit::Ptx, ptxas, host: None, verify: false, ..given.clone() })?;
-    // libdevice is looked for beside the ptxas that a compilation would use.
-    driver.settings.codegen.libdevice.1 = given.ptxas.clone();
+    let driver = Driver::for_executing(given)?;
     let inputs: Vec<_> = inputs.into_iter().collect();
     if let Some(input) = inputs.iter().find(|input| input.is_ptx()) {
         let failure = Failure::usage(format!("`{}` is PTX, not LLVM IR", input.name));
@@ -121,19 +118,8 @@ pub fn verify(
     } else if let Some(input) = against.as_ref().filter(|input| !input.is_ptx()) {
         return Err(Failure::usage(format!("`--against` takes PTX, and `{}` is none", input.name)));
     }
-    let own = |argument: &Argument<'_>| match argument {
-        Argument::Value(bytes) => Ok(Given::Value(bytes.clone())),
-        Argument::Null => Ok(Given::Null),
-        Argument::Buffer(bytes) => Ok(Given::Buffer(bytes.to_vec())),
-        Argument::Within { .. } => Err(Failure::usage("the arguments of a launch to verify cannot share memory")
-            .with_help("give each its own buffer")),
-    };
     let launch = Launch { unchecked: false, trace: None, ..launch.clone() };
-    let wanted = Wanted {
-        launch,
-        arguments: arguments.map(|all| all.iter().map(own).collect()).transpose()?,
-        is_foreign: against.is_some(),
-    };
+    let wanted = Wanted { launch, arguments, is_foreign: against.is_some() };
     let mut outcome = match against {
         Some(against) if !inputs.is_empty() => {
             let (sources, faults) = driver.modules(inputs)?;
@@ -154,12 +140,25 @@ pub fn verify(
     Ok(Verification { outcome: outcome.levelled(&driver.settings.rules), kernels })
 }
 
+/// The arguments that the caller has given, as the search takes them.
+fn given_arguments(arguments: &[Argument<'_>], numbers: Vec<Option<Vec<u8>>>) -> Result<Vec<Given>, Failure> {
+    let each = |(argument, number): (&Argument<'_>, Option<Vec<u8>>)| match argument {
+        Argument::Scalar(_) => Ok(Given::Value(number.unwrap_or_default())),
+        Argument::Value(bytes) => Ok(Given::Value(bytes.clone())),
+        Argument::Null => Ok(Given::Null),
+        Argument::Buffer(bytes) => Ok(Given::Buffer(bytes.to_vec())),
+        Argument::Within { .. } => Err(Failure::usage("the arguments of a launch to verify cannot share memory")
+            .with_help("give each its own buffer")),
+    };
+    arguments.iter().zip(numbers).map(each).collect()
+}
+
 impl Driver {
     /// Adds the findings on each kernel to an outcome that has no error.
     pub(super) fn verify(
         &self,
         outcome: &mut Outcome,
-        wanted: &Wanted,
+        wanted: &Wanted<'_>,
         effort: Effort,
     ) -> Result<Vec<KernelVerdict>, Failure> {
         let ptx = outcome.ptx;
@@ -181,6 +180,12 @@ impl Driver {
         let mut units = vec![ptx::resolved(&text, ptx)];
         let is_chosen = wanted.launch.kernel.is_some() || wanted.arguments.is_some();
         let chosen = is_chosen.then(|| Demands::of(&units, wanted.launch.kernel.as_deref())).transpose()?;
+        let given = match wanted.arguments.zip(chosen.as_ref()) {
+            Some((all, kernel)) => {
+                Some(given_arguments(all, arguments::numbers(all, &wanted.launch, kernel, &export.signatures)?)?)
+            }
+            None => None,
+        };
         let programs = std::mem::take(&mut export.programs);
         let is_wanted = |program: &&Program| chosen.as_ref().is_none_or(|chosen| program.has_name(&chosen.name));
         let mut harnesses = FxHashMap::default();
@@ -197,6 +202,8 @@ impl Driver {
             let name = String::from_utf8_lossy(program.name()).into_owned();
             let demands =
                 [&name, &spelling(program.name())].into_iter().find_map(|name| Demands::of(&units, Some(name)).ok());
+            let types =
+                demands.as_ref().map_or(&[][..], |kernel| arguments::types(kernel, &export.signatures)).to_vec();
             let summary = match (&harnesses[&program.harness], demands) {
                 (Err(reason), _) => Summary::without_launch(program, reason.clone()),
                 (_, None) => Summary::without_launch(program, "the PTX has no such kernel".to_owned()),
@@ -205,7 +212,7 @@ impl Driver {
                     let bench = Bench { program, units: &units, sources: &outcome.sources, demands, budget };
                     let is_given =
                         is_chosen || wanted.launch.block.or(wanted.launch.grid).or(wanted.launch.cluster).is_some();
-                    match verify::search(&bench, &wanted.launch, wanted.arguments.as_deref(), effort) {
+                    match verify::search(&bench, &wanted.launch, given.as_deref(), effort) {
                         Err(error) if !is_given => {
                             Summary::without_launch(program, Failure::from(error).message().problem)
                         }
@@ -218,8 +225,8 @@ impl Driver {
                 let is_own = !wanted.is_foreign && self.llc.is_none();
                 let blame = || Blame::new(&units[..1], &outcome.sources, outcome.version.filter(|_| is_own), self);
                 let command = match wanted.is_foreign {
-                    true => replay::command([outcome.sources.get(ptx).input()].into_iter(), None, &trial),
-                    false => replay::command(ir.inputs(), Some(self), &trial),
+                    true => replay::command([outcome.sources.get(ptx).input()].into_iter(), None, &trial, &types),
+                    false => replay::command(ir.inputs(), Some(self), &trial, &types),
                 };
                 findings.push(self.settings.rules.lowered.apply(wrong_code(&name, finding, blame).with_help(command)));
                 Agreement::Differs

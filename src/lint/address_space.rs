@@ -37,22 +37,12 @@ fn variable<'m>(linter: &Linter<'_, 'm>, variable: Global<'m>) {
     match variable.address_space() {
         GENERIC | GLOBAL | CONSTANT => {}
         SHARED => {
-            let Some(value) = variable.initialiser().filter(|value| !value.is_undefined()) else { return };
-            // Some frontends write a zero where they mean no value.
-            let finding = match value.is_zero() {
-                true => Diagnostic::warning(
-                    Rule::SharedInitialiser,
-                    format!("{} is in shared memory, which does not start as zero", name()),
-                ),
-                false => Diagnostic::error(
-                    Rule::SharedInitialiser,
-                    format!("{} is in shared memory, which cannot have initial values", name()),
-                ),
-            };
-            linter.report(
-                variable,
-                finding.with_help("write `poison`, and have the kernel store the values before a barrier"),
-            );
+            // A rewrite gives zeros to one that starts with nothing else.
+            if variable.initialiser().is_some_and(|value| !value.is_undefined() && !value.is_zero()) {
+                let message = format!("{} is in shared memory, which cannot have initial values", name());
+                let help = "write `poison`, and have the kernel store the values before a barrier";
+                linter.error(Rule::SharedInitialiser, variable, message, help);
+            }
         }
         LOCAL => {
             let message = format!("{} is a global variable in local memory, which belongs to one call", name());

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::diagnostic::{Diagnostic, FileId, Rule};
+use crate::diagnostic::{Diagnostic, FileId, Rule, Severity};
 use crate::ir::Origins;
 use crate::llvm::{Layout, Module, Opcode, Type, TypeKind, Value};
-use crate::target::LLVM_RELEASE;
+use crate::target::{LLVM_RELEASE, space};
 
 /// `stated` is the layout string of the module, and `backend` the one that will be used.
 pub(crate) fn check(
@@ -33,8 +33,7 @@ pub(crate) fn check(
     };
     let mut found = Vec::new();
     if stated.split('-').any(|part| part == "E") {
-        let finding =
-            Diagnostic::warning(Rule::DataLayout, "the data layout is big-endian, and GPUs are little-endian");
+        let finding = Diagnostic::error(Rule::DataLayout, "the data layout is big-endian, and GPUs are little-endian");
         found.push(origins.name_inputs(finding.at(layout_span()).with_help(&help)));
     }
     let mut seen = FxHashSet::default();
@@ -47,7 +46,11 @@ pub(crate) fn check(
         }
         if let Some(difference) = difference(ty, &theirs, &ours) {
             let message = format!("the module's data layout places `{ty}` differently from the backend");
-            let finding = Diagnostic::warning(Rule::DataLayout, message)
+            // Pointers of another width are what `-mtriple` has asked for. An alignment alone moves no byte.
+            let has_same_pointers = theirs.pointer_bits(space::GENERIC) == ours.pointer_bits(space::GENERIC);
+            let moves_bytes = theirs.size(ty) != ours.size(ty) || theirs.offsets(ty).ne(ours.offsets(ty));
+            let severity = if moves_bytes && has_same_pointers { Severity::Error } else { Severity::Warning };
+            let finding = Diagnostic::new(severity, Rule::DataLayout, message)
                 .with_note(difference)
                 .with_label(layout_span(), "the module's layout")
                 .with_help(&help);

@@ -4,6 +4,9 @@ use llvm_sys::core::*;
 
 use super::{AtomicOperation, Instruction, Opcode, Ordering, ffi};
 
+/// Later releases of LLVM define this attachment.
+const IGNORES_DENORMAL_MODE: &str = "atomic.ignore.denormal.mode";
+
 impl Instruction<'_> {
     /// `None` unless it is atomic. For a compare-exchange, the ordering of its success.
     pub(crate) fn ordering(self) -> Option<Ordering> {
@@ -73,6 +76,17 @@ impl Instruction<'_> {
         unsafe { ffi::ptxgen_make_plain(self.raw()) }
     }
 
+    /// Makes a load neither volatile nor atomic.
+    pub(crate) fn make_weak(self) {
+        assert!(self.opcode() == Opcode::LLVMLoad, "it is a load");
+        if self.ordering().is_some() {
+            self.set_scope("");
+            self.set_ordering(Ordering::LLVMAtomicOrderingNotAtomic);
+        }
+        // SAFETY: the opcode is checked first.
+        unsafe { LLVMSetVolatile(self.raw(), 0) }
+    }
+
     /// Has an access to a generic address run only if that is not local. Returns a copy of it that runs otherwise.
     pub(crate) fn split_on_local(self) -> Self {
         assert!(self.access().is_some_and(|(address, _)| address.ty().address_space() == Some(0)), "it is generic");
@@ -88,6 +102,21 @@ impl Instruction<'_> {
     pub(crate) fn is_as_clang_writes_cuda(self) -> bool {
         let is_strongest = self.ordering() == Some(Ordering::LLVMAtomicOrderingSequentiallyConsistent);
         self.is_read_modify_write() && is_strongest && self.scope().is_empty()
+    }
+
+    /// Whether it may flush subnormal numbers or not, whatever the function's mode.
+    pub(crate) fn ignores_denormal_mode(self) -> bool {
+        // SAFETY: any instruction may be asked for any kind.
+        !unsafe { LLVMGetMetadata(self.raw(), self.metadata_kind(IGNORES_DENORMAL_MODE)) }.is_null()
+    }
+
+    pub(crate) fn ignore_denormal_mode(self) {
+        // SAFETY: an empty node reads no operands, and any instruction may have it.
+        unsafe {
+            let context = self.ty().context();
+            let empty = LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, std::ptr::null_mut(), 0));
+            LLVMSetMetadata(self.raw(), self.metadata_kind(IGNORES_DENORMAL_MODE), empty);
+        }
     }
 
     /// `None` unless it is a compare-exchange.

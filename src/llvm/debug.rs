@@ -43,6 +43,12 @@ impl Module<'_> {
         (bits != 0).then_some(bits & 2 != 0)
     }
 
+    /// Whether the name of a file, a function, a variable or a label in it may have a line break.
+    pub(crate) fn has_line_break_in_debug_info(&self) -> bool {
+        // SAFETY: the module is live.
+        unsafe { ffi::ptxgen_has_line_break(self.raw()) }
+    }
+
     /// Returns whether there was any.
     pub(crate) fn strip_debug_info(&mut self) -> bool {
         self.inner.strip_debug_info()

@@ -162,6 +162,7 @@ unsafe extern "C" {
     pub(super) fn ptxgen_positions(value: LLVMValueRef, out: Sink<'_>);
     pub(super) fn ptxgen_divergent_barriers(function: LLVMValueRef, out: Sink<'_>);
     pub(super) fn ptxgen_full_debug_info(module: LLVMModuleRef) -> u8;
+    pub(super) fn ptxgen_has_line_break(module: LLVMModuleRef) -> bool;
     pub(super) fn ptxgen_keep_only_lines(module: LLVMModuleRef);
     pub(super) fn ptxgen_merge_units(module: LLVMModuleRef);
     pub(super) fn ptxgen_strip_dead_debug_info(module: LLVMModuleRef);
@@ -206,6 +207,8 @@ unsafe extern "C" {
     pub(super) fn ptxgen_retype_variable(variable: LLVMValueRef, ty: LLVMTypeRef) -> LLVMValueRef;
     pub(super) fn ptxgen_make_plain(atomic: LLVMValueRef);
     pub(super) fn ptxgen_split_on_local(atomic: LLVMValueRef) -> LLVMValueRef;
+    pub(super) fn ptxgen_make_generic(cast: LLVMValueRef) -> LLVMValueRef;
+    pub(super) fn ptxgen_expand_constant_users(constant: LLVMValueRef);
     pub(super) fn ptxgen_outline(instruction: LLVMValueRef) -> LLVMValueRef;
     pub(super) fn ptxgen_call_outlined(instruction: LLVMValueRef, function: LLVMValueRef) -> LLVMValueRef;
     pub(super) fn ptxgen_drop_flags(instruction: LLVMValueRef);

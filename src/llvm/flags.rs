@@ -48,16 +48,16 @@ impl Instruction<'_> {
     /// Whether it has `!invariant.load`.
     pub(crate) fn is_invariant(self) -> bool {
         // SAFETY: any instruction may be asked for any kind.
-        !unsafe { LLVMGetMetadata(self.raw(), self.invariant_kind()) }.is_null()
+        !unsafe { LLVMGetMetadata(self.raw(), self.metadata_kind(INVARIANT)) }.is_null()
     }
 
     pub(crate) fn drop_invariance(self) {
         // SAFETY: a null node removes the attachment.
-        unsafe { LLVMSetMetadata(self.raw(), self.invariant_kind(), std::ptr::null_mut()) }
+        unsafe { LLVMSetMetadata(self.raw(), self.metadata_kind(INVARIANT), std::ptr::null_mut()) }
     }
 
-    fn invariant_kind(self) -> u32 {
+    pub(super) fn metadata_kind(self, name: &str) -> u32 {
         // SAFETY: the name comes with its length.
-        unsafe { LLVMGetMDKindIDInContext(self.ty().context(), INVARIANT.as_ptr().cast(), INVARIANT.len() as u32) }
+        unsafe { LLVMGetMDKindIDInContext(self.ty().context(), name.as_ptr().cast(), name.len() as u32) }
     }
 }

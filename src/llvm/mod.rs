@@ -15,6 +15,7 @@ mod editor;
 mod ffi;
 mod flags;
 mod function;
+mod generic;
 mod global;
 mod inspect;
 mod instruction;

@@ -78,6 +78,35 @@ uint8_t ptxgen_full_debug_info(const Module *module) {
   return bits;
 }
 
+// Whether any text that the debug information of the code leads to has a line break.
+bool ptxgen_has_line_break(const Module *module) {
+  SmallPtrSet<const MDNode *, 32> seen;
+  SmallVector<const MDNode *> pending;
+  auto visit = [&](const MDNode *node) {
+    if (node && seen.insert(node).second)
+      pending.push_back(node);
+  };
+  for (const Function &function : *module) {
+    visit(function.getSubprogram());
+    for (const Instruction &instruction : instructions(function)) {
+      visit(instruction.getDebugLoc().get());
+      for (const DbgRecord &record : instruction.getDbgRecordRange()) {
+        auto *label = dyn_cast<DbgLabelRecord>(&record);
+        visit(label ? label->getRawLabel() : cast<DbgVariableRecord>(record).getRawVariable());
+        visit(record.getDebugLoc().get());
+      }
+    }
+  }
+  while (!pending.empty())
+    for (const Metadata *operand : pending.pop_back_val()->operands()) {
+      auto *text = dyn_cast_or_null<MDString>(operand);
+      if (text && text->getString().find_first_of("\n\r") != StringRef::npos)
+        return true;
+      visit(dyn_cast_or_null<MDNode>(operand));
+    }
+  return false;
+}
+
 // For line tables the backend writes DWARF sections, and `debug` in the header. For directives it writes neither.
 void ptxgen_keep_only_lines(Module *module) {
   if (any_of(module->debug_compile_units(), is_full))

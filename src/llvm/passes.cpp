@@ -1,5 +1,6 @@
 // The pipelines of the optimiser and the backend. The C API can neither leave a pass out of them nor put one in.
 
+#include "inlined.h"
 #include "shim.h"
 
 #include "llvm/CodeGen/StackProtector.h"
@@ -84,11 +85,15 @@ class Passes : public legacy::PassManager {
   Hook hook;
 
 public:
+  AsmPrinter *printer = nullptr;
+
   Passes(Schedule schedule, Hook hook) : schedule(schedule), hook(hook) {}
 
   void add(Pass *pass) override {
     const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
     StringRef name = info ? info->getPassArgument() : "";
+    if (name == "nvptx-asm-printer")
+      printer = static_cast<AsmPrinter *>(pass);
     if (schedule == InStages && is_contained(STAGES, name))
       PassManager::add(createBarrierNoopPass());
     if (const auto *hooked = find(HOOKED, name); hooked != std::end(HOOKED))
@@ -114,6 +119,8 @@ void ptxgen_emit(TargetMachine *machine, Module *module, Schedule schedule, Hook
   Passes passes(schedule, hook);
   if (machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::AssemblyFile))
     report_fatal_error("the backend writes no assembly");
+  if (passes.printer && !module->debug_compile_units().empty())
+    describe_inlining(*passes.printer, text);
   module->setDataLayout(machine->createDataLayout());
   passes.run(*module);
   SinkStream(out) << text;

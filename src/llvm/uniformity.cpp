@@ -4,12 +4,15 @@
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/CycleAnalysis.h"
+#include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/Analysis/TargetTransformInfoImpl.h"
 #include "llvm/Analysis/UniformityAnalysis.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/PassInstrumentation.h"
+#include "llvm/IR/ProfDataUtils.h"
+#include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
 #include "llvm/Transforms/Utils/ValueMapper.h"
 
@@ -49,13 +52,26 @@ struct Model : TargetTransformInfoImplCRTPBase<Model> {
   }
 };
 
+// Whether a block is the arm of a branch that is marked as unlikely, and that does not depend on the thread. Numba
+// raises an exception so, and returns.
+bool is_error_arm(BasicBlock &block, UniformityInfo &uniformity) {
+  BasicBlock *source = block.getSinglePredecessor();
+  auto *branch = source ? dyn_cast<BranchInst>(source->getTerminator()) : nullptr;
+  uint64_t weights[2];
+  if (!branch || !extractBranchWeights(*branch, weights[0], weights[1]) || uniformity.hasDivergentTerminator(*source))
+    return false;
+  constexpr uint64_t ODDS = 99;
+  bool is_second = branch->getSuccessor(1) == &block;
+  return weights[is_second] * ODDS <= weights[!is_second];
+}
+
 // The immediate post-dominator of each block from which the function can return, and null for the return itself. Paths
-// that end in a trap do not count, or a bounds check would put all that follows it under its branch.
-DenseMap<BasicBlock *, BasicBlock *> post_dominators(Function &function) {
+// that end in a trap or an error do not count, or a bounds check would put all that follows it under its branch.
+DenseMap<BasicBlock *, BasicBlock *> post_dominators(Function &function, UniformityInfo &uniformity) {
   std::vector<BasicBlock *> order;
   SmallPtrSet<BasicBlock *, 32> seen;
   for (BasicBlock &block : function)
-    if (isa<ReturnInst>(block.getTerminator()))
+    if (isa<ReturnInst>(block.getTerminator()) && !is_error_arm(block, uniformity))
       append_range(order, inverse_post_order_ext(&block, seen));
   DenseMap<BasicBlock *, size_t> rank{{nullptr, order.size()}};
   for (auto [index, block] : enumerate(order))
@@ -85,7 +101,7 @@ DenseMap<BasicBlock *, Instruction *> under_divergence(Function &function) {
   analyses.registerPass([] { return DominatorTreeAnalysis(); });
   analyses.registerPass([] { return CycleAnalysis(); });
   UniformityInfo uniformity = UniformityInfoAnalysis().run(function, analyses);
-  DenseMap<BasicBlock *, BasicBlock *> next = post_dominators(function);
+  DenseMap<BasicBlock *, BasicBlock *> next = post_dominators(function, uniformity);
   DenseMap<BasicBlock *, Instruction *> branches;
   for (BasicBlock *start : ReversePostOrderTraversal(&function)) {
     if (!next.contains(start) || !uniformity.hasDivergentTerminator(*start))
@@ -121,6 +137,21 @@ Function *bare_copy(Function &function) {
   return copy;
 }
 
+// Drops the edges that constants rule out, and keeps every block.
+void fold_branches(Function &function) {
+  SimplifyQuery query(function.getDataLayout());
+  for (BasicBlock *block : ReversePostOrderTraversal(&function)) {
+    if (!block->isEntryBlock() && pred_empty(block)) {
+      changeToUnreachable(&*block->getFirstNonPHIIt());
+      continue;
+    }
+    for (Instruction &each : *block)
+      if (Value *simpler = each.use_empty() ? nullptr : simplifyInstruction(&each, query))
+        each.replaceAllUsesWith(simpler);
+    ConstantFoldTerminator(block);
+  }
+}
+
 } // namespace
 
 // Writes the address of each such barrier, and then that of its branch.
@@ -134,11 +165,19 @@ extern "C" void ptxgen_divergent_barriers(Function *function, Sink out) {
         found.push_back(variable);
     return found;
   };
-  // In unoptimised code the index goes through memory, so a copy is analysed that has it in registers.
-  Function *copy = variables(function).empty() ? function : bare_copy(*function);
+  // In unoptimised code the index goes through memory, and so do constants. A copy is analysed that has them in
+  // registers.
+  auto is_foldable = [](Instruction &each) {
+    return isa<BranchInst, SwitchInst, ICmpInst>(each) && each.getNumOperands() > 1 &&
+           all_of(each.operands(), [](Value *operand) { return isa<Constant, BasicBlock>(operand); });
+  };
+  bool is_optimised = variables(function).empty() && none_of(instructions(function), is_foldable);
+  Function *copy = is_optimised ? function : bare_copy(*function);
   {
     DominatorTree dominators(*copy);
     PromoteMemToReg(variables(copy), dominators);
+    if (copy != function)
+      fold_branches(*copy);
     DenseMap<BasicBlock *, Instruction *> branches = under_divergence(*copy);
     DenseMap<BasicBlock *, BasicBlock *> original;
     for (auto [own, copied] : zip(*function, *copy))

@@ -1,13 +1,16 @@
 //! The arguments of a launch: holding them against the kernel's parameters, and into memory and back.
 
+use std::any::TypeId;
+
 use super::decode::Symbols;
 use super::launch::{Kernel, refusal};
 use super::limits;
 use super::memory::{Allocation, Extent, Map, Memory, Space};
+use super::scalar::{FloatType, ParameterType, Scalar};
 use crate::diagnostic::text::{count, symbol};
 use crate::error::Error;
-use crate::ptx::Keyword;
 use crate::ptx::tree::Variable;
+use crate::ptx::{Keyword, Type};
 
 /// What `cudaMalloc` gives.
 const BUFFER_ALIGNMENT: u64 = 256;
@@ -18,6 +21,9 @@ const BUFFER_ALIGNMENT: u64 = 256;
 pub enum Argument<'a> {
     /// A value of any type, as its bytes in memory.
     Value(Vec<u8>),
+    /// A number, as [`Argument::value`] and the program make it.
+    #[doc(hidden)]
+    Scalar(Scalar),
     /// A null pointer.
     Null,
     /// A pointer to these bytes. Afterwards they are as the kernel left them, even if it was at fault.
@@ -32,9 +38,25 @@ pub enum Argument<'a> {
 }
 
 impl<'a> Argument<'a> {
-    /// A number, or an array or struct without padding.
+    /// A number, or an array or struct without padding. An integer is refused for a parameter that is a float, and the
+    /// other way round; [`Argument::Value`] passes any bits.
     pub fn value<T: bytemuck::NoUninit>(value: T) -> Self {
-        Self::Value(bytemuck::bytes_of(&value).to_vec())
+        let bytes = bytemuck::bytes_of(&value).to_vec();
+        // No integer of another size is as wide as a float, but for those of 16 bits, which often stand for one.
+        let integers = [
+            TypeId::of::<i32>(),
+            TypeId::of::<u32>(),
+            TypeId::of::<i64>(),
+            TypeId::of::<u64>(),
+            TypeId::of::<isize>(),
+            TypeId::of::<usize>(),
+        ];
+        match TypeId::of::<T>() {
+            ty if ty == TypeId::of::<f32>() => Self::Scalar(Scalar::Float(FloatType::Float, bytes)),
+            ty if ty == TypeId::of::<f64>() => Self::Scalar(Scalar::Float(FloatType::Double, bytes)),
+            ty if integers.contains(&ty) => Self::Scalar(Scalar::Integer(bytes)),
+            _ => Self::Value(bytes),
+        }
     }
 
     /// A pointer to the elements of a slice.
@@ -60,6 +82,20 @@ impl Kernel<'_> {
             Some(".const") => Space::Const,
             _ => Space::Global,
         })
+    }
+
+    pub(super) fn parameter_type(&self, parameter: &Variable) -> ParameterType {
+        use Type::{F16, F32, F64, S8, S16, S32, S64, U8, U16, U32, U64};
+        match parameter.ty.filter(|_| parameter.dimensions.is_empty() && parameter.vector.is_none()) {
+            _ if self.pointee(parameter).is_some() => ParameterType::Pointer,
+            Some(F16) => ParameterType::Float(FloatType::Half),
+            Some(F32) => ParameterType::Float(FloatType::Float),
+            Some(F64) => ParameterType::Float(FloatType::Double),
+            Some(ty @ (U8 | U16 | U32 | U64 | S8 | S16 | S32 | S64)) => {
+                ParameterType::IntegerOrPointer(ty.bits().into())
+            }
+            _ => ParameterType::Other,
+        }
     }
 
     fn mismatch(&self, problem: String) -> Error {

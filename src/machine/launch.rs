@@ -4,6 +4,7 @@ use super::decode::Item;
 use super::limits;
 use super::memory::Map;
 use super::registers::LANES;
+use super::scalar::ParameterType;
 use super::shape::{Shape, spell, volume};
 use crate::diagnostic::text::{demangle, list, nearest, printable, symbol};
 use crate::error::Error;
@@ -31,6 +32,9 @@ pub struct Launch {
     /// How many arguments, after those for the parameters, are buffers for pointers in structs or in memory. Number K of
     /// them, up to 7, is at `0x400000000000 + K * 0x100000000`, or with 32 bits at `0xc0000000 + K * 0x2000000`.
     pub extra_buffers: usize,
+    /// The numbers of the arguments that are NumPy's arrays without dimensions.
+    #[doc(hidden)]
+    pub without_dimensions: Vec<usize>,
 }
 
 pub(super) fn refusal(problem: impl Into<String>, help: impl Into<String>) -> Error {
@@ -69,6 +73,7 @@ pub(crate) struct Demands {
     pub(crate) map: Map,
     /// The size of each.
     pub(crate) parameters: Vec<usize>,
+    pub(crate) types: Vec<ParameterType>,
     pub(crate) block: Option<[u32; 3]>,
     pub(crate) most_threads: u64,
     pub(crate) cluster: Option<[u32; 3]>,
@@ -84,6 +89,7 @@ impl Demands {
             name: kernel.name().to_owned(),
             map: kernel.map(),
             parameters: module[kernel.function.parameters].iter().map(|each| module.bytes(each) as usize).collect(),
+            types: module[kernel.function.parameters].iter().map(|each| kernel.parameter_type(each)).collect(),
             block: kernel.sizes(Keyword::ReqNTid),
             most_threads: most.unwrap_or(limits::BLOCK_THREADS),
             cluster: kernel.sizes(Keyword::ReqNCtaPerCluster),

@@ -19,6 +19,7 @@ pub(crate) mod limits;
 mod memory;
 mod race;
 mod registers;
+mod scalar;
 mod shape;
 #[cfg(test)]
 mod tests;
@@ -32,6 +33,8 @@ pub use exec::Observer;
 pub(crate) use findings::Finding;
 pub(crate) use launch::Demands;
 pub use launch::Launch;
+pub use scalar::{FloatType, Scalar};
+pub(crate) use scalar::{Parameter, ParameterType};
 pub(crate) use shape::spell;
 
 use crate::diagnostic::Sources;
@@ -132,10 +135,11 @@ pub(crate) fn run(
     }
     let guest = Mutex::new(guest);
     let step = |thread: &mut guest::Thread<'_, '_>, mailbox| lock(&guest).as_mut()?.step(thread, mailbox);
-    let mut grid = Grid::new((&image.program, shape), (&memory, &shared, symbols.dynamic_shared), is_checked, observer);
+    let spaces = (&memory, &shared[..], symbols.dynamic_shared);
+    let mut grid = Grid::new((&image.program, shape), spaces, is_checked, observer, budget.time, budget.bytes - held);
     grid.guest = Some(&step);
     let layout = grid.layout;
-    let faults = grid.run(budget.cores, budget.bytes - held, budget.time);
+    let faults = grid.run(budget.cores);
     let changed = placed.iter().zip(arguments).map(|(placed, argument)| placed.copy_back(&memory, argument)).collect();
     let findings = findings::of_faults(faults, &image.places, units);
     let aftermath = Aftermath { memory, variables: symbols.named_addresses(), places: image.places, layout };

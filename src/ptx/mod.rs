@@ -10,6 +10,7 @@ mod extent;
 mod findings;
 #[cfg(test)]
 mod fuzz;
+mod inlined;
 mod isa;
 mod join;
 mod keywords;
@@ -32,6 +33,7 @@ pub(crate) use check::reach::call_graph;
 pub(crate) use check::symbols::is_supplied;
 pub(crate) use constant::Constant;
 use findings::Findings;
+pub(crate) use inlined::name_inlined_functions;
 #[cfg(test)]
 pub(crate) use isa::proof::samples;
 pub(crate) use join::{Piece, join};

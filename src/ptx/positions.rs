@@ -1,11 +1,12 @@
 //! What `.loc` and `.file` say of the source that an instruction came from.
 
+use super::inlined;
 use super::keywords::Keyword;
 use super::tree::{Directive, Module};
 use crate::diagnostic::Position;
 
 /// How many inlined calls are followed.
-const DEEPEST: usize = 16;
+const DEEPEST: usize = 64;
 
 impl Module<'_> {
     /// The position of the instruction at an offset, and then those of the calls that it was
@@ -16,7 +17,7 @@ impl Module<'_> {
         };
         let [first, end] =
             [item.at.start, offset].map(|offset| self.directives.partition_point(|each| each.at.start < offset));
-        let numbers = |location: &Directive| self.integers(location.operands).collect::<Vec<_>>();
+        let numbers = |location: &Directive| self.location_numbers(location);
         let mut earlier =
             self.directives[first..end].iter().rev().filter(|each| each.keyword == Keyword::Loc).map(numbers);
         let (mut positions, mut next) = (Vec::new(), earlier.next());
@@ -31,6 +32,13 @@ impl Module<'_> {
         positions
     }
 
+    /// The file, line and column of a `.loc`. Those of the call that it was inlined at come last, if there is one.
+    fn location_numbers(&self, location: &Directive) -> Vec<u64> {
+        let line = self.text[location.at.end as usize..].lines().next().unwrap_or_default();
+        let commented = line.trim_start().strip_prefix(inlined::COMMENT).unwrap_or_default();
+        self.integers(location.operands).chain(commented.split(' ').map_while(|word| word.parse().ok())).collect()
+    }
+
     fn file_name(&self, index: u64) -> Option<String> {
         let mut files = self.items.iter().filter_map(|item| match item.kind {
             super::tree::ItemKind::Directive(index) => Some(&self.directives[index as usize]),
@@ -42,13 +50,21 @@ impl Module<'_> {
     }
 }
 
-/// LLVM writes each byte beyond ASCII as three octal digits.
+/// LLVM writes each byte beyond ASCII as three octal digits, and the usual control characters as in C.
 fn unescaped(text: &str) -> String {
-    let mut pieces = text.split('\\');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for piece in pieces {
-        let byte = piece.get(..3).and_then(|digits| u8::from_str_radix(digits, 8).ok());
-        bytes.extend(byte.into_iter().chain(piece.bytes().skip(if byte.is_some() { 3 } else { 0 })));
+    let (mut bytes, mut rest) = (Vec::new(), text.as_bytes());
+    while let Some(&byte) = rest.first() {
+        let octal = rest.get(1..4).and_then(|digits| u8::from_str_radix(str::from_utf8(digits).ok()?, 8).ok());
+        let (byte, length) = match (rest, octal) {
+            ([b'\\', ..], Some(byte)) => (byte, 4),
+            ([b'\\', b'n', ..], _) => (b'\n', 2),
+            ([b'\\', b'r', ..], _) => (b'\r', 2),
+            ([b'\\', b't', ..], _) => (b'\t', 2),
+            ([b'\\', b'\\', ..], _) => (b'\\', 2),
+            _ => (byte, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[length..];
     }
     String::from_utf8_lossy(&bytes).into_owned()
 }

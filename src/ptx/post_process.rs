@@ -12,7 +12,20 @@ pub(crate) fn post_process(ptx: Vec<u8>) -> String {
     // Without an early exit inside a chunk, the test compiles to vector instructions.
     let has_unfit = ptx.chunks(256).any(|chunk| chunk.iter().fold(false, |any, &byte| any | is_unfit(byte)));
     let bytes = if has_unfit || memmem::find(&ptx, b"\\\"").is_some() { rewrite(&ptx) } else { ptx };
-    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+    let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+    complete_paths(text)
+}
+
+/// ptxas crashes on a `.file` whose path is empty or ends in a separator, so such a path gets a `.` at its end.
+fn complete_paths(mut text: String) -> String {
+    let starts: Vec<usize> = memmem::find_iter(text.as_bytes(), "\n\t.file\t").collect();
+    for start in starts.into_iter().rev() {
+        let line = text[start + 1..].lines().next().unwrap_or_default();
+        if line.strip_suffix('"').is_some_and(|path| path.ends_with(['"', '/', '\\'])) {
+            text.insert(start + line.len(), '.');
+        }
+    }
+    text
 }
 
 fn is_unfit(byte: u8) -> bool {
@@ -91,5 +104,13 @@ mod tests {
     fn a_path_may_end_in_a_backslash() {
         let text = ".file 1 \"c:\\\\\" // \"\n.file 2 \"c:\\\"\n.file 3 \"d\"\n";
         assert_eq!(post_process(text.into()), text);
+    }
+
+    #[test]
+    fn a_path_ends_in_a_name() {
+        for (path, completed) in [("", "."), ("a/", "a/."), ("a\\\\", "a\\\\."), ("a", "a")] {
+            let file = |path: &str| format!("\n\t.file\t1 \"{path}\"\n");
+            assert_eq!(post_process(file(path).into()), file(completed));
+        }
     }
 }

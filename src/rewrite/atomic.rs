@@ -11,9 +11,11 @@ use crate::target::{LLVM_RELEASE, space};
 const FIRST_GPU_WITH_SCOPES: u16 = 60;
 const FIRST_GPU_WITH_ORDERINGS: u16 = 70;
 const FIRST_GPU_WITH_CLUSTERS: u16 = 90;
+const FIRST_GPU_TO_ADD_HALF: u16 = 70;
+const FIRST_GPU_TO_ADD_BFLOAT: u16 = 90;
 
-/// The scope of an operation whose ordering has gone into fences, and that must still reach the whole system. LLVM
-/// hands it on to whatever it expands the operation to.
+/// The scope of a relaxed operation that must reach the whole system. LLVM hands it on to whatever it expands the
+/// operation to.
 pub(super) const SYSTEM: &str = "ptxgen.system";
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
@@ -31,6 +33,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
             each.remove();
         } else {
             widen_scope(rewriter, each);
+            keep_system_scope(rewriter, each, ordering);
             add_fences(rewriter, each, cover_failure(rewriter, each, ordering));
         }
     }
@@ -83,11 +86,36 @@ fn widen_scope<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {
     each.set_scope(wider);
 }
 
+/// An `atomicrmw` without a scope is atomic for the host and for other GPUs too. [`add_fences`] sees to an ordered one.
+fn keep_system_scope<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, ordering: Ordering) {
+    let is_relaxed = each.opcode() == O::LLVMAtomicRMW && ordering == Ordering::LLVMAtomicOrderingMonotonic;
+    let is_wanted = !rewriter.codegen.relaxed_atomics && rewriter.gpu.number() >= FIRST_GPU_WITH_SCOPES;
+    if !is_relaxed || !is_wanted || !each.scope().is_empty() || is_shared(each.operand(0)) {
+        return;
+    }
+    // The others become loops of `cmpxchg`, which keep their scope. But LLVM widens these three to a word.
+    let is_widened = matches!(
+        each.atomic_operation(),
+        Some(A::LLVMAtomicRMWBinOpAnd | A::LLVMAtomicRMWBinOpOr | A::LLVMAtomicRMWBinOpXor)
+    );
+    if rewriter.round == Round::First && (instruction_for(rewriter, each).is_some() || is_widened) {
+        let fault = || format!("LLVM {LLVM_RELEASE} makes this `atomicrmw` atomic only among the threads of one GPU");
+        let cure = "write `atom.sys`; `syncscope(\"device\")` or `--relaxed-atomics` says that one GPU is enough";
+        rewriter.announce(Rule::RewriteAtomic, each, fault, cure);
+    }
+    each.set_scope(SYSTEM);
+}
+
+/// Whether an address is known to be in shared memory.
+pub(super) fn is_shared(address: Value<'_>) -> bool {
+    let has_space = |pointer: Value<'_>| matches!(pointer.ty().address_space(), Some(space::SHARED | space::CLUSTER));
+    has_space(address) || address.underlying_objects().into_iter().all(has_space)
+}
+
 /// Only the threads of one cluster can reach shared memory, so only they can synchronise through it.
 fn narrow_scope<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {
-    let is_shared = |pointer: Value<'m>| matches!(pointer.ty().address_space(), Some(space::SHARED | space::CLUSTER));
     let Some((address, _)) = each.access().filter(|_| ["", "device"].contains(&each.scope().as_str())) else { return };
-    if is_shared(address) || address.underlying_objects().into_iter().all(is_shared) {
+    if is_shared(address) {
         each.set_scope(if rewriter.gpu.number() >= FIRST_GPU_WITH_CLUSTERS { "cluster" } else { "block" });
     }
 }
@@ -151,7 +179,7 @@ pub(super) fn reach_the_system(rewriter: &Rewriter<'_, '_>) {
             Some(space::GLOBAL) => ".global",
             _ => continue,
         };
-        let Some((operation, bits)) = instruction_for(each).zip(ty.number_bits()) else { continue };
+        let Some((operation, bits)) = instruction_for(rewriter, each).zip(ty.number_bits()) else { continue };
         let mut value = editor.cast(each, "bitcast", each.operand(1), editor.integer(bits));
         if each.atomic_operation() == Some(A::LLVMAtomicRMWBinOpSub) {
             value = editor.compute(each, ty, &[value], "%r = sub %A 0, %a");
@@ -165,11 +193,12 @@ pub(super) fn reach_the_system(rewriter: &Rewriter<'_, '_>) {
 }
 
 /// The modifiers of `atom`, up to the width of its type.
-fn instruction_for(each: Instruction<'_>) -> Option<&'static str> {
+fn instruction_for(rewriter: &Rewriter<'_, '_>, each: Instruction<'_>) -> Option<&'static str> {
+    let gpu = rewriter.gpu.number();
     Some(match (each.atomic_operation()?, each.ty().kind()) {
         (A::LLVMAtomicRMWBinOpFAdd, TypeKind::Float | TypeKind::Double) => "add.f",
-        (A::LLVMAtomicRMWBinOpFAdd, TypeKind::Half) => "add.noftz.f",
-        (A::LLVMAtomicRMWBinOpFAdd, TypeKind::Bfloat) => "add.noftz.bf",
+        (A::LLVMAtomicRMWBinOpFAdd, TypeKind::Half) if gpu >= FIRST_GPU_TO_ADD_HALF => "add.noftz.f",
+        (A::LLVMAtomicRMWBinOpFAdd, TypeKind::Bfloat) if gpu >= FIRST_GPU_TO_ADD_BFLOAT => "add.noftz.bf",
         (A::LLVMAtomicRMWBinOpUIncWrap, TypeKind::Integer(32)) => "inc.u",
         (A::LLVMAtomicRMWBinOpUDecWrap, TypeKind::Integer(32)) => "dec.u",
         (operation, TypeKind::Integer(32 | 64)) => match operation {

@@ -7,6 +7,7 @@ use super::Rewriter;
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
 use crate::llvm::{AttributeIndex, Attributed, Instruction, Opcode, Type, TypeKind, Value};
+use crate::settings::OptLevel;
 use crate::target::limits::PARAMETER_ALIGNMENT;
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
@@ -101,6 +102,27 @@ pub(super) fn copy_padding(rewriter: &Rewriter<'_, '_>) {
             rewriter.announce(Rule::RewriteByValue, call, fault, "pass it as an array of integers");
             let alignment = call.attributes().alignment(index).unwrap_or(rewriter.layout.alignment(ty));
             call.attributes().set_byval(index, without_padding(rewriter, ty), alignment);
+        }
+    }
+}
+
+/// Without its optimisations the backend reads a `byval` with `ld.param`, and keeps a `.volatile` or an ordering that
+/// this does not take. No other thread sees the copy, so a plain load does the same.
+pub(super) fn weaken_loads<'m>(rewriter: &Rewriter<'_, 'm>) {
+    let is_parameter = |object: Value<'m>| {
+        let parameter = object.argument_function().zip(object.as_argument());
+        parameter.is_some_and(|(function, index)| function.attributes().byval_type(index).is_some())
+    };
+    for load in rewriter.survey.with(&[Opcode::LLVMLoad]).filter(|each| each.is_volatile() || each.ordering().is_some())
+    {
+        let function = load.function();
+        let is_unoptimised = rewriter.codegen.opt_level == Some(OptLevel::O0)
+            || function.attributes().has(AttributeIndex::Whole, "optnone");
+        if is_unoptimised && !function.is_kernel() && load.operand(0).underlying_objects().into_iter().all(is_parameter)
+        {
+            let fault = || "LLVM writes this load of a `byval` with modifiers that `ld.param` lacks".to_owned();
+            rewriter.announce(Rule::RewriteByValue, load, fault, "use a plain load");
+            load.make_weak();
         }
     }
 }

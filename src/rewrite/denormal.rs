@@ -5,8 +5,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Rewriter;
 use super::float_use::{obeys_denormal_mode, sign_operation};
+use super::{Rewriter, library_call};
 use crate::diagnostic::Rule;
 use crate::llvm::{Function, Instruction, Opcode as O, Type, TypeKind, Value};
 
@@ -58,6 +58,50 @@ impl Mode {
 /// Whether the backend writes `.ftz` in a function.
 pub(super) fn has_ftz(function: Function<'_>) -> bool {
     Mode::both(function)[1].results == Treatment::PreserveSign
+}
+
+/// Whether it flushes the operands and results of `float`, just as `.ftz` does.
+pub(super) fn flushes_all_floats(function: Function<'_>) -> bool {
+    Mode::both(function)[1].is_ftz()
+}
+
+/// Whether it may flush any `float`.
+pub(super) fn flushes_any_float(function: Function<'_>) -> bool {
+    let Mode { results, operands } = Mode::both(function)[1];
+    [results, operands].iter().any(|each| matches!(each, Treatment::PreserveSign | Treatment::PositiveZero))
+}
+
+/// Flushes the subnormal arguments of a call, if its function's mode counts those as zero. libdevice has a mode of its
+/// own, and looks at the bits of its operands too.
+pub(super) fn flush_arguments<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>) {
+    let [general, of_float] = Mode::both(call.function());
+    for (index, argument) in (0..).zip(call.arguments()).filter(|(_, each)| each.ty().is_float()) {
+        let ty = argument.ty().scalar();
+        let treatment = if ty.kind() == TypeKind::Float { of_float.operands } else { general.operands };
+        if matches!(treatment, Treatment::PreserveSign | Treatment::PositiveZero) && ty.number_bits() <= Some(64) {
+            let fault = || format!("libdevice does not flush subnormal operands of `{ty}` in this function's mode");
+            rewriter.announce(Rule::RewriteDenormal, call, fault, "flush them with integer operations");
+            call.set_operand(index, flushed(rewriter, call, argument, treatment == Treatment::PreserveSign));
+        }
+    }
+}
+
+/// The same for the calls of libdevice and of `math.h` that the module has. Once inlined, its functions would have the caller's mode.
+/// Under `--ftz` and its module flag, libdevice flushes a `float` itself.
+pub(super) fn before_libdevice(rewriter: &Rewriter<'_, '_>) {
+    /// Parts of the names of the functions that only move or test bits.
+    const ON_BITS: [&str; 10] =
+        ["_as_", "2hiint", "2loint", "signbit", "copysign", "fabs", "isnan", "isinf", "finite", "nextafter"];
+    let flushes_itself = rewriter.codegen.flush_to_zero || rewriter.module.flag("nvvm-reflect-ftz") == Some(1);
+    for (name, function) in rewriter.survey.declarations() {
+        let is_its = name.starts_with("__nv_") || library_call::goes_to_libdevice(rewriter, name, function);
+        if !is_its || ON_BITS.iter().any(|part| name.contains(part)) {
+            continue;
+        }
+        let has_double = function.parameters().any(|each| each.ty().kind() == TypeKind::Double);
+        let calls = function.calls().into_iter().filter(|_| has_double || !flushes_itself);
+        calls.for_each(|call| flush_arguments(rewriter, call));
+    }
 }
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {

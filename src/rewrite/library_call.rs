@@ -46,6 +46,8 @@ fn definition(name: &str) -> Option<(&'static str, Definition)> {
         "__muldc3" | "__divdc3" => ("Ddddd", InRuntime),
         "abs" => ("ii", Snippet("%r = call i32 @llvm.abs(i32 %a, i1 false)\nret i32 %r")),
         "labs" | "llabs" => ("nn", Snippet("%r = call i64 @llvm.abs(i64 %a, i1 false)\nret i64 %r")),
+        "isalnum" | "isalpha" | "isascii" | "isblank" | "iscntrl" | "isdigit" | "isgraph" | "islower" | "isprint"
+        | "ispunct" | "isspace" | "isupper" | "isxdigit" | "toascii" | "tolower" | "toupper" => ("ii", InRuntime),
         "nan" => ("dp", Snippet("ret double 0x7FF8000000000000")),
         "nanf" => ("fp", Snippet("ret float 0x7FF8000000000000")),
         "abort" | "__cxa_pure_virtual" | "__cxa_deleted_virtual" => ("v", Snippet("call void @llvm.trap()")),
@@ -76,6 +78,13 @@ fn letter(ty: Type<'_>) -> char {
 fn shape(function: Function<'_>) -> String {
     let (result, parameters, is_variadic) = function.value_type().signature();
     std::iter::once(result).chain(parameters).map(letter).chain(is_variadic.then_some('.')).collect()
+}
+
+/// Whether it is a function of `math.h` that libdevice will stand in for.
+pub(super) fn goes_to_libdevice(rewriter: &Rewriter<'_, '_>, name: &str, function: Function<'_>) -> bool {
+    !rewriter.codegen.relocatable
+        && !rewriter.rules.is_named_as_external(name)
+        && math::is_in_libdevice(name, &shape(function))
 }
 
 pub(super) fn run(rewriter: &Rewriter<'_, '_>) {

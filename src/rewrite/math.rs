@@ -62,6 +62,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
                     || format!("NVPTX has no instruction for `llvm.{whole}`"),
                     cure,
                 );
+                denormal::flush_arguments(rewriter, call);
                 call.replace_with(Math { rewriter, call }.expand(name));
             }
         }
@@ -170,7 +171,9 @@ impl<'m> Math<'_, '_, 'm> {
         match lane.kind() {
             TypeKind::Double => (format!("__nv_{name}"), lane),
             // Its subnormal numbers are subnormal as `float` too, and would be flushed.
-            TypeKind::Bfloat if self.rewriter.codegen.flush_to_zero || denormal::has_ftz(self.call.function()) => {
+            TypeKind::Bfloat
+                if self.rewriter.codegen.flush_to_zero || denormal::flushes_any_float(self.call.function()) =>
+            {
                 (format!("__nv_{name}"), self.rewriter.editor.ty("double"))
             }
             _ => (format!("__nv_{name}f"), self.rewriter.editor.ty("float")),

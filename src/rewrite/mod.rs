@@ -8,7 +8,10 @@ mod alias;
 mod alignment;
 mod alloca;
 mod atomic;
+mod atomic_add;
 mod by_value;
+mod by_value_space;
+mod convergent;
 mod conversion;
 mod copy;
 mod cycle;
@@ -39,6 +42,8 @@ pub(crate) mod relaxed;
 mod remainder;
 pub(crate) mod retired;
 mod select;
+mod shared_table;
+mod shared_zero;
 mod shift;
 mod sign;
 mod signature;
@@ -68,6 +73,8 @@ pub(crate) enum Round {
     Last,
     /// Within the optimiser or the backend, whose own passes make such patterns too. These get one function at a time.
     Before(Pass),
+    /// On the module that the verifier interprets. These give a meaning to what the interpreter would get wrong.
+    Interpreted,
 }
 
 type Rewrite = for<'a, 'm> fn(&Rewriter<'a, 'm>);
@@ -89,13 +96,19 @@ impl Round {
             kernel_call::run,
             launch_bounds::run,
             stack_protector::run,
+            denormal::before_libdevice,
             library_call::run,
+            shared_zero::run,
+            convergent::run,
+            by_value_space::run,
+            atomic_add::run,
             intrinsic::unconstrain,
             variadic::run,
             alloca::make_generic,
             select::keep_casts,
         ];
         const REPEATED: &[Rewrite] = &[
+            shared_table::run,
             by_value::run,
             signature::run,
             aggregate::run,
@@ -117,9 +130,11 @@ impl Round {
             alloca::keep_in_loops,
             kernel_by_value::run,
             own_memory::run,
+            atomic_add::run,
             denormal::run,
             signature::run,
             by_value::copy_padding,
+            by_value::weaken_loads,
             debug_names::run,
             name::run,
             cycle::run,
@@ -141,6 +156,7 @@ impl Round {
             Self::First => [ONCE, REPEATED],
             Self::Again => [REPEATED, &[]],
             Self::Last => [LAST, &[]],
+            Self::Interpreted => [&[denormal::before_libdevice, by_value_space::run], &[]],
             Self::Before(Pass::InferAddressSpaces) => [&[vector::recast_through_integers, inference::run], &[]],
             Self::Before(Pass::SeparateConstOffset) => [&[index::keep_constants], &[]],
             Self::Before(Pass::StraightLineStrengthReduce) => [&[index::keep_negations, index::keep_strides], &[]],

@@ -104,6 +104,10 @@ fn as_instruction<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>) -> Ins
     call.replace_with(result);
     let is_pair = operation == "cas";
     let each = if is_pair { result.operand(0) } else { result }.as_instruction().expect("the snippet has made it");
+    // The intrinsic stands for the instruction of PTX.
+    if ty.is_float() {
+        each.ignore_denormal_mode();
+    }
     if !is_pair || scope == "block" {
         each.set_scope(scope);
     }

@@ -1,4 +1,5 @@
-//! Atomics that are relaxed and reach only the GPU, although LLVM has them as `seq_cst` for the whole system.
+//! CUDA's atomics, which are relaxed, reach only the GPU and may flush subnormal numbers. LLVM has them as `seq_cst` for
+//! the whole system.
 //!
 //! This runs on the module as it is read, so the verifier's interpreter sees the same.
 
@@ -21,6 +22,9 @@ fn fenced<'m>(module: &'m Module<'m>) -> impl Iterator<Item = Instruction<'m>> {
 fn relax(atomic: Instruction<'_>) {
     atomic.set_ordering(Ordering::LLVMAtomicOrderingMonotonic);
     atomic.set_scope("device");
+    if atomic.ty().is_float() {
+        atomic.ignore_denormal_mode();
+    }
     if atomic.failure_ordering().is_some() {
         atomic.set_failure_ordering(Ordering::LLVMAtomicOrderingMonotonic);
     }
@@ -48,9 +52,12 @@ pub(crate) fn nvvm_atomics(module: &Module, origins: &Origins<'_>, file: FileId)
             _ => None,
         };
         for call in function.calls().into_iter().filter(|call| fits && call.called_type() == function.value_type()) {
-            let body =
-                operation.map(|name| format!(r#"%r = atomicrmw {name} %A %a, %B %b syncscope("device") monotonic"#));
-            body.inspect(|body| call.replace_with(editor.compute(call, result, &call.arguments(), body)));
+            let body = operation.map(|name| format!("%r = atomicrmw {name} %A %a, %B %b monotonic"));
+            if let Some(body) = body {
+                let atomic = editor.compute(call, result, &call.arguments(), &body);
+                atomic.as_instruction().into_iter().for_each(relax);
+                call.replace_with(atomic);
+            }
         }
         // What is left is refused under its own name.
         if function.is_used() { function.set_name(&name[SHELTER.len()..]) } else { function.remove() }

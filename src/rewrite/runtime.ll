@@ -1,5 +1,5 @@
-; The functions of `string.h`, and complex multiplication and division, for `library_call.rs`. Only those that a module
-; calls are linked. No rewrite of the first round sees them, so they keep to what the backend gets right.
+; The functions of `string.h` and `ctype.h`, and complex multiplication and division, for `library_call.rs`. Only those
+; that a module calls are linked. No rewrite of the first round sees them, so they keep to what the backend gets right.
 
 ; Searching
 
@@ -286,6 +286,120 @@ define i64 @__ptxgen_strxfrm(ptr %to, ptr %from, i64 %room) nounwind {
   %count = select i1 %fits, i64 %size, i64 0
   call ptr @__ptxgen_mempcpy(ptr %to, ptr %from, i64 %count)
   ret i64 %n
+}
+
+; Characters, in the C locale
+
+define internal i32 @__ptxgen_is_between(i32 %c, i32 %first, i32 %last) nounwind alwaysinline {
+  %offset = sub i32 %c, %first
+  %span = sub i32 %last, %first
+  %is_inside = icmp ule i32 %offset, %span
+  %r = zext i1 %is_inside to i32
+  ret i32 %r
+}
+
+define i32 @__ptxgen_isascii(i32 %c) nounwind {
+  %in0 = call i32 @__ptxgen_is_between(i32 %c, i32 0, i32 127)
+  ret i32 %in0
+}
+
+define i32 @__ptxgen_isdigit(i32 %c) nounwind {
+  %in0 = call i32 @__ptxgen_is_between(i32 %c, i32 48, i32 57)
+  ret i32 %in0
+}
+
+define i32 @__ptxgen_isupper(i32 %c) nounwind {
+  %in0 = call i32 @__ptxgen_is_between(i32 %c, i32 65, i32 90)
+  ret i32 %in0
+}
+
+define i32 @__ptxgen_islower(i32 %c) nounwind {
+  %in0 = call i32 @__ptxgen_is_between(i32 %c, i32 97, i32 122)
+  ret i32 %in0
+}
+
+define i32 @__ptxgen_isalpha(i32 %c) nounwind {
+  %in0 = call i32 @__ptxgen_isupper(i32 %c)
+  %in1 = call i32 @__ptxgen_islower(i32 %c)
+  %any1 = or i32 %in0, %in1
+  ret i32 %any1
+}
+
+define i32 @__ptxgen_isalnum(i32 %c) nounwind {
+  %in0 = call i32 @__ptxgen_isalpha(i32 %c)
+  %in1 = call i32 @__ptxgen_isdigit(i32 %c)
+  %any1 = or i32 %in0, %in1
+  ret i32 %any1
+}
+
+define i32 @__ptxgen_isxdigit(i32 %c) nounwind {
+  %in0 = call i32 @__ptxgen_isdigit(i32 %c)
+  %in1 = call i32 @__ptxgen_is_between(i32 %c, i32 65, i32 70)
+  %in2 = call i32 @__ptxgen_is_between(i32 %c, i32 97, i32 102)
+  %any1 = or i32 %in0, %in1
+  %any2 = or i32 %any1, %in2
+  ret i32 %any2
+}
+
+define i32 @__ptxgen_isblank(i32 %c) nounwind {
+  %in0 = call i32 @__ptxgen_is_between(i32 %c, i32 9, i32 9)
+  %in1 = call i32 @__ptxgen_is_between(i32 %c, i32 32, i32 32)
+  %any1 = or i32 %in0, %in1
+  ret i32 %any1
+}
+
+define i32 @__ptxgen_isspace(i32 %c) nounwind {
+  %in0 = call i32 @__ptxgen_is_between(i32 %c, i32 9, i32 13)
+  %in1 = call i32 @__ptxgen_is_between(i32 %c, i32 32, i32 32)
+  %any1 = or i32 %in0, %in1
+  ret i32 %any1
+}
+
+define i32 @__ptxgen_iscntrl(i32 %c) nounwind {
+  %in0 = call i32 @__ptxgen_is_between(i32 %c, i32 0, i32 31)
+  %in1 = call i32 @__ptxgen_is_between(i32 %c, i32 127, i32 127)
+  %any1 = or i32 %in0, %in1
+  ret i32 %any1
+}
+
+define i32 @__ptxgen_isprint(i32 %c) nounwind {
+  %in0 = call i32 @__ptxgen_is_between(i32 %c, i32 32, i32 126)
+  ret i32 %in0
+}
+
+define i32 @__ptxgen_isgraph(i32 %c) nounwind {
+  %in0 = call i32 @__ptxgen_is_between(i32 %c, i32 33, i32 126)
+  ret i32 %in0
+}
+
+define i32 @__ptxgen_ispunct(i32 %c) nounwind {
+  %in0 = call i32 @__ptxgen_is_between(i32 %c, i32 33, i32 47)
+  %in1 = call i32 @__ptxgen_is_between(i32 %c, i32 58, i32 64)
+  %in2 = call i32 @__ptxgen_is_between(i32 %c, i32 91, i32 96)
+  %in3 = call i32 @__ptxgen_is_between(i32 %c, i32 123, i32 126)
+  %any1 = or i32 %in0, %in1
+  %any2 = or i32 %any1, %in2
+  %any3 = or i32 %any2, %in3
+  ret i32 %any3
+}
+
+define i32 @__ptxgen_toupper(i32 %c) nounwind {
+  %changes = call i32 @__ptxgen_islower(i32 %c)
+  %distance = mul i32 %changes, 32
+  %r = sub i32 %c, %distance
+  ret i32 %r
+}
+
+define i32 @__ptxgen_tolower(i32 %c) nounwind {
+  %changes = call i32 @__ptxgen_isupper(i32 %c)
+  %distance = mul i32 %changes, 32
+  %r = add i32 %c, %distance
+  ret i32 %r
+}
+
+define i32 @__ptxgen_toascii(i32 %c) nounwind {
+  %r = and i32 %c, 127
+  ret i32 %r
 }
 
 ; Complex numbers, as Annex G of C has them: one with an infinite part is infinite, even if its other part is a NaN.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Rule;
 use crate::error::Error;
-use crate::files::Input;
+use crate::files::{Input, is_named_as_module};
 use crate::target::{Cuda, Gpu, PtxVersion};
 
 /// The settings of a job. Start from [`Options::default`], which is what the program does without flags.
@@ -30,6 +30,9 @@ pub struct Options {
     pub emit: Emit,
     /// Whether to assemble with ptxas as well, and with which.
     pub ptxas: PtxasChoice,
+    /// Whether that comes from `PTXGEN_PTXAS`, which says where ptxas is and does not ask for it to run.
+    #[doc(hidden)]
+    pub ptxas_is_from_environment: bool,
     /// The release whose ptxas the PTX must satisfy. By default that of the ptxas in use; without
     /// one, what only some releases refuse is a warning.
     pub cuda: Option<Cuda>,
@@ -166,7 +169,14 @@ impl Host {
             |text: &&str| !text.contains('/') && !text.ends_with(".ll") && !text.ends_with(".bc") && *text != "-";
         match path.to_str().filter(is_triple).filter(|_| !path.is_file()) {
             Some(triple) => Ok(Self::Triple(triple.to_owned())),
-            None => Input::read(path).map(Self::Module),
+            None => {
+                let input = Input::read(path)?;
+                // A configuration from a pull request can name any file, and a syntax error would quote it.
+                if !is_named_as_module(path) {
+                    input.require_module(path)?;
+                }
+                Ok(Self::Module(input))
+            }
         }
     }
 }

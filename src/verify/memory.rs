@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draw::{Lazy, Source};
-use super::program::{Instruction, Program, Type, promise};
+use super::program::{Flush, Instruction, Kind, Program, Type, promise};
 use super::pure::{Evaluator, Operands};
 use super::scalar::{Byte, Scalar, decode, encode, mark};
 use super::shadow::{Shadow, Store};
@@ -288,12 +288,15 @@ impl Memory {
                 }
                 for (&old, &operand) in out.iter().zip(operands(1)).filter(|_| name != "cmpxchg") {
                     let result = evaluator.lane(instruction, name, &[old, operand], [ty.kind(); 3])?[0];
-                    // An atomic operation need not follow the function's mode for subnormal numbers.
+                    // Where the function flushes subnormal numbers, an atomic operation need not.
+                    let [results, operands] = evaluator.flushes[usize::from(ty.kind() == Kind::Float)];
+                    let may_flush =
+                        instruction.has(promise::MAY_FLUSH) || results != Flush::Never || operands != Flush::Never;
                     let is_tiny =
                         |each: Scalar| ty.kind().format().is_some_and(|format| format.flush(each.low()) != each.low());
                     let is_loose = ty.kind().format().is_some()
                         && name != "xchg"
-                        && (is_contended || [old, operand, result].into_iter().any(is_tiny));
+                        && (is_contended || (may_flush && [old, operand, result].into_iter().any(is_tiny)));
                     new.push(result.marked(if is_loose { mark::APPROXIMATE } else { 0 }));
                 }
                 self.put(thread, at, &encode(ty, &new), how);

@@ -193,6 +193,8 @@ pub(super) mod promise {
     pub(crate) const IS_USED: u32 = 1 << 19;
     /// A call of a function of libdevice that is not correctly rounded.
     pub(crate) const INEXACT_CALL: u32 = 1 << 20;
+    /// An atomic operation that may flush subnormal numbers, whatever the function's mode.
+    pub(crate) const MAY_FLUSH: u32 = 1 << 21;
 }
 
 /// What becomes of subnormal numbers.

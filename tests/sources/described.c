@@ -7,7 +7,7 @@ enum sign { MINUS = -1, PLUS = 1 };
 int offset = 4;
 
 #line 1 "other.h"
-static inline __attribute__((always_inline)) int square(int x) { return x * x; }
+static inline __attribute__((always_inline)) int square(volatile int x) { return x * x; }
 
 __attribute__((noinline)) int sum(struct pair *pair) {
   int total = 0;

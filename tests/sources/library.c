@@ -14,6 +14,8 @@ char *strpbrk(const char *, const char *), *strstr(const char *, const char *);
 char *strcpy(char *, const char *), *stpcpy(char *, const char *), *strcat(char *, const char *);
 char *strncpy(char *, const char *, size_t), *stpncpy(char *, const char *, size_t);
 char *strncat(char *, const char *, size_t);
+int isalnum(int), isalpha(int), isascii(int), isblank(int), iscntrl(int), isdigit(int), isgraph(int), islower(int);
+int isprint(int), ispunct(int), isspace(int), isupper(int), isxdigit(int), toascii(int), tolower(int), toupper(int);
 double nan(const char *);
 float _Complex __mulsc3(float, float, float, float), __divsc3(float, float, float, float);
 double _Complex __muldc3(double, double, double, double), __divdc3(double, double, double, double);
@@ -58,6 +60,14 @@ void k(int *out) {
     COPY(memccpy(to, a, *b, n));
     COPY(to + strxfrm(to, a, 20));
   }
+  for (int c = -1; c < 256; c++) {
+    int classes[] = {isalnum(c), isalpha(c), isascii(c), isblank(c), iscntrl(c), isdigit(c), isgraph(c),
+                     islower(c), isprint(c), ispunct(c), isspace(c), isupper(c), isxdigit(c)};
+    int bits = 0;
+    for (int j = 0; j < 13; j++)
+      bits = 2 * bits + (classes[j] != 0);
+    *out++ = bits, *out++ = toascii(c), *out++ = tolower(c), *out++ = toupper(c);
+  }
   for (int i = 0; i < 625; i++) {
     double a = NUMBERS[i % 5], b = NUMBERS[i / 5 % 5], c = NUMBERS[i / 25 % 5], d = NUMBERS[i / 125];
     double _Complex all[] = {__mulsc3(a, b, c, d), __muldc3(a, b, c, d), __divsc3(a, b, c, d), __divdc3(a, b, c, d)};
@@ -73,9 +83,9 @@ void k(int *out) {
 int printf(const char *, ...);
 
 int main(void) {
-  static int out[8000];
+  static int out[9000];
   k(out);
-  for (int i = 0; i < 8000; i++)
+  for (int i = 0; i < 9000; i++)
     printf("%d\n", out[i]);
 }
 #endif

@@ -2,20 +2,21 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::io::Read;
+use std::path::PathBuf;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use ptxgen::program::{Failure, path_of};
+use ptxgen::program::{Failure, Scalar, path_of};
 use ptxgen::{Argument, Error, Options};
 
 use super::buffer::{Buffer, bytes_of};
 use super::element::Element;
-use super::npy;
+use super::{npy, npz};
 
 #[derive(Clone)]
 pub(super) enum Spec {
     Value(Vec<u8>),
+    Scalar(Scalar),
     Null,
     /// The number of another argument, and an offset into its buffer.
     Within(usize, u64),
@@ -26,15 +27,21 @@ pub(super) enum Spec {
 
 pub(in crate::cli) enum Given {
     Value(Vec<u8>),
+    Scalar(Scalar),
     Null,
     Within(usize, u64),
     Buffer(Buffer),
 }
 
 impl Given {
+    pub(super) fn as_buffer(&self) -> Option<&Buffer> {
+        if let Self::Buffer(buffer) = self { Some(buffer) } else { None }
+    }
+
     pub(in crate::cli) fn as_argument(&mut self) -> Argument<'_> {
         match self {
             Self::Value(bytes) => Argument::Value(bytes.clone()),
+            Self::Scalar(scalar) => Argument::Scalar(scalar.clone()),
             Self::Null => Argument::Null,
             &mut Self::Within(argument, offset) => Argument::Within { argument, offset },
             Self::Buffer(buffer) => Argument::Buffer(&mut buffer.bytes),
@@ -72,10 +79,19 @@ impl Spec {
             (None, "bytes", Some(digits)) => hex::decode(digits)
                 .map(Self::Value)
                 .map_err(|_| "expected two hexadecimal digits for each byte".to_owned()),
-            (None, ty, Some(value)) => ty.parse::<Element>()?.parse(value).map(Self::Value),
-            (None, ..) => {
-                Err("expected a form such as `i32:7`, `f32[1024]`, `i32[]:1,2,3`, `@x.npy` or `null`".to_owned())
+            (None, ty, Some(value)) => {
+                let element: Element = ty.parse()?;
+                let bytes = element.parse(value)?;
+                Ok(match element.float_type() {
+                    Some(format) => Self::Scalar(Scalar::Float(format, bytes)),
+                    // These are bits, which may be those of a float.
+                    None if value.trim().starts_with("0x") => Self::Value(bytes),
+                    None => Self::Scalar(Scalar::Integer(bytes)),
+                })
             }
+            (None, number, None) => plain_number(number).map(Self::Scalar).ok_or_else(|| {
+                "expected a form such as `7`, `i32:7`, `f32[1024]`, `i32[]:1,2,3`, `@x.npy` or `null`".to_owned()
+            }),
             (Some((ty, sizes)), ..) => {
                 let element: Element = ty.parse()?;
                 let (has_indices, mut next) = (values.is_some_and(|values| values.contains('=')), 0u64);
@@ -109,6 +125,11 @@ impl Spec {
     }
 }
 
+fn plain_number(text: &str) -> Option<Scalar> {
+    let float = || Element::F64.parse(text).ok().and(text.parse().ok()).map(Scalar::PlainFloat);
+    text.parse().ok().map(Scalar::PlainInteger).or_else(float)
+}
+
 /// Reads the files and makes the buffers, unless they are too large to be worth trying.
 pub(super) fn load(specs: Vec<Spec>, options: &Options) -> Result<Vec<Given>, Failure> {
     let mut room = ptxgen::program::room_for_buffers(options);
@@ -125,6 +146,7 @@ pub(super) fn load(specs: Vec<Spec>, options: &Options) -> Result<Vec<Given>, Fa
         };
         Ok(match spec {
             Spec::Value(bytes) => Given::Value(bytes),
+            Spec::Scalar(scalar) => Given::Scalar(scalar),
             Spec::Null => Given::Null,
             Spec::Within(argument, offset) => Given::Within(argument, offset),
             Spec::Buffer(element, shape, values) => {
@@ -134,26 +156,26 @@ pub(super) fn load(specs: Vec<Spec>, options: &Options) -> Result<Vec<Given>, Fa
                 }
                 Given::Buffer(Buffer { bytes, element, shape, header: None })
             }
-            Spec::File(path) => {
-                let unreadable = |source| Error::Read { path: path.clone(), source };
-                let file = File::open(&path).map_err(unreadable)?;
+            Spec::File(word) => {
+                let (path, array) = npz::split(&word);
+                let unreadable = |source| Error::Read { path: path.to_owned(), source };
+                let file = File::open(path).map_err(unreadable)?;
                 let mut bytes = Vec::with_capacity(take(file.metadata().map_err(unreadable)?.len())?);
                 // A pipe or a device has no size.
                 file.take(most + 1).read_to_end(&mut bytes).map_err(unreadable)?;
                 take(bytes.len() as u64)?;
-                Given::Buffer(of_file(&path, bytes).map_err(unreadable)?)
+                let may_be_numpys = !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bin"));
+                let is_archive = npz::is_npz(path) || (may_be_numpys && npz::has_signature(&bytes));
+                if is_archive {
+                    bytes = npz::member(&bytes, array, most + 1).map_err(unreadable)?;
+                    take(bytes.len() as u64)?;
+                }
+                Given::Buffer(match is_archive || npy::is_npy(path) || (may_be_numpys && npy::has_signature(&bytes)) {
+                    true => npy::read(bytes).map_err(unreadable)?,
+                    false => Buffer::of_bytes(bytes),
+                })
             }
         })
     });
     each.collect()
-}
-
-fn of_file(path: &Path, bytes: Vec<u8>) -> io::Result<Buffer> {
-    if npy::is_npy(path) {
-        return npy::read(bytes);
-    }
-    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz")) {
-        return Err(io::Error::other("it is an archive of arrays; write one with `numpy.save`"));
-    }
-    Ok(Buffer { element: Element::Unsigned(1), shape: vec![bytes.len() as u64], bytes, header: None })
 }

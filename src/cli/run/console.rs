@@ -4,9 +4,9 @@ use std::io::{self, IsTerminal};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use ptxgen::program::Failure;
-use ptxgen::program::Observer;
+use ptxgen::program::{Failure, Observer, output_is_own_file, printable};
 
+use super::escape::Escaper;
 use crate::cli::print;
 
 /// A shorter run shows no progress.
@@ -16,11 +16,26 @@ const CLEAR_LINE: &str = "\r\x1b[K";
 pub(super) struct Console {
     start: Instant,
     is_terminal: bool,
+    reader: Reader,
     state: Mutex<State>,
+}
+
+/// Who gets what the kernel prints.
+#[derive(Clone, Copy)]
+enum Reader {
+    /// A terminal, a pipe or a log gets it escaped.
+    Screen,
+    /// A file of its own gets the very bytes.
+    File,
+    /// The Python package gets the bytes, and the escaped text as a record.
+    Python,
 }
 
 #[derive(Default)]
 struct State {
+    escaper: Escaper,
+    /// The escaped text that Python has yet to get.
+    for_record: String,
     shows_progress: bool,
     /// Whether the kernel's output ends without a newline.
     is_mid_line: bool,
@@ -29,7 +44,14 @@ struct State {
 
 impl Console {
     pub(super) fn new() -> Self {
-        Self { start: Instant::now(), is_terminal: io::stderr().is_terminal(), state: Mutex::default() }
+        let reader = if print::wants_records() {
+            Reader::Python
+        } else if output_is_own_file() {
+            Reader::File
+        } else {
+            Reader::Screen
+        };
+        Self { start: Instant::now(), is_terminal: io::stderr().is_terminal(), reader, state: Mutex::default() }
     }
 
     /// Takes the progress off the screen.
@@ -44,20 +66,43 @@ impl Console {
     /// Returns whether the kernel's output ends without a newline.
     pub(super) fn finish(self) -> Result<bool, Failure> {
         let mut state = self.cleared();
+        let rest = state.escaper.finish();
+        match self.reader {
+            Reader::Screen => state.write(rest.as_bytes()),
+            Reader::File => {}
+            Reader::Python => _ = print::records([serde_json::json!({ "shown": state.for_record.clone() + &rest })]),
+        }
         state.failure.take().map_or(Ok(state.is_mid_line), Err)
+    }
+}
+
+impl State {
+    fn write(&mut self, bytes: &[u8]) {
+        self.is_mid_line = bytes.last().map_or(self.is_mid_line, |&last| last != b'\n');
+        self.failure = self.failure.take().or_else(|| print::result(bytes).err());
     }
 }
 
 impl Observer for Console {
     fn print(&self, text: &[u8]) {
         let mut state = self.cleared();
-        state.is_mid_line = text.last().map_or(state.is_mid_line, |&last| last != b'\n');
-        state.failure = state.failure.take().or_else(|| print::result(text).err());
+        match self.reader {
+            Reader::Screen => {
+                let shown = state.escaper.piece(text);
+                state.write(shown.as_bytes());
+            }
+            Reader::File => state.write(text),
+            Reader::Python => {
+                let shown = state.escaper.piece(text);
+                state.for_record += &shown;
+                state.write(text);
+            }
+        }
     }
 
     fn trace(&self, line: &str) {
         let _state = self.cleared();
-        print::remark(&format!("{line}\n"));
+        print::remark(&(printable(line) + "\n"));
     }
 
     fn progress(&self, ended: u64, blocks: u64) {

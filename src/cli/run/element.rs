@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use ptxgen::program::FloatType;
 use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert, Round, Status};
 
@@ -88,12 +89,12 @@ impl Element {
         }
     }
 
-    /// An integer in hexadecimal gives the bits, whatever the sign of its type.
+    /// A number in hexadecimal gives the bits, whatever its type.
     pub(super) fn parse(self, text: &str) -> Result<Vec<u8>, String> {
         let (text, unused) = (text.trim(), 128 - 8 * self.bytes());
         let unsigned = |bits: Option<u128>| bits.filter(|bits| bits << unused >> unused == *bits);
         let bits = match (self, text.strip_prefix("0x")) {
-            (Self::Signed(_) | Self::Unsigned(_), Some(digits)) => unsigned(u128::from_str_radix(digits, 16).ok()),
+            (_, Some(digits)) => unsigned(u128::from_str_radix(digits, 16).ok()),
             (Self::Unsigned(_), None) => unsigned(text.parse().ok()),
             (Self::Signed(_), None) => {
                 text.parse::<i128>().ok().filter(|value| value << unused >> unused == *value).map(|value| value as u128)
@@ -105,6 +106,16 @@ impl Element {
         };
         bits.map(|bits| bits.to_le_bytes()[..self.bytes()].to_vec())
             .ok_or_else(|| format!("`{text}` is no value of {self}"))
+    }
+
+    pub(super) fn float_type(self) -> Option<FloatType> {
+        match self {
+            Self::Signed(_) | Self::Unsigned(_) => None,
+            Self::F16 => Some(FloatType::Half),
+            Self::Bf16 => Some(FloatType::Bfloat),
+            Self::F32 => Some(FloatType::Float),
+            Self::F64 => Some(FloatType::Double),
+        }
     }
 
     pub(super) fn show(self, bytes: &[u8]) -> String {
@@ -146,6 +157,7 @@ mod tests {
             assert_eq!(through(ty, text).as_deref(), Some(text));
         }
         assert_eq!(through("i16", "0xffff").as_deref(), Some("-1"));
+        assert_eq!(through("f32", "0x3fc00000").as_deref(), Some("1.5"));
         assert_eq!(through("f32", "nan").as_deref(), Some("NaN"));
     }
 

@@ -1,20 +1,26 @@
 //! The flags that describe a launch.
 
+use std::path::{Path, PathBuf};
+
 use ptxgen::program::Failure;
 use ptxgen::{Launch, Options};
 
 use super::argument::{self, Given, Spec};
+use super::npz;
 
 pub(in crate::cli) const ARGUMENTS_HELP: &str = "\
 Arguments:
+  7, 0.5                    a number, of the type that the parameter has
   i32:-7, u8:200, f16:0.5   a scalar of i8 to i128, u8 to u128, f16, bf16, f32 or f64
+  f32:0x3fc00000            the same by its bits
   bytes:0a0b0c0d            a value of any type, as its bytes in memory
   null                      a null pointer
   arg:0, arg:0+16           a pointer to the buffer of another argument, or that many bytes into it
   f32[1024], f32[32,32]     a buffer of zeros
   i32[]:1,2,3               a buffer of these values
   i32[64]:8=1,2,40=3        a buffer of zeros, but for the values from these indices on
-  @x.npy, @x.bin            a buffer from NumPy's format, or from raw bytes";
+  @x.npy, @x.bin            a buffer from NumPy's format, or from raw bytes
+  @x.npz, @x.npz:weights    the only array of one of NumPy's archives, or that with this name";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Launch")]
@@ -35,11 +41,14 @@ pub(in crate::cli) struct LaunchFlags {
     #[arg(long, value_name = "BYTES")]
     shared: Option<u32>,
     /// One for each parameter, in order; see below
-    #[arg(long = "arg", value_name = "SPEC", value_parser = Spec::parser())]
+    #[arg(long = "arg", value_name = "SPEC", value_parser = Spec::parser(), allow_negative_numbers = true)]
     arguments: Vec<Spec>,
     /// A buffer for a pointer in a struct or in memory. The first is at 0x400000000000, and each next 0x100000000 further
     #[arg(long, value_name = "SPEC", value_parser = Spec::parser())]
     extra: Vec<Spec>,
+    /// For the Python package: the argument with this number is an array without dimensions
+    #[arg(long, value_name = "N", hide = true)]
+    without_dimensions: Vec<usize>,
 }
 
 fn sizes(text: &str) -> Result<[u32; 3], &'static str> {
@@ -51,10 +60,22 @@ fn sizes(text: &str) -> Result<[u32; 3], &'static str> {
 }
 
 impl LaunchFlags {
+    /// The `.npz` files that arguments come from.
+    pub(super) fn archives(&self) -> impl Iterator<Item = PathBuf> {
+        let files = self.arguments.iter().chain(&self.extra).filter_map(|spec| match spec {
+            Spec::File(word) => Some(npz::split(word).0),
+            _ => None,
+        });
+        files.filter(|path| npz::is_npz(path)).map(Path::to_owned)
+    }
+
     pub(in crate::cli) fn load(self, options: &Options) -> Result<(Launch, Vec<Given>), Failure> {
         let mut launch = Launch::default();
         (launch.kernel, launch.grid, launch.block, launch.cluster) = (self.kernel, self.grid, self.block, self.cluster);
         (launch.shared, launch.extra_buffers) = (self.shared.unwrap_or(0), self.extra.len());
-        Ok((launch, argument::load([self.arguments, self.extra].concat(), options)?))
+        let given = argument::load([self.arguments, self.extra].concat(), options)?;
+        let is_one = |&number: &usize| given[number].as_buffer().is_some_and(|buffer| buffer.shape.is_empty());
+        launch.without_dimensions = (0..given.len()).filter(is_one).chain(self.without_dimensions).collect();
+        Ok((launch, given))
     }
 }

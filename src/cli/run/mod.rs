@@ -4,20 +4,24 @@ mod argument;
 mod buffer;
 mod console;
 mod element;
+mod escape;
 mod launch;
 mod npy;
+mod npz;
+mod save;
 mod table;
 
 use std::path::PathBuf;
 
 use ptxgen::program::Failure;
-use ptxgen::{Argument, Error, Input, Status};
+use ptxgen::{Argument, Input, Status};
 
 use super::flags::JobFlags;
 use super::{Exit, print};
 pub(super) use argument::Given;
 use console::Console;
 pub(super) use launch::{ARGUMENTS_HELP, LaunchFlags};
+use save::Saves;
 
 const HELP: &str = "\
 Examples:
@@ -36,14 +40,14 @@ Exit status:
 #[command(after_help = format!("{ARGUMENTS_HELP}\n\n{HELP}"), args_override_self = true)]
 #[command(mut_arg("time_limit", |flag| flag.help("The time that the kernel may take, and one run of LLVM [default for the kernel: 60]")))]
 #[command(mut_arg("memory_limit", |flag| flag.help("The memory that the launch may hold, and one run of LLVM [default: 8192]")))]
-#[command(mut_arg("ptxas", |flag| flag.help("Also assemble with this ptxas [default: off]")))]
+#[command(mut_arg("ptxas", |flag| flag.help("Also assemble with this ptxas [default: off, whatever PTXGEN_PTXAS says]")))]
 pub(super) struct Arguments {
     /// PTX, or LLVM IR to compile first; several inputs are linked, and `-` is standard input
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
     launch: LaunchFlags,
-    /// Write the buffer that is argument N, counted from 0: as NumPy's format to a .npy, else as raw bytes
+    /// Write the buffer that is argument N, counted from 0: in NumPy's format to a .npy or .npz, else as raw bytes
     /// [default: show the buffers that changed]
     #[arg(long, value_name = "N=FILE", value_parser = argument::save_parser(), help_heading = "Launch")]
     save: Vec<(usize, PathBuf)>,
@@ -59,19 +63,11 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let options = arguments.job.into_options()?;
+    // Saving into an archive that has been read would drop its other arrays.
+    let kept: Vec<_> = arguments.inputs.iter().cloned().chain(arguments.launch.archives()).collect();
     let (mut launch, mut given) = arguments.launch.load(&options)?;
     (launch.unchecked, launch.trace) = (arguments.unchecked, arguments.trace);
-    for (number, _) in &arguments.save {
-        if !matches!(given.get(*number), Some(Given::Buffer(_))) {
-            let (problem, help) = (
-                format!("argument {number} is no buffer, so it cannot be saved"),
-                "`--save` counts all arguments, from 0".to_owned(),
-            );
-            return Err(Error::Launch { problem, help }.into());
-        }
-    }
-    let saved: Vec<_> = arguments.save.iter().map(|(_, path)| path.as_path()).collect();
-    ptxgen::program::check_outputs(&saved, &arguments.inputs)?;
+    let saves = Saves::new(arguments.save, &given, &kept)?;
     let inputs = arguments.inputs.iter().map(Input::read).collect::<Result<Vec<_>, _>>()?;
 
     let console = Console::new();
@@ -84,22 +80,9 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
     if execution.outcome().status() != Status::Success {
         return Ok(execution.outcome().status().into());
     }
-    let buffers = given
-        .iter()
-        .enumerate()
-        .filter_map(|(number, each)| if let Given::Buffer(buffer) = each { Some((number, buffer)) } else { None });
-    let mut tables = Vec::new();
-    for (number, buffer) in buffers {
-        for (_, path) in arguments.save.iter().filter(|(saved, _)| *saved == number) {
-            if npy::is_npy(path) {
-                print::output(path, &npy::write(buffer))?
-            } else {
-                print::output(path, &buffer.bytes)?
-            }
-        }
-        tables
-            .extend((arguments.save.is_empty() && execution.has_changed(number)).then(|| table::show(number, buffer)));
-    }
+    saves.write(&given)?;
+    let shown = given.iter().enumerate().filter(|&(number, _)| saves.is_empty() && execution.has_changed(number));
+    let tables: Vec<_> = shown.filter_map(|(number, each)| Some(table::show(number, each.as_buffer()?))).collect();
     print::result(if is_mid_line && !tables.is_empty() { "\n" } else { "" }.to_owned() + &tables.join("\n"))?;
     Ok(Exit::Success)
 }

@@ -8,8 +8,14 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use super::buffer::{Buffer, bytes_of};
 use super::element::Element;
 
+const SIGNATURE: &[u8] = b"\x93NUMPY";
+
 pub(super) fn is_npy(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+}
+
+pub(super) fn has_signature(bytes: &[u8]) -> bool {
+    bytes.starts_with(SIGNATURE)
 }
 
 fn is_big_endian(ty: &DType) -> bool {
@@ -20,31 +26,39 @@ fn is_big_endian(ty: &DType) -> bool {
     }
 }
 
-/// npyz allocates what the header claims as its length, and multiplies the sizes of its shape without a check.
-fn read_header(data: &mut &[u8]) -> Result<NpyHeader, String> {
-    let text = match *data {
-        [b'\x93', b'N', b'U', b'M', b'P', b'Y', 1, _, a, b, rest @ ..] => {
-            rest.get(..u16::from_le_bytes([*a, *b]).into())
-        }
-        [b'\x93', b'N', b'U', b'M', b'P', b'Y', _, _, a, b, c, d, rest @ ..] => {
-            rest.get(..u32::from_le_bytes([*a, *b, *c, *d]) as usize)
-        }
-        _ => return Err("it does not start with a header".to_owned()),
+/// The header, and the data after it. npyz would allocate whatever length the header claims.
+fn split(bytes: &[u8]) -> Result<(&[u8], &[u8]), &'static str> {
+    let length = match bytes.strip_prefix(SIGNATURE) {
+        Some(&[1, _, a, b, ..]) => 10 + usize::from(u16::from_le_bytes([a, b])),
+        Some(&[_, _, a, b, c, d, ..]) => 12 + u32::from_le_bytes([a, b, c, d]) as usize,
+        _ => return Err("it does not start with a header"),
     };
-    let text = String::from_utf8_lossy(text.ok_or("its header is cut off")?);
+    bytes.split_at_checked(length).ok_or("its header is cut off")
+}
+
+/// Also gives the length of the data.
+fn read_header(bytes: &[u8]) -> Result<(NpyHeader, usize), String> {
+    let (header, data) = split(bytes)?;
+    // npyz multiplies the sizes of the shape without a check.
+    let text = String::from_utf8_lossy(header);
     let shape = text.rsplit("shape").next().and_then(|rest| rest.split([')', ']']).next()).unwrap_or_default();
     let mut sizes =
         shape.split(|character: char| !character.is_ascii_digit()).filter_map(|size| size.parse::<u64>().ok());
     sizes.try_fold(1u64, |product, size| product.checked_mul(size.max(1))).ok_or("its shape is too large")?;
+    // ml_dtypes calls one of its floats of 8 bits `f1`, which npyz lacks. Like the others, it is shown as bytes.
+    let mut known = header.to_vec();
+    for start in ["'<f1'", "'|f1'"].into_iter().flat_map(|code| memchr::memmem::find_iter(header, code)) {
+        known[start + 1..start + 3].copy_from_slice(b"|u");
+    }
     // A syntax error goes on to quote the whole header.
-    NpyHeader::from_reader(data).map_err(|error| error.to_string().lines().next().unwrap_or_default().to_owned())
+    let first_line = |error: io::Error| error.to_string().lines().next().unwrap_or_default().to_owned();
+    Ok((NpyHeader::from_reader(&known[..]).map_err(first_line)?, data.len()))
 }
 
 pub(super) fn read(mut bytes: Vec<u8>) -> io::Result<Buffer> {
-    let mut data = &bytes[..];
-    let header =
-        read_header(&mut data).map_err(|why| io::Error::other(format!("it is not in NumPy's format: {why}")))?;
-    let (ty, mut shape, length) = (header.dtype(), header.shape().to_vec(), data.len());
+    let (header, length) =
+        read_header(&bytes).map_err(|why| io::Error::other(format!("it is not in NumPy's format: {why}")))?;
+    let (ty, mut shape) = (header.dtype(), header.shape().to_vec());
     let size = ty.num_bytes().filter(|_| !ty.uses_pickled_array());
     let size = size.ok_or_else(|| io::Error::other("it holds Python objects, which a kernel cannot read"))?;
     if is_big_endian(&ty) {

@@ -40,7 +40,7 @@ impl Decoder<'_, '_> {
             }
         }
         self.effect(&[], &[], move |executor, mask| {
-            let shape = &executor.grid.shape;
+            let shape = executor.grid.shape;
             let Some(lane) = lanes(mask).find(|&lane| shape.number_in_grid(executor.thread(lane)) == thread) else {
                 return Ok(());
             };

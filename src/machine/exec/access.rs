@@ -102,9 +102,9 @@ impl<'a> Executor<'a> {
         }
         // A lane that made the variable may since have returned, and made another.
         let first = &self.warp.threads[first_lane(mask)].locals;
-        let index = first.partition_point(|(each, _)| each.extent.start < allocation.extent.start);
+        let index = first.partition_point(|each| each.variable.extent.start < allocation.extent.start);
         let has_it = |&lane: &usize| {
-            self.warp.threads[lane].locals.get(index).is_some_and(|(each, _)| std::ptr::eq(&**each, allocation))
+            self.warp.threads[lane].locals.get(index).is_some_and(|each| std::ptr::eq(&*each.variable, allocation))
         };
         lanes(mask).filter(has_it).fold(0, |sharers, lane| sharers | 1 << lane)
     }
@@ -304,6 +304,10 @@ impl<'a> Executor<'a> {
         /// A thread with more copies under way has the oldest arrive.
         const MOST_PENDING: usize = 1024;
         self.write(lane, Space::Shared, to, bytes, None)?;
+        let copies = &self.warp.threads[lane].copies;
+        if copies.len() == copies.capacity() {
+            self.count_stack((copies.len().max(4) * size_of::<super::PendingCopy>()) as u64, lane)?;
+        }
         let thread = &mut self.warp.threads[lane];
         thread.copies.push_back(super::PendingCopy { pc: self.pc, group: thread.committed_groups, to, bytes, data });
         let oldest = thread.copies[0].group;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::warp::{Caller, Group};
+use super::warp::{Caller, Group, Local};
 use super::{Call, Callee, Control, Executor, Fallible, Fault, Function, Parameter};
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::{count, symbol};
@@ -52,12 +52,15 @@ impl Executor<'_> {
             if base > self.grid.program.functions[0].rows && rows * 4 > limits::REGISTER_BYTES {
                 return Err(self.overflow(first_lane(group.lanes), "calls"));
             }
-            self.charge(((rows - self.warp.registers.len()) * size_of::<Row>()) as u64, first_lane(group.lanes))?;
+            // A checked run may come to keep the origin of each register beside it.
+            let copies = 1 + u64::from(self.grid.is_checked);
+            self.count_stack(copies * growth(&self.warp.registers, rows), first_lane(group.lanes))?;
             self.warp.registers.resize(rows, [PATTERN; LANES]);
             if !self.warp.origins.is_empty() {
                 self.warp.origins.resize(rows, [0; LANES]);
             }
         }
+        self.count_work(u64::from(function.rows) * size_of::<Row>() as u64, first_lane(group.lanes))?;
         let unset = function.unset.iter().map(|&slot| (slot, None));
         unset.for_each(|(slot, from)| self.copy_row((base, slot), from, group.lanes));
         for (parameter, argument) in function.parameters.iter().zip(&call.arguments) {
@@ -66,11 +69,18 @@ impl Executor<'_> {
             }
         }
         for lane in lanes(group.lanes) {
+            let calls = &self.warp.threads[lane].calls;
+            self.count_stack(growth(calls, calls.len() + 1), lane)?;
             let thread = &mut self.warp.threads[lane];
             thread.calls.push(Caller { pc: group.pc, base: group.base, locals: thread.locals.len() });
         }
         self.warp.resume(Group { lanes: group.lanes, pc: function.entry, base });
         Ok(())
+    }
+
+    /// The call that the current function was entered by.
+    pub(in crate::machine) fn caller(&self, lane: usize) -> u32 {
+        self.warp.threads[lane].calls.last().map_or(self.pc, |caller| caller.pc)
     }
 
     pub(super) fn return_from(&mut self, function: u32, group: Group) {
@@ -108,7 +118,7 @@ impl Executor<'_> {
     /// Where the next local variable of a lane can start, and the bytes of those that it has.
     pub(in crate::machine) fn stack_top(&self, lane: usize) -> (u64, u64) {
         let bottom = (self.grid.memory.map.range(Space::Local).start, 0);
-        self.warp.threads[lane].locals.last().map_or(bottom, |(last, used)| (last.extent.end(), *used))
+        self.warp.threads[lane].locals.last().map_or(bottom, |last| (last.variable.extent.end(), last.stack_bytes))
     }
 
     /// Gives each lane a local variable, and puts its address into `to`.
@@ -139,13 +149,26 @@ impl Executor<'_> {
         let start = Cursor(top..self.grid.memory.map.range(Space::Local).end).place(bytes, alignment, LOCAL_GAP);
         let start =
             start.filter(|_| used <= limits::LOCAL_BYTES).ok_or_else(|| self.overflow(first, "local variables"))?;
-        self.charge(used.saturating_sub(self.warp.threads[first].deepest) * u64::from(together.count_ones()), first)?;
-        let variable =
-            Rc::new(Allocation::local(Extent { name: name.clone(), space: Space::Local, start, bytes }, together));
+        let extent = Extent { name: name.clone(), space: Space::Local, start, bytes };
+        let cost = extent.local_cost(together, self.grid.is_checked);
+        self.count_work(cost, first)?;
+        let share = cost.div_ceil(together.count_ones().into());
+        let mut growing = 0;
         for lane in lanes(together) {
             let thread = &mut self.warp.threads[lane];
-            thread.locals.push((variable.clone(), used));
-            thread.deepest = thread.deepest.max(used);
+            let held = thread.held_bytes() + share;
+            growing += held.saturating_sub(thread.most_held_bytes) + growth(&thread.locals, thread.locals.len() + 1);
+            thread.most_held_bytes = thread.most_held_bytes.max(held);
+        }
+        self.count_stack(growing, first)?;
+        let variable = Rc::new(Allocation::local(extent, together));
+        for lane in lanes(together) {
+            let thread = &mut self.warp.threads[lane];
+            thread.locals.push(Local {
+                variable: variable.clone(),
+                stack_bytes: used,
+                held_bytes: thread.held_bytes() + share,
+            });
         }
         Ok(start)
     }
@@ -153,7 +176,7 @@ impl Executor<'_> {
     /// Frees the variables of the current call that were made since [`Self::stack_top`] gave this address.
     pub(in crate::machine) fn restore_stack(&mut self, lane: usize, top: u64) {
         let thread = &mut self.warp.threads[lane];
-        let kept = thread.locals.partition_point(|(each, _)| each.extent.start <= top);
+        let kept = thread.locals.partition_point(|each| each.variable.extent.start <= top);
         thread.locals.truncate(kept.max(thread.calls.last().map_or(0, |caller| caller.locals)));
     }
 
@@ -167,6 +190,13 @@ impl Executor<'_> {
         self.fault(Rule::StackOverflow, lane, fact, "bound the recursion, or keep large arrays in global memory")
             .with_note(format!("a thread has {local} KiB for local variables, and {registers} MiB for registers"))
     }
+}
+
+/// The bytes that a list takes in addition when it grows to a length. It at least doubles its capacity.
+fn growth<T>(list: &Vec<T>, length: usize) -> u64 {
+    let capacity = list.capacity();
+    let added = if length > capacity { length.max(2 * capacity) - capacity } else { 0 };
+    (added * size_of::<T>()) as u64
 }
 
 /// How a prototype's list differs from a function's.

@@ -1,6 +1,7 @@
 //! A cluster of blocks, which is one block unless the launch says otherwise. It stays on one core.
 
 use super::interpret::TURN;
+use super::meter::LATE_HELP;
 use super::state::{Block, ClusterBarrier, ClusterState};
 use super::warp::{Group, Warp};
 use super::{Control, Executor, Fallible, Fault, Grid};
@@ -35,6 +36,8 @@ impl Cluster {
         let memory =
             |_| grid.shared.iter().map(|extent| Allocation::new(extent.clone(), PATTERN, grid.is_checked)).collect();
         let warp = |index| Warp { number: index % warps, rank: index / warps, ..Warp::default() };
+        // The caller has seen to it that there is room.
+        grid.meter.take(grid.cluster_bytes);
         Self {
             number: 0,
             state: ClusterState { bytes: grid.cluster_bytes, ..ClusterState::default() },
@@ -44,8 +47,9 @@ impl Cluster {
         }
     }
 
-    pub(super) fn bytes(&self) -> u64 {
-        self.state.bytes
+    /// Gives its memory back.
+    pub(super) fn release(self, grid: &Grid<'_>) {
+        grid.meter.release(self.state.bytes);
     }
 
     /// Becomes the cluster with this number.
@@ -136,7 +140,7 @@ impl Cluster {
         let lane = first_lane(group.lanes);
         let help = match rule {
             Rule::Deadlock => "let all the threads that a barrier or a mask names reach the same one",
-            _ => "if the kernel only needs longer, raise `--time-limit`; `--unchecked` makes it faster",
+            _ => LATE_HELP,
         };
         let finding = Diagnostic::error(rule, format!("{} {fact}", grid.shape.name(warp.first_thread + lane as u32)));
         let callers = warp.threads[lane].calls.iter().rev().take(2).map(|call| call.pc);
@@ -169,17 +173,5 @@ impl Cluster {
             }
             _ => "at the barrier of the cluster".to_owned(),
         }
-    }
-}
-
-impl Executor<'_> {
-    /// Counts memory that the cluster takes while it runs.
-    pub(super) fn charge(&mut self, bytes: u64, lane: usize) -> Fallible {
-        self.cluster.bytes += bytes;
-        if self.cluster.bytes <= self.grid.bytes_per_core {
-            return Ok(());
-        }
-        let help = "raise `--memory-limit`, or lower `-j`, as each core has a share of it";
-        Err(self.fault(Rule::MemoryLimit, lane, "needs more memory for its stack than the limit leaves", help))
     }
 }

@@ -4,13 +4,14 @@
 //! memory in vain, as a barrier across the grid needs.
 
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::cluster::{Cluster, Progress};
+use super::meter::Meter;
 use super::warp::Warp;
-use super::{Executor, Fallible, Fault, Program};
+use super::{Fault, Program};
 use crate::diagnostic::Rule;
 use crate::machine::memory::{Extent, Memory, lock};
 use crate::machine::race::Layout;
@@ -48,13 +49,12 @@ pub(in crate::machine) struct Grid<'a> {
     pub(super) vectors: pulp::Arch,
     pub(in crate::machine) layout: Layout,
     pub(in crate::machine) guest: Option<guest::Step<'a>>,
-    /// What a cluster takes when it starts, and what all those on one core may take.
+    /// What a cluster takes when it starts.
     pub(super) cluster_bytes: u64,
-    pub(super) bytes_per_core: u64,
+    pub(super) meter: Meter,
 
     started: AtomicU32,
     ended: AtomicU32,
-    printed: AtomicU64,
     /// The lowest number of a cluster that has ended the run.
     failed: AtomicU32,
     failure: Mutex<Option<Box<Fault>>>,
@@ -62,11 +62,14 @@ pub(in crate::machine) struct Grid<'a> {
 }
 
 impl<'a> Grid<'a> {
+    /// `bytes` is the memory for all clusters and the heap.
     pub(in crate::machine) fn new(
         (program, shape): (&'a Program, Shape),
         (memory, shared, dynamic_shared): (&'a Memory, &'a [Extent], u64),
         is_checked: bool,
         observer: &'a dyn Observer,
+        time: Duration,
+        bytes: u64,
     ) -> Self {
         let indices = |warp: u32, axis: usize| {
             std::array::from_fn(|lane| coordinates(warp * LANES as u32 + lane as u32, shape.block)[axis])
@@ -84,10 +87,9 @@ impl<'a> Grid<'a> {
             layout: Layout::new(program.ops.len(), volume(shape.clusters()) * u64::from(shape.cluster_ids())),
             cluster_bytes: Self::cluster_bytes(program, &shape, shared, is_checked),
             guest: None,
-            bytes_per_core: 0,
+            meter: Meter::new(time, bytes),
             started: 0.into(),
             ended: 0.into(),
-            printed: 0.into(),
             failed: u32::MAX.into(),
             failure: Mutex::default(),
             findings: Mutex::default(),
@@ -107,20 +109,24 @@ impl<'a> Grid<'a> {
         block * u64::from(shape.cluster_blocks())
     }
 
-    /// Returns the findings, with the one that ended the run last. `bytes` is the memory for all clusters.
-    pub(in crate::machine) fn run(mut self, cores: usize, bytes: u64, time: Duration) -> Vec<Fault> {
-        let cores = (cores as u64).min(volume(self.shape.clusters())).min(bytes / self.cluster_bytes).max(1);
-        self.bytes_per_core = bytes / cores;
-        self.on_cores(cores, &Pace { start: Instant::now(), time, cores, reported: AtomicU64::new(0) });
+    /// Returns the findings, with the one that ended the run last.
+    pub(in crate::machine) fn run(self, cores: usize) -> Vec<Fault> {
+        let room = self.meter.most_bytes / self.cluster_bytes;
+        let cores = (cores as u64).min(volume(self.shape.clusters())).min(room).max(1);
+        let most_resident = (limits::RESIDENT_THREADS / cores / u64::from(self.shape.cluster_ids())).max(1);
+        self.on_cores(cores, most_resident as usize);
         let mut findings = std::mem::take(&mut *lock(&self.findings));
         findings.extend(lock(&self.failure).take().map(|fault| *fault));
         findings
     }
 
-    fn on_cores(&self, cores: u64, pace: &Pace) {
+    fn on_cores(&self, cores: u64, most_resident: usize) {
         if cores > 1 {
-            thread::both(|| self.on_cores(cores / 2, pace), || self.on_cores(cores - cores / 2, pace));
-        } else if let Err((number, fault)) = self.work(pace) {
+            thread::both(
+                || self.on_cores(cores / 2, most_resident),
+                || self.on_cores(cores - cores / 2, most_resident),
+            );
+        } else if let Err((number, fault)) = self.work(most_resident) {
             let mut failure = lock(&self.failure);
             if number < self.failed.fetch_min(number, Relaxed) {
                 *failure = Some(fault);
@@ -128,25 +134,22 @@ impl<'a> Grid<'a> {
         }
     }
 
-    /// An error has the number of its cluster.
-    fn work(&self, pace: &Pace) -> Result<(), (u32, Box<Fault>)> {
-        let (mut resident, mut spare) = (Vec::<Cluster>::new(), Vec::new());
+    /// Keeps at most `most_resident` clusters going. An error has the number of its cluster.
+    fn work(&self, most_resident: usize) -> Result<(), (u32, Box<Fault>)> {
+        let (mut resident, mut spare) = (Vec::<Cluster>::new(), None::<Cluster>);
         let (mut vain_rounds, clusters) = (0, volume(self.shape.clusters()));
-        let most_resident =
-            (limits::RESIDENT_THREADS / pace.cores / u64::from(self.shape.cluster_ids())).max(1) as usize;
         loop {
             let wanted = if vain_rounds < VAIN_ROUNDS { 1 } else { (2 * resident.len()).min(most_resident) };
-            let mut bytes: u64 = resident.iter().map(Cluster::bytes).sum();
-            while resident.len() < wanted && (resident.is_empty() || bytes + self.cluster_bytes <= self.bytes_per_core)
-            {
+            while resident.len() < wanted && (resident.is_empty() || self.meter.has_room_for(self.cluster_bytes)) {
                 let next = |number| (u64::from(number) < clusters && !self.has_failed()).then_some(number + 1);
                 let Ok(number) = self.started.fetch_update(Relaxed, Relaxed, next) else { break };
-                let mut cluster = spare.pop().unwrap_or_else(|| Cluster::new(self));
+                let mut cluster = spare.take().unwrap_or_else(|| Cluster::new(self));
                 cluster.start(self, number);
-                (bytes, vain_rounds) = (bytes + cluster.bytes(), 0);
+                vain_rounds = 0;
                 resident.push(cluster);
             }
             if resident.is_empty() {
+                spare.into_iter().for_each(|cluster| cluster.release(self));
                 return Ok(());
             }
             let (mut index, mut all_poll) = (0, true);
@@ -155,23 +158,23 @@ impl<'a> Grid<'a> {
                 all_poll &= progress == Progress::Polling;
                 if progress == Progress::Ended {
                     self.ended.fetch_add(1, Relaxed);
-                    spare = vec![resident.remove(index)];
+                    spare.replace(resident.remove(index)).into_iter().for_each(|cluster| cluster.release(self));
                 } else if self.has_failed() {
                     return Ok(());
                 } else {
                     index += 1;
                 }
-                if self.is_late(pace) && progress != Progress::Ended {
+                if self.is_late() && progress != Progress::Ended {
                     let cluster = &resident[index - 1];
-                    return Err((cluster.number, self.late(cluster, pace)));
+                    return Err((cluster.number, self.late(cluster)));
                 }
             }
             // Clusters that each end at once can still be too many.
             if let Some(mut cluster) =
-                spare.pop_if(|_| self.is_late(pace) && u64::from(self.started.load(Relaxed)) < clusters)
+                spare.take_if(|_| self.is_late() && u64::from(self.started.load(Relaxed)) < clusters)
             {
                 cluster.start(self, self.started.load(Relaxed).min(clusters as u32 - 1));
-                return Err((cluster.number, self.late(&cluster, pace)));
+                return Err((cluster.number, self.late(&cluster)));
             }
             vain_rounds = if all_poll { vain_rounds.saturating_add(1) } else { 0 };
             if all_poll {
@@ -189,20 +192,21 @@ impl<'a> Grid<'a> {
         (u64::from(self.ended.load(Relaxed)) * u64::from(self.shape.cluster_blocks()), volume(self.shape.grid))
     }
 
-    /// Also reports progress.
-    fn is_late(&self, pace: &Pace) -> bool {
-        let elapsed = pace.start.elapsed();
-        let quarters = elapsed.as_millis() as u64 / 250;
-        if pace.reported.load(Relaxed) < quarters && pace.reported.fetch_max(quarters, Relaxed) < quarters {
-            let (ended, all) = self.blocks();
-            self.observer.progress(ended, all);
-        }
-        elapsed > pace.time
+    pub(super) fn ended_blocks(&self) -> String {
+        let (ended, all) = self.blocks();
+        format!("blocks that have ended: {ended} of {all}")
     }
 
-    fn late(&self, cluster: &Cluster, pace: &Pace) -> Box<Fault> {
-        let (fact, (ended, all)) = (format!("has not ended after {} s", pace.time.as_secs_f64()), self.blocks());
-        cluster.stuck(self, Rule::EndlessKernel, &fact).with_note(format!("blocks that have ended: {ended} of {all}"))
+    /// Also reports progress.
+    pub(super) fn is_late(&self) -> bool {
+        self.meter.is_late(|| {
+            let (ended, all) = self.blocks();
+            self.observer.progress(ended, all);
+        })
+    }
+
+    fn late(&self, cluster: &Cluster) -> Box<Fault> {
+        cluster.stuck(self, Rule::EndlessKernel, &self.meter.lateness()).with_note(self.ended_blocks())
     }
 
     /// Keeps a finding after which the run goes on.
@@ -211,29 +215,5 @@ impl<'a> Grid<'a> {
         if findings.len() < CANDIDATES {
             findings.push(fault);
         }
-    }
-}
-
-struct Pace {
-    start: Instant,
-    time: Duration,
-    cores: u64,
-    /// The quarter of a second in which progress was last reported.
-    reported: AtomicU64,
-}
-
-impl Executor<'_> {
-    /// Counts text that is about to be printed or traced.
-    pub(in crate::machine) fn count_output(&self, bytes: usize, lane: usize) -> Fallible {
-        if self.grid.printed.fetch_add(bytes as u64, Relaxed) + bytes as u64 <= limits::PRINTED_BYTES {
-            return Ok(());
-        }
-        let fact = format!("takes the output of the run past its limit of {} MiB", limits::PRINTED_BYTES >> 20);
-        Err(self.fault(Rule::MemoryLimit, lane, fact, "print from fewer threads, or launch fewer"))
-    }
-
-    /// The call that the current function was entered by.
-    pub(in crate::machine) fn caller(&self, lane: usize) -> u32 {
-        self.warp.threads[lane].calls.last().map_or(self.pc, |caller| caller.pc)
     }
 }

@@ -57,7 +57,7 @@ impl<'a> Executor<'a> {
             Space::Shared => Held::Fixed(at_or_before(&self.shared[rank], last, |each| each.extent.start)?),
             Space::Local => {
                 let locals = &self.warp.threads[lane].locals;
-                Held::Local(at_or_before(locals, last, |(each, _)| each.extent.start)?.0.clone())
+                Held::Local(at_or_before(locals, last, |each| each.variable.extent.start)?.variable.clone())
             }
             _ if address >= self.grid.memory.map.heap().start => {
                 Held::Heap(self.grid.memory.heap().near(address)?.clone())
@@ -166,7 +166,7 @@ impl<'a> Executor<'a> {
     fn nearest(&self, lane: usize, space: Space, address: u64) -> Option<Extent> {
         let memory = &self.grid.memory;
         let on_heap = memory.heap().near(address).cloned();
-        let locals = self.warp.threads[lane].locals.iter().map(|(each, _)| &**each);
+        let locals = self.warp.threads[lane].locals.iter().map(|each| &*each.variable);
         let all = memory.fixed.iter().chain(&self.shared[0]).chain(locals).chain(on_heap.as_deref());
         let distance =
             |extent: &&Extent| extent.start.saturating_sub(address).max(address.saturating_sub(extent.end()));

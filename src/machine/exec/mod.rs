@@ -13,6 +13,7 @@ mod fault;
 mod grid;
 mod interpret;
 mod locate;
+mod meter;
 mod order;
 mod program;
 mod state;

@@ -40,6 +40,8 @@ pub(in crate::machine) struct ClusterState {
     pub(super) has_arrival: bool,
     /// How many operations have run.
     pub(in crate::machine) operations: i64,
+    /// How many bytes they have filled or moved since the time limit was last checked.
+    pub(super) bytes_since_clock: u64,
     /// What `%clock64` reads. It advances only when it is read or a thread sleeps, so that runs repeat.
     pub(in crate::machine) ticks: u64,
     /// The memory that it holds.

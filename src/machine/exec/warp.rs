@@ -49,15 +49,30 @@ pub(in crate::machine) struct PendingCopy {
     pub(in crate::machine) data: Data,
 }
 
+/// A local variable of one thread.
+pub(super) struct Local {
+    pub(super) variable: Rc<Allocation>,
+    /// The bytes of the thread's stack, up to and including it.
+    pub(super) stack_bytes: u64,
+    /// The thread's share of the memory that those variables take of this machine.
+    pub(super) held_bytes: u64,
+}
+
 #[derive(Default)]
 pub(in crate::machine) struct Thread {
     pub(super) calls: Vec<Caller>,
-    /// By address, each with the bytes of the stack up to and including it.
-    pub(super) locals: Vec<(Rc<Allocation>, u64)>,
-    /// The most bytes that the stack has had.
-    pub(super) deepest: u64,
+    /// By address.
+    pub(super) locals: Vec<Local>,
+    /// The most memory that its local variables have taken at once.
+    pub(super) most_held_bytes: u64,
     pub(in crate::machine) copies: VecDeque<PendingCopy>,
     pub(in crate::machine) committed_groups: u64,
+}
+
+impl Thread {
+    pub(super) fn held_bytes(&self) -> u64 {
+        self.locals.last().map_or(0, |last| last.held_bytes)
+    }
 }
 
 /// Tells a loop that waits from one that works: it reads the same values from the same places as a moment ago.

@@ -13,6 +13,9 @@ use crate::machine::registers::{Mask, PATTERN};
 /// allocation stays within them.
 const GRANULE: u64 = 32;
 
+/// What an allocation takes beside its words and their records: itself, and as much again in the lists that hold it.
+const BOOKKEEPING: u64 = 2 * size_of::<Allocation>() as u64;
+
 /// The words of one access. One of under four bytes is in the low bits of the first.
 pub(in crate::machine) type Data = [u32; 8];
 
@@ -31,11 +34,16 @@ impl Extent {
         self.start + self.bytes
     }
 
-    /// The memory that the allocation will take.
+    /// The memory that the allocation will take of this machine.
     pub(in crate::machine) fn cost(&self, is_checked: bool) -> u64 {
         let is_watched = is_checked && matches!(self.space, Space::Global | Space::Shared);
         let overhead = if is_watched { Shadow::overhead(self.space == Space::Global) } else { 0 };
-        (self.bytes + 2 * GRANULE).saturating_mul(1 + overhead)
+        (self.bytes + 2 * GRANULE).saturating_mul(1 + overhead).saturating_add(BOOKKEEPING)
+    }
+
+    /// The same for a local variable of these lanes. A checked run may come to keep the origin of each word.
+    pub(in crate::machine) fn local_cost(&self, lanes: Mask, is_checked: bool) -> u64 {
+        u64::from(Allocation::span(self) * (lanes.ilog2() + 1)) * (1 + u64::from(is_checked)) + BOOKKEEPING
     }
 }
 

@@ -37,24 +37,28 @@ impl Heap {
         }
     }
 
-    pub(in crate::machine) fn allocate(&mut self, bytes: u64) -> Option<u64> {
+    /// Finds the place of a new block, unless the heap is full.
+    pub(in crate::machine) fn reserve(&mut self, bytes: u64) -> Option<Extent> {
         let spare_bytes = self.spare_bytes.checked_sub(bytes.checked_add(BOOKKEEPING)?)?;
         let start = self.cursor.place(bytes, ALIGNMENT, GAP)?;
-        let extent = Extent { name: self.name.clone(), space: Space::Global, start, bytes };
-        self.live.insert(start, Arc::new(Allocation::new(extent, PATTERN, self.is_checked)));
         self.spare_bytes = spare_bytes;
-        Some(start)
+        Some(Extent { name: self.name.clone(), space: Space::Global, start, bytes })
     }
 
-    /// Returns whether a live block starts there.
-    pub(in crate::machine) fn free(&mut self, address: u64, pc: u32) -> bool {
-        let Some(block) = self.live.remove(&address) else { return false };
+    /// Makes the block that has been reserved.
+    pub(in crate::machine) fn allocate(&mut self, extent: Extent) {
+        self.live.insert(extent.start, Arc::new(Allocation::new(extent, PATTERN, self.is_checked)));
+    }
+
+    /// Returns the memory that the block took of this machine, or `None` if no live block starts there.
+    pub(in crate::machine) fn free(&mut self, address: u64, pc: u32) -> Option<u64> {
+        let block = self.live.remove(&address)?;
         self.spare_bytes += block.extent.bytes + BOOKKEEPING;
         if self.freed.len() == REMEMBERED {
             self.freed.pop_front();
         }
         self.freed.push_back((block.extent.clone(), pc));
-        true
+        Some(block.extent.cost(self.is_checked))
     }
 
     /// The live block that holds an address, or lies within half a gap of it.

@@ -137,10 +137,12 @@ impl Piece {
             items.push(Item { kind, name: item.name.unwrap_or("").to_owned(), linkage, whole, start });
         }
         for location in module.directives.iter().filter(|each| each.keyword == Keyword::Loc) {
-            let (at, file) = (module[location.operands].first()?.at, module.integers(location.operands).next()?);
-            // One with `inlined_at` names a second file, and a label.
-            (module[location.operands].len() == 3).then_some(())?;
-            holes.push((at.start as usize..at.end as usize, Hole::File(file)));
+            // One with `inlined_at` ends in a second file, line and column.
+            let operands = &module[location.operands];
+            for file in [Some(0), operands.len().checked_sub(3).filter(|&index| index > 0)].into_iter().flatten() {
+                let at = operands.get(file)?.at;
+                holes.push((at.start as usize..at.end as usize, Hole::File(module.text(at).parse().ok()?)));
+            }
         }
         let mut code = Template { text, holes };
         if !dwarf.is_empty() {

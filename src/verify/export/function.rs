@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Exported, Exporter, Unsupported, types};
+use super::{Environment, Exported, Exporter, Unsupported, types};
 use crate::llvm::{self, Opcode, Ordering, TypeKind, Value};
 use crate::verify::program::{Family, Flush, Function, Instruction, Operand, Parameter, promise};
 
@@ -27,6 +27,20 @@ fn flushes(function: llvm::Function<'_>, key: &str) -> Option<[Flush; 2]> {
         "dynamic" => Flush::Maybe,
         _ => Flush::Never,
     }))
+}
+
+/// The general mode of one of the inputs' functions, and that of `float`.
+fn denormal_modes(function: llvm::Function<'_>, environment: &Environment<'_>) -> [[Flush; 2]; 2] {
+    let general = flushes(function, "denormal-fp-math").unwrap_or_default();
+    let of_float = flushes(function, "denormal-fp-math-f32").unwrap_or(general);
+    [general, if environment.flushes_float { [Flush::ToSignedZero; 2] } else { of_float }]
+}
+
+/// libdevice takes on the mode of its caller, so it may flush what any function of the inputs does.
+pub(super) fn modes_of_libdevice(module: &llvm::Module<'_>, environment: &Environment<'_>) -> [[Flush; 2]; 2] {
+    let modes: Vec<_> = module.functions().map(|function| denormal_modes(function, environment)).collect();
+    let may_flush = |kind: usize| modes.iter().any(|mode| mode[kind] != [Flush::Never; 2]);
+    [0, 1].map(|kind| [if may_flush(kind) { Flush::Maybe } else { Flush::Never }; 2])
 }
 
 fn ordering(instruction: llvm::Instruction<'_>) -> u32 {
@@ -85,6 +99,9 @@ impl<'m> Exporter<'_, 'm> {
             }
             instruction.promises |=
                 each.promises() | ordering(each) | if each.is_used() { promise::IS_USED } else { 0 };
+            if each.is_read_modify_write() && (environment.relaxed_atomics || each.ignores_denormal_mode()) {
+                instruction.promises |= promise::MAY_FLUSH;
+            }
             (instruction.result, instruction.ranges) = (result, each.ranges());
             if is_users {
                 (instruction.span, instruction.positions) = (environment.origins.span(each.into()), each.positions());
@@ -92,11 +109,9 @@ impl<'m> Exporter<'_, 'm> {
             self.program.instructions.push(instruction);
         }
 
-        let general = flushes(function, "denormal-fp-math").unwrap_or_default();
-        let of_float = match (environment.flushes_float, is_users) {
-            (true, true) => [Flush::ToSignedZero; 2],
-            (true, false) => [Flush::Maybe; 2],
-            _ => flushes(function, "denormal-fp-math-f32").unwrap_or(general),
+        let [general, of_float] = match is_users {
+            true => denormal_modes(function, environment),
+            false => self.libdevice_flushes,
         };
         let function = Function {
             span: environment.origins.span(function.into()),

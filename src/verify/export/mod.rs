@@ -8,7 +8,7 @@ mod types;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::program::{Operand, Program};
+use super::program::{Flush, Operand, Program};
 use crate::ir::Origins;
 use crate::llvm::{Function, Layout, Module, Type, Value};
 use harness::Harness;
@@ -21,6 +21,7 @@ pub(crate) struct Environment<'a> {
     /// The answers of `__nvvm_reflect`.
     pub(crate) reflection: Vec<(String, u32)>,
     pub(crate) flushes_float: bool,
+    pub(crate) relaxed_atomics: bool,
     /// Whether any multiplication may be fused into an addition.
     pub(crate) contracts: bool,
     /// The operations on `float` that may be approximate.
@@ -36,6 +37,7 @@ struct Exporter<'a, 'm> {
     module: &'m Module<'m>,
     layout: &'a Layout,
     environment: &'a Environment<'a>,
+    libdevice_flushes: [[Flush; 2]; 2],
     program: Program,
     harness: Harness,
     types: FxHashMap<Type<'m>, u32>,
@@ -49,10 +51,22 @@ struct Exporter<'a, 'm> {
 
 pub(crate) fn export<'m>(module: &'m Module<'m>, environment: &Environment<'_>) -> Vec<Program> {
     let layout = &module.layout();
+    let libdevice_flushes = function::modes_of_libdevice(module, environment);
     let of_kernel = |kernel: Function<'m>| {
         let (program, harness, types, constants, functions, variables, locals) = Default::default();
-        let mut exporter =
-            Exporter { module, layout, environment, program, harness, types, constants, functions, variables, locals };
+        let mut exporter = Exporter {
+            module,
+            layout,
+            environment,
+            libdevice_flushes,
+            program,
+            harness,
+            types,
+            constants,
+            functions,
+            variables,
+            locals,
+        };
         exporter.program.types.push(Default::default());
         // The first function to be reached gets the number 0.
         _ = exporter.constant(kernel.into());

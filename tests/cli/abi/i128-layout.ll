@@ -3,7 +3,7 @@
 ; STATUS: 1
 ; HAS: `moved`.*THE HOST DISAGREES
 ; HAS: `unmoved`.*the host agrees
-; RUN: ptxgen check {} --host aarch64-unknown-linux-gnu --allow abi-mismatch
+; RUN: ptxgen check {} --host aarch64-unknown-linux-gnu --allow abi-mismatch --warn data-layout
 target datalayout = "e-i64:64-v16:16-v32:32-n16:32:64"
 
 define ptx_kernel void @moved({ i64, i128 } %account) {

@@ -79,3 +79,40 @@ define ptx_kernel void @halves(ptr %p, float %x) {
   store float %y, ptr %p
   ret void
 }
+
+; Numba checks the step of each `range`, and returns if it is zero. The first step is a constant in a variable, and the
+; second is the same for all threads.
+define ptx_kernel void @checks_steps(ptr %p, i64 %step) {
+entry:
+  %slot = alloca i64
+  %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %is_first = icmp eq i32 %thread, 0
+  br i1 %is_first, label %constant, label %joined
+constant:
+  store i64 1, ptr %slot
+  %one = load i64, ptr %slot
+  %is_never = icmp eq i64 %one, 0
+  br i1 %is_never, label %dead, label %given
+dead:
+  ret void
+given:
+  %is_zero = icmp eq i64 %step, 0
+  br i1 %is_zero, label %raise, label %joined, !prof !{!"branch_weights", i32 1, i32 99}
+raise:
+  ret void
+joined:
+  call void @llvm.nvvm.barrier0()
+  ret void
+}
+
+; An unlikely return that depends on the thread still counts.
+define ptx_kernel void @seldom_returns(i32 %n) {
+  %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %is_out = icmp uge i32 %thread, %n
+  br i1 %is_out, label %leave, label %wait, !prof !{!"branch_weights", i32 1, i32 2000}
+leave:
+  ret void
+wait:
+  call void @llvm.nvvm.barrier0()
+  ret void
+}

@@ -8,8 +8,25 @@
 
 ; No address of the stack gets here, though one escapes elsewhere.
 define void @count(ptr %p) noinline {
-  %old = atomicrmw add ptr %p, i32 1 monotonic
+  %old = atomicrmw add ptr %p, i32 1 syncscope("device") monotonic
   ret void
+}
+
+; Shared memory needs no scope and keeps subnormal numbers, a large term is exact, and `nand` is a loop of `cmpxchg`.
+define ptx_kernel void @adds(ptr addrspace(1) %p, ptr addrspace(3) %tile, float %x) {
+  atomicrmw fadd ptr addrspace(3) %tile, float %x monotonic
+  atomicrmw fadd ptr addrspace(1) %p, float 1.0 syncscope("device") monotonic
+  atomicrmw fadd ptr addrspace(1) %p, float %x syncscope("device") monotonic, !atomic.ignore.denormal.mode !{}
+  atomicrmw nand ptr addrspace(1) %p, i32 1 monotonic
+  ret void
+}
+
+; The first does not depend on the warp, and the second says that it does.
+define i32 @assembly() {
+  %lane = call i32 asm "mov.u32 $0, %laneid; // no bar, no vote", "=r"()
+  %mask = call i32 asm sideeffect "activemask.b32 $0;", "=r"() convergent
+  %r = add i32 %lane, %mask
+  ret i32 %r
 }
 
 define ptx_kernel void @k(ptr %p, ptr %q, float %x, i32 %i, i32 %n) {

@@ -1,5 +1,7 @@
 ; The layout from before https://reviews.llvm.org/D34555. `%Same` must not be named.
 ; RUN: ptxgen {}
+; STATUS: 1
+; RUN: ptxgen {} --allow data-layout
 ; HAS: \.param \.align 16 \.b8 k_param_0\[32\]
 target datalayout = "e-i64:64-v16:16-v32:32-n16:32:64"
 target triple = "nvptx64-nvidia-cuda"

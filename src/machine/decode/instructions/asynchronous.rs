@@ -10,6 +10,7 @@ use crate::diagnostic::Rule;
 use crate::machine::decode::operand::{Role, variable_of};
 use crate::machine::decode::{Decoded, Decoder, odd};
 use crate::machine::exec::{Access, AccessKind, Executor, Fallible};
+use crate::machine::limits;
 use crate::machine::memory::{Data, Space};
 use crate::machine::registers::{Value, lanes};
 use crate::ptx;
@@ -35,12 +36,13 @@ impl Executor<'_> {
     }
 
     /// The offsets of the pieces of a bulk operation.
-    fn pieces(&self, lane: usize, size: u64, piece: u32) -> Fallible<impl Iterator<Item = u64> + use<>> {
+    fn pieces(&mut self, lane: usize, size: u64, piece: u32) -> Fallible<impl Iterator<Item = u64> + use<>> {
         if !size.is_multiple_of(piece.into()) {
             let (fact, help) =
                 (format!("gives a bulk operation the size {size}"), format!("make it a multiple of {piece}"));
             return Err(self.fault(Rule::UndefinedBehaviour, lane, fact, &help));
         }
+        self.count_work(size.min(limits::SHARED_BYTES), lane)?;
         Ok((0..size).step_by(piece as usize))
     }
 

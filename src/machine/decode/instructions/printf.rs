@@ -34,22 +34,12 @@ impl Executor<'_> {
             return Ok(u64::MAX);
         }
         let format = self.string(lane, format, usize::MAX)?;
-        let (mut printer, mut rest, mut text) =
-            (Printer { executor: self, lane, list, arguments: 0 }, &format[..], Vec::new());
-        while !rest.is_empty() {
-            let (start, length) = (rest, text.len());
-            text.extend(take(&mut rest, |byte| byte != b'%'));
-            if text.len() == length {
-                let conversion = printer.parse(&mut rest)?;
-                // What is no conversion is printed as it stands.
-                text.extend(
-                    printer.convert(&conversion)?.unwrap_or_else(|| start[..start.len() - rest.len()].to_vec()),
-                );
-            }
-            printer.executor.count_output(text.len() - length, lane)?;
-        }
+        let mut printer = Printer { executor: self, lane, list, arguments: 0 };
+        let mut text = Vec::new();
+        let ended = printer.format(&format, &mut text);
+        // What comes before a bad argument is printed too.
         printer.executor.grid.observer.print(&text);
-        Ok(printer.arguments)
+        ended.map(|()| printer.arguments)
     }
 }
 
@@ -60,6 +50,21 @@ fn take<'t>(text: &mut &'t [u8], test: impl Fn(u8) -> bool) -> &'t [u8] {
 }
 
 impl Printer<'_, '_> {
+    fn format(&mut self, mut rest: &[u8], text: &mut Vec<u8>) -> Fallible {
+        while !rest.is_empty() {
+            let start = rest;
+            let mut part = take(&mut rest, |byte| byte != b'%').to_vec();
+            if part.is_empty() {
+                let conversion = self.parse(&mut rest)?;
+                // What is no conversion is printed as it stands.
+                part = self.convert(&conversion)?.unwrap_or_else(|| start[..start.len() - rest.len()].to_vec());
+            }
+            self.executor.count_output(part.len(), self.lane)?;
+            text.append(&mut part);
+        }
+        Ok(())
+    }
+
     fn argument(&mut self, bytes: u32) -> Fallible<u64> {
         let address = self.list.checked_next_multiple_of(bytes.into()).unwrap_or(0);
         (self.list, self.arguments) = (address.wrapping_add(bytes.into()), self.arguments + 1);

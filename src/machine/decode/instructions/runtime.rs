@@ -15,6 +15,7 @@ impl Executor<'_> {
     pub(super) fn string(&mut self, lane: usize, address: u64, most: usize) -> Fallible<Vec<u8>> {
         let mut text = Vec::new();
         while text.len() < most {
+            self.count_work(1, lane)?;
             match self.read(lane, Space::Generic, address.wrapping_add(text.len() as u64), 1)?.0[0] {
                 0 => break,
                 byte => text.push(byte as u8),
@@ -23,9 +24,23 @@ impl Executor<'_> {
         Ok(text)
     }
 
+    /// A full heap gives null, as on a GPU. The memory limit is none of the kernel's business, so it ends the run.
+    fn malloc(&mut self, lane: usize, bytes: u64) -> Fallible<u64> {
+        let Some(extent) = self.grid.memory.heap().reserve(bytes) else { return Ok(0) };
+        let address = extent.start;
+        self.count_heap(extent.cost(self.grid.is_checked), lane)?;
+        self.count_work(bytes, lane)?;
+        self.grid.memory.heap().allocate(extent);
+        Ok(address)
+    }
+
     fn free(&mut self, lane: usize, address: u64) -> Fallible<u64> {
+        if address == 0 {
+            return Ok(0);
+        }
         let mut heap = self.grid.memory.heap();
-        if address == 0 || heap.free(address, self.caller(lane)) {
+        if let Some(cost) = heap.free(address, self.caller(lane)) {
+            self.release_heap(cost);
             return Ok(0);
         }
         Err(match heap.freed(address).filter(|(extent, _)| extent.start == address) {
@@ -72,9 +87,9 @@ impl Decoder<'_, '_> {
         match (name, &arguments[..]) {
             ("vprintf", &[format, list]) => self
                 .lane_effect(to, [format, list], |executor, lane, [format, list]| executor.printf(lane, format, list)),
-            ("malloc", &[bytes]) => self.lane_effect(to, [bytes], |executor, _, [bytes]| {
-                Ok(executor.grid.memory.heap().allocate(bytes).unwrap_or(0))
-            }),
+            ("malloc", &[bytes]) => {
+                self.lane_effect(to, [bytes], |executor, lane, [bytes]| executor.malloc(lane, bytes))
+            }
             ("free", &[address]) => {
                 self.lane_effect(to, [address], |executor, lane, [address]| executor.free(lane, address))
             }

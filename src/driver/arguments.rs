@@ -1,0 +1,42 @@
+//! The arguments of a launch against the types of the kernel's parameters, of which the IR says more than the PTX.
+
+use crate::compile::Signature;
+use crate::error::Error;
+use crate::machine::{Argument, Demands, Launch, Parameter, ParameterType};
+use crate::ptx::spelling::spelling;
+
+/// For each argument, its bytes if it is a number. With a wrong count there are none, and the launch is refused for that.
+pub(super) fn numbers(
+    arguments: &[Argument<'_>],
+    launch: &Launch,
+    kernel: &Demands,
+    signatures: &[Signature],
+) -> Result<Vec<Option<Vec<u8>>>, Error> {
+    let mut numbers = vec![None; arguments.len()];
+    if arguments.len() != kernel.parameters.len() + launch.extra_buffers {
+        return Ok(numbers);
+    }
+    for (number, (&ty, &bytes)) in types(kernel, signatures).iter().zip(&kernel.parameters).enumerate() {
+        let parameter = Parameter { kernel: &kernel.name, number, ty, bytes };
+        numbers[number] = parameter.bytes_of(&arguments[number], launch.without_dimensions.contains(&number))?;
+    }
+    Ok(numbers)
+}
+
+/// Those of the IR if it has the kernel, and else those of the PTX.
+pub(super) fn types<'a>(kernel: &'a Demands, signatures: &'a [Signature]) -> &'a [ParameterType] {
+    let is_its = |each: &&Signature| spelling(&each.name) == kernel.name && each.types.len() == kernel.types.len();
+    signatures.iter().find(is_its).map_or(&kernel.types, |signature| &signature.types)
+}
+
+/// The same arguments, with the bytes of each number in its place.
+pub(super) fn with_numbers<'a>(arguments: &'a mut [Argument<'_>], numbers: Vec<Option<Vec<u8>>>) -> Vec<Argument<'a>> {
+    let each = |(argument, number): (&'a mut Argument<'_>, Option<Vec<u8>>)| match argument {
+        Argument::Scalar(_) => Argument::Value(number.unwrap_or_default()),
+        Argument::Value(bytes) => Argument::Value(bytes.clone()),
+        Argument::Null => Argument::Null,
+        Argument::Buffer(bytes) => Argument::Buffer(bytes),
+        &mut Argument::Within { argument, offset } => Argument::Within { argument, offset },
+    };
+    arguments.iter_mut().zip(numbers).map(each).collect()
+}

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy
 
+FLOATS = {"float16": "f16", "bfloat16": "bf16", "float32": "f32", "float64": "f64"}
+
 
 @dataclass
 class Buffer:
@@ -20,8 +22,9 @@ class Buffer:
     end: int
     arrays: list[numpy.ndarray[Any, Any]]
 
-    def read(self) -> bytes:
-        return bytes((ctypes.c_char * (self.end - self.start)).from_address(self.start))
+    def memory(self) -> numpy.ndarray[Any, Any]:
+        """The range itself, and no copy of it."""
+        return numpy.frombuffer((ctypes.c_char * (self.end - self.start)).from_address(self.start), numpy.uint8)
 
 
 def _range(array: numpy.ndarray[Any, Any]) -> tuple[int, int]:
@@ -30,17 +33,55 @@ def _range(array: numpy.ndarray[Any, Any]) -> tuple[int, int]:
     return start, start + (last + array.itemsize if array.size else 0)
 
 
+def _is_big_endian(dtype: numpy.dtype[Any]) -> bool:
+    """`dtype.isnative` does not look into a field that is an array."""
+    if dtype.subdtype:
+        return _is_big_endian(dtype.subdtype[0])
+    if dtype.fields:
+        return any(_is_big_endian(field[0]) for field in dtype.fields.values())
+    return not dtype.isnative
+
+
+def _scalar(number: int, given: numpy.generic) -> str:
+    """A number says its type, so that the program can compare that with the parameter's."""
+    dtype = given.dtype
+    if dtype.hasobject or dtype.type in (numpy.longdouble, numpy.clongdouble):
+        raise TypeError(f"argument {number} is a {dtype}, which a kernel cannot read")
+    if _is_big_endian(dtype):
+        # `astype` would leave the padding unwritten.
+        native = numpy.zeros((), dtype.newbyteorder("<"))
+        native[()] = given
+        return "bytes:" + native.tobytes().hex()
+    if dtype.name in FLOATS:
+        return f"{FLOATS[dtype.name]}:{int.from_bytes(given.tobytes(), 'little'):#x}"
+    if dtype.kind in "biu":
+        return f"u{8 * dtype.itemsize}:{int.from_bytes(given.tobytes(), 'little')}"
+    return "bytes:" + given.tobytes().hex()
+
+
+def _by_value(number: int, given: object) -> str | None:
+    """The text for `--arg`, unless the argument is a buffer."""
+    if given is None:
+        return "null"
+    if isinstance(given, numpy.generic):
+        return _scalar(number, given)
+    if isinstance(given, bytes):
+        return "bytes:" + given.hex()
+    if isinstance(given, int):
+        return str(int(given))
+    if isinstance(given, float):
+        return repr(float(given))
+    return None
+
+
 def _array(number: int, given: Any) -> numpy.ndarray[Any, Any]:
-    if isinstance(given, (int, float)):
-        kind = "int32" if isinstance(given, int) else "float32"
-        raise TypeError(f"argument {number} has no size; write one such as numpy.{kind}({given!r})")
     try:
         array = given if isinstance(given, numpy.ndarray) else numpy.asarray(memoryview(given))
     except TypeError:
         raise TypeError(
-            f"argument {number} is a {type(given).__name__}; pass a NumPy scalar or array, bytes or None"
+            f"argument {number} is a {type(given).__name__}; pass a number, a NumPy array, bytes or None"
         ) from None
-    if array.dtype.hasobject or not array.dtype.isnative:
+    if array.dtype.hasobject or _is_big_endian(array.dtype):
         raise TypeError(f"argument {number} holds {array.dtype}, which a kernel cannot read")
     if any(stride < 0 and size > 1 for size, stride in zip(array.shape, array.strides, strict=True)):
         raise ValueError(f"argument {number} runs backwards in memory; pass numpy.ascontiguousarray of it")
@@ -52,10 +93,8 @@ class Arguments:
         self.folder, self.buffers = folder, list[Buffer]()
         specs, arrays = {}, {}
         for number, each in enumerate(given):
-            if each is None:
-                specs[number] = "null"
-            elif isinstance(each, (numpy.generic, bytes)):
-                specs[number] = "bytes:" + (each.tobytes() if isinstance(each, numpy.generic) else each).hex()
+            if spec := _by_value(number, each):
+                specs[number] = spec
             else:
                 arrays[number] = _array(number, each)
         for number, array in sorted(arrays.items(), key=lambda item: _range(item[1])[0]):
@@ -66,24 +105,31 @@ class Arguments:
                 specs[number] = f"arg:{shared.number}+{start - shared.start}"
             else:
                 self.buffers.append(Buffer(number, start, end, [array]))
-                specs[number] = f"@{folder}/{number}.in"
+                specs[number] = f"@{folder}/{number}.in.bin"
         for buffer in self.buffers:
-            (folder / f"{buffer.number}.in").write_bytes(buffer.read())
+            buffer.memory().tofile(folder / f"{buffer.number}.in.bin")
         self.flags = [f"--arg={specs[number]}" for number in range(len(given))]
+        self.flags += [f"--without-dimensions={number}" for number, array in arrays.items() if array.ndim == 0]
 
     def saves(self) -> list[str]:
         return [f"--save={each.number}={self.folder}/{each.number}.out" for each in self.buffers]
 
     def write_back(self) -> None:
-        """Changes no array unless all that the kernel has changed may be changed."""
-        results = [(each, (self.folder / f"{each.number}.out").read_bytes()) for each in self.buffers]
-        changed = [(each, data) for each, data in results if data != (self.folder / f"{each.number}.in").read_bytes()]
-        for buffer, data in changed:
-            if not all(array.flags.writeable for array in buffer.arrays):
-                differs = numpy.frombuffer(data, numpy.uint8) != numpy.frombuffer(buffer.read(), numpy.uint8)
-                for start, end in (_range(array) for array in buffer.arrays if array.flags.writeable):
-                    differs[start - buffer.start : end - buffer.start] = False
-                if differs.any():
-                    raise ValueError(f"the kernel has changed argument {buffer.number}, which is read-only")
-        for buffer, data in changed:
-            ctypes.memmove(buffer.start, data, len(data))
+        """Writes only the bytes that the kernel has changed.
+
+        The others may belong to another thread, as those between the rows of a column do. No array changes unless all
+        that the kernel has changed may be changed.
+        """
+        changes = []
+        for buffer in self.buffers:
+            before = numpy.fromfile(self.folder / f"{buffer.number}.in.bin", numpy.uint8)
+            after = numpy.fromfile(self.folder / f"{buffer.number}.out", numpy.uint8)
+            is_changed = after != before
+            is_forbidden = is_changed.copy()
+            for start, end in (_range(array) for array in buffer.arrays if array.flags.writeable):
+                is_forbidden[start - buffer.start : end - buffer.start] = False
+            if is_forbidden.any():
+                raise ValueError(f"the kernel has changed argument {buffer.number}, which is read-only")
+            changes.append((buffer, after, is_changed))
+        for buffer, after, is_changed in changes:
+            numpy.copyto(buffer.memory(), after, where=is_changed)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
@@ -48,8 +47,9 @@ def run(
 ) -> Execution:
     """Executes one kernel on the CPU. The program is PTX or IR, or a list of them to link.
 
-    A NumPy scalar or `bytes` is passed by value, and `None` is a null pointer. An array or another buffer is a pointer to
-    its first element, and is changed in place unless the kernel is at fault. What the kernel prints is printed.
+    A number, a NumPy scalar or `bytes` is passed by value, and `None` is a null pointer. An array or another buffer is a
+    pointer to its first element, and is changed in place unless the kernel is at fault. What the kernel prints is printed,
+    even then.
     """
     with scratch() as folder:
         passed = Arguments(arguments, folder)
@@ -57,9 +57,7 @@ def run(
         words += _launch(kernel, shared, grid=grid, block=block, cluster=cluster)
         answer = call(words + flags({"unchecked": unchecked, "trace": trace}), folder)
         passed.write_back()
-    printed = answer.output.decode(errors="replace")
-    sys.stdout.write(printed)
-    return Execution(printed, answer.other_text, answer.findings)
+    return Execution(answer.output.decode(errors="replace"), answer.other_text, answer.findings)
 
 
 def verify(

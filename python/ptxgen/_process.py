@@ -72,6 +72,7 @@ def call(words: list[str], folder: Path) -> Answer:
     ended = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, check=False)
     said = ended.stderr.decode(errors="replace").replace(f"{folder}/", "")
     findings, kernels, others, texts = [], [], [], []
+    printed = ""
     for line in said.removesuffix("\n").split("\n") if said else []:
         record = json.loads(line[1:]) if line.startswith(RECORD) else {}
         if "finding" in record:
@@ -80,10 +81,14 @@ def call(words: list[str], folder: Path) -> Answer:
         elif "kernel" in record:
             kernels.append(KernelVerdict(*record["kernel"]))
             texts.append(str(kernels[-1]))
+        elif "shown" in record:
+            # What a kernel has printed, with all escaped that could drive a terminal or a CI log.
+            sys.stdout.write(record["shown"])
+            printed = ended.stdout.decode(errors="replace")
         else:
             others.append(line + "\n")
             texts.append(line)
     if ended.returncode != 0:
         text = "\n".join(texts).strip() or f"ptxgen ended with status {ended.returncode}"
-        raise ERRORS.get(ended.returncode, Inconclusive)(text, tuple(findings), tuple(kernels))
+        raise ERRORS.get(ended.returncode, Inconclusive)(text, tuple(findings), tuple(kernels), printed)
     return Answer(ended.stdout, tuple(findings), tuple(kernels), "".join(others))

@@ -111,10 +111,14 @@ class Layouts:
 class Error(Exception):
     """The program has not ended with status 0. `str` gives what it printed."""
 
-    def __init__(self, text: str, findings: tuple[Finding, ...] = (), kernels: tuple[KernelVerdict, ...] = ()) -> None:
+    def __init__(
+        self, text: str, findings: tuple[Finding, ...] = (), kernels: tuple[KernelVerdict, ...] = (), printed: str = ""
+    ) -> None:
         super().__init__(text)
         self.findings = findings
         self.kernels = kernels
+        self.printed = printed
+        """What a kernel has passed to `printf` before the fault."""
 
 
 class Fault(Error):

@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy
@@ -81,7 +82,7 @@ def test_each_status_has_its_exception():
 
 def test_arguments_that_cannot_be_passed_say_why():
     x = numpy.zeros(4, numpy.int32)
-    with pytest.raises(TypeError, match=r"numpy\.int32\(3\)"):
+    with pytest.raises(ptxgen.UsageError, match="is a number, and `k` takes a pointer"):
         ptxgen.run(ALIASING, 3, x)
     with pytest.raises(TypeError, match="is a list"):
         ptxgen.run(ALIASING, [1], x)
@@ -93,6 +94,70 @@ def test_arguments_that_cannot_be_passed_say_why():
     with pytest.raises(ValueError, match="read-only"):
         ptxgen.run(ALIASING, fixed, x)
     assert not fixed.any()
+
+
+def stored(ty, dtype, given):
+    out = numpy.zeros(1, dtype)
+    ptxgen.run(f"define ptx_kernel void @k(ptr %out, {ty} %x) {{ store {ty} %x, ptr %out ret void }}", out, given)
+    return out[0]
+
+
+def test_a_number_arrives_as_its_value():
+    assert stored("double", "f8", 7) == 7
+    assert stored("half", "f2", -0.5) == -0.5
+    assert stored("i16", "i2", -3) == -3
+    assert stored("i1", "?", True)
+    assert stored("i32", "i4", numpy.int32(-3)) == -3
+    assert stored("float", "u4", numpy.uint32(0x7FC01234).view(numpy.float32)) == 0x7FC01234
+    record = numpy.array([(1, [2, 3])], [("a", ">i4"), ("b", ">i2", (2,))])[0]
+    assert stored("{ i32, [2 x i16] }", "<u8", record) == 0x3_0002_00000001
+
+
+@pytest.mark.parametrize(
+    ("ty", "given"),
+    [
+        ("double", numpy.int64(7)),
+        ("double", numpy.array(7.0)),
+        ("double", numpy.zeros(1)),
+        ("i64", numpy.array(7)),
+        ("i64", numpy.float64(7)),
+        ("i64", 7.0),
+        ("i32", 1 << 32),
+    ],
+)
+def test_an_argument_of_another_kind_is_refused(ty, given):
+    with pytest.raises(ptxgen.UsageError, match="argument 1 is"):
+        stored(ty, "u8", given)
+
+
+def test_an_array_without_dimensions_is_a_pointer_and_a_big_endian_one_is_refused():
+    out = numpy.array(0, numpy.int32)
+    ptxgen.run(ALIASING, out, numpy.zeros(2, numpy.int32))
+    assert out == 7
+    with pytest.raises(TypeError, match="cannot read"):
+        ptxgen.run(ALIASING, numpy.zeros(1, [("x", ">i4", (1,))]), numpy.zeros(2, numpy.int32))
+
+
+def test_threads_keep_their_columns_of_one_matrix():
+    column = """define ptx_kernel void @k(ptr %top, i32 %value) {
+        %row = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+        %at = getelementptr [4 x i32], ptr %top, i32 %row
+        store i32 %value, ptr %at
+        ret void }"""
+    matrix = numpy.zeros((8, 4), numpy.int32)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda index: ptxgen.run(column, matrix[:, index], index + 1, block=8), range(4)))
+    assert (matrix == [1, 2, 3, 4]).all()
+
+
+def test_what_was_printed_before_a_fault_is_kept_and_shown_as_text(capsys):
+    prints = """@text = constant [16 x i8] c"\\1B[2J\\0A::error::x\\00"
+        declare i32 @vprintf(ptr, ptr)
+        define ptx_kernel void @k() { call i32 @vprintf(ptr @text, ptr null) call void @llvm.trap() unreachable }"""
+    with pytest.raises(ptxgen.Fault, match="trap") as raised:
+        ptxgen.run(prints)
+    assert pickle.loads(pickle.dumps(raised.value)).printed == "\x1b[2J\n::error::x"
+    assert capsys.readouterr().out == "\\u{1b}[2J\n:\\:error::x"
 
 
 def test_inputs_are_linked_and_output_is_printed(capsys, tmp_path, monkeypatch):

@@ -186,7 +186,9 @@ pub(super) fn reach_the_system(rewriter: &Rewriter<'_, '_>) {
         }
         let text = format!("atom.sys{state_space}.{operation}{bits} $0, [$1], $2;");
         let (data, address) = (register(bits), register(rewriter.layout.pointer_bits(space::GENERIC)));
-        let constraints = format!("={data},{address},{data},~{{memory}}");
+        let is_immediate = ty == value.ty() && value.as_integer().is_some();
+        let operand = if is_immediate { 'n' } else { data };
+        let constraints = format!("={data},{address},{operand},~{{memory}}");
         let old = editor.assembly(each, value.ty(), &[each.operand(0), value], (&text, &constraints), true);
         each.replace_with(editor.cast(each, "bitcast", old, ty));
     }

@@ -2,6 +2,7 @@
 ; RUN: ptxgen {} --arch sm_90
 ; LACKS: atom\.(global|add|or|exch|max|gpu)
 ; HAS: atom\.shared\.add
+; HAS: atom\.sys\.global\.max\.u64 .*, 1;
 ; ASSEMBLE: 11.8 12.9 13.5
 ; RUN: ptxgen {} --arch sm_60 -O3
 ; LACKS: atom\.(global|add|or|exch|max|gpu)
@@ -32,6 +33,8 @@ define void @each(ptr %p, ptr addrspace(1) %q, i32 %n) {
   atomicrmw sub ptr %p, i32 %n monotonic
   atomicrmw or ptr addrspace(1) %q, i8 1 monotonic
   atomicrmw umax ptr addrspace(1) %q, i64 1 monotonic
+  atomicrmw umin ptr %p, i32 -1 monotonic
+  atomicrmw xor ptr %p, i64 -9223372036854775808 monotonic
   atomicrmw xchg ptr %p, ptr %p monotonic
   atomicrmw fadd ptr %p, double 1.0 monotonic
   atomicrmw fadd ptr %p, half 1.0 monotonic

@@ -133,7 +133,7 @@ pub(super) struct JobFlags {
     #[arg(long, value_name = "on|off", hide_possible_values = true, help_heading = "Code")]
     #[arg(value_parser = PossibleValuesParser::new(["on", "off", "true", "false"]).map(|word| word == "on" || word == "true"))]
     fmad: Option<bool>,
-    /// Take `seq_cst` atomics without a scope for CUDA's relaxed ones, as clang means them
+    /// Take atomics for CUDA's, as clang and Numba mean them: relaxed, within the GPU, and flushing subnormals
     #[arg(long, help_heading = "Code")]
     relaxed_atomics: bool,
     /// How much goes into the PTX; under `full` ptxas does not optimise [default: what the module has]

@@ -46,7 +46,8 @@ pub struct Options {
     pub approximate_sqrt: bool,
     /// Whether to fuse every multiplication and addition, or none. By default the flags in the IR decide.
     pub fmad: Option<bool>,
-    /// Takes an `atomicrmw` or `cmpxchg` with `seq_cst` and no scope for CUDA's relaxed one, as clang up to 22 means it.
+    /// Takes atomics for CUDA's, as clang up to 22 and Numba mean them. With no scope they are relaxed and reach only the
+    /// GPU, and `fadd` may flush subnormal numbers.
     pub relaxed_atomics: bool,
     /// How much debug information goes into the PTX. By default what the module has.
     pub debug_info: Option<DebugInfo>,

@@ -9,7 +9,7 @@ from numba.cuda.compiler import compile_cuda, kernel_fixup
 
 # Numba asks the GPU for its version when it compiles a helper.
 cuda.dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=(8, 0))
-OPTIONS = {"arch": "sm_80", "opt_level": 1, "fmad": True, "kernels_only": True}
+OPTIONS = {"arch": "sm_80", "opt_level": 1, "fmad": True, "relaxed_atomics": True, "kernels_only": True}
 
 
 def llvm_ir(kernel, *arguments):

@@ -1,10 +1,10 @@
 //! `byval` through a pointer to global, shared or constant memory. The callee's copy is in the thread's own memory, and
-//! the backend accesses it in the address space that the pointer names.
+//! the backend accesses it in the address space that the pointer names. A kernel's copy is not in local memory either.
 
 use super::{Rewriter, by_value};
 use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, Rule};
-use crate::llvm::{Attributed, Function, Instruction, Type};
+use crate::llvm::{Attributed, Function, Instruction, Type, Value};
 use crate::target::space;
 
 /// The type and alignment of what is passed.
@@ -17,14 +17,16 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     functions.into_iter().for_each(|each| function(rewriter, each));
 }
 
-/// What a parameter of this type passes, if it is such a `byval`.
-fn passed<'m>(
-    rewriter: &Rewriter<'_, 'm>,
-    attributes: Attributed<'m>,
-    index: usize,
-    ty: Type<'m>,
-) -> Option<Passed<'m>> {
-    ty.address_space().filter(|own| [space::GLOBAL, space::SHARED, space::CONSTANT, space::CLUSTER].contains(own))?;
+fn is_foreign(ty: Type<'_>) -> bool {
+    ty.address_space().is_some_and(|own| [space::GLOBAL, space::SHARED, space::CONSTANT, space::CLUSTER].contains(&own))
+}
+
+fn is_local(ty: Type<'_>) -> bool {
+    ty.address_space() == Some(space::LOCAL)
+}
+
+/// What a parameter passes, if it is `byval`.
+fn passed<'m>(rewriter: &Rewriter<'_, 'm>, attributes: Attributed<'m>, index: usize) -> Option<Passed<'m>> {
     let held = attributes.byval_type(index)?;
     Some((held, attributes.alignment(index).unwrap_or(rewriter.layout.alignment(held))))
 }
@@ -47,9 +49,9 @@ fn restate<'m>(attributes: Attributed<'m>, passed: &[Option<Passed<'m>>]) {
 
 fn call<'m>(rewriter: &Rewriter<'_, 'm>, old: Instruction<'m>) {
     let of_argument = |index: u32| {
-        let (ty, index) = (old.operand(index).ty(), index as usize);
-        let of_callee = || Some((passed(rewriter, old.callee()?.attributes(), index, ty)?.0, 1));
-        passed(rewriter, old.attributes(), index, ty).or_else(of_callee)
+        let index = is_foreign(old.operand(index).ty()).then_some(index as usize)?;
+        let of_callee = || Some((passed(rewriter, old.callee()?.attributes(), index)?.0, 1));
+        passed(rewriter, old.attributes(), index).or_else(of_callee)
     };
     if (0..old.operand_count() - 1).all(|index| of_argument(index).is_none()) {
         return;
@@ -71,8 +73,11 @@ fn call<'m>(rewriter: &Rewriter<'_, 'm>, old: Instruction<'m>) {
 }
 
 fn function<'m>(rewriter: &Rewriter<'_, 'm>, old: Function<'m>) {
-    let parameters = old.parameters().enumerate();
-    let passed: Vec<_> = parameters.map(|(index, each)| passed(rewriter, old.attributes(), index, each.ty())).collect();
+    let of_parameter = |(index, each): (usize, Value<'m>)| {
+        let is_misplaced = is_foreign(each.ty()) || (is_local(each.ty()) && old.is_kernel());
+        is_misplaced.then(|| passed(rewriter, old.attributes(), index))?
+    };
+    let passed: Vec<_> = old.parameters().enumerate().map(of_parameter).collect();
     let Some(first) = passed.iter().position(Option::is_some) else { return };
     let name = symbol(&old.name());
     let fault = || format!("LLVM looks for the copy of parameter {} of {name} in the wrong address space", first + 1);
@@ -82,6 +87,12 @@ fn function<'m>(rewriter: &Rewriter<'_, 'm>, old: Function<'m>) {
     restate(new.attributes(), &passed);
     let Some(start) = new.instructions().next() else { return };
     for (index, (was, is)) in old.parameters().zip(new.parameters()).enumerate().filter(|&(index, _)| changed[index]) {
+        if let Some((ty, alignment)) = passed[index].filter(|_| is_local(was.ty())) {
+            let copy = rewriter.editor.slot(start, ty, alignment);
+            rewriter.editor.copy(start, (copy, alignment), (is, alignment), rewriter.layout.size(ty), false);
+            was.replace_uses(rewriter.editor.as_pointer(start, copy, was.ty()));
+            continue;
+        }
         let cast = rewriter.editor.as_pointer(start, is, was.ty());
         was.replace_uses(cast);
         if let Some(Err(user)) = cast.as_instruction().map(Instruction::make_uses_generic) {

@@ -71,23 +71,24 @@ pub(super) fn flushes_any_float(function: Function<'_>) -> bool {
     [results, operands].iter().any(|each| matches!(each, Treatment::PreserveSign | Treatment::PositiveZero))
 }
 
-/// Flushes the subnormal arguments of a call, if its function's mode counts those as zero. libdevice has a mode of its
-/// own, and looks at the bits of its operands too.
-pub(super) fn flush_arguments<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>) {
-    let [general, of_float] = Mode::both(call.function());
-    for (index, argument) in (0..).zip(call.arguments()).filter(|(_, each)| each.ty().is_float()) {
-        let ty = argument.ty().scalar();
+/// Flushes the subnormal operands of what is to become a call of a library, if its function's mode counts those as zero.
+/// libdevice has a mode of its own, and looks at the bits of its operands too.
+pub(super) fn flush_operands<'m>(rewriter: &Rewriter<'_, 'm>, user: Instruction<'m>) {
+    let [general, of_float] = Mode::both(user.function());
+    for index in (0..user.operand_count()).filter(|&index| user.operand(index).ty().is_float()) {
+        let (operand, ty) = (user.operand(index), user.operand(index).ty().scalar());
         let treatment = if ty.kind() == TypeKind::Float { of_float.operands } else { general.operands };
         if matches!(treatment, Treatment::PreserveSign | Treatment::PositiveZero) && ty.number_bits() <= Some(64) {
-            let fault = || format!("libdevice does not flush subnormal operands of `{ty}` in this function's mode");
-            rewriter.announce(Rule::RewriteDenormal, call, fault, "flush them with integer operations");
-            call.set_operand(index, flushed(rewriter, call, argument, treatment == Treatment::PreserveSign));
+            let fault =
+                || format!("a math function does not flush subnormal operands of `{ty}` in this function's mode");
+            rewriter.announce(Rule::RewriteDenormal, user, fault, "flush them with integer operations");
+            user.set_operand(index, flushed(rewriter, user, operand, treatment == Treatment::PreserveSign));
         }
     }
 }
 
-/// The same for the calls of libdevice and of `math.h` that the module has. Once inlined, its functions would have the caller's mode.
-/// Under `--ftz` and its module flag, libdevice flushes a `float` itself.
+/// The same for the calls of libdevice and of `math.h` that the module has. Once inlined, its functions would have the
+/// caller's mode. Under `--ftz` and its module flag, libdevice flushes a `float` itself.
 pub(super) fn before_libdevice(rewriter: &Rewriter<'_, '_>) {
     /// Parts of the names of the functions that only move or test bits.
     const ON_BITS: [&str; 10] =
@@ -100,7 +101,7 @@ pub(super) fn before_libdevice(rewriter: &Rewriter<'_, '_>) {
         }
         let has_double = function.parameters().any(|each| each.ty().kind() == TypeKind::Double);
         let calls = function.calls().into_iter().filter(|_| has_double || !flushes_itself);
-        calls.for_each(|call| flush_arguments(rewriter, call));
+        calls.for_each(|call| flush_operands(rewriter, call));
     }
 }
 

@@ -62,7 +62,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
                     || format!("NVPTX has no instruction for `llvm.{whole}`"),
                     cure,
                 );
-                denormal::flush_arguments(rewriter, call);
+                denormal::flush_operands(rewriter, call);
                 call.replace_with(Math { rewriter, call }.expand(name));
             }
         }

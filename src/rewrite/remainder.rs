@@ -2,7 +2,7 @@
 //!
 //! Upstream: <https://github.com/llvm/llvm-project/pull/147125>
 
-use super::Rewriter;
+use super::{Rewriter, denormal};
 use crate::diagnostic::Rule;
 use crate::llvm::{Flag, Opcode, TypeKind};
 use crate::target::LLVM_RELEASE;
@@ -75,6 +75,10 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
             "call an exact `fmod`",
         );
         let double = editor.ty("double");
+        // A narrower operand is flushed as it is widened.
+        if each.ty().scalar() == double {
+            denormal::flush_operands(rewriter, each);
+        }
         let operands = [
             each.operand(0),
             each.operand(1),

@@ -24,7 +24,8 @@ class Buffer:
 
     def memory(self) -> numpy.ndarray[Any, Any]:
         """The range itself, and no copy of it."""
-        return numpy.frombuffer((ctypes.c_char * (self.end - self.start)).from_address(self.start), numpy.uint8)
+        characters = (ctypes.c_char * (self.end - self.start)).from_address(self.start)
+        return numpy.frombuffer(memoryview(characters), numpy.uint8)
 
 
 def _range(array: numpy.ndarray[Any, Any]) -> tuple[int, int]:

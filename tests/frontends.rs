@@ -96,7 +96,8 @@ fn rust_with_core() {
 
 #[test]
 fn the_page_has_no_other_recipe() {
-    let headings: Vec<_> =
-        include_str!("../docs/frontends.md").lines().filter_map(|line| line.strip_prefix("## ")).collect();
+    let sections = include_str!("../docs/frontends.md").split("\n## ");
+    let recipes = sections.filter(|section| section.contains("```"));
+    let headings: Vec<_> = recipes.filter_map(|recipe| recipe.lines().next()).collect();
     assert_eq!(headings, ["CUDA", "Offloading", "C", "Rust", "Zig", "Numba", "Triton"]);
 }

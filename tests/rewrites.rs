@@ -44,8 +44,7 @@ fn driver(records: &[[u8; RECORD]]) -> String {
 
 fn on_host(module: &str, records: &[[u8; RECORD]]) -> Vec<u8> {
     let scratch = Scratch::new();
-    let output = support::lli().arg(scratch.write("host.ll", module.to_owned() + &driver(records))).output();
-    let output = output.expect("lli starts");
+    let output = support::lli(&scratch, &(module.to_owned() + &driver(records))).output().expect("lli starts");
     assert!(output.status.success(), "{}\n{module}", String::from_utf8_lossy(&output.stderr));
     output.stdout
 }

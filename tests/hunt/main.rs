@@ -96,10 +96,7 @@ fn against_lli(seed: u64, scratch: &Scratch) -> Result<(), String> {
          declare i64 @write(i32, ptr, i64)\ndefine i32 @main() {{\ncall void @k(ptr @input, ptr @output)\n\
          call i64 @write(i32 1, ptr @output, i64 {OUT_BYTES})\nret i32 0\n}}\n"
     );
-    // A float that is returned in a register of the x87 is made quiet.
-    let mut lli = support::lli();
-    lli.args(cfg!(target_arch = "x86_64").then_some("-mattr=-x87"));
-    let host = lli.arg(scratch.write("host.ll", text.clone() + &main)).output().expect("lli starts");
+    let host = support::lli(scratch, &(text.clone() + &main)).output().expect("lli starts");
     if host.stdout.len() != OUT_BYTES as usize {
         return Err(format!("lli fails: {}", String::from_utf8_lossy(&host.stderr)));
     }
@@ -119,6 +116,25 @@ fn against_lli(seed: u64, scratch: &Scratch) -> Result<(), String> {
         .arg(format!("--arg=@{}", scratch.write("in.bin", input).display()))
         .arg(format!("--arg=u8[{OUT_BYTES}]")));
     if ran.status == Some(0) { Ok(()) } else { Err(ran.err) }
+}
+
+/// `fmuladd` is fused only where the backend may use FMA, which the oldest processors lack and today's have.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn lli_uses_no_feature_of_the_host() {
+    let module = "
+        @near_one = global double 0x3FF0000000400000
+        define i32 @main() {
+          %a = load volatile double, ptr @near_one
+          %b = load volatile double, ptr @near_one
+          %square = fmul double %a, %a
+          %negated = fneg double %square
+          %rounding_error = call double @llvm.fmuladd.f64(double %b, double %b, double %negated)
+          %is_fused = fcmp une double %rounding_error, 0.0
+          %status = zext i1 %is_fused to i32
+          ret i32 %status
+        }";
+    run(&mut support::lli(&Scratch::new(), module)).succeeds();
 }
 
 #[test]

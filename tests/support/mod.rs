@@ -64,13 +64,19 @@ pub(crate) fn llvm_tool(name: &str) -> Command {
     Command::new(installed(Path::new(env!("PTXGEN_LLVM_PROGRAMS")).join(name)))
 }
 
-/// `lli` for the oldest x86-64 processor. Without a triple it compiles for all the features of the host, whatever
-/// `-mcpu` says, and the x86 backend has other faults under each set of them.
-pub(crate) fn lli() -> Command {
+/// `lli` on a module that has no triple, compiling for the oldest x86-64 processor.
+///
+/// The x86 backend has other faults under each set of features. `lli` turns on all those of the host unless the module
+/// itself has a triple: neither `-mtriple` nor `-mcpu` keeps it from that.
+pub(crate) fn lli(scratch: &Scratch, module: &str) -> Command {
     let mut command = llvm_tool("lli");
+    let mut triple = "";
     if cfg!(target_arch = "x86_64") {
-        command.args(["-mtriple=x86_64-unknown-linux-gnu", "-mcpu=x86-64"]);
+        triple = "target triple = \"x86_64-unknown-linux-gnu\"\n";
+        // A float that is returned in a register of the x87 is made quiet.
+        command.args(["-mcpu=x86-64", "-mattr=-x87"]);
     }
+    command.arg(scratch.write("host.ll", format!("{triple}{module}")));
     command
 }
 

@@ -9,6 +9,12 @@ use std::process::Command;
 
 use support::{Scratch, ptxgen, run, tools};
 
+/// The heading and the text of each section of the page that has code.
+fn recipes() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let sections = include_str!("../docs/frontends.md").split("\n## ");
+    sections.filter(|section| section.contains("```")).map(|section| section.split_once('\n').unwrap())
+}
+
 /// Runs the blocks of code under a heading, in a folder with the example kernels.
 fn follow(heading: &str) -> Scratch {
     let (scratch, root) = (Scratch::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
@@ -20,8 +26,7 @@ fn follow(heading: &str) -> Scratch {
     let inherited = std::env::var_os("PATH").unwrap();
     let folders = [own, Path::new(env!("PTXGEN_LLVM_PROGRAMS")), python.parent().unwrap()].map(Path::to_owned);
     let path = std::env::join_paths(folders.into_iter().chain(std::env::split_paths(&inherited))).unwrap();
-    let page = include_str!("../docs/frontends.md");
-    let section = page.split("\n## ").find_map(|section| section.strip_prefix(&format!("{heading}\n"))).unwrap();
+    let (_, section) = recipes().find(|&(each, _)| each == heading).unwrap();
     for block in section.split("```").skip(1).step_by(2) {
         let (language, code) = block.split_once('\n').unwrap();
         let mut command = Command::new(if language == "python" { python.as_path() } else { Path::new("bash") });
@@ -96,8 +101,6 @@ fn rust_with_core() {
 
 #[test]
 fn the_page_has_no_other_recipe() {
-    let sections = include_str!("../docs/frontends.md").split("\n## ");
-    let recipes = sections.filter(|section| section.contains("```"));
-    let headings: Vec<_> = recipes.filter_map(|recipe| recipe.lines().next()).collect();
+    let headings: Vec<_> = recipes().map(|(heading, _)| heading).collect();
     assert_eq!(headings, ["CUDA", "Offloading", "C", "Rust", "Zig", "Numba", "Triton"]);
 }

@@ -2,7 +2,7 @@
 //! feature `llvm` it has nothing to build.
 
 #[cfg(feature = "llvm")]
-#[path = "src/target/llvm.rs"]
+#[path = "src/release.rs"]
 #[expect(unreachable_pub, reason = "the library exports it")]
 mod release;
 

@@ -4,7 +4,7 @@
 # What is not installed as a system package goes here. The tests look in the same place.
 PTXGEN_TOOLS=${PTXGEN_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/ptxgen}
 export PTXGEN_TOOLS
-LLVM_RELEASE=$(sed -n 's/^pub const LLVM_RELEASE: u32 = \([0-9]*\);/\1/p' "$(dirname "${BASH_SOURCE[0]}")/../src/target/llvm.rs")
+LLVM_RELEASE=$(sed -n 's/^pub const LLVM_RELEASE: u32 = \([0-9]*\);/\1/p' "$(dirname "${BASH_SOURCE[0]}")/../src/release.rs")
 
 say() { echo "ptxgen set-up: $*" >&2; }
 

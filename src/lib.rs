@@ -37,7 +37,6 @@ mod abi;
 mod api;
 mod cache;
 mod compile;
-mod diagnostic;
 mod dialect;
 mod driver;
 mod error;
@@ -53,15 +52,16 @@ mod lint;
 #[cfg(feature = "llvm")]
 mod llvm;
 mod machine;
-mod ptx;
+mod release;
 mod report;
 #[cfg(feature = "llvm")]
 mod rewrite;
 mod settings;
 mod sys;
-mod target;
 mod toolchain;
 mod verify;
+
+use ptxgen_ptx::{self as ptx, diagnostic, target, thread};
 
 pub use abi::Listing;
 pub use api::{check, check_linked, compile, layouts, llvm_version, run, serve_if_worker, upgrade, verify};
@@ -84,9 +84,9 @@ pub mod program {
     pub use crate::gate::{Layer, Level, Progress, Request, Resource, Shard, run as gate};
     pub use crate::history::{Bisection, Entry, Reduced, Step, bisect, reduce};
     pub use crate::machine::{FloatType, Observer, Scalar};
+    pub use crate::release::LLVM_RELEASE;
     pub use crate::report::{FileReport, Format, Streams, Verdict, Writer};
     pub use crate::settings::LLC_FLAGS;
     pub use crate::sys::file::{output_is_own_file, path_of};
     pub use crate::sys::signal::hold_interrupts;
-    pub use crate::target::LLVM_RELEASE;
 }

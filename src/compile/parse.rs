@@ -9,8 +9,8 @@ use crate::dialect::lexer::{Kind, tokens};
 use crate::dialect::upgrade::{DEBUG_INFO, Upgraded, may_be_misread, upgrade};
 use crate::files::is_bitcode;
 use crate::llvm::{Module, Positions, bitcode_producer};
+use crate::release::LLVM_RELEASE;
 use crate::rewrite::{relaxed, retired};
-use crate::target::LLVM_RELEASE;
 
 /// Given the triple and the data layout that an input states, it answers with the layout to read it under.
 type Choose<'c> = &'c mut dyn FnMut(&Context<'_>, &str, &str) -> String;

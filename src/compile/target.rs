@@ -4,8 +4,9 @@ use super::context::Context;
 use super::protocol::{Stop, Target};
 use crate::diagnostic::{Diagnostic, FileId, Rule};
 use crate::llvm::{Layout, Machine, Module, Opcode};
+use crate::release::LLVM_RELEASE;
 use crate::settings::{Codegen, OptLevel};
-use crate::target::{Gpu, LLVM_RELEASE, PtxVersion, architecture, is_nvptx, space};
+use crate::target::{Gpu, PtxVersion, architecture, is_nvptx, space};
 
 /// The two `target` lines of a module; empty where it has none.
 #[derive(Default)]

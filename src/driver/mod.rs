@@ -43,8 +43,9 @@ use crate::diagnostic::{Diagnostic, FileId, Source, Sources};
 use crate::error::{Error, Failure};
 use crate::files::Input;
 use crate::ptx;
+use crate::release::LLVM_RELEASE;
 use crate::settings::{Codegen, Emit, Options, PtxasChoice, Settings};
-use crate::target::{Gpu, LLVM_RELEASE, PtxVersion, is_nvptx};
+use crate::target::{Gpu, PtxVersion, is_nvptx};
 use crate::toolchain::{Llc, Ptxas, check_ptxas_arguments};
 
 /// The options of a job, resolved, and the tools that they name.

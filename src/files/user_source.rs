@@ -37,10 +37,9 @@ pub(crate) fn user_place(positions: &[Position]) -> Option<UserPlace> {
     let paths: Vec<_> = positions.iter().map(|position| path_of(position, &here)).collect();
     let is_here = |path: &PathBuf| is_below(path) && path.is_file();
     let own = paths.iter().position(is_here).or_else(|| paths.iter().position(|path| is_below(path))).unwrap_or(0);
-    let location = |(path, position): (&PathBuf, &Position)| Location {
-        file: path.to_string_lossy().into_owned(),
-        line: position.line.max(1) as usize,
-        column: position.column.max(1) as usize,
+    let location = |(path, position): (&PathBuf, &Position)| {
+        let file = path.to_string_lossy().into_owned();
+        Location::new(file, position.line.max(1) as usize, position.column.max(1) as usize)
     };
     let mut inside: Vec<_> = paths.iter().zip(positions).map(location).collect();
     let (inlined_at, mut location) = (inside.split_off(own + 1), inside.pop()?);

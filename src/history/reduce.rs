@@ -12,10 +12,10 @@ use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::driver::{self, other_llc};
 use crate::error::Failure;
 use crate::files::{Input, is_bitcode};
+use crate::release::LLVM_RELEASE;
 use crate::settings::{Options, Settings};
 use crate::sys::process::{self, End};
 use crate::sys::signal;
-use crate::target::LLVM_RELEASE;
 use crate::toolchain::Llc;
 
 const TEST_ARGUMENT: &str = "--ptxgen-reduce-test";

@@ -12,7 +12,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::sys::process::{self, Allowance, Child, End};
-use crate::sys::{file, signal, thread};
+use crate::sys::{file, signal};
+use crate::thread;
 
 /// The argument that makes a program a worker. It holds the release, since jobs have no stable format.
 const WORKER_ARGUMENT: &str = concat!("--ptxgen-worker=", env!("CARGO_PKG_VERSION"));

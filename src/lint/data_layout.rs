@@ -5,7 +5,8 @@ use rustc_hash::FxHashSet;
 use crate::diagnostic::{Diagnostic, FileId, Rule, Severity};
 use crate::ir::Origins;
 use crate::llvm::{Layout, Module, Opcode, Type, TypeKind, Value};
-use crate::target::{LLVM_RELEASE, space};
+use crate::release::LLVM_RELEASE;
+use crate::target::space;
 
 /// `stated` is the layout string of the module, and `backend` the one that will be used.
 pub(crate) fn check(

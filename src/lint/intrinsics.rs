@@ -4,7 +4,7 @@ use super::Linter;
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::nearest;
 use crate::llvm::nvvm_intrinsics;
-use crate::target::LLVM_RELEASE;
+use crate::release::LLVM_RELEASE;
 
 /// Parts of other backends' names, and what NVPTX has for each.
 const COUNTERPARTS: [(&str, &str); 6] = [

@@ -30,7 +30,7 @@ pub(crate) struct Region {
 }
 
 impl Region {
-    fn at(Location { file, line, column }: &Location) -> Self {
+    fn at(Location { file, line, column, .. }: &Location) -> Self {
         Self { file: file.clone(), line: *line, column: *column, end_line: *line, end_column: column + 1 }
     }
 }

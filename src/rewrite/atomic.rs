@@ -6,7 +6,8 @@
 use super::{Rewriter, Round, flow};
 use crate::diagnostic::Rule;
 use crate::llvm::{AtomicOperation as A, Instruction, Opcode as O, Ordering, TypeKind, Value, register};
-use crate::target::{LLVM_RELEASE, space};
+use crate::release::LLVM_RELEASE;
+use crate::target::space;
 
 const FIRST_GPU_WITH_SCOPES: u16 = 60;
 const FIRST_GPU_WITH_ORDERINGS: u16 = 70;

@@ -5,7 +5,7 @@
 use super::{Rewriter, denormal};
 use crate::diagnostic::Rule;
 use crate::llvm::{Flag, Opcode, TypeKind};
-use crate::target::LLVM_RELEASE;
+use crate::release::LLVM_RELEASE;
 
 /// Long division of the significands, eleven bits at a time. A remainder is exact, so `double` serves every float.
 const REMAINDER: &str = "%a_bits = bitcast double %a to i64

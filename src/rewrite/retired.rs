@@ -6,7 +6,7 @@ use super::hmma;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::ir::Origins;
 use crate::llvm::{Editor, Instruction, Module};
-use crate::target::LLVM_RELEASE;
+use crate::release::LLVM_RELEASE;
 
 const SHUFFLE: &str = "(i32 %a, i32 %c, i32 %d, i32 %e)\nret %R %r";
 const FLAG: &str = "(i32 %a, i1 %c)\n%r = insertvalue %R zeroinitializer, i1 %v, 1\nret %R %r";

@@ -5,5 +5,4 @@
 pub(crate) mod file;
 pub(crate) mod process;
 pub(crate) mod signal;
-pub(crate) mod thread;
 pub(crate) mod tool;

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use rustix::process::{Resource, Rlimit, Signal, setrlimit};
 
-use super::thread::STACK_BYTES;
+use crate::thread::STACK_BYTES;
 
 /// What a process prints when it dies of a stack overflow, once [`announce_stack_overflow`] has been called.
 pub(super) const STACK_OVERFLOW: &str = "the stack has overflowed\n";

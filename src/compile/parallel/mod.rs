@@ -16,7 +16,7 @@ use crate::diagnostic::{Diagnostic, Quota};
 use crate::ir::Origins;
 use crate::llvm::{Cutter, KEEPER, Llvm, Module, Session};
 use crate::ptx;
-use crate::sys::thread;
+use crate::thread;
 
 /// The PTX of a module, and the findings of the rewrites within the backend.
 type Emitted = (Vec<u8>, Vec<Diagnostic>);

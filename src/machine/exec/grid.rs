@@ -18,7 +18,7 @@ use crate::machine::race::Layout;
 use crate::machine::registers::{LANES, Row};
 use crate::machine::shape::{Shape, coordinates, volume};
 use crate::machine::{guest, limits};
-use crate::sys::thread;
+use crate::thread;
 
 /// How many rounds of vain polling a core waits before it starts more clusters.
 const VAIN_ROUNDS: u32 = 16;

@@ -1,0 +1,135 @@
+//! Findings about an input, and the texts that they point into.
+//!
+//! A fault in the input is a [`Diagnostic`], never an `Err`. Its [`Span`] names a file of a
+//! [`Sources`] list, so one list of findings can point into IR and generated PTX alike.
+
+pub mod position;
+mod quota;
+mod render;
+mod rule;
+mod source;
+pub mod text;
+
+use serde::{Deserialize, Serialize};
+
+pub use position::{Position, UserPlace};
+pub use quota::Quota;
+pub use render::render;
+pub use rule::Allowed;
+pub use rule::Rule;
+pub use source::Location;
+pub use source::{FileId, Part, Source, Sources, Span};
+
+/// How much a finding weighs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Severity {
+    /// Something that ptxgen did or chose, and that changes nothing for the user.
+    Note,
+    /// The output is usable, but may not be what the user expects.
+    Warning,
+    /// There is no output.
+    Error,
+}
+
+/// One finding: the rule that made it, where, what is wrong and what to do.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Diagnostic {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub message: String,
+    pub span: Option<Span>,
+    /// Where that is in the frontend's source, and the calls that it was inlined at, from the inside out.
+    #[serde(default)]
+    pub positions: Vec<Position>,
+    /// Other places that matter, each with what it shows.
+    pub labels: Vec<(Span, String)>,
+    pub notes: Vec<String>,
+    pub help: Option<String>,
+    /// Whether it only says that findings of its rule were left out.
+    pub stands_for_more: bool,
+}
+
+impl Diagnostic {
+    pub fn new(severity: Severity, rule: Rule, message: impl Into<String>) -> Self {
+        let (span, positions, labels, notes, help, stands_for_more) = Default::default();
+        Self { rule, severity, message: message.into(), span, positions, labels, notes, help, stands_for_more }
+    }
+
+    pub fn error(rule: Rule, message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, rule, message)
+    }
+
+    pub fn warning(rule: Rule, message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, rule, message)
+    }
+
+    pub fn at(mut self, span: impl Into<Option<Span>>) -> Self {
+        self.span = span.into();
+        self
+    }
+
+    pub fn with_label(mut self, span: impl Into<Option<Span>>, label: impl Into<String>) -> Self {
+        self.labels.extend(span.into().map(|span| (span, label.into())));
+        self
+    }
+
+    pub fn with_note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    pub fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    /// Whether it says that there is no verdict, rather than what is wrong with the input.
+    pub fn is_unexplained(&self) -> bool {
+        use Rule::{LlvmCrash, MemoryLimit, PtxasCrash, TimeLimit, UnsupportedInstruction};
+        matches!(self.rule, LlvmCrash | PtxasCrash | TimeLimit | MemoryLimit | UnsupportedInstruction)
+    }
+
+    /// The rule that made this finding.
+    pub fn rule(&self) -> Rule {
+        self.rule
+    }
+
+    /// How much it weighs.
+    pub fn severity(&self) -> Severity {
+        self.severity
+    }
+
+    /// The fact, in one line.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// Further facts, such as the function or the line in the frontend's source.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// The cure, where ptxgen knows one.
+    pub fn help(&self) -> Option<&str> {
+        self.help.as_deref()
+    }
+}
+
+/// A word that names no GPU, PTX version, CUDA release or rule. Its text suggests one that does.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("unknown {kind} `{name}`; {advice}")]
+pub struct UnknownName {
+    kind: &'static str,
+    name: String,
+    pub advice: String,
+}
+
+impl UnknownName {
+    pub fn new(kind: &'static str, name: &str, advice: String) -> Self {
+        Self { kind, name: name.to_owned(), advice }
+    }
+}

@@ -1,0 +1,70 @@
+//! What `.loc` and `.file` say of the source that an instruction came from.
+
+use super::inlined;
+use super::keywords::Keyword;
+use super::tree::{Directive, Module};
+use crate::diagnostic::Position;
+
+/// How many inlined calls are followed.
+const DEEPEST: usize = 64;
+
+impl Module<'_> {
+    /// The position of the instruction at an offset, and then those of the calls that it was
+    /// inlined at. It is empty without debug information.
+    pub fn source_positions(&self, offset: u32) -> Vec<Position> {
+        let Some(item) = self.items[..self.items.partition_point(|item| item.at.start <= offset)].last() else {
+            return Vec::new();
+        };
+        let [first, end] =
+            [item.at.start, offset].map(|offset| self.directives.partition_point(|each| each.at.start < offset));
+        let numbers = |location: &Directive| self.location_numbers(location);
+        let mut earlier =
+            self.directives[first..end].iter().rev().filter(|each| each.keyword == Keyword::Loc).map(numbers);
+        let (mut positions, mut next) = (Vec::new(), earlier.next());
+        while let Some([file, line @ (1..), column, rest @ ..]) = next.as_deref().filter(|_| positions.len() < DEEPEST)
+        {
+            let (directory, line, column) = (String::new(), *line as u32, *column as u32);
+            positions.extend(self.file_name(*file).map(|file| Position { directory, file, line, column }));
+            // An earlier `.loc` of the call's position says where that was inlined in turn.
+            let call = rest.last_chunk::<3>().map(|call| call.to_vec());
+            next = call.map(|call| earlier.find(|other| other.starts_with(&call)).unwrap_or(call));
+        }
+        positions
+    }
+
+    /// The file, line and column of a `.loc`. Those of the call that it was inlined at come last, if there is one.
+    fn location_numbers(&self, location: &Directive) -> Vec<u64> {
+        let line = self.text[location.at.end as usize..].lines().next().unwrap_or_default();
+        let commented = line.trim_start().strip_prefix(inlined::COMMENT).unwrap_or_default();
+        self.integers(location.operands).chain(commented.split(' ').map_while(|word| word.parse().ok())).collect()
+    }
+
+    fn file_name(&self, index: u64) -> Option<String> {
+        let mut files = self.items.iter().filter_map(|item| match item.kind {
+            super::tree::ItemKind::Directive(index) => Some(&self.directives[index as usize]),
+            _ => None,
+        });
+        let file =
+            files.find(|each| each.keyword == Keyword::File && self.integers(each.operands).next() == Some(index))?;
+        Some(unescaped(self.text(self[file.operands].get(1)?.at).trim_matches('"').trim_start_matches("./")))
+    }
+}
+
+/// LLVM writes each byte beyond ASCII as three octal digits, and the usual control characters as in C.
+fn unescaped(text: &str) -> String {
+    let (mut bytes, mut rest) = (Vec::new(), text.as_bytes());
+    while let Some(&byte) = rest.first() {
+        let octal = rest.get(1..4).and_then(|digits| u8::from_str_radix(str::from_utf8(digits).ok()?, 8).ok());
+        let (byte, length) = match (rest, octal) {
+            ([b'\\', ..], Some(byte)) => (byte, 4),
+            ([b'\\', b'n', ..], _) => (b'\n', 2),
+            ([b'\\', b'r', ..], _) => (b'\r', 2),
+            ([b'\\', b't', ..], _) => (b'\t', 2),
+            ([b'\\', b'\\', ..], _) => (b'\\', 2),
+            _ => (byte, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[length..];
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}

@@ -1,0 +1,61 @@
+//! Threads with room for LLVM, which start on another core.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::thread::{self, Scope, ScopedJoinHandle};
+use std::time::Duration;
+
+use rustix::thread::{gettid, sched_getaffinity, sched_getcpu, sched_setaffinity};
+
+/// The stack of a thread that runs LLVM, which recurses on types, constants and metadata.
+pub const STACK_BYTES: usize = 64 << 20;
+
+/// Starts a thread with a stack that is large enough for LLVM.
+pub fn start<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    work: impl FnOnce() -> T + Send + 'scope,
+) -> io::Result<ScopedJoinHandle<'scope, T>> {
+    thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)
+}
+
+/// Starts a thread that is to work at the same time as the calling one.
+///
+/// Linux often leaves a new thread on its parent's core for longer than a small job takes, so the
+/// thread steps off that core once. It is not pinned.
+pub fn start_beside<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    work: impl FnOnce() -> T + Send + 'scope,
+) -> io::Result<ScopedJoinHandle<'scope, T>> {
+    let taken = sched_getcpu();
+    let thread = start(scope, move || {
+        if let Some(allowed) = sched_getaffinity(None).ok().filter(|_| sched_getcpu() == taken) {
+            let mut others = allowed;
+            others.unset(taken);
+            // With one core the first call fails, and nothing changes.
+            let _ = sched_setaffinity(None, &others).and_then(|()| sched_setaffinity(None, &allowed));
+        }
+        work()
+    });
+    thread::yield_now();
+    thread
+}
+
+/// Does two jobs side by side, or in turn if no thread can be had. The process can fork afterwards if it could
+/// before.
+pub fn both<T, U: Send>(here: impl FnOnce() -> T, beside: impl FnOnce() -> U + Send) -> (T, U) {
+    let beside = Mutex::new(Some(beside));
+    let second = || beside.lock().ok().and_then(|mut job| job.take()).map(|job| job());
+    thread::scope(|scope| {
+        let helper = start_beside(scope, || (second(), gettid()));
+        let (first, mut done) = (here(), second());
+        if let Ok(helper) = helper {
+            let (theirs, thread) = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            done = done.or(theirs);
+            // Linux lists a thread for a moment after it has been joined.
+            let listing = PathBuf::from(format!("/proc/self/task/{}", thread.as_raw_nonzero()));
+            (0..1000).take_while(|_| listing.exists()).for_each(|_| thread::sleep(Duration::from_micros(20)));
+        }
+        (first, done.expect("one of the threads does the job"))
+    })
+}

@@ -65,7 +65,7 @@ use ptxgen_ptx::{self as ptx, diagnostic, target, thread};
 
 pub use abi::Listing;
 pub use api::{check, check_linked, compile, layouts, llvm_version, run, serve_if_worker, upgrade, verify};
-pub use diagnostic::{Diagnostic, Location, Rule, Severity, UnknownName};
+pub use diagnostic::{Diagnostic, Fact, Facts, Location, Rule, Severity, UnknownName};
 pub use driver::{Agreement, Execution, KernelVerdict, Layouts, Outcome, Status, Verification};
 pub use error::Error;
 pub use files::{Input, write_atomically};

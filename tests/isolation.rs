@@ -166,7 +166,7 @@ fn a_run_without_a_verdict_is_never_accepted_by_a_baseline() {
     assert_eq!(baseline(), before);
     // An earlier release stored such findings.
     let stored = "\"findings\": [\"error[time-limit]: ptxas 12.9 ran past the time limit of 2 s on <PTX of FILE>\"]";
-    scratch.write("b.json", before.replace("\"findings\": []", stored));
+    scratch.write("b.json", before.replace("\"findings\": []", stored).replace("\"version\": 2", "\"version\": 1"));
     assert_ne!(baseline(), before);
     check("exec sleep 60", &["--time-limit", "2"]).ends(3, "time limit of 2 s on <PTX of k.ll>");
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::protocol::{Event, Product, Request, Stage, Stop, Task};
 use crate::diagnostic::text::as_message;
-use crate::diagnostic::{Diagnostic, Rule, Severity, Sources};
+use crate::diagnostic::{Diagnostic, Fact, Rule, Severity, Sources};
 use crate::ir::Origins;
 use crate::llvm::{Remark, Session};
 use crate::settings::Settings;
@@ -73,7 +73,10 @@ impl<'a> Context<'a> {
             let (name, text) = subject_and_text(&text);
             let severity = if is_error { Severity::Error } else { Severity::Warning };
             let span = name.and_then(|name| self.origins.symbol_named(name.as_bytes()));
-            self.report([self.origins.name_inputs(Diagnostic::new(severity, rule, as_message(text)).at(span))]);
+            let message = as_message(text);
+            let mut finding = Diagnostic::new(severity, rule, &message).with_fact(Fact::ToolMessage, message).at(span);
+            finding.symbol = name.map(str::to_owned);
+            self.report([self.origins.name_inputs(finding)]);
         }
         self.stop_on_error()
     }

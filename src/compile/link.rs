@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::context::Context;
 use super::protocol::{Stage, Stop};
 use crate::diagnostic::text::{nearest, symbol};
-use crate::diagnostic::{Diagnostic, FileId, Rule};
+use crate::diagnostic::{Diagnostic, Fact, FileId, Rule};
 use crate::ir::Reach;
 use crate::llvm::{Definition, Global, Linkage, Module};
 use crate::settings::matches;
@@ -110,6 +110,7 @@ fn defined_again(context: &Context<'_>, again: Global<'_>, file: FileId) -> Diag
     let message = format!("{} is defined again in {}", symbol(&again.name()), context.sources.get(file).name);
     let first = origins.symbol_named(&name).filter(|first| first.file != file);
     let mut finding = Diagnostic::error(Rule::LinkConflict, message)
+        .with_symbol(again.name())
         .at(origins.in_file(file, |index| Some(index.symbol(&name)?.0)))
         .with_label(first, "first defined here")
         .with_help("keep one definition, or make the others `internal` or `weak`");
@@ -127,7 +128,8 @@ pub(super) fn keep_only_kernels(context: &Context<'_>, module: &mut Module) {
     let defined = || module.symbols().filter(|each| !each.is_declaration());
     for pattern in patterns.iter().filter(|pattern| !defined().any(|each| matches(pattern, &each.name()))) {
         let finding =
-            Diagnostic::warning(Rule::MissingRoot, format!("no input defines `{pattern}`, which is to be kept"));
+            Diagnostic::warning(Rule::MissingRoot, format!("no input defines `{pattern}`, which is to be kept"))
+                .with_fact(Fact::Subject, pattern);
         let near = nearest(pattern, defined().map(|each| each.name()));
         context.report([near
             .into_iter()

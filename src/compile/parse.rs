@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::protocol::{Stage, Stop};
 use crate::diagnostic::text::as_message;
-use crate::diagnostic::{Diagnostic, FileId, Rule, Severity, Source, Span};
+use crate::diagnostic::{Diagnostic, Fact, FileId, Rule, Severity, Source, Span};
 use crate::dialect;
 use crate::dialect::lexer::{Kind, tokens};
 use crate::dialect::upgrade::{DEBUG_INFO, Upgraded, may_be_misread, upgrade};
@@ -38,7 +38,8 @@ pub(super) fn parse<'s>(context: &mut Context<'s>, file: FileId, choose: Choose<
     let mut changes = Vec::new();
     if let Some(triple) = current_triple(&module.triple()) {
         let mut finding =
-            Diagnostic::error(Rule::UpgradedIr, format!("the triple `{}` is now `{triple}`", module.triple()));
+            Diagnostic::error(Rule::UpgradedIr, format!("the triple `{}` is now `{triple}`", module.triple()))
+                .with_kind("triple");
         if module.variables().any(|each| each.address_space() != 0) {
             finding =
                 finding.with_note("its address spaces are taken to be NVPTX's: 1 is global, 3 shared and 4 constant");
@@ -83,6 +84,7 @@ fn bitcode<'s>(context: &Context<'s>, source: &Source, choose: Choose<'_>) -> Re
             newer.map_or_else(|| "check that the file is whole, or have the frontend write text".to_owned(), cure);
         context.reject(
             Diagnostic::error(Rule::InvalidBitcode, format!("cannot read the bitcode in {name}{from}: {reason}"))
+                .with_fact(Fact::ToolMessage, reason)
                 .with_help(help),
         )
     })?;
@@ -165,6 +167,7 @@ fn findings(source: &Source, file: FileId, upgraded: &Upgraded) -> Vec<Diagnosti
     let (debug, others): (Vec<_>, Vec<_>) = upgraded.changes.iter().partition(|(change, _)| *change == DEBUG_INFO);
     let note = others.iter().map(|(_, range)| range).min_by_key(|range| range.start).map(|first| {
         Diagnostic::error(Rule::UpgradedIr, format!("{name} is not LLVM {LLVM_RELEASE} text, and was upgraded"))
+            .with_kind("syntax")
             .at(Span::new(file, first.clone()))
             .with_note(format!("it has {}", others.iter().map(|(change, _)| *change).collect::<Vec<_>>().join("; ")))
     });
@@ -185,12 +188,16 @@ fn syntax_error(file: FileId, source: &Source, offset: usize, reason: &str) -> D
             Rule::IrSyntax,
             format!("{} looks like UTF-16 without a byte order mark", source.name),
         )
+        .with_kind("utf-16")
         .with_help("save it as UTF-8");
     }
     if text.iter().take(1024).any(|&byte| byte == 0) {
         return Diagnostic::error(Rule::IrSyntax, format!("{} is a binary file, and not LLVM bitcode", source.name))
+            .with_kind("binary")
             .with_help("have the frontend write IR: `-emit-llvm` for clang, `--emit=llvm-ir` for rustc");
     }
     let length = tokens(&text[offset..]).next().filter(|token| token.start == 0).map_or(0, |token| token.text.len());
-    Diagnostic::error(Rule::IrSyntax, as_message(reason)).at(Span::new(file, offset..offset + length))
+    Diagnostic::error(Rule::IrSyntax, as_message(reason))
+        .with_fact(Fact::ToolMessage, as_message(reason))
+        .at(Span::new(file, offset..offset + length))
 }

@@ -81,6 +81,7 @@ fn site(context: &Context<'_>, value: Value<'_>, owner: u32) -> Site {
         span: context.origins.span(value),
         owner,
         what,
+        instruction: instruction.map(crate::ir::instruction_fact),
         is_call: callee.is_some(),
         positions: crate::ir::positions(value),
     }

@@ -58,6 +58,8 @@ pub(crate) struct Site {
     pub(crate) owner: u32,
     /// The name of a symbol, or of what an instruction calls. For another instruction, its opcode and type.
     pub(crate) what: String,
+    /// The value of [`Fact::Instruction`](crate::diagnostic::Fact::Instruction), unless it is a symbol.
+    pub(crate) instruction: Option<String>,
     pub(crate) is_call: bool,
     pub(crate) positions: Vec<Position>,
 }

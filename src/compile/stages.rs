@@ -4,7 +4,7 @@ use super::context::Context;
 use super::protocol::{Event, Product, Request, Stage, Stop, Target, Task};
 use super::target::{self, Header};
 use super::{debug_info, describe, emit, export, libdevice, llvm_options, load, probe, rules, runtime};
-use crate::diagnostic::{FileId, Rule};
+use crate::diagnostic::{Fact, FileId, Rule};
 use crate::llvm::{Llvm, Module};
 use crate::ptx;
 use crate::rewrite::{Rewrites, Round};
@@ -98,6 +98,10 @@ fn validate(
     let mut verdict = ptx::validate(&text, context.sources.next_file(), criteria);
     rules::report_pending(context, &text, pending, &mut verdict.diagnostics);
     context.settings.rules.excuse_externals(&text, &mut verdict.diagnostics);
+    for finding in &mut verdict.diagnostics {
+        // The backend numbers its registers anew after any edit.
+        finding.facts.retain(|&fact, value| fact != Fact::Subject || !value.contains('%'));
+    }
     context.report(verdict.diagnostics);
     Product { text: text.into_bytes(), needed_version: verdict.needed_version, resources: verdict.resources }
 }

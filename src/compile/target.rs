@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::protocol::{Stop, Target};
-use crate::diagnostic::{Diagnostic, FileId, Rule};
+use crate::diagnostic::{Diagnostic, Fact, FileId, Rule};
 use crate::llvm::{Layout, Machine, Module, Opcode};
 use crate::release::LLVM_RELEASE;
 use crate::settings::{Codegen, OptLevel};
@@ -84,7 +84,9 @@ impl Header {
                  if nothing in the module depends on its target, `-mtriple=nvptx64-nvidia-cuda` overrides it",
                 )
         };
-        Err(context.reject(error.at(context.origins.in_file(file, |index| index.triple.clone()))))
+        Err(context.reject(
+            error.with_fact(Fact::Subject, triple).at(context.origins.in_file(file, |index| index.triple.clone())),
+        ))
     }
 }
 
@@ -112,6 +114,7 @@ pub(super) fn gpu(context: &Context<'_>, module: &Module) -> Result<Gpu, Stop> {
             Err(unknown) => (format!("unknown GPU `{name}` in `target-cpu`"), unknown.advice),
         };
         let error = Diagnostic::error(Rule::UnknownGpu, message)
+            .with_fact(Fact::Subject, name)
             .at(context.origins.in_any_file(|index| index.target_cpu(name)));
         context.report([context
             .origins

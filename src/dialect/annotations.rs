@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::lexer::{Kind, Token, tokens};
-use crate::diagnostic::{Diagnostic, FileId, Rule, Span};
+use crate::diagnostic::{Diagnostic, Fact, FileId, Rule, Span};
 
 /// The keys whose value LLVM reads as an integer. Each may have `x`, `y` or `z` after it.
 const COUNTS: [&str; 9] = [
@@ -32,6 +32,8 @@ pub(crate) fn check_annotations(text: &[u8], file: FileId) -> Vec<Diagnostic> {
             let finding =
                 Diagnostic::error(Rule::InvalidKernel, format!("this entry of `!nvvm.annotations` {}", fault(fields)?));
             let help = r#"write the symbol, then pairs of a key and an integer: `!{ptr @k, !"maxntidx", i32 128}`"#;
+            let entry: Vec<_> = fields.iter().flatten().map(|token| String::from_utf8_lossy(token.text)).collect();
+            let finding = finding.with_kind("annotation").with_fact(Fact::Subject, entry.join(" "));
             Some(finding.at(Span::new(file, name.range())).with_help(help))
         })
         .collect()

@@ -58,6 +58,8 @@ pub(super) struct Attempt {
     pub(super) product: Option<Product>,
     /// Where the optimiser or the backend gave up, if the module may be the cause.
     pub(super) failed_in: Option<Stage>,
+    /// The note that quotes LLVM, if the worker died.
+    pub(super) llvm_note: Option<String>,
     pub(super) was_divided: bool,
     /// These two come from a probe of the whole module.
     pub(super) sites: Vec<Site>,
@@ -109,7 +111,10 @@ impl Driver {
         }
         attempt.diagnostics.extend(times);
         match run.death {
-            Some(end) => attempt.diagnostics.push(crash::diagnose(end, stage, &run.printed, sources, rules)?),
+            Some(end) => {
+                attempt.diagnostics.push(crash::diagnose("LLVM", end, stage, &run.printed, sources, rules)?);
+                attempt.llvm_note = crash::llvm_note(&run.printed, rules);
+            }
             None => attempt.printed = run.printed,
         }
         let gave_up = attempt.product.is_none() && run.death.is_none_or(End::is_own_failure);

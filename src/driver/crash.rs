@@ -1,14 +1,15 @@
 //! The finding for a worker that ended without an answer.
 
 use crate::compile::Stage;
-use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, Rule, Sources};
 use crate::dialect::Locator;
 use crate::error::{Error, Failure};
 use crate::settings::Rules;
 use crate::sys::process::End;
 
+/// `program` is what to call the one that has ended: `LLVM`, or another llc by its name.
 pub(super) fn diagnose(
+    program: &str,
     end: End,
     stage: Stage,
     printed: &str,
@@ -27,8 +28,11 @@ pub(super) fn diagnose(
         }
         _ => {}
     }
-    let culprit =
-        if printed.contains("panicked at") { "ptxgen met a bug of its own".to_owned() } else { format!("LLVM {what}") };
+    let culprit = if printed.contains("panicked at") {
+        "ptxgen met a bug of its own".to_owned()
+    } else {
+        format!("{program} {what}")
+    };
     let message = format!("{culprit} while {}", stage.activity(sources));
     let mut finding = match end {
         End::TimeLimit(_) => {
@@ -45,18 +49,25 @@ pub(super) fn diagnose(
     };
     let locator = Locator::new(sources);
     if let Some(function) = function_at_work(printed) {
-        finding = finding
-            .at(locator.symbol_named(function.as_bytes()))
-            .with_note(format!("in function {}", symbol(function)));
+        finding = finding.at(locator.symbol_named(function.as_bytes())).in_function(function);
     }
-    if rules.verbose && !printed.trim().is_empty() {
-        finding = finding.with_note(format!("LLVM printed:\n{}", printed.trim_end()));
-    } else if let Some(reason) = printed.lines().find_map(|line| line.strip_prefix("LLVM ERROR: ")) {
-        // The rest of that message is a dump of the backend's own graph.
-        let reason = if reason.starts_with("Cannot select") { "it has no instruction for this" } else { reason };
-        finding = finding.with_note(format!("LLVM says: {reason}"));
-    }
+    finding.llvm_reason = llvm_reason(printed).map(str::to_owned);
+    finding.notes.extend(llvm_note(printed, rules));
     Ok(locator.name_inputs(finding))
+}
+
+/// The note that quotes LLVM: all that it printed under `-v`, and otherwise its reason for a fatal error.
+pub(super) fn llvm_note(printed: &str, rules: &Rules) -> Option<String> {
+    if rules.verbose && !printed.trim().is_empty() {
+        return Some(format!("LLVM printed:\n{}", printed.trim_end()));
+    }
+    llvm_reason(printed).map(|reason| format!("LLVM says: {reason}"))
+}
+
+fn llvm_reason(printed: &str) -> Option<&str> {
+    let reason = printed.lines().find_map(|line| line.strip_prefix("LLVM ERROR: "))?;
+    // The rest of that message is a dump of the backend's own graph.
+    Some(if reason.starts_with("Cannot select") { "it has no instruction for this" } else { reason })
 }
 
 /// The function in LLVM's stack of passes, which the backend and the optimiser print differently.

@@ -17,9 +17,8 @@ fn letters(name: &str) -> String {
 pub(super) fn at_site(mut finding: Diagnostic, sites: &[Site], number: u32) -> Diagnostic {
     let site = &sites[number as usize - 1];
     finding.span = site.span;
-    if site.owner != number {
-        finding.notes.push(format!("in function {}", symbol(&sites[site.owner as usize - 1].what)));
-    }
+    let owner = &sites[site.owner as usize - 1].what;
+    let finding = if site.owner == number { finding.with_symbol(owner) } else { finding.in_function(owner) };
     finding.with_positions(site.positions.clone())
 }
 

@@ -7,7 +7,7 @@ use super::attempt::Attempt;
 use super::locate::at_site;
 use crate::compile::{Probe, Request, Site, Target};
 use crate::diagnostic::text::symbol;
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Fact, Rule};
 use crate::dialect::Locator;
 use crate::error::Failure;
 use crate::ptx;
@@ -170,7 +170,7 @@ impl Search<'_> {
         let is_symbol = site.owner == culprit;
         let what = if is_symbol || site.is_call { symbol(&site.what) } else { site.what.clone() };
         if let Some(finding) = self.other_target(culprit, &what)? {
-            return Ok(at_site(finding, self.sites, culprit));
+            return Ok(self.at_culprit(finding, culprit));
         }
         let (subject, help) = match (is_symbol, site.is_call) {
             (true, _) => (format!("the definition of {what}"), "simplify its type, attributes or initial value"),
@@ -183,10 +183,17 @@ impl Search<'_> {
         let mut finding =
             Diagnostic::error(Rule::UnsupportedOperation, format!("LLVM cannot compile {subject} for NVPTX"))
                 .with_help(help);
-        for error in failure.diagnostics.iter().filter(|each| each.is_error()).take(1) {
-            let said: Vec<_> = error.notes.iter().filter(|note| note.starts_with("LLVM ")).cloned().collect();
-            finding.notes.extend(if said.is_empty() { vec![error.message.clone()] } else { said });
+        if let Some(error) = failure.diagnostics.iter().find(|each| each.is_error()) {
+            finding.notes.push(failure.llvm_note.clone().unwrap_or_else(|| error.message.clone()));
+            finding.llvm_reason.clone_from(&error.llvm_reason);
         }
-        Ok(at_site(finding, self.sites, culprit))
+        Ok(self.at_culprit(finding, culprit))
+    }
+
+    fn at_culprit(&self, mut finding: Diagnostic, culprit: u32) -> Diagnostic {
+        let site = &self.sites[culprit as usize - 1];
+        finding.facts.extend(site.instruction.clone().map(|instruction| (Fact::Instruction, instruction)));
+        finding.facts.extend(site.is_call.then(|| (Fact::Subject, site.what.clone())));
+        at_site(finding.with_kind("backend"), self.sites, culprit)
     }
 }

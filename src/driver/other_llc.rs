@@ -4,7 +4,7 @@ use super::outcome::Outcome;
 use super::{Driver, crash};
 use crate::compile::{Stage, Task};
 use crate::diagnostic::text::as_message;
-use crate::diagnostic::{Diagnostic, FileId, Rule, Source, Sources, Span};
+use crate::diagnostic::{Diagnostic, Fact, FileId, Rule, Source, Sources, Span};
 use crate::dialect::Index;
 use crate::dialect::lexer::tokens;
 use crate::error::Failure;
@@ -81,9 +81,10 @@ pub(super) fn compile(driver: &Driver, llc: &Llc, mut sources: Sources, task: &T
     // It says so of a GPU that it does not know, and goes on with its oldest.
     let mut remarks: Vec<_> = compiled.printed.lines().filter(|line| !line.trim().is_empty()).collect();
     remarks.dedup();
-    diagnostics.extend(
-        remarks.first().map(|line| Diagnostic::warning(Rule::LlvmMessage, format!("{} says: {line}", llc.name()))),
-    );
+    diagnostics.extend(remarks.first().map(|line| {
+        Diagnostic::warning(Rule::LlvmMessage, format!("{} says: {line}", llc.name()))
+            .with_fact(Fact::ToolMessage, line)
+    }));
 
     let text = String::from_utf8_lossy(&compiled.output).into_owned();
     let verdict = ptx::validate(&text, sources.next_file(), &driver.criteria(None));
@@ -122,13 +123,12 @@ fn failure(llc: &Llc, compiled: &Finished, sources: &Sources, rules: &Rules) -> 
             Diagnostic::error(Rule::LlvmMessage, format!("{name} says: {}", as_message(reason)))
         }
         _ => {
-            let mut finding = crash::diagnose(compiled.end, Stage::Emit, printed, sources, rules)?;
-            finding.message = finding.message.replacen("LLVM", &name, 1);
-            finding.notes.extend(
-                printed.lines().find_map(|line| Some(format!("LLVM says: {}", line.split_once("Assertion ")?.1))),
-            );
-            finding
+            let finding = crash::diagnose(&name, compiled.end, Stage::Emit, printed, sources, rules)?;
+            return Ok(match printed.lines().find_map(|line| line.split_once("Assertion ")) {
+                Some((_, assertion)) => finding.with_llvm_reason(assertion),
+                None => finding,
+            });
         }
     };
-    Ok(finding)
+    Ok(finding.with_fact(Fact::ToolMessage, as_message(said.map_or(first, |(_, reason)| reason))))
 }

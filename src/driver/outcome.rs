@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::abi::Interface;
 use crate::compile::Signature;
-use crate::diagnostic::{self, Diagnostic, FileId, Location, Position, Rule, Sources};
+use crate::diagnostic::{self, Diagnostic, Fact, FileId, Location, Position, Sources};
 use crate::files::user_place;
 use crate::ptx::Resources;
 use crate::settings::Rules;
@@ -91,10 +91,14 @@ impl Outcome {
     /// Gives each finding the weight that the user asks for. One about a whole kernel or variable gets its position.
     pub(crate) fn levelled(mut self, rules: &Rules) -> Self {
         rules.apply(&mut self.diagnostics);
-        for finding in self.diagnostics.iter_mut().filter(|each| each.positions.is_empty() && each.rule != Rule::Choice)
-        {
-            let named = finding.message.split(['`', '\'']).skip(1).step_by(2).find_map(|name| self.symbols.get(name));
-            finding.positions.extend(named.cloned());
+        for finding in self.diagnostics.iter_mut().filter(|each| each.positions.is_empty()) {
+            // ptxas names a kernel or a variable only within its message, in single quotes.
+            let tool_message = finding.facts.get(&Fact::ToolMessage).map_or("", String::as_str);
+            let subject = finding.facts.get(&Fact::Subject).map(String::as_str);
+            let mut names =
+                subject.into_iter().chain(finding.symbol()).chain(tool_message.split('\'').skip(1).step_by(2));
+            let position = names.find_map(|name| self.symbols.get(name));
+            finding.positions.extend(position.cloned());
         }
         self.output.take_if(|_| self.diagnostics.iter().any(Diagnostic::is_error));
         self

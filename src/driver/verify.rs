@@ -269,28 +269,33 @@ fn located(finding: Diagnostic, Place { span, positions }: Place) -> Diagnostic 
     finding.at(span).with_positions(positions)
 }
 
-/// The message has no values, so that a baseline and `reduce` know it again.
+/// The message has no values, so that `reduce` knows it again.
 fn wrong_code<'b>(kernel: &str, Finding { place, difference }: Finding, blame: impl Fn() -> Blame<'b>) -> Diagnostic {
-    let error = |fact: &str| Diagnostic::error(Rule::WrongCode, format!("the PTX of {} {fact}", symbol(kernel)));
+    let error = |kind, problem: &str| {
+        Diagnostic::error(Rule::WrongCode, format!("the PTX of {} {problem}", symbol(kernel)))
+            .with_symbol(kernel)
+            .with_kind(kind)
+    };
     match difference {
         Difference::Value { at, values: [ours, theirs], is_stored, writer } => {
             let verb = |has_stored| if has_stored { "stores" } else { "leaves" };
             let note =
                 format!("at {at}, the IR {} {ours}, and the PTX {} {theirs}", verb(is_stored), verb(writer.is_some()));
-            located(error("gives another result than the IR").with_note(note), place)
+            located(error("result", "gives another result than the IR").with_note(note), place)
                 .with_label(writer, "the PTX stores it here")
         }
         Difference::Printed([ours, theirs]) => located(
-            error("prints something else than the IR").with_note(format!("the IR prints {ours}, and the PTX {theirs}")),
+            error("printf", "prints something else than the IR")
+                .with_note(format!("the IR prints {ours}, and the PTX {theirs}")),
             place,
         ),
         Difference::Fault(fault) => {
             let in_ptx = fault.place;
-            let mut finding = blame().locate(vec![fault]).remove(0);
-            finding.notes.retain(|note| note.starts_with("from "));
-            finding.notes.insert(0, finding.message.clone());
-            let (notes, span) = (finding.notes, finding.span.filter(|&span| Some(span) != in_ptx).or(place.span));
-            Diagnostic { notes, positions: finding.positions, ..error("is at fault where the IR is not") }
+            let fault = blame().locate(vec![*fault]).remove(0);
+            let span = fault.span.filter(|&span| Some(span) != in_ptx).or(place.span);
+            error("fault", "is at fault where the IR is not")
+                .with_note(fault.message)
+                .with_positions(fault.positions)
                 .at(span)
                 .with_label(in_ptx, "in the PTX")
         }
@@ -304,5 +309,5 @@ fn unverified(kernel: &str, reason: String, place: Place, is_given: bool) -> Dia
     } else {
         "raise `--launches`, or give `ptxgen verify` a launch with `--block`, `--grid` and `--arg`"
     };
-    located(Diagnostic::warning(Rule::Unverified, message).with_note(reason).with_help(help), place)
+    located(Diagnostic::warning(Rule::Unverified, message).with_symbol(kernel).with_note(reason).with_help(help), place)
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::text::{nearest, symbol};
-use crate::diagnostic::{Diagnostic, Rule, Span};
+use crate::diagnostic::{Diagnostic, Fact, Rule, Span};
 use crate::dialect::Locator;
 use crate::driver::Outcome;
 use crate::error::{Failure, GET_PTXAS};
@@ -123,6 +123,7 @@ pub(super) fn judge(kernel: &Kernel, budgets: &BTreeMap<Resource, u64>, has_fail
             Rule::Recursion,
             format!("kernel {} leads to {}, which calls itself", name(), symbol(function)),
         )
+        .with_fact(Fact::Subject, function)
         .with_help("ptxas cannot bound its stack; write a loop, or set the stack's size before the launch")
     });
     let over = budgets.iter().filter_map(|(&resource, &budget)| match kernel.resources.get(&resource) {
@@ -131,6 +132,7 @@ pub(super) fn judge(kernel: &Kernel, budgets: &BTreeMap<Resource, u64>, has_fail
                 Rule::OverBudget,
                 format!("kernel {} takes {}, and the budget is {budget}", name(), resource.amount(taken)),
             )
+            .with_fact(Fact::Resource, resource)
         }),
         None if has_failed => None,
         None => {
@@ -143,9 +145,10 @@ pub(super) fn judge(kernel: &Kernel, budgets: &BTreeMap<Resource, u64>, has_fail
                     Rule::UncheckedBudget,
                     format!("cannot check the {resource} of kernel {} against the budget", name()),
                 )
+                .with_fact(Fact::Resource, resource)
                 .with_note(why),
             )
         }
     });
-    recursion.into_iter().chain(over).map(|finding| finding.at(kernel.span)).collect()
+    recursion.into_iter().chain(over).map(|finding| finding.at(kernel.span).with_symbol(&kernel.name)).collect()
 }

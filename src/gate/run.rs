@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::Request;
-use super::baseline::{Baseline, KernelRecord, Record, can_be_known, gpu_key, identity};
+use super::baseline::{Baseline, KernelRecord, Record, gpu_key, remove_accepted};
 use super::budget;
 use super::cached::{self, Examined};
 use super::files::File;
@@ -70,7 +70,7 @@ impl Job<'_> {
             kernels.iter().flat_map(|kernel| budget::judge(kernel, &self.layer.budgets, has_failed)).collect();
 
         let ptxas = self.driver.ptxas.as_ref().map(|ptxas| ptxas.release());
-        let mut today = Record { ptxas: ptxas.clone(), ..Record::default() };
+        let mut today = Record { ptxas: ptxas.clone(), ..Record::accepting(&[]) };
         for kernel in kernels.iter().filter(|_| self.baseline.is_some()) {
             let parameters = kernel.parameters.clone();
             today.kernels.insert(kernel.name.clone(), KernelRecord { parameters, resources: kernel.resources.clone() });
@@ -106,19 +106,13 @@ pub(super) fn conclude(
     baseline: Option<&Baseline>,
     request: &Request,
 ) -> Ran {
-    let name = path.display().to_string();
     // Without a verdict, the old record stays.
     let has_verdict = !outcome.diagnostics.iter().any(Diagnostic::is_unexplained);
-    let record = (request.update_baseline && has_verdict).then(|| {
-        let lasting = outcome.diagnostics.iter().filter(|finding| can_be_known(finding));
-        let mut findings: Vec<_> = lasting.map(|finding| identity(finding, &name)).collect();
-        findings.sort();
-        Record { findings, ..Record::default() }
-    });
+    let record = (request.update_baseline && has_verdict).then(|| Record::accepting(&outcome.diagnostics));
     let known = record
         .as_ref()
         .or_else(|| baseline?.record(path, gpu))
-        .map_or(0, |known| known.forgive(&mut outcome.diagnostics, &name));
+        .map_or(0, |known| remove_accepted(&known.findings, &mut outcome.diagnostics));
     let run = Run { known, ..Run::new(&outcome, gpu, request.color) };
     Ran { run, kernel_names: None, record: record.map(|record| (gpu_key(gpu), record)) }
 }

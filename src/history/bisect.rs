@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use crate::diagnostic::text::printable;
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Fact, Rule};
 use crate::driver::{self, Outcome};
 use crate::error::Failure;
 use crate::files::Input;
@@ -70,14 +70,11 @@ impl Row {
         let remark =
             || outcome.diagnostics.iter().find(|finding| matches!(finding.rule, Rule::LlvmMessage | Rule::Unverified));
         let detail = |finding: &Diagnostic| {
-            let said = finding.notes.iter().find_map(|note| note.strip_prefix("LLVM says: "));
-            let said = said.or(finding.notes.first().filter(|_| finding.rule == Rule::WrongCode).map(String::as_str));
-            let text = said.unwrap_or(finding.message.trim_start_matches(&compiler[..]));
-            text.split_once(": ")
-                .filter(|_| kind == Kind::Unreadable)
-                .map_or(text, |(_, reason)| reason)
-                .trim()
-                .to_owned()
+            let tool_message = finding.facts.get(&Fact::ToolMessage);
+            let difference = finding.notes.first().filter(|_| finding.rule == Rule::WrongCode);
+            let text = finding.llvm_reason.as_ref().or(tool_message).or(difference).unwrap_or(&finding.message);
+            // The row begins with the compiler's name already.
+            text.trim_start_matches(&compiler[..]).trim().to_owned()
         };
         let detail = error.or_else(remark).map(detail).unwrap_or_default();
         Self { compiler, kind, detail }

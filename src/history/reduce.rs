@@ -36,15 +36,11 @@ pub struct Reduced {
 struct Test {
     options: Options,
     /// The rule, the message and LLVM's own reason.
-    fault: (Rule, String, Vec<String>),
+    fault: (Rule, String, Option<String>),
 }
 
-fn fault(finding: &Diagnostic) -> (Rule, String, Vec<String>) {
-    (
-        finding.rule,
-        finding.message.clone(),
-        finding.notes.iter().filter(|note| note.starts_with("LLVM says")).cloned().collect(),
-    )
+fn fault(finding: &Diagnostic) -> (Rule, String, Option<String>) {
+    (finding.rule, finding.message.clone(), finding.llvm_reason.clone())
 }
 
 /// If `llvm-reduce` started this process, judges its candidate and ends.

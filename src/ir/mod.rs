@@ -4,6 +4,6 @@ mod origin;
 mod reach;
 mod survey;
 
-pub(crate) use origin::{Origins, positions};
+pub(crate) use origin::{Origins, instruction_fact, positions};
 pub(crate) use reach::Reach;
 pub(crate) use survey::Survey;

@@ -6,12 +6,11 @@ use std::ops::{Deref, Range};
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::text::symbol;
-use crate::diagnostic::{Diagnostic, FileId, Position, Source, Sources, Span};
+use crate::diagnostic::{Diagnostic, Fact, FileId, Position, Source, Sources, Span};
 use crate::dialect::Locator;
 use crate::dialect::lexer::{Kind, tokens};
 use crate::dialect::upgrade::Upgraded;
-use crate::llvm::{Function, Instruction, Positions, Value};
+use crate::llvm::{Function, Instruction, Positions, TypeKind, Value};
 
 /// The text that the parser was given, if that is not the user's.
 type StandIn = Option<(Source, Upgraded)>;
@@ -124,7 +123,14 @@ impl<'s> Origins<'s> {
             if finding.span.is_none() {
                 finding.notes.push(format!("at `{}`", *instruction));
             }
-            finding.notes.push(format!("in function {}", symbol(&instruction.function().name())));
+            finding = finding.in_function(&instruction.function().name());
+            // A finding about a name or a type is the same one wherever that is first used.
+            if !finding.facts.contains_key(&Fact::Subject) && !finding.facts.contains_key(&Fact::Type) {
+                finding.facts.insert(Fact::Instruction, instruction_fact(instruction));
+                finding.facts.extend(instruction.callee().map(|callee| (Fact::Subject, callee.name())));
+            }
+        } else {
+            finding = finding.with_symbol(value.name());
         }
         let owner = value.as_instruction().map_or(value, |instruction| instruction.function().into());
         finding = finding.with_positions(positions(value));
@@ -132,6 +138,21 @@ impl<'s> Origins<'s> {
             Some(input) => finding.with_note(format!("in {}", input.name)),
             None => self.name_inputs(finding),
         }
+    }
+}
+
+/// An instruction without its operands, such as `store atomic i32` or `fptosi float to i256`. Baselines store it.
+pub(crate) fn instruction_fact(instruction: Instruction<'_>) -> String {
+    let opcode = format!("{:?}", instruction.opcode()).trim_start_matches("LLVM").to_lowercase();
+    let ty = instruction.access().map(|(_, ty)| ty).or(instruction.element_type()).unwrap_or(instruction.ty());
+    let is_cast = ["cast", "ext", "trunc"].iter().any(|end| opcode.ends_with(end)) || opcode.contains("to");
+    match instruction.access() {
+        Some(_) if instruction.ordering().is_some() => format!("{opcode} atomic {ty}"),
+        None if is_cast && instruction.operand_count() == 1 => {
+            format!("{opcode} {} to {ty}", instruction.operand(0).ty())
+        }
+        _ if ty.kind() == TypeKind::Void || instruction.is_call() => opcode,
+        _ => format!("{opcode} {ty}"),
     }
 }
 

@@ -16,7 +16,13 @@ pub(super) fn check<'m>(linter: &Linter<'_, 'm>) {
     for (write, address) in stores.chain(fills.map(|call| (call, call.operand(0)))) {
         if is_in_constant_memory(address) {
             let help = "only the host can write constant memory; put the data in global memory, `addrspace(1)`";
-            linter.error(Rule::AddressSpace, write, "this writes to constant memory".to_owned(), help);
+            linter.error(
+                Rule::AddressSpace,
+                "write-to-constant",
+                write,
+                "this writes to constant memory".to_owned(),
+                help,
+            );
         }
     }
 }
@@ -41,17 +47,24 @@ fn variable<'m>(linter: &Linter<'_, 'm>, variable: Global<'m>) {
             if variable.initialiser().is_some_and(|value| !value.is_undefined() && !value.is_zero()) {
                 let message = format!("{} is in shared memory, which cannot have initial values", name());
                 let help = "write `poison`, and have the kernel store the values before a barrier";
-                linter.error(Rule::SharedInitialiser, variable, message, help);
+                linter.error(Rule::SharedInitialiser, "initial-value", variable, message, help);
             }
         }
         LOCAL => {
             let message = format!("{} is a global variable in local memory, which belongs to one call", name());
-            linter.error(Rule::AddressSpace, variable, message, "make it an `alloca`, or put it in `addrspace(1)`");
+            linter.error(
+                Rule::AddressSpace,
+                "local-variable",
+                variable,
+                message,
+                "make it an `alloca`, or put it in `addrspace(1)`",
+            );
         }
         other => {
             let message = format!("{} is in `addrspace({other})`, which cannot hold a variable", name());
             linter.error(
                 Rule::AddressSpace,
+                "variable-space",
                 variable,
                 message,
                 "use 1 for global, 3 for shared or 4 for constant memory",
@@ -70,6 +83,7 @@ fn cast<'m>(linter: &Linter<'_, 'm>, cast: Instruction<'m>) {
             linter.report(
                 cast,
                 Diagnostic::warning(Rule::AddressSpace, message)
+                    .with_kind("disjoint-cast")
                     .with_help("keep the pointer in its own space, or cast it to a generic one"),
             );
         }
@@ -77,6 +91,7 @@ fn cast<'m>(linter: &Linter<'_, 'm>, cast: Instruction<'m>) {
             let message = format!("NVPTX has no cast for `addrspace({})`", if known.is_some() { to } else { from });
             linter.error(
                 Rule::AddressSpace,
+                "unknown-cast",
                 cast,
                 message,
                 "have the frontend remove its own address spaces; NVPTX has 0, 1, 3, 4, 5 and 7",

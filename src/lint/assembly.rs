@@ -3,7 +3,7 @@
 //! The instructions in the text are checked with the PTX around them.
 
 use super::Linter;
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Fact, Rule};
 use crate::llvm::{Instruction, Opcode, TypeKind};
 use crate::target::space;
 
@@ -25,12 +25,13 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
                         "use `b` for a predicate, `h`, `r`, `l` or `q` for 16 to 128 bits, `f` or `d` for floats, and `n` for a constant"
                     }
                 };
-                linter.error(
+                let finding = Diagnostic::error(
                     Rule::InlineAssembly,
-                    call,
                     format!("`{constraint}` is not a constraint of PTX assembly"),
-                    help,
-                );
+                )
+                .with_kind("unknown-constraint")
+                .with_fact(Fact::Subject, constraint);
+                linter.report(call, finding.with_help(help));
             }
         }
         check_widths(linter, call, &operands);
@@ -39,15 +40,20 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
             text.split('$').skip(1).filter(|after| !after.starts_with("{:") && !after.starts_with(['(', '|', ')']))
         {
             let digits: String = after.trim_start_matches('{').chars().take_while(char::is_ascii_digit).collect();
-            let (message, help) = match digits.parse::<usize>() {
+            let (kind, message, help) = match digits.parse::<usize>() {
                 Ok(number) if number < operands.len() => continue,
                 Ok(number) => (
+                    "missing-operand",
                     format!("the assembly names `${number}`, but has {} operands", operands.len()),
                     "operands count from `$0`, outputs first",
                 ),
-                Err(_) => ("the assembly has a `$` that names no operand".to_owned(), "write `$$` for a dollar sign"),
+                Err(_) => (
+                    "stray-dollar",
+                    "the assembly has a `$` that names no operand".to_owned(),
+                    "write `$$` for a dollar sign",
+                ),
             };
-            linter.error(Rule::InlineAssembly, call, message, help);
+            linter.error(Rule::InlineAssembly, kind, call, message, help);
         }
     }
 }
@@ -75,7 +81,11 @@ fn check_widths<'m>(linter: &Linter<'_, 'm>, call: Instruction<'m>, constraints:
         if bits > room {
             let message = format!("operand `${number}` is a `{ty}` of {bits} bits, and `{code}` holds only {room}");
             let help = "use `h`, `r`, `l` or `q` for 16 to 128 bits, or convert the value first";
-            linter.report(call, Diagnostic::warning(Rule::InlineAssembly, message).with_help(help));
+            let finding = Diagnostic::warning(Rule::InlineAssembly, message)
+                .with_kind("narrow-register")
+                .with_fact(Fact::Subject, code)
+                .with_fact(Fact::Type, ty);
+            linter.report(call, finding.with_help(help));
         }
     }
 }

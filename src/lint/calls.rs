@@ -2,7 +2,7 @@
 
 use super::Linter;
 use crate::diagnostic::text::symbol;
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Fact, Rule};
 use crate::llvm::Opcode;
 
 pub(super) fn check(linter: &Linter<'_, '_>) {
@@ -21,6 +21,7 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
                 call.called_type()
             );
             let finding = Diagnostic::warning(Rule::InvalidCall, message)
+                .with_kind("signature")
                 .with_note("LLVM makes an indirect call of it, whose arguments and result are undefined");
             linter.report(call, finding.with_help("declare it with one signature everywhere"));
         }
@@ -34,7 +35,9 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
                 index + 1,
                 symbol(&callee.name())
             );
-            linter.error(Rule::InvalidCall, call, message, "write `byval` in both places, or in neither");
+            let finding =
+                Diagnostic::error(Rule::InvalidCall, message).with_kind("byval").with_fact(Fact::Parameter, index + 1);
+            linter.report(call, finding.with_help("write `byval` in both places, or in neither"));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::diagnostic::{Diagnostic, FileId, Rule, Severity};
+use crate::diagnostic::{Diagnostic, Fact, FileId, Rule, Severity};
 use crate::ir::Origins;
 use crate::llvm::{Layout, Module, Opcode, Type, TypeKind, Value};
 use crate::release::LLVM_RELEASE;
@@ -29,13 +29,13 @@ pub(crate) fn check(
                 Rule::DataLayout,
                 format!("LLVM {LLVM_RELEASE} cannot read this data layout: {reason}"),
             );
-            return vec![origins.name_inputs(finding.at(layout_span()).with_help(help))];
+            return vec![origins.name_inputs(finding.with_kind("unreadable").at(layout_span()).with_help(help))];
         }
     };
     let mut found = Vec::new();
     if stated.split('-').any(|part| part == "E") {
         let finding = Diagnostic::error(Rule::DataLayout, "the data layout is big-endian, and GPUs are little-endian");
-        found.push(origins.name_inputs(finding.at(layout_span()).with_help(&help)));
+        found.push(origins.name_inputs(finding.with_kind("big-endian").at(layout_span()).with_help(&help)));
     }
     let mut seen = FxHashSet::default();
     for (mut ty, user) in types_in_memory(module) {
@@ -52,6 +52,7 @@ pub(crate) fn check(
             let moves_bytes = theirs.size(ty) != ours.size(ty) || theirs.offsets(ty).ne(ours.offsets(ty));
             let severity = if moves_bytes && has_same_pointers { Severity::Error } else { Severity::Warning };
             let finding = Diagnostic::new(severity, Rule::DataLayout, message)
+                .with_fact(Fact::Type, ty)
                 .with_note(difference)
                 .with_label(layout_span(), "the module's layout")
                 .with_help(&help);

@@ -17,6 +17,7 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
         let message = format!("{} is `thread_local`, but all threads would share it", symbol(&variable.name()));
         linter.error(
             rule,
+            "thread-local",
             variable,
             message,
             "make it an `alloca` of the kernel and pass its address, or an array with an element for each thread",
@@ -36,11 +37,12 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
     }
     for ifunc in module.ifuncs() {
         let message = format!("{} is an `ifunc`, and no loader runs its resolver", symbol(&ifunc.name()));
-        linter.error(rule, ifunc, message, "call the function that is meant for the GPU");
+        linter.error(rule, "ifunc", ifunc, message, "call the function that is meant for the GPU");
     }
     for jump in survey.with(&[O::LLVMIndirectBr, O::LLVMCallBr]) {
         linter.error(
             rule,
+            "indirect-branch",
             jump,
             "PTX cannot jump to the address of a label".to_owned(),
             "number the labels, and use a `switch`",
@@ -52,7 +54,7 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
             .find(|ty| matches!(ty.scalar().kind(), TypeKind::WideFloat(_)))
         {
             let help = "compute in `double`, or call a library that does it with integers";
-            linter.error(rule, each, format!("NVPTX can move `{ty}` but not compute with it"), help);
+            linter.error(rule, "wide-float", each, format!("NVPTX can move `{ty}` but not compute with it"), help);
         }
     }
     for each in survey.with(&[O::LLVMLoad, O::LLVMStore, O::LLVMAlloca, O::LLVMAtomicRMW, O::LLVMAtomicCmpXchg]) {
@@ -60,6 +62,7 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
         if ty.is_scalable() {
             linter.error(
                 rule,
+                "scalable-vector",
                 each,
                 format!("NVPTX has no scalable vectors such as `{ty}`"),
                 "give the vector a fixed length",
@@ -71,6 +74,7 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
             );
             linter.error(
                 rule,
+                "misaligned-atomic",
                 each,
                 message,
                 "align the data, which a packed struct does not, and say so with `align`",

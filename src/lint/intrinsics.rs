@@ -1,8 +1,8 @@
 //! `unknown-intrinsic`: a call of an `llvm.` function that is misspelt, retired or another backend's.
 
 use super::Linter;
-use crate::diagnostic::Rule;
 use crate::diagnostic::text::nearest;
+use crate::diagnostic::{Diagnostic, Fact, Rule};
 use crate::llvm::nvvm_intrinsics;
 use crate::release::LLVM_RELEASE;
 
@@ -41,7 +41,8 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
         };
         let calls: Vec<_> = function.calls().into_iter().map(|call| *call).collect();
         for at in if calls.is_empty() { vec![function.into()] } else { calls } {
-            linter.error(Rule::UnknownIntrinsic, at, format!("`llvm.{name}` {fact}"), &help);
+            let finding = Diagnostic::error(Rule::UnknownIntrinsic, format!("`llvm.{name}` {fact}"));
+            linter.report(at, finding.with_fact(Fact::Subject, function.name()).with_help(&help));
         }
     }
 }

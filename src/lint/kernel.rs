@@ -2,7 +2,7 @@
 
 use super::Linter;
 use crate::diagnostic::text::symbol;
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Fact, Rule};
 use crate::llvm::{Function, TypeKind};
 use crate::target::limits;
 
@@ -39,15 +39,22 @@ pub(crate) fn total(kernel: Function<'_>, key: &str) -> Option<u64> {
 pub(super) fn check(linter: &Linter<'_, '_>) {
     for kernel in linter.module.functions().filter(|each| each.is_kernel()) {
         let name = || symbol(&kernel.name());
-        let error = |fact: String, help| {
-            linter.error(Rule::InvalidKernel, kernel, format!("the kernel {} {fact}", name()), help)
+        let error = |kind, attribute: Option<&str>, problem: String, help: &str| {
+            let mut finding = Diagnostic::error(Rule::InvalidKernel, format!("the kernel {} {problem}", name()));
+            finding.facts.extend(attribute.map(|attribute| (Fact::Subject, attribute.to_owned())));
+            linter.report(kernel, finding.with_kind(kind).with_help(help));
         };
         let (result, _, is_variadic) = kernel.value_type().signature();
         if result.kind() != TypeKind::Void {
-            error(format!("returns `{result}`"), "return `void`, and store the result through a pointer parameter");
+            error(
+                "returns-value",
+                None,
+                format!("returns `{result}`"),
+                "return `void`, and store the result through a pointer parameter",
+            );
         }
         if is_variadic {
-            error("is variadic".to_owned(), "pass a pointer to the further arguments");
+            error("variadic", None, "is variadic".to_owned(), "pass a pointer to the further arguments");
         }
         parameters(linter, kernel);
         for (key, most) in BOUNDS {
@@ -61,7 +68,7 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
                 } else {
                     "write one to three positive numbers, as in \"16,8\""
                 };
-                error(format!("has `\"{key}\"=\"{}\"`", text.escape_debug()), help);
+                error("malformed-bound", Some(key), format!("has `\"{key}\"=\"{}\"`", text.escape_debug()), help);
             }
         }
         for (bound, exact) in PAIRS {
@@ -69,6 +76,8 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
                 total(kernel, bound).zip(total(kernel, exact)).filter(|&(most, size)| size > most && most > 0)
             {
                 error(
+                    "above-bound",
+                    Some(exact),
                     format!("has `{exact}` of {size} in all, above its `{bound}` of {most}"),
                     "raise the bound, or remove it",
                 );
@@ -81,7 +90,9 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
                     "`{key}` of the kernel {} is {threads} in all, and no GPU has more than {most} threads in a block",
                     name()
                 );
-                let finding = Diagnostic::warning(Rule::InvalidKernel, message);
+                let finding = Diagnostic::warning(Rule::InvalidKernel, message)
+                    .with_kind("too-many-threads")
+                    .with_fact(Fact::Subject, key);
                 linter.report(kernel, finding.with_help("lower it, and launch more blocks"));
             }
         }
@@ -90,7 +101,10 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
         if let Some(key) = cluster.filter(|_| linter.gpu.number() < FIRST_GPU_WITH_CLUSTERS) {
             let message = format!("`{key}` of the kernel {} is dropped, since {} has no clusters", name(), linter.gpu);
             let help = format!("compile with `--arch sm_{FIRST_GPU_WITH_CLUSTERS}`, or remove the attribute");
-            linter.report(kernel, Diagnostic::warning(Rule::InvalidKernel, message).with_help(help));
+            let finding = Diagnostic::warning(Rule::InvalidKernel, message)
+                .with_kind("no-clusters")
+                .with_fact(Fact::Subject, key);
+            linter.report(kernel, finding.with_help(help));
         }
     }
 }

@@ -84,7 +84,8 @@ impl<'m> Linter<'_, 'm> {
         }
     }
 
-    fn error(&self, rule: Rule, at: impl Into<Value<'m>>, message: String, help: &str) {
-        self.report(at, Diagnostic::error(rule, message).with_help(help));
+    /// `kind` is the fixed keyword of the fault among those of its rule.
+    fn error(&self, rule: Rule, kind: &'static str, at: impl Into<Value<'m>>, message: String, help: &str) {
+        self.report(at, Diagnostic::error(rule, message).with_kind(kind).with_help(help));
     }
 }

@@ -1,7 +1,7 @@
 //! `undefined-symbol`: a function or variable that is used, and that nothing will define.
 
 use crate::diagnostic::text::{nearest, symbol};
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Fact, Rule};
 use crate::ir::{Origins, Reach};
 use crate::llvm::{Global, Module, Value};
 use crate::ptx;
@@ -58,7 +58,8 @@ fn finding<'m>(
     let user = *users.iter().rfind(|user| owner(user) == chain.first().copied()).or(users.last())?;
     let (name, kind) = (missing.name(), if missing.is_variable() { "variable" } else { "function" });
     let finding =
-        Diagnostic::error(Rule::UndefinedSymbol, format!("the {kind} {} is used but never defined", symbol(&name)));
+        Diagnostic::error(Rule::UndefinedSymbol, format!("the {kind} {} is used but never defined", symbol(&name)))
+            .with_fact(Fact::Subject, &name);
     let mut finding = origins.locate(finding, user).with_label(origins.span(missing.into()), "declared here");
     if chain.len() > 1 {
         chain.reverse();

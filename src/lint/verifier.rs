@@ -1,7 +1,6 @@
 //! `invalid-ir` and `invalid-debug-info`: what LLVM's verifier says, with places.
 
-use crate::diagnostic::text::symbol;
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Fact, Rule};
 use crate::dialect::lexer::{Kind, tokens};
 use crate::ir::Origins;
 use crate::llvm::Module;
@@ -18,11 +17,7 @@ pub(crate) fn errors(module: &Module, complaints: &str, origins: &Origins<'_>) -
         .filter_map(|function| {
             let (complaints, quoted) = function.verify().err()?;
             let finding = describe(Diagnostic::error(Rule::InvalidIr, ""), &complaints).with_help(help);
-            let finding = if quoted.is_some() {
-                finding
-            } else {
-                finding.with_note(format!("in function {}", symbol(&function.name())))
-            };
+            let finding = if quoted.is_some() { finding } else { finding.in_function(&function.name()) };
             Some(origins.locate(finding, quoted.map_or(function.into(), |instruction| *instruction)))
         })
         .collect();
@@ -50,6 +45,7 @@ pub(crate) fn dropped_debug_info(input: &str, complaints: &str) -> Diagnostic {
 fn describe(mut finding: Diagnostic, complaints: &str) -> Diagnostic {
     let (first, rest) = complaints.split_once('\n').unwrap_or((complaints, ""));
     finding.message = crate::diagnostic::text::as_message(first);
+    finding.facts.insert(Fact::ToolMessage, finding.message.clone());
     if rest.is_empty() { finding } else { finding.with_note(format!("the verifier goes on:\n{}", quote(rest))) }
 }
 

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::text::count;
-use crate::diagnostic::{Diagnostic, Location, Rule, Severity, Span};
+use crate::diagnostic::{Diagnostic, Facts, Location, Rule, Severity, Span};
 use crate::driver::{Outcome, Status};
 use crate::error::Message;
 use crate::files::{tidy, user_place};
@@ -48,6 +48,8 @@ struct InSource {
 pub(crate) struct Finding {
     rule: Rule,
     severity: Severity,
+    symbol: Option<String>,
+    facts: Facts,
     message: String,
     /// A place in generated PTX is in no file, so there is none.
     location: Option<Region>,
@@ -122,6 +124,8 @@ impl Run {
         let finding = |each: &Diagnostic| Finding {
             rule: each.rule,
             severity: each.severity,
+            symbol: each.symbol.clone(),
+            facts: each.facts.clone(),
             message: each.message.clone(),
             location: each.span.and_then(place),
             source: user_place(&each.positions).map(|user| InSource {

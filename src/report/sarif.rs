@@ -98,9 +98,9 @@ impl Log {
         let results =
             file.findings.iter().filter_map(|(finding, gpus)| {
                 let text = file.text(finding, gpus);
-                // It has no line number, so an alert outlives an edit above it.
-                let identity =
-                    blake3::hash(format!("{} {} {}", forge_path(&file.path), finding.rule, finding.message).as_bytes());
+                // It has no line number and no message, so an alert outlives an edit above it and a rewording.
+                let identity = json!([forge_path(&file.path), finding.rule.name(), finding.symbol, finding.facts]);
+                let identity = blake3::hash(identity.to_string().as_bytes());
                 let repeat = *repeats.entry(identity).and_modify(|count| *count += 1).or_insert(1);
                 self.admits(finding.severity, &text).then(|| json!({
                 "ruleId": finding.rule.name(),

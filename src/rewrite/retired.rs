@@ -3,7 +3,7 @@
 //! This runs on each input as it is read. libNVVM's are in <https://docs.nvidia.com/cuda/nvvm-ir-spec/>.
 
 use super::hmma;
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Fact, Rule};
 use crate::ir::Origins;
 use crate::llvm::{Editor, Instruction, Module};
 use crate::release::LLVM_RELEASE;
@@ -89,7 +89,8 @@ pub(crate) fn intrinsics(module: &Module, origins: &Origins<'_>) -> Vec<Diagnost
             let finding = Diagnostic::error(
                 Rule::UpgradedIr,
                 format!("`{name}` is not an intrinsic of LLVM {LLVM_RELEASE}, and was replaced"),
-            );
+            )
+            .with_fact(Fact::Subject, &name);
             found.extend((index == 0).then(|| origins.locate(finding, call)));
             call.replace_with(result);
         }

@@ -1,6 +1,6 @@
 //! What ptxas prints, as diagnostics.
 
-use crate::diagnostic::{Diagnostic, FileId, Quota, Rule, Severity, Source, Span};
+use crate::diagnostic::{Diagnostic, Fact, FileId, Quota, Rule, Severity, Source, Span};
 use crate::sys::file::OWN_INPUT;
 use crate::sys::process::End;
 
@@ -37,7 +37,10 @@ pub(super) fn diagnostics(end: End, printed: &str, file: FileId, source: &Source
                 Some(_) => format!("reported by ptxas {release}"),
                 None => format!("reported by ptxas {release} on {}", source.name),
             };
-            Diagnostic::new(severity, Rule::Ptxas, message).at(span).with_note(note)
+            Diagnostic::new(severity, Rule::Ptxas, message)
+                .with_fact(Fact::ToolMessage, text.replace(OWN_INPUT, "FILE"))
+                .at(span)
+                .with_note(note)
         });
     found.extend(all);
     let mut found = found.finish();

@@ -40,7 +40,7 @@ pub(crate) enum Difference {
     },
     Printed([String; 2]),
     /// The PTX does not end, or not well.
-    Fault(machine::Finding),
+    Fault(Box<machine::Finding>),
 }
 
 impl Program {

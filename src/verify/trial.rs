@@ -140,7 +140,7 @@ impl<'a> Bench<'a> {
             Some(fault) if fault.diagnostic.is_unexplained() || fault.diagnostic.rule == Rule::StackOverflow => {
                 Verdict::Unknown(format!("in the PTX, {}", fault.diagnostic.message), whole)
             }
-            Some(fault) => Verdict::Differs(Finding { place: whole, difference: Difference::Fault(fault) }),
+            Some(fault) => Verdict::Differs(Finding { place: whole, difference: Difference::Fault(fault.into()) }),
             None => compare::compare((self.program, self.demands.map), trial, interpreter, [&ir, &ptx]),
         };
         let race = ir.has_race.then_some("its threads race, or use shared memory that none has written");

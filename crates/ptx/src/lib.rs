@@ -11,6 +11,7 @@ mod check;
 mod constant;
 pub mod diagnostic;
 mod extent;
+mod facts;
 mod findings;
 #[cfg(test)]
 mod fuzz;
@@ -161,5 +162,7 @@ fn validate_by(table: &'static isa::Table, text: &str, file: FileId, criteria: &
     let on_two_cores = criteria.wants_helper(text);
     let module = parser::parse(text, &mut findings, on_two_cores);
     let names = resolve::resolve(&module, &mut findings, on_two_cores);
-    check::check(&module, &names, criteria, table, findings)
+    let mut verdict = check::check(&module, &names, criteria, table, findings);
+    facts::add(&module, &mut verdict.diagnostics);
+    verdict
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Judge, global, mismatch, parameter_of};
+use super::{Judge, at_parameter, at_variable, global, mismatch, parameter_of};
 use crate::abi::facts::{Arguments, CudaArgument, Mapped, Passing};
 use crate::abi::interface::{Function, Interface, Slot, Verdict};
 use crate::diagnostic::text::{count, symbol};
@@ -32,8 +32,9 @@ pub(super) fn judge(judge: &mut Judge<'_>, interface: &mut Interface) {
         };
         kernel.host = kernel.host.max(found.iter().map(verdict).max().or(Some(Verdict::Agrees)));
         for finding in found {
-            let finding =
-                judge.on_host(finding, launch.span).with_note(format!("launched in {}", symbol(&launch.function)));
+            let finding = judge
+                .on_host(finding.with_symbol(&kernel.name), launch.span)
+                .with_note(format!("launched in {}", symbol(&launch.function)));
             judge.findings.push(finding);
         }
     }
@@ -47,13 +48,18 @@ pub(super) fn unchecked(subject: &str, reason: &str) -> Diagnostic {
 
 fn wrong_count(kernel: &Function, takes: usize, passes: usize) -> Diagnostic {
     let fact = format!("the device takes {}, and the host passes {passes}", count(takes, "argument"));
-    mismatch(&format!("kernel {}", symbol(&kernel.name)), &fact, "compile both sides from one declaration")
-        .at(kernel.span)
+    mismatch(
+        "argument-count",
+        &format!("kernel {}", symbol(&kernel.name)),
+        &fact,
+        "compile both sides from one declaration",
+    )
+    .at(kernel.span)
 }
 
 fn wrong_size(subject: &str, device: u64, host: u64) -> Diagnostic {
     let fact = format!("it has {} on the device, and {host} on the host", count(device, "byte"));
-    mismatch(subject, &fact, "declare the type alike for both sides")
+    mismatch("size", subject, &fact, "declare the type alike for both sides")
 }
 
 /// Whether there is more to compare than its size.
@@ -74,10 +80,10 @@ fn cuda(judge: &Judge<'_>, kernel: &Function, arguments: &[CudaArgument]) -> Vec
             argument.offset.zip(slot.offset).filter(|(host, device)| host != device).map(|(host, device)| {
                 let fact =
                     format!("it is at offset {device} of the parameters on the device, and at {host} on the host");
-                mismatch(&subject, &fact, "give its type the same alignment on both sides")
+                mismatch("offset", &subject, &fact, "give its type the same alignment on both sides")
             });
         let value = cuda_value(judge, &subject, slot, argument);
-        Some(value.clone().filter(Diagnostic::is_error).or(misplaced).or(value)?.at(slot.span))
+        Some(at_parameter(value.clone().filter(Diagnostic::is_error).or(misplaced).or(value)?, index, slot))
     });
     found.collect()
 }
@@ -119,7 +125,7 @@ fn openmp(judge: &Judge<'_>, kernel: &Function, leading: usize, mapped: &[Mapped
     let found = pairs.filter_map(|((index, (slot, own)), entry)| {
         let subject = parameter_of(kernel, index, own.name.as_deref().or(entry.name.as_deref()));
         let help = "compile both sides with one compiler for one pointer width: each passes by value what fits its own pointers";
-        let differs = |fact: &str| Some(mismatch(&subject, fact, help));
+        let differs = |fact: &str| Some(mismatch("passing", &subject, fact, help));
         let is_address = matches!(judge.sides.device.types.kind(own.ty?), Kind::Pointer(_));
         let is_reference = own.referent_size.is_some();
         let finding = match (entry.passing, is_address, entry.size) {
@@ -130,7 +136,7 @@ fn openmp(judge: &Judge<'_>, kernel: &Function, leading: usize, mapped: &[Mapped
             (Passing::Address, true, Some(size)) => own.referent_size.filter(|&own| own != size).map(|own| wrong_size(&format!("what {subject} refers to"), own, size)),
             _ => None,
         };
-        Some(finding?.at(slot.span))
+        Some(at_parameter(finding?, index, slot))
     });
     found.chain(judge.pointer_widths(&subject).map(|finding| finding.at(kernel.span))).collect()
 }
@@ -147,7 +153,7 @@ fn variables(judge: &mut Judge<'_>, interface: &Interface) {
             Some(ty) => judge.between(&global(slot), ty, own.ty),
             None => (size != slot.size).then(|| wrong_size(&global(slot), slot.size, size)),
         };
-        let found = found.map(|finding| judge.on_host(finding.at(slot.span), own.span));
+        let found = found.map(|finding| judge.on_host(at_variable(finding, slot), own.span));
         judge.findings.extend(found);
     }
 }

@@ -10,7 +10,7 @@ pub(crate) use unpaired::unpaired;
 use super::facts::{Device, Host};
 use super::interface::{Function, Interface, Slot};
 use crate::diagnostic::text::symbol;
-use crate::diagnostic::{Diagnostic, FileId, Rule, Span};
+use crate::diagnostic::{Diagnostic, Fact, FileId, Rule, Span};
 use crate::layout::{Difference, Placed, Rules, TypeId};
 
 pub(crate) struct Sides<'a> {
@@ -50,7 +50,11 @@ pub(crate) fn judge(interface: &mut Interface, sides: &Sides<'_>) -> Vec<Diagnos
     };
     if judge.host.rules().is_big_endian {
         let message = format!("the host, {}, is big-endian, and GPUs are little-endian", sides.host_name);
-        judge.findings.push(Diagnostic::error(Rule::AbiMismatch, message).with_help("swap the bytes of every number"));
+        judge.findings.push(
+            Diagnostic::error(Rule::AbiMismatch, message)
+                .with_kind("big-endian")
+                .with_help("swap the bytes of every number"),
+        );
     }
     match (&sides.device.wanted, sides.host_file) {
         (Some(wanted), _) => {
@@ -77,12 +81,22 @@ fn parameter_of(kernel: &Function, index: usize, name: Option<&str>) -> String {
     format!("parameter {}{name} of kernel {}", index + 1, symbol(&kernel.name))
 }
 
+fn at_parameter(finding: Diagnostic, index: usize, slot: &Slot) -> Diagnostic {
+    finding.at(slot.span).with_fact(Fact::Parameter, index + 1).with_fact(Fact::Type, &slot.type_name)
+}
+
+fn at_variable(finding: Diagnostic, slot: &Slot) -> Diagnostic {
+    Diagnostic { symbol: slot.name.clone(), ..finding.at(slot.span).with_fact(Fact::Type, &slot.type_name) }
+}
+
 fn global(slot: &Slot) -> String {
     format!("the variable {}", symbol(slot.name.as_deref().unwrap_or("")))
 }
 
-fn mismatch(subject: &str, fact: &str, help: &str) -> Diagnostic {
-    Diagnostic::error(Rule::AbiMismatch, format!("host and device disagree on {subject}: {fact}")).with_help(help)
+fn mismatch(kind: &'static str, subject: &str, fact: &str, help: &str) -> Diagnostic {
+    Diagnostic::error(Rule::AbiMismatch, format!("host and device disagree on {subject}: {fact}"))
+        .with_kind(kind)
+        .with_help(help)
 }
 
 impl<'a> Judge<'a> {
@@ -93,7 +107,8 @@ impl<'a> Judge<'a> {
     fn pointer_widths(&self, subject: &str) -> Option<Diagnostic> {
         let (device, host) = (8 * self.device_pointer, 8 * self.host_pointer());
         let fact = format!("pointers have {device} bits on the device, and {host} on the host");
-        (device != host).then(|| mismatch(subject, &fact, "compile both sides for the same pointer width"))
+        (device != host)
+            .then(|| mismatch("pointer-width", subject, &fact, "compile both sides for the same pointer width"))
     }
 
     fn in_host_file(&self, span: Option<Span>) -> Option<Span> {
@@ -130,7 +145,7 @@ impl<'a> Judge<'a> {
         let (which, difference) =
             self.device.iter().enumerate().find_map(|(which, each)| Some((which, differ(each)?)))?;
         let (side, heading) = [("on the device", "device"), ("by the module's data layout", "module's layout")][which];
-        let finding = mismatch(subject, &side_by_side::fact(&difference, side), help)
+        let finding = mismatch("layout", subject, &side_by_side::fact(&difference, side), help)
             .with_note(side_by_side::table(&difference, heading));
         Some(match self.sides.device.stated_layout.as_ref().filter(|_| which == 1) {
             Some((_, span)) => finding

@@ -1,6 +1,6 @@
 //! Against a host of which only the triple is known: the device's own types, as that host would lay them out.
 
-use super::{Judge, global, parameter_of};
+use super::{Judge, at_parameter, at_variable, global, parameter_of};
 use crate::abi::interface::{Function, Interface, Verdict};
 use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -14,11 +14,11 @@ pub(super) fn judge(judge: &mut Judge<'_>, interface: &mut Interface) {
         let is_partial = found.iter().any(|finding| finding.rule == Rule::UncheckedLaunch);
         let agreement = if is_partial { Verdict::SizesAgree } else { Verdict::Agrees };
         kernel.host = Some(if found.iter().any(Diagnostic::is_error) { Verdict::Differs } else { agreement });
-        judge.findings.extend(found);
+        judge.findings.extend(found.into_iter().map(|finding| finding.with_symbol(&kernel.name)));
     }
     for slot in &interface.globals {
         let found = slot.ty.and_then(|ty| judge.on_any_host(&global(slot), ty));
-        judge.findings.extend(found.map(|finding| perhaps(finding.at(slot.span))));
+        judge.findings.extend(found.map(|finding| perhaps(at_variable(finding, slot))));
     }
 }
 
@@ -36,7 +36,7 @@ fn with_types(judge: &Judge<'_>, kernel: &Function, index: usize) -> Vec<Diagnos
         let subject = parameter_of(kernel, index, None);
         let value = own.ty.map_or_else(|| Some(unknown_members(&subject)), |ty| judge.on_any_host(&subject, ty));
         let pointee = own.pointee.and_then(|ty| judge.on_any_host(&format!("what {subject} points to"), ty));
-        found.extend(value.into_iter().chain(pointee.map(perhaps)).map(|finding| finding.at(slot.span)));
+        found.extend(value.into_iter().chain(pointee.map(perhaps)).map(|finding| at_parameter(finding, index, slot)));
     }
     found
 }
@@ -44,7 +44,8 @@ fn with_types(judge: &Judge<'_>, kernel: &Function, index: usize) -> Vec<Diagnos
 fn without_types(judge: &Judge<'_>, kernel: &Function) -> Vec<Diagnostic> {
     let pointers = judge.pointer_widths(&format!("kernel {}", symbol(&kernel.name)));
     let blocks = kernel.parameters.iter().enumerate().filter(|(_, slot)| slot.type_name.ends_with(']'));
-    let blocks = blocks.map(|(index, slot)| unknown_members(&parameter_of(kernel, index, None)).at(slot.span));
+    let blocks =
+        blocks.map(|(index, slot)| at_parameter(unknown_members(&parameter_of(kernel, index, None)), index, slot));
     pointers.map(|finding| finding.at(kernel.span)).into_iter().chain(blocks).collect()
 }
 

@@ -16,15 +16,15 @@ pub(crate) fn unpaired(host: &Host, host_name: &str, kernels: &BTreeSet<String>)
         let message = format!("{host_name} launches no kernel that ptxgen can see");
         let help =
             "name the host's side of the same source, such as clang writes with `--cuda-host-only -S -emit-llvm`";
-        return vec![Diagnostic::error(Rule::UncheckedLaunch, message).with_help(help)];
+        return vec![Diagnostic::error(Rule::UncheckedLaunch, message).with_kind("no-launch").with_help(help)];
     }
     let mut reported = BTreeSet::new();
     let found = host.launches.iter().filter_map(|launch| {
         let finding = match (&launch.kernel, &launch.arguments) {
             (Some(name), _) if kernels.contains(name) || !reported.insert(name) => return None,
             (Some(name), _) => missing(name, kernels),
-            (None, Arguments::Unknown(reason)) => unchecked("a launch", reason),
-            (None, _) => unchecked("a launch", "its kernel is not known until it runs"),
+            (None, Arguments::Unknown(reason)) => unchecked("a launch", reason).with_symbol(&launch.function),
+            (None, _) => unchecked("a launch", "its kernel is not known until it runs").with_symbol(&launch.function),
         };
         Some(finding.at(launch.span).with_note(format!("launched in {}, in {host_name}", symbol(&launch.function))))
     });
@@ -40,5 +40,5 @@ fn missing(name: &str, kernels: &BTreeSet<String>) -> Diagnostic {
         None => "compile both sides from the same source, with the same definitions".to_owned(),
     };
     let message = format!("the host launches kernel {}, which the device's code lacks", symbol(name));
-    Diagnostic::error(Rule::MissingKernel, message).with_help(help)
+    Diagnostic::error(Rule::MissingKernel, message).with_symbol(name).with_help(help)
 }

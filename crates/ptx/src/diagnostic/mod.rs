@@ -3,6 +3,7 @@
 //! A fault in the input is a [`Diagnostic`], never an `Err`. Its [`Span`] names a file of a
 //! [`Sources`] list, so one list of findings can point into IR and generated PTX alike.
 
+mod fact;
 pub mod position;
 mod quota;
 mod render;
@@ -12,6 +13,7 @@ pub mod text;
 
 use serde::{Deserialize, Serialize};
 
+pub use fact::{Fact, Facts};
 pub use position::{Position, UserPlace};
 pub use quota::Quota;
 pub use render::render;
@@ -36,23 +38,40 @@ pub enum Severity {
 pub struct Diagnostic {
     pub rule: Rule,
     pub severity: Severity,
+    pub symbol: Option<String>,
+
+    pub facts: Facts,
+
     pub message: String,
     pub span: Option<Span>,
     /// Where that is in the frontend's source, and the calls that it was inlined at, from the inside out.
-    #[serde(default)]
     pub positions: Vec<Position>,
     /// Other places that matter, each with what it shows.
     pub labels: Vec<(Span, String)>,
     pub notes: Vec<String>,
     pub help: Option<String>,
+    /// The reason that LLVM printed as it failed. It is no fact, since it changes with LLVM's release.
+    pub llvm_reason: Option<String>,
     /// Whether it only says that findings of its rule were left out.
     pub stands_for_more: bool,
 }
 
 impl Diagnostic {
     pub fn new(severity: Severity, rule: Rule, message: impl Into<String>) -> Self {
-        let (span, positions, labels, notes, help, stands_for_more) = Default::default();
-        Self { rule, severity, message: message.into(), span, positions, labels, notes, help, stands_for_more }
+        Self {
+            rule,
+            severity,
+            symbol: None,
+            facts: Facts::new(),
+            message: message.into(),
+            span: None,
+            positions: Vec::new(),
+            labels: Vec::new(),
+            notes: Vec::new(),
+            help: None,
+            llvm_reason: None,
+            stands_for_more: false,
+        }
     }
 
     pub fn error(rule: Rule, message: impl Into<String>) -> Self {
@@ -81,6 +100,11 @@ impl Diagnostic {
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
+    }
+
+    pub fn with_llvm_reason(mut self, reason: &str) -> Self {
+        self.llvm_reason = Some(reason.to_owned());
+        self.with_note(format!("LLVM says: {reason}"))
     }
 
     pub fn is_error(&self) -> bool {

@@ -6,9 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Diagnostic, Location};
 
-/// What the note that spells a finding's positions starts with.
-pub(super) const FROM: &str = "from ";
-
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Position {
     pub directory: String,
@@ -30,6 +27,10 @@ pub fn spell(positions: &[Position]) -> String {
     positions.iter().map(Position::to_string).collect::<Vec<_>>().join(", inlined at ")
 }
 
+fn position_note(positions: &[Position]) -> String {
+    format!("from {}", spell(positions))
+}
+
 /// The positions of a finding, as files that can be named from the working folder.
 pub struct UserPlace {
     /// Where the finding stands: the innermost of them that is under the working folder, or else the innermost.
@@ -45,12 +46,13 @@ pub struct UserPlace {
 impl Diagnostic {
     /// Says where in the frontend's source it is, unless the list is empty.
     pub fn with_positions(mut self, positions: Vec<Position>) -> Self {
-        self.notes.extend((!positions.is_empty()).then(|| format!("{FROM}{}", spell(&positions))));
+        self.notes.extend((!positions.is_empty()).then(|| position_note(&positions)));
         Self { positions, ..self }
     }
 
     /// Those that do not merely spell its positions.
     pub fn other_notes(&self) -> impl Iterator<Item = &String> {
-        self.notes.iter().filter(|note| self.positions.is_empty() || !note.starts_with(FROM))
+        let position_note = position_note(&self.positions);
+        self.notes.iter().filter(move |&note| *note != position_note)
     }
 }

@@ -1,37 +1,43 @@
-//! The baseline: the findings, layouts and resources of one day, against which only what is new or worse fails.
+//! The baseline: the accepted findings, layouts and resources of each file. Against it, only what is new or worse fails.
 //!
-//! It is JSON with sorted keys and one fact on each line, and it holds no line numbers.
+//! It is JSON with sorted keys, and it holds no line numbers and no messages.
+
+mod accepted;
+mod version1;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashMap;
+use accepted::Accepted;
+pub(super) use accepted::remove_accepted;
 use serde::{Deserialize, Serialize};
 
 use super::budget::{Kernel, Resource};
 use super::paths::relative;
 use crate::diagnostic::text::symbol;
-use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::diagnostic::{Diagnostic, Fact, Rule};
 use crate::error::Failure;
 use crate::files;
 use crate::target::Gpu;
 
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
+/// `F` is how a finding is stored, which is all that differs between the versions.
 #[derive(Serialize, Deserialize)]
-struct Contents {
+struct Contents<F = Accepted> {
     version: u64,
     /// By the path from the baseline's folder, and then by GPU.
-    files: BTreeMap<String, BTreeMap<String, Record>>,
+    files: BTreeMap<String, BTreeMap<String, Record<F>>>,
 }
 
 /// One file for one GPU.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Record {
+#[derive(Serialize, Deserialize)]
+pub(super) struct Record<F = Accepted> {
     /// The release that gave the figures of the machine code.
     pub(super) ptxas: Option<String>,
-    pub(super) findings: Vec<String>,
+    #[serde(default = "Vec::new")]
+    pub(super) findings: Vec<F>,
+    #[serde(default)]
     pub(super) kernels: BTreeMap<String, KernelRecord>,
 }
 
@@ -51,26 +57,6 @@ pub(super) fn gpu_key(gpu: Option<Gpu>) -> String {
     gpu.map_or_else(|| "default".to_owned(), |gpu| gpu.to_string())
 }
 
-/// A note weighs nothing. A crash, a limit or the word that there are more findings may hide any fault.
-pub(super) fn can_be_known(finding: &Diagnostic) -> bool {
-    finding.severity != Severity::Note && !finding.is_unexplained() && !finding.stands_for_more
-}
-
-/// What makes a finding the same one on another day, however its file is named.
-pub(super) fn identity(finding: &Diagnostic, file: &str) -> String {
-    let message = if file.contains('.') { finding.message.replace(file, "FILE") } else { finding.message.clone() };
-    // Their amounts are compared with the resources.
-    let has_amounts = matches!(finding.rule, Rule::OverBudget | Rule::SharedLimit | Rule::ParameterLimit);
-    let word = |word: &str| if has_amounts && word.parse::<u64>().is_ok() { "N".to_owned() } else { word.to_owned() };
-    let message = message.split(' ').map(word).collect::<Vec<_>>().join(" ");
-    let function = finding
-        .notes
-        .iter()
-        .find(|note| note.starts_with("in function"))
-        .map_or_else(String::new, |note| format!(", {note}"));
-    format!("{}[{}]: {message}{function}", if finding.is_error() { "error" } else { "warning" }, finding.rule)
-}
-
 impl Baseline {
     pub(super) fn open(path: PathBuf, may_be_new: bool) -> Result<Self, Failure> {
         let unusable =
@@ -83,10 +69,15 @@ impl Baseline {
         };
         let value: serde_json::Value =
             serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|error| unusable(error.to_string()))?;
-        if value["version"] != VERSION {
-            return Err(unusable(format!("its version is {}, and this ptxgen reads {VERSION}", value["version"])));
-        }
-        Ok(Self { contents: serde_json::from_value(value).map_err(|error| unusable(error.to_string()))?, path })
+        let contents = match value["version"].as_u64() {
+            Some(1) => serde_json::from_value(value).map(version1::migrate),
+            Some(VERSION) => serde_json::from_value(value),
+            _ => {
+                let version = &value["version"];
+                return Err(unusable(format!("its version is {version}, and this ptxgen reads 1 to {VERSION}")));
+            }
+        };
+        Ok(Self { contents: contents.map_err(|error| unusable(error.to_string()))?, path })
     }
 
     fn folder(&self) -> &Path {
@@ -116,17 +107,11 @@ impl Baseline {
 }
 
 impl Record {
-    /// Drops the findings that it knows, and returns their number. An error may have become a warning since.
-    pub(super) fn forgive(&self, findings: &mut Vec<Diagnostic>, file: &str) -> usize {
-        let (mut known, before) = (FxHashMap::<&str, usize>::default(), findings.len());
-        self.findings.iter().for_each(|each| *known.entry(each).or_default() += 1);
-        let mut take =
-            |identity: &str| known.get_mut(identity).filter(|left| **left > 0).map(|left| *left -= 1).is_some();
-        findings.retain(|finding| {
-            let identity = identity(finding, file);
-            !can_be_known(finding) || !(take(&identity) || take(&identity.replacen("warning[", "error[", 1)))
-        });
-        before - findings.len()
+    /// One with these findings, and no kernels.
+    pub(super) fn accepting(findings: &[Diagnostic]) -> Self {
+        let mut findings: Vec<_> = findings.iter().filter_map(Accepted::of).collect();
+        findings.sort();
+        Self { ptxas: None, findings, kernels: BTreeMap::new() }
     }
 
     /// The figures of a kernel, but for those that another release of ptxas gave.
@@ -152,7 +137,11 @@ impl Record {
                     format!("the parameters of kernel {name} have changed since the baseline"),
                 );
                 found.push(
-                    finding.at(kernel.span).with_note(format!("first here:\nwas {was}\nis  {is}")).with_help(help),
+                    finding
+                        .at(kernel.span)
+                        .with_symbol(&kernel.name)
+                        .with_note(format!("first here:\nwas {was}\nis  {is}"))
+                        .with_help(help),
                 );
             }
             let earlier = self.comparable(&kernel.name, today.ptxas.as_ref());
@@ -162,13 +151,19 @@ impl Record {
                     format!("kernel {name} takes {}, and took {before} in the baseline", resource.amount(taken))
                 };
                 found.extend(grown.map(|before| {
-                    Diagnostic::error(Rule::ResourceGrowth, message(before)).at(kernel.span).with_help(help)
+                    Diagnostic::error(Rule::ResourceGrowth, message(before))
+                        .at(kernel.span)
+                        .with_symbol(&kernel.name)
+                        .with_fact(Fact::Resource, resource)
+                        .with_help(help)
                 }));
             }
         }
         let gone = self.kernels.keys().filter(|name| has_all && !today.kernels.contains_key(*name));
         found.extend(gone.map(|name| {
             Diagnostic::warning(Rule::AbiChange, format!("kernel {} of the baseline is gone", symbol(name)))
+                .with_symbol(name)
+                .with_kind("kernel-removed")
                 .with_help(help)
         }));
         found

@@ -1,11 +1,11 @@
-//! The functions of the library. Each hands its job to the driver, and turns a failure into an [`Error`].
+//! The functions of the library. Each hands its job to the driver.
 
 use crate::abi::Listing;
 use crate::driver::{self, Execution, Layouts, Outcome, Verification};
 use crate::error::Error;
 use crate::files::Input;
 use crate::history;
-use crate::machine::{Argument, Launch};
+use crate::machine::{Argument, Launch, Observer};
 use crate::settings::Options;
 
 /// Links the inputs, which are LLVM IR as text or bitcode, and compiles them.
@@ -13,15 +13,15 @@ use crate::settings::Options;
 /// Faults in the inputs are in the [`Outcome`]. An `Err` means that the options or the environment
 /// are at fault.
 pub fn compile(inputs: impl IntoIterator<Item = Input>, options: &Options) -> Result<Outcome, Error> {
-    Ok(driver::compile(inputs, options)?)
+    driver::compile(inputs, options)
 }
 
-/// Writes IR of another era, for any target, as the text of the LLVM that is built in.
+/// Writes IR of an older or newer LLVM, for any target, as the text of the LLVM that is built in.
 pub fn upgrade(input: Input, options: &Options) -> Result<Outcome, Error> {
-    Ok(driver::upgrade(input, options)?)
+    driver::upgrade(input, options)
 }
 
-/// Judges each input alone: PTX as ptxas would, and IR by compiling it.
+/// Checks each input alone: PTX as ptxas would, and IR by compiling it.
 ///
 /// The outcomes come as the iterator is read, and have no output. With a host in the options there is a last one, for
 /// the kernels that it launches and that no input has.
@@ -29,23 +29,23 @@ pub fn check<'a>(
     inputs: impl IntoIterator<Item = Result<Input, Error>> + 'a,
     options: &'a Options,
 ) -> Result<impl Iterator<Item = Result<Outcome, Error>> + 'a, Error> {
-    Ok(driver::check(inputs, options)?.map(|outcome| Ok(outcome?)))
+    driver::check(inputs, options)
 }
 
-/// Judges the inputs as the parts of one program: each alone as relocatable code, and then their symbols together.
+/// Checks the inputs as the parts of one program: each alone as relocatable code, and then their symbols together.
 ///
 /// There is an outcome for each input, and a last one for symbols that are undefined, defined twice, or declared
 /// otherwise than they are defined. The last is left out if an input that is IR does not compile.
 pub fn check_linked(inputs: impl IntoIterator<Item = Input>, options: &Options) -> Result<Vec<Outcome>, Error> {
-    Ok(driver::check_linked(inputs, options)?)
+    driver::check_linked(inputs, options)
 }
 
-/// Works out where each kernel of an IR or PTX input takes its parameters, and holds that against
+/// Works out where each kernel of an IR or PTX input takes its parameters, and compares that with
 /// [`Options::host`] if there is one.
 ///
 /// The figures are those of the PTX that [`compile`] writes. The bodies of functions are not compiled.
 pub fn layouts(input: Input, listing: &Listing, options: &Options) -> Result<Layouts, Error> {
-    Ok(driver::layouts(input, listing, options)?)
+    driver::layouts(input, listing, options)
 }
 
 /// Executes one kernel on the CPU. The inputs are PTX, or IR that is compiled first, and are linked.
@@ -74,14 +74,25 @@ pub fn layouts(input: Input, listing: &Listing, options: &Options) -> Result<Lay
 ///
 /// A fault of an input or of the kernel is in the [`Execution`]. An `Err` means that the launch, the options or the
 /// environment are at fault. [`Options::time_limit`], which here is a minute by default, [`Options::memory_limit`] and
-/// [`Options::jobs`] hold for the kernel too. No ptxas runs unless one is named.
+/// [`Options::jobs`] apply to the kernel too. No ptxas runs unless one is named.
 pub fn run(
     inputs: impl IntoIterator<Item = Input>,
     launch: &Launch,
     arguments: &mut [Argument<'_>],
     options: &Options,
 ) -> Result<Execution, Error> {
-    Ok(driver::run(inputs, launch, arguments, options)?)
+    driver::run(inputs, launch, arguments, options)
+}
+
+/// As [`run`], but what the kernel prints and traces goes to `observer` at once, and is not in the [`Execution`].
+pub fn run_observed(
+    inputs: impl IntoIterator<Item = Input>,
+    launch: &Launch,
+    arguments: &mut [Argument<'_>],
+    options: &Options,
+    observer: &dyn Observer,
+) -> Result<Execution, Error> {
+    driver::run_observed(inputs, launch, arguments, options, observer)
 }
 
 /// Runs the IR of each kernel as it was read, and its PTX, on the same launches, and compares what the host can see.
@@ -107,7 +118,7 @@ pub fn verify(
     arguments: Option<&[Argument<'_>]>,
     options: &Options,
 ) -> Result<Verification, Error> {
-    Ok(driver::verify(inputs, against, (launch, arguments), options)?)
+    driver::verify(inputs, against, launch, arguments, options)
 }
 
 /// Lets a program with several threads use this library. Call it first in `main`.

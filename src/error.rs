@@ -1,7 +1,7 @@
 //! Failures of the command or of the environment. A fault in the input is a diagnostic instead.
 
-use std::io;
 use std::path::PathBuf;
+use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,117 +10,156 @@ const GET_LIBDEVICE: &str = "`pip install nvidia-cuda-nvcc-cu12` brings it with 
                              `--libdevice PATH` or PTXGEN_LIBDEVICE names a libdevice.10.bc that is elsewhere";
 
 /// Why a job could not be carried out. The program ends with status 2 on each of these.
-#[derive(Debug, thiserror::Error)]
-#[error("{}", self.message())]
+///
+/// It displays as its [`problem`](Self::problem), and then its [`help`](Self::help) on a line of its own.
+#[derive(Debug, thiserror::Error, Serialize, Deserialize)]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "each variant's message documents it")]
+#[expect(missing_docs, reason = "the names of the fields say what they hold")]
 pub enum Error {
-    Read { path: PathBuf, source: io::Error },
-    Write { path: PathBuf, source: io::Error },
-    Options(String),
-    Ptxas { path: PathBuf, reason: String },
+    /// A file cannot be read.
+    Read {
+        #[serde(with = "path_as_text")]
+        path: PathBuf,
+        #[serde(with = "io_error_as_text")]
+        source: io::Error,
+    },
+    /// A file cannot be written.
+    Write {
+        #[serde(with = "path_as_text")]
+        path: PathBuf,
+        #[serde(with = "io_error_as_text")]
+        source: io::Error,
+    },
+    /// The options, the configuration or the choice of inputs make no sense.
+    Usage { problem: String, help: Option<String> },
+    /// The ptxas that is named does not work.
+    Ptxas {
+        #[serde(with = "path_as_text")]
+        path: PathBuf,
+        reason: String,
+    },
+    /// A cubin is asked for, and there is no ptxas.
     NoPtxas,
-    Libdevice { path: PathBuf, reason: String },
+    /// The libdevice that is named or found cannot be read.
+    Libdevice {
+        #[serde(with = "path_as_text")]
+        path: PathBuf,
+        reason: String,
+    },
+    /// The module calls the function `needed` of libdevice, and there is none.
     NoLibdevice { needed: String },
-    Llc { path: PathBuf, reason: String },
-    Worker(#[source] io::Error),
+    /// The llc that is named does not work.
+    Llc {
+        #[serde(with = "path_as_text")]
+        path: PathBuf,
+        reason: String,
+    },
+    /// No llc of the release that is named is installed.
+    NoLlc { release: String },
+    /// The process that runs LLVM cannot be started, or has died before it began.
+    Worker(
+        #[source]
+        #[serde(with = "io_error_as_text")]
+        io::Error,
+    ),
+    /// The shape or the arguments of a launch do not fit the kernel.
     Launch { problem: String, help: String },
 }
 
 impl Error {
-    fn message(&self) -> Message {
-        let cannot = |what, path: &PathBuf, why: &dyn std::fmt::Display| {
-            (format!("cannot {what} `{}`: {why}", path.display()), None)
-        };
-        let (problem, help) = match self {
-            Self::Read { path, source } => cannot("read", path, source),
-            Self::Write { path, source } => cannot("write", path, source),
-            Self::Ptxas { path, reason } => cannot("use ptxas", path, reason),
-            Self::Libdevice { path, reason } => cannot("use libdevice", path, reason),
-            Self::Llc { path, reason } => cannot("use llc", path, reason),
-            Self::Options(problem) => (problem.clone(), None),
-            Self::NoPtxas => ("writing a cubin needs ptxas, and none is in use".to_owned(), Some(GET_PTXAS)),
-            Self::NoLibdevice { needed } => (
-                format!("the module needs `{needed}` from libdevice, NVIDIA's math library, and none was found"),
-                Some(GET_LIBDEVICE),
-            ),
-            Self::Worker(source) => (format!("cannot run the worker process: {source}"), None),
-            Self::Launch { problem, help } => (problem.clone(), Some(&help[..])),
-        };
-        Message { problem, help: help.map(str::to_owned) }
-    }
-}
-
-/// What a user is told of a failure.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Message {
-    /// What is wrong.
-    pub problem: String,
-    /// What to do.
-    pub help: Option<String>,
-}
-
-impl Message {
-    pub(crate) fn new(problem: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { problem: problem.into(), help: Some(help.into()) }
-    }
-}
-
-impl From<String> for Message {
-    fn from(problem: String) -> Self {
-        Self { problem, help: None }
-    }
-}
-
-impl std::fmt::Display for Message {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.problem)?;
-        self.help.iter().try_for_each(|help| write!(f, "\nhelp: {help}"))
-    }
-}
-
-/// An [`Error`] with its advice beside it. The two are joined only as they leave the library's API.
-#[derive(Debug)]
-pub struct Failure {
-    error: Error,
-    help: Option<String>,
-}
-
-impl Failure {
-    /// The command or the options are at fault.
+    /// An [`Error::Usage`] with no help.
     pub fn usage(problem: impl Into<String>) -> Self {
-        Error::Options(problem.into()).into()
+        Self::Usage { problem: problem.into(), help: None }
     }
 
-    /// Adds what to do.
+    /// An [`Error::Usage`] with the same problem, and this help.
     pub fn with_help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self::Usage { problem: self.problem(), help: Some(help.into()) }
     }
 
-    /// What to tell the user.
-    pub fn message(&self) -> Message {
-        let own = self.error.message();
-        Message { help: self.help.clone().or(own.help), ..own }
-    }
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self { error, help: None }
-    }
-}
-
-impl From<Message> for Failure {
-    fn from(Message { problem, help }: Message) -> Self {
-        Self { error: Error::Options(problem), help }
-    }
-}
-
-impl From<Failure> for Error {
-    fn from(Failure { mut error, help }: Failure) -> Self {
-        if let Self::Options(text) | Self::Llc { reason: text, .. } = &mut error {
-            *text = Message { problem: std::mem::take(text), help }.to_string();
+    /// What is wrong.
+    pub fn problem(&self) -> String {
+        match self {
+            Self::Read { path, source } => format!("cannot read `{}`: {source}", path.display()),
+            Self::Write { path, source } => format!("cannot write `{}`: {source}", path.display()),
+            Self::Usage { problem, .. } | Self::Launch { problem, .. } => problem.clone(),
+            Self::Ptxas { path, reason } => format!("cannot use ptxas `{}`: {reason}", path.display()),
+            Self::NoPtxas => "writing a cubin needs ptxas, and none is in use".to_owned(),
+            Self::Libdevice { path, reason } => format!("cannot use libdevice `{}`: {reason}", path.display()),
+            Self::NoLibdevice { needed } => {
+                format!("the module needs `{needed}` from libdevice, NVIDIA's math library, and none was found")
+            }
+            Self::Llc { path, reason } => format!("cannot use llc `{}`: {reason}", path.display()),
+            Self::NoLlc { release } => format!("cannot use llc `{release}`: that release is not installed"),
+            Self::Worker(source) => format!("cannot run the worker process: {source}"),
         }
-        error
+    }
+
+    /// What to do about it, where ptxgen knows.
+    pub fn help(&self) -> Option<String> {
+        match self {
+            Self::Usage { help, .. } => help.clone(),
+            Self::Launch { help, .. } => Some(help.clone()),
+            Self::NoPtxas => Some(GET_PTXAS.to_owned()),
+            Self::NoLibdevice { .. } => Some(GET_LIBDEVICE.to_owned()),
+            Self::NoLlc { release } => Some(format!("`scripts/install-llvm {release}` installs it")),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.problem())?;
+        self.help().iter().try_for_each(|help| write!(f, "\nhelp: {help}"))
+    }
+}
+
+/// An error is sent from a worker to its caller. serde refuses a path that is not UTF-8, so it goes as it is displayed.
+mod path_as_text {
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&path.display())
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
+        String::deserialize(deserializer).map(PathBuf::from)
+    }
+}
+
+/// One from the operating system keeps its code, and any other its text.
+mod io_error_as_text {
+    use std::io::Error;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(error: &Error, serializer: S) -> Result<S::Ok, S::Error> {
+        (error.raw_os_error(), error.to_string()).serialize(serializer)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Error, D::Error> {
+        let (code, text) = <(Option<i32>, String)>::deserialize(deserializer)?;
+        Ok(code.map_or_else(|| Error::other(text), Error::from_raw_os_error))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_reads_the_same_in_another_process() {
+        let errors = [
+            Error::Read { path: "a.ll".into(), source: std::fs::read("").unwrap_err() },
+            Error::Worker(io::Error::other("it died")),
+            Error::usage("it is wrong").with_help("put it right"),
+        ];
+        for error in errors {
+            let received: Error = postcard::from_bytes(&postcard::to_stdvec(&error).unwrap()).unwrap();
+            assert_eq!((received.problem(), received.help()), (error.problem(), error.help()));
+        }
     }
 }

@@ -1,10 +1,10 @@
-//! Compiles LLVM IR to NVIDIA PTX that ptxas accepts, or names the line at fault and the cure.
+//! Compiles LLVM IR to NVIDIA PTX that ptxas accepts, or reports which line is wrong and how to fix it.
 //! It needs neither a GPU nor the CUDA toolkit.
 //!
 //! [`compile`] and [`check`] take [`Input`]s and [`Options`], and give an [`Outcome`]: the output,
 //! if there is any, and a [`Diagnostic`] for each finding. A fault in an input is never an `Err`;
 //! an [`Error`] means that the options or the environment are at fault. [`run`] executes a kernel on the CPU,
-//! and [`verify`] holds its PTX against its IR.
+//! and [`verify`] tests that its PTX computes the same as its IR.
 //!
 //! ```
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -28,6 +28,9 @@
 //! prints nor ends the caller's process. A program with several threads calls
 //! [`serve_if_worker`] first in `main`.
 //!
+//! The `ptxgen` program uses nothing but this API. [`gate`] and [`report`] are behind `ptxgen check`, and [`history`] is
+//! behind `repro`, `bisect` and `reduce`.
+//!
 //! Without the default feature `llvm`, the crate builds with no LLVM. It then checks and runs PTX, and IR is an `Err`.
 
 // Much of what the lower modules offer is for those that need LLVM.
@@ -41,8 +44,8 @@ mod dialect;
 mod driver;
 mod error;
 mod files;
-mod gate;
-mod history;
+pub mod gate;
+pub mod history;
 #[cfg(feature = "llvm")]
 mod ir;
 mod isolate;
@@ -53,7 +56,7 @@ mod lint;
 mod llvm;
 mod machine;
 mod release;
-mod report;
+pub mod report;
 #[cfg(feature = "llvm")]
 mod rewrite;
 mod settings;
@@ -64,29 +67,26 @@ mod verify;
 use ptxgen_ptx::{self as ptx, diagnostic, target, thread};
 
 pub use abi::Listing;
-pub use api::{check, check_linked, compile, layouts, llvm_version, run, serve_if_worker, upgrade, verify};
+pub use api::{
+    check, check_linked, compile, layouts, llvm_version, run, run_observed, serve_if_worker, upgrade, verify,
+};
 pub use diagnostic::{Diagnostic, Fact, Facts, Location, Rule, Severity, UnknownName};
-pub use driver::{Agreement, Execution, KernelVerdict, Layouts, Outcome, Status, Verification};
+pub use driver::{Agreement, Execution, KernelVerdict, Layouts, Outcome, Status, Verification, room_for_buffers};
 pub use error::Error;
-pub use files::{Input, write_atomically};
-pub use machine::{Argument, Launch};
-pub use settings::{DebugInfo, Emit, Host, OptLevel, Options, PtxasChoice};
+pub use files::{Input, check_outputs, depfile, write_atomically};
+pub use machine::{Argument, FloatType, Launch, Observer, Scalar};
+pub use release::LLVM_RELEASE;
+pub use settings::{DebugInfo, Emit, Host, LLC_FLAGS, OptLevel, Options, PtxasChoice};
 pub use target::{Cuda, Gpu, PtxVersion};
 pub use toolchain::{Libdevice, Ptxas};
 
-/// What the `ptxgen` program needs beyond the library. It is no part of the API, and changes without notice.
-#[doc(hidden)]
-pub mod program {
+/// Making text from an input safe to print.
+pub mod text {
     pub use crate::diagnostic::text::{printable, quoted};
-    pub use crate::driver::{compile, layouts, room_for_buffers, run_observed, upgrade, verify};
-    pub use crate::error::{Failure, Message};
-    pub use crate::files::{check_outputs, depfile};
-    pub use crate::gate::{Layer, Level, Progress, Request, Resource, Shard, run as gate};
-    pub use crate::history::{Bisection, Entry, Reduced, Step, bisect, reduce};
-    pub use crate::machine::{FloatType, Observer, Scalar};
-    pub use crate::release::LLVM_RELEASE;
-    pub use crate::report::{FileReport, Format, Streams, Verdict, Writer};
-    pub use crate::settings::LLC_FLAGS;
+}
+
+/// What a command-line program around the library needs of the operating system.
+pub mod os {
     pub use crate::sys::file::{output_is_own_file, path_of};
     pub use crate::sys::signal::hold_interrupts;
 }

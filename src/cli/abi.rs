@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use ptxgen::program::Failure;
-use ptxgen::{Host, Input, Listing};
+use ptxgen::{Error, Host, Input, Listing};
 
 use super::flags::JobFlags;
 use super::{Exit, after_help, print};
@@ -48,13 +47,13 @@ enum Format {
     Json,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
     let mut options = arguments.job.into_options()?;
     options.host = arguments.host.map(Host::named).transpose()?;
     let mut listing = Listing::default();
     (listing.functions, listing.globals, listing.only_type) =
         (arguments.functions, arguments.globals, arguments.only_type);
-    let layouts = ptxgen::program::layouts(Input::read(arguments.device)?, &listing, &options)?;
+    let layouts = ptxgen::layouts(Input::read(arguments.device)?, &listing, &options)?;
     let text = match arguments.format {
         Format::Human => layouts.to_text(),
         Format::Json => layouts.to_json().map(|json| json + "\n"),

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use ptxgen::Input;
-use ptxgen::program::Failure;
+use ptxgen::{Error, Input};
 
 use super::flags::{EffortFlags, JobFlags};
 use super::{Exit, after_help, print};
@@ -27,9 +26,9 @@ pub(super) struct Arguments {
     job: JobFlags,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
     let named = arguments.job.other_llc.clone();
-    let table = ptxgen::program::bisect(
+    let table = ptxgen::history::bisect(
         &Input::read(arguments.input)?,
         &named,
         &arguments.effort.apply(arguments.job.into_options()?),

@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 use std::path::PathBuf;
 
-use ptxgen::program::{self, Failure, FileReport, Request, Resource, Shard, Streams, Verdict, Writer};
+use ptxgen::Error;
+use ptxgen::gate::{self, Request, Resource, Shard};
+use ptxgen::report::{self, FileReport, Streams, Verdict, Writer};
 
 use super::flags::{EffortFlags, JobFlags};
 use super::progress::Meter;
@@ -75,7 +77,7 @@ enum Format {
     Markdown,
 }
 
-impl From<Format> for program::Format {
+impl From<Format> for report::Format {
     fn from(format: Format) -> Self {
         match format {
             Format::Human => Self::Human,
@@ -93,34 +95,34 @@ fn budget(text: &str) -> Result<(Resource, u64), String> {
     Ok((resource.parse()?, number.parse().map_err(|_| "expected a whole number after `=`")?))
 }
 
-fn write([out, err]: Streams) -> Result<(), Failure> {
-    print::remark(&err);
-    print::result(out)
+fn write(streams: Streams) -> Result<(), Error> {
+    print::remark(&streams.stderr);
+    print::result(streams.stdout)
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
-    let format = program::Format::from(arguments.format);
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
+    let format = report::Format::from(arguments.format);
     let (mut flags, options) = arguments.job.into_layer()?;
     (flags.host, flags.budgets) = (arguments.host, arguments.budget.into_iter().collect());
     let EffortFlags { seed, launches } = arguments.effort;
     (flags.verify, flags.seed, flags.launches) = (arguments.verify.then_some(true), seed, launches);
     let Arguments { paths, config, no_config, baseline, update_baseline, shard, link, resources, .. } = arguments;
-    let resources = resources || format == program::Format::Markdown;
-    let color = format == program::Format::Human && print::wants_color();
+    let resources = resources || format == report::Format::Markdown;
+    let color = format == report::Format::Human && print::wants_color();
     let request =
         Request { paths, flags, options, config, no_config, baseline, update_baseline, shard, link, resources, color };
 
     let (mut writer, meter) = (Writer::new(format), RefCell::new(Meter::new()));
     let report = |file: FileReport| {
         let (streams, failures) = (writer.file(&file), file.failures());
-        if !failures.is_empty() || streams.iter().any(|text| !text.is_empty()) {
+        if !failures.is_empty() || !streams.stdout.is_empty() || !streams.stderr.is_empty() {
             meter.borrow_mut().clear();
         }
-        failures.into_iter().for_each(print::complain);
+        failures.into_iter().for_each(print::error);
         print::records(file.records());
         write(streams)
     };
-    let ended = program::gate(&request, report, |progress| meter.borrow_mut().show(&progress));
+    let ended = gate::run(&request, report, |progress| meter.borrow_mut().show(&progress));
     meter.borrow_mut().clear();
     ended?;
     let (end, verdict) = writer.finish();

@@ -3,8 +3,7 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use ptxgen::program::{self, Failure};
-use ptxgen::{Emit, Input, Libdevice};
+use ptxgen::{Emit, Error, Input, Libdevice};
 
 use super::flags::JobFlags;
 use super::{Exit, print};
@@ -38,11 +37,9 @@ enum Kind {
     LlvmIr,
 }
 
-pub(super) fn run(mut arguments: Arguments) -> Result<Exit, Failure> {
+pub(super) fn run(mut arguments: Arguments) -> Result<Exit, Error> {
     if arguments.filetype.as_deref() == Some("obj") {
-        return Err(
-            Failure::usage("NVPTX has no object files").with_help("`--emit cubin` has ptxas write machine code")
-        );
+        return Err(Error::usage("NVPTX has no object files").with_help("`--emit cubin` has ptxas write machine code"));
     }
     // Only a command in llc's spelling may lack one.
     if arguments.inputs.is_empty() {
@@ -55,12 +52,12 @@ pub(super) fn run(mut arguments: Arguments) -> Result<Exit, Failure> {
         Kind::LlvmIr => Emit::LlvmIr,
     };
     if arguments.output == Path::new("-") && options.emit == Emit::Cubin && std::io::stdout().is_terminal() {
-        return Err(Failure::usage("a cubin is not for a terminal").with_help("name a file with `-o`"));
+        return Err(Error::usage("a cubin is not for a terminal").with_help("name a file with `-o`"));
     }
     let outputs: Vec<_> = arguments.depfile.iter().chain([&arguments.output]).map(PathBuf::as_path).collect();
-    program::check_outputs(&outputs, &arguments.inputs)?;
+    ptxgen::check_outputs(&outputs, &arguments.inputs)?;
     let inputs = arguments.inputs.iter().map(Input::read).collect::<Result<Vec<_>, _>>()?;
-    let outcome = program::compile(inputs, &options)?;
+    let outcome = ptxgen::compile(inputs, &options)?;
     if arguments.filetype.as_deref() == Some("null") {
         print::findings(&outcome);
         return Ok(outcome.status().into());
@@ -69,7 +66,7 @@ pub(super) fn run(mut arguments: Arguments) -> Result<Exit, Failure> {
         let libdevice = if outcome.has_libdevice() { Libdevice::find(&options)? } else { None };
         let inputs = arguments.inputs.iter().map(PathBuf::as_path).filter(|&input| input != "-");
         let inputs = inputs.chain(libdevice.as_ref().map(Libdevice::path));
-        print::output(depfile, &program::depfile(&arguments.output, inputs)?)?;
+        print::output(depfile, &ptxgen::depfile(&arguments.output, inputs)?)?;
     }
     print::outcome(&outcome, &arguments.output)
 }

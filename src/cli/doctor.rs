@@ -1,7 +1,6 @@
 //! `ptxgen doctor`
 
-use ptxgen::program::Failure;
-use ptxgen::{Libdevice, Ptxas, PtxasChoice};
+use ptxgen::{Error, Libdevice, Ptxas, PtxasChoice};
 
 use super::flags::ToolFlags;
 use super::{Exit, after_help, print};
@@ -20,7 +19,7 @@ pub(super) struct Arguments {
     tools: ToolFlags,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
     let options = arguments.tools.into_options();
     let ptxas = Ptxas::find(&options.ptxas).map(|ptxas| match ptxas {
         Some(ptxas) => format!("{} at {} ({})", ptxas.release(), ptxas.path().display(), ptxas.origin()),
@@ -39,10 +38,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
         ptxas.as_deref().unwrap_or("unusable"),
         libdevice.as_deref().unwrap_or("unusable"),
     ))?;
-    Ok([ptxas, libdevice]
-        .into_iter()
-        .filter_map(Result::err)
-        .map(|error| print::failure(&error.into()))
-        .max()
-        .unwrap_or(Exit::Success))
+    let errors: Vec<_> = [ptxas, libdevice].into_iter().filter_map(Result::err).collect();
+    errors.iter().for_each(print::error);
+    Ok(if errors.is_empty() { Exit::Success } else { Exit::Usage })
 }

@@ -1,7 +1,6 @@
 //! `ptxgen explain [RULE]`
 
-use ptxgen::Rule;
-use ptxgen::program::Failure;
+use ptxgen::{Error, Rule};
 
 use super::{Exit, after_help, print};
 
@@ -18,7 +17,7 @@ pub(super) struct Arguments {
     rule: Option<Rule>,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Exit, Failure> {
+pub(super) fn run(arguments: &Arguments) -> Result<Exit, Error> {
     let width = Rule::ALL.iter().map(|rule| rule.name().len()).max().unwrap_or(0);
     print::result(match arguments.rule {
         Some(rule) => format!("# {rule}\n\n{}\n", rule.explanation()),

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use ptxgen::program::{Failure, Layer, Level};
-use ptxgen::{Cuda, DebugInfo, Gpu, OptLevel, Options, PtxVersion, PtxasChoice, Rule};
+use ptxgen::gate::{Layer, Level};
+use ptxgen::{Cuda, DebugInfo, Error, Gpu, OptLevel, Options, PtxVersion, PtxasChoice, Rule};
 
 use super::llc;
 
@@ -188,16 +188,16 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl JobFlags {
     /// For a job with one GPU.
-    pub(super) fn into_options(self) -> Result<Options, Failure> {
+    pub(super) fn into_options(self) -> Result<Options, Error> {
         let (gpus, options) = self.resolve()?;
         if gpus.iter().any(|gpu| *gpu != gpus[0]) {
-            return Err(Failure::usage("only `ptxgen check` takes several GPUs"));
+            return Err(Error::usage("only `ptxgen check` takes several GPUs"));
         }
         Ok(options)
     }
 
     /// For the gate: also those flags that a configuration can set too, as the layer above it.
-    pub(super) fn into_layer(self) -> Result<(Layer, Options), Failure> {
+    pub(super) fn into_layer(self) -> Result<(Layer, Options), Error> {
         let warns = self.warn.contains(&None);
         let (arch, options) = self.resolve()?;
         let levels = [(&options.allow, Level::Allow), (&options.warn, Level::Warn), (&options.deny, Level::Deny)];
@@ -223,7 +223,7 @@ impl JobFlags {
         Ok((layer, options))
     }
 
-    fn resolve(self) -> Result<(Vec<Gpu>, Options), Failure> {
+    fn resolve(self) -> Result<(Vec<Gpu>, Options), Error> {
         let mut options = self.tools.into_options();
         options.verbose = self.verbose;
         options.jobs = self.jobs;

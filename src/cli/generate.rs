@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use ptxgen::Error;
-use ptxgen::program::Failure;
 
 use super::{Exit, after_help, print};
 
@@ -22,13 +21,13 @@ pub(super) struct Man {
     folder: Option<PathBuf>,
 }
 
-pub(super) fn completions(arguments: &Completions, mut command: clap::Command) -> Result<Exit, Failure> {
+pub(super) fn completions(arguments: &Completions, mut command: clap::Command) -> Result<Exit, Error> {
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut command, "ptxgen", &mut script);
     print::result(script).map(|()| Exit::Success)
 }
 
-pub(super) fn man(arguments: Man, command: clap::Command) -> Result<Exit, Failure> {
+pub(super) fn man(arguments: Man, command: clap::Command) -> Result<Exit, Error> {
     let mut page = Vec::new();
     let written = match &arguments.folder {
         Some(folder) => std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder)),

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ptxgen::program::Failure;
-use ptxgen::{Gpu, Options, PtxVersion};
+use ptxgen::{Error, Gpu, Options, PtxVersion};
 
 #[derive(clap::Args)]
 #[command(
@@ -30,7 +29,7 @@ pub(super) struct Flags {
 }
 
 impl Flags {
-    pub(super) fn apply(self, options: &mut Options) -> Result<(), Failure> {
+    pub(super) fn apply(self, options: &mut Options) -> Result<(), Error> {
         options.triple = match (self.march, self.mtriple) {
             (Some(architecture), Some(triple)) => {
                 Some(triple.split_once('-').map_or(architecture.clone(), |(_, rest)| format!("{architecture}-{rest}")))
@@ -46,7 +45,7 @@ impl Flags {
                 (Some(named), _) => version = version.max(Some(named)),
                 (_, Ok(named)) => gpu = gpu.max(Some(named)),
                 _ => {
-                    return Err(Failure::usage(format!("unknown feature `{feature}` in `-mattr`"))
+                    return Err(Error::usage(format!("unknown feature `{feature}` in `-mattr`"))
                         .with_help("the features are PTX versions and GPUs, such as `+ptx78` and `+sm_80`"));
                 }
             }

@@ -140,5 +140,5 @@ pub(crate) fn run() -> Exit {
             Some(Command::Doctor(arguments)) => doctor::run(arguments),
         }
     });
-    result.unwrap_or_else(|error| print::failure(&error))
+    result.inspect_err(print::error).unwrap_or(Exit::Usage)
 }

@@ -4,29 +4,30 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use annotate_snippets::{Group, Level, Renderer};
-use ptxgen::program::{Failure, FileReport, Message, printable};
+use ptxgen::report::FileReport;
+use ptxgen::text::printable;
 use ptxgen::{Error, Outcome};
 
 use super::Exit;
 
 /// A reader that has seen enough, as `head` has, is no error.
-pub(super) fn result(bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
+pub(super) fn result(bytes: impl AsRef<[u8]>) -> Result<(), Error> {
     let mut out = io::stdout().lock();
     match out.write_all(bytes.as_ref()).and_then(|()| out.flush()) {
         Err(source) if source.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::Write { path: "<stdout>".into(), source }.into())
+            Err(Error::Write { path: "<stdout>".into(), source })
         }
         _ => Ok(()),
     }
 }
 
 /// Writes to a file, or for `-` to standard output.
-pub(super) fn output(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
+pub(super) fn output(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     if path == "-" { result(bytes) } else { Ok(ptxgen::write_atomically(path, bytes)?) }
 }
 
 /// Prints the findings, and writes the output if there is any.
-pub(super) fn outcome(outcome: &Outcome, path: &Path) -> Result<Exit, Failure> {
+pub(super) fn outcome(outcome: &Outcome, path: &Path) -> Result<Exit, Error> {
     findings(outcome);
     outcome.output().map_or(Ok(()), |bytes| output(path, bytes))?;
     Ok(outcome.status().into())
@@ -67,15 +68,10 @@ pub(super) fn findings(outcome: &Outcome) {
     }
 }
 
-pub(super) fn failure(failure: &Failure) -> Exit {
-    complain(&failure.message());
-    Exit::Usage
-}
-
-pub(super) fn complain(message: &Message) {
-    let problem = printable(&message.problem);
+pub(super) fn error(error: &Error) {
+    let problem = printable(&error.problem());
     let (title, detail) = problem.split_once('\n').unwrap_or((&problem, ""));
-    let help = message.help.as_deref().map(|help| Level::HELP.message(printable(help)));
+    let help = error.help().map(|help| Level::HELP.message(printable(&help)));
     let report = Group::with_title(Level::ERROR.primary_title(title)).elements(help);
     let renderer = if wants_color() { Renderer::styled() } else { Renderer::plain() };
     remark(&format!("{}\n", [&renderer.render(&[report]), detail].join("\n").trim_end()));

@@ -3,7 +3,8 @@
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
-use ptxgen::program::{Progress, printable};
+use ptxgen::gate::Progress;
+use ptxgen::text::printable;
 
 use super::print;
 

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use ptxgen::program::{Failure, printable, quoted};
-use ptxgen::{Input, Rule};
+use ptxgen::text::{printable, quoted};
+use ptxgen::{Error, Input, Rule};
 
 use super::flags::{EffortFlags, JobFlags};
 use super::{Exit, after_help, print};
@@ -34,11 +34,11 @@ pub(super) struct Arguments {
     job: JobFlags,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
-    ptxgen::program::check_outputs(&[&arguments.output], std::slice::from_ref(&arguments.input))?;
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
+    ptxgen::check_outputs(&[&arguments.output], std::slice::from_ref(&arguments.input))?;
     let (input, options) = (Input::read(arguments.input)?, arguments.effort.apply(arguments.job.into_options()?));
     let progress = |lines| print::remark(&format!("down to {lines} lines\n"));
-    let reduced = ptxgen::program::reduce(input, arguments.rule, &options, progress)?;
+    let reduced = ptxgen::history::reduce(input, arguments.rule, &options, progress)?;
     print::output(&arguments.output, &reduced.text)?;
     let file =
         if arguments.output == Path::new("-") { "reduced.ll".into() } else { arguments.output.to_string_lossy() };

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use ptxgen::Error;
-use ptxgen::program::{Entry, Failure, Step, hold_interrupts};
+use ptxgen::history::{Entry, Step};
+use ptxgen::os::hold_interrupts;
 
 use super::{Exit, after_help, print};
 
@@ -35,7 +36,7 @@ pub(super) struct Arguments {
     write: Option<PathBuf>,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
     let exit = |holds| if holds { Exit::Success } else { Exit::Rejected };
     let Some(name) = &arguments.name else {
         let (entries, mut all_hold) = (Entry::all(), true);
@@ -59,7 +60,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
     };
     let mut entry = Entry::named(name)?;
     if arguments.llc.is_some() && !entry.is_live() {
-        return Err(Failure::usage(format!("no llc has a part in `{name}`: it shows {}", entry.source)));
+        return Err(Error::usage(format!("no llc has a part in `{name}`: it shows {}", entry.source)));
     }
     let instead = arguments.llc.as_deref().map(|llc| entry.record(llc)).transpose()?.flatten();
     arguments.write.as_deref().map_or(Ok(()), |folder| entry.write(folder))?;
@@ -80,7 +81,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
 }
 
 /// Runs some steps on the entry's files. Gives what they show, and whether that is all that they should.
-fn show(entry: &Entry, steps: &[Step]) -> Result<(String, bool), Failure> {
+fn show(entry: &Entry, steps: &[Step]) -> Result<(String, bool), Error> {
     let _guard = hold_interrupts();
     let folder = tempfile::Builder::new().prefix("ptxgen-").tempdir().map_err(Error::Worker)?;
     entry.write(folder.path())?;

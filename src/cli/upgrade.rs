@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use ptxgen::program::{Failure, LLVM_RELEASE};
-use ptxgen::{Input, Options};
+use ptxgen::{Error, Input, LLVM_RELEASE, Options};
 
 use super::{Exit, after_help, print};
 
@@ -22,7 +21,7 @@ pub(super) struct Arguments {
     output: PathBuf,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
-    ptxgen::program::check_outputs(&[&arguments.output], std::slice::from_ref(&arguments.input))?;
-    print::outcome(&ptxgen::program::upgrade(Input::read(arguments.input)?, &Options::default())?, &arguments.output)
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
+    ptxgen::check_outputs(&[&arguments.output], std::slice::from_ref(&arguments.input))?;
+    print::outcome(&ptxgen::upgrade(Input::read(arguments.input)?, &Options::default())?, &arguments.output)
 }

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use ptxgen::program::{Failure, printable};
-use ptxgen::{Argument, Input, KernelVerdict};
+use ptxgen::text::printable;
+use ptxgen::{Argument, Error, Input, KernelVerdict};
 
 use super::flags::{EffortFlags, JobFlags};
 use super::run::{ARGUMENTS_HELP, Given, LaunchFlags};
@@ -45,14 +45,14 @@ pub(super) struct Arguments {
     job: JobFlags,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
     let options = arguments.effort.apply(arguments.job.into_options()?);
     let (launch, mut given) = arguments.launch.load(&options)?;
     let inputs = arguments.inputs.iter().map(Input::read).collect::<Result<Vec<_>, _>>()?;
     let against = arguments.against.map(Input::read).transpose()?;
     let passed: Vec<Argument<'_>> = given.iter_mut().map(Given::as_argument).collect();
     let passed = Some(&passed[..]).filter(|passed| !passed.is_empty());
-    let verification = ptxgen::program::verify(inputs, against, (&launch, passed), &options)?;
+    let verification = ptxgen::verify(inputs, against, &launch, passed, &options)?;
     print::findings(verification.outcome());
     print::records(verification.kernels().iter().map(|kernel| {
         let KernelVerdict { name, agreement, agreeing, inconclusive, instructions, executed, .. } = kernel;

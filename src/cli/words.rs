@@ -3,8 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use ptxgen::Error;
-use ptxgen::program::{Failure, LLC_FLAGS};
+use ptxgen::{Error, LLC_FLAGS};
 
 /// The parser has these under the same name.
 const OURS: [&str; 7] = ["march", "mcpu", "mattr", "mtriple", "mllvm", "filetype", "disable-verify"];
@@ -15,7 +14,7 @@ const BEFORE_ANY_VALUE: [&str; 8] =
 const MOST_FILES: usize = 100;
 
 /// Gives the words as the parser expects them. `is_ours` tells whether ptxgen has a long option of that name.
-pub(super) fn respell(words: Vec<OsString>, is_ours: impl Fn(&str) -> bool) -> Result<Vec<OsString>, Failure> {
+pub(super) fn respell(words: Vec<OsString>, is_ours: impl Fn(&str) -> bool) -> Result<Vec<OsString>, Error> {
     let (mut pending, mut done, mut files) = (Vec::from_iter(words.into_iter().rev()), Vec::<OsString>::new(), 0);
     done.extend(pending.pop());
     while let Some(word) = pending.pop() {
@@ -24,7 +23,7 @@ pub(super) fn respell(words: Vec<OsString>, is_ours: impl Fn(&str) -> bool) -> R
         if let Some(path) = text.strip_prefix('@').filter(|_| !Path::new(text).exists()) {
             files += 1;
             if files > MOST_FILES {
-                return Err(Failure::usage(format!("`{text}` names itself, or more than {MOST_FILES} files")));
+                return Err(Error::usage(format!("`{text}` names itself, or more than {MOST_FILES} files")));
             }
             pending.extend(response_file(Path::new(path))?.into_iter().rev().map(OsString::from));
             continue;
@@ -36,7 +35,7 @@ pub(super) fn respell(words: Vec<OsString>, is_ours: impl Fn(&str) -> bool) -> R
             _ if text == "--" => done.extend([word].into_iter().chain(pending.drain(..).rev())),
             _ if !text.starts_with('-') => done.push(word),
             _ if name == "Xptxas" => {
-                let list = value_or_next().ok_or_else(|| Failure::usage("`-Xptxas` needs an option for ptxas"))?;
+                let list = value_or_next().ok_or_else(|| Error::usage("`-Xptxas` needs an option for ptxas"))?;
                 done.extend(list.split(',').map(|each| format!("--ptxas-arg={each}").into()));
             }
             Some((_, true)) => done.push(format!("--llvm-arg=-{name}={}", value_or_next().unwrap_or_default()).into()),
@@ -47,7 +46,7 @@ pub(super) fn respell(words: Vec<OsString>, is_ours: impl Fn(&str) -> bool) -> R
                     _ if OURS.contains(&name) => format!("--{}", text.trim_start_matches('-')).into(),
                     _ if is_long && is_ours(name) => {
                         let help = "ptxgen's long options take two dashes";
-                        return Err(Failure::usage(format!("unknown option `{text}`")).with_help(help));
+                        return Err(Error::usage(format!("unknown option `{text}`")).with_help(help));
                     }
                     _ if is_long || name.starts_with("nvptx-") => format!("--llvm-arg={text}").into(),
                     _ => word,
@@ -61,8 +60,8 @@ pub(super) fn respell(words: Vec<OsString>, is_ours: impl Fn(&str) -> bool) -> R
 }
 
 /// Its words, which are quoted as in a shell.
-fn response_file(path: &Path) -> Result<Vec<String>, Failure> {
+fn response_file(path: &Path) -> Result<Vec<String>, Error> {
     let bytes = std::fs::read(path).map_err(|source| Error::Read { path: path.to_owned(), source })?;
     shlex::split(&encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n"))
-        .ok_or_else(|| Failure::usage(format!("`{}` ends within quotes, or after a backslash", path.display())))
+        .ok_or_else(|| Error::usage(format!("`{}` ends within quotes, or after a backslash", path.display())))
 }

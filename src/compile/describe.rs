@@ -7,7 +7,7 @@ use super::target::Header;
 use crate::abi::read;
 use crate::diagnostic::FileId;
 use crate::diagnostic::text::nearest;
-use crate::error::Message;
+use crate::error::Error;
 use crate::llvm::{Function, Module, TypeKind};
 use crate::machine::{FloatType, ParameterType};
 use crate::target::is_nvptx;
@@ -73,7 +73,7 @@ fn no_such_type(context: &Context<'_>, name: &str) -> Stop {
         || "a frontend leaves out the types that no code uses".to_owned(),
         |near| format!("did you mean `{near}`?"),
     );
-    Stop::Usage(Message::new(format!("the module defines no struct `{name}` that has a size"), help))
+    Error::usage(format!("the module defines no struct `{name}` that has a size")).with_help(help).into()
 }
 
 /// A host's module stays under its own triple and data layout.
@@ -85,7 +85,7 @@ pub(super) fn host(context: &mut Context<'_>, wanted: Option<&str>) -> Result<()
         let help = "`--host` takes a host's IR, or a triple such as `x86_64-unknown-linux-gnu`, `x86_64-pc-windows-msvc`, \
                     `aarch64-unknown-linux-gnu`, `powerpc64le-unknown-linux-gnu`, `i686-unknown-linux-gnu` or \
                     `armv7-unknown-linux-gnueabihf`";
-        return Err(Stop::Usage(Message::new(format!("`{name}` names no host"), help)));
+        return Err(Error::usage(format!("`{name}` names no host")).with_help(help).into());
     }
     context.enter(Stage::Describe);
     context.send(Event::Host(read::host(&module, wanted, &context.origins).into()));

@@ -14,22 +14,18 @@ pub(super) fn link<'s>(context: &Context<'s>, module: &mut Module<'s>, header: &
         return Ok(());
     };
     let (named, ptxas) = &context.settings.codegen.libdevice;
-    let libdevice = match Libdevice::search(named.as_ref(), ptxas) {
-        Ok(Some(libdevice)) => libdevice,
-        Err(Error::Libdevice { path, reason }) => {
-            return Err(Stop::Libdevice { path: path.display().to_string(), reason });
-        }
-        _ => return Err(Stop::NoLibdevice { needed }),
+    let Some(libdevice) = Libdevice::search(named.as_ref(), ptxas)? else {
+        return Err(Error::NoLibdevice { needed }.into());
     };
-    let path = libdevice.path().display().to_string();
-    context.chose(format_args!("libdevice at {path}, for `{needed}`"), libdevice.origin());
+    let path = libdevice.path();
+    context.chose(format_args!("libdevice at {}, for `{needed}`", path.display()), libdevice.origin());
     context.enter(Stage::Libdevice);
     // The linker would bring in a function that is merely declared.
     let is_idle: Vec<_> = module.symbols().map(|each| is_its(&each) && !each.is_used()).collect();
     module.delete_symbols(|position| is_idle[position]);
     // It is read under our layout, since its own lacks `i128:128`.
-    let library = context.session.open_library(libdevice.path(), &header.layout);
-    let library = library.map_err(|reason| Stop::Libdevice { path, reason })?;
+    let library = context.session.open_library(path, &header.layout);
+    let library = library.map_err(|reason| Error::Libdevice { path: path.to_owned(), reason })?;
     library.set_triple(&header.triple);
     module.link_library(library);
     context.report_remarks(Rule::LinkConflict)

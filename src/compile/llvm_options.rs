@@ -3,14 +3,14 @@
 use super::context::Context;
 use super::protocol::Stop;
 use super::target::Header;
-use crate::error::Message;
+use crate::error::Error;
 use crate::llvm::{Llvm, Module};
 use crate::settings::Codegen;
 
 pub(super) fn set_the_users(llvm: &mut Llvm, context: &Context<'_>) -> Result<(), Stop> {
     llvm.parse_options(&context.settings.codegen.llvm_arguments).map_err(|error| {
         let reason = error.replace("LLVM: ", "").replace("  Try: 'LLVM --help'", "").replace('\n', " ");
-        Stop::Usage(Message::from(format!("LLVM refuses an option: {reason}")))
+        Error::usage(format!("LLVM refuses an option: {reason}")).into()
     })
 }
 

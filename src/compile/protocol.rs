@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::abi::facts;
 use crate::diagnostic::{Diagnostic, FileId, Position, Sources, Span};
-use crate::error::Message;
+use crate::error::Error;
 use crate::machine::ParameterType;
 use crate::ptx;
 use crate::settings::Settings;
@@ -91,19 +91,19 @@ pub(crate) enum Event {
     End(Result<Product, Stop>),
 }
 
-/// Why a compilation ends early. For all but the first, the command or the environment is at fault.
+/// Why a compilation ends early.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Stop {
-    /// An error has been reported.
+    /// The input is at fault, and an error has been reported.
     Rejected,
-    Usage(Message),
-    Libdevice {
-        path: String,
-        reason: String,
-    },
-    NoLibdevice {
-        needed: String,
-    },
+    /// The command or the environment is.
+    Failed(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
 }
 
 /// What a compilation made. The findings on it have been sent.
@@ -131,14 +131,14 @@ pub(crate) struct Target {
 
 impl Target {
     /// Refuses a version that is older than the GPU.
-    pub(crate) fn check(self) -> Result<(), Message> {
-        let (Self { gpu, version }, lowest) = (self, self.gpu.lowest_version_in_llvm());
-        let problem = || format!("PTX {version} is older than `{gpu}`, which needs {lowest}");
+    pub(crate) fn check(self) -> Result<(), Error> {
+        let Self { gpu, version } = self;
+        let lowest = gpu.lowest_version_in_llvm();
         if version < lowest {
-            Err(Message::new(problem(), "leave the version out, and ptxgen picks one that works"))
-        } else {
-            Ok(())
+            let error = Error::usage(format!("PTX {version} is older than `{gpu}`, which needs {lowest}"));
+            return Err(error.with_help("leave the version out, and ptxgen picks one that works"));
         }
+        Ok(())
     }
 }
 

@@ -134,7 +134,7 @@ pub(super) fn gpu(context: &Context<'_>, module: &Module) -> Result<Gpu, Stop> {
 /// The version that the options, the module's attributes and the GPU ask for, and why.
 pub(super) fn stated_version(context: &Context<'_>, module: &Module, gpu: Gpu) -> Result<(PtxVersion, String), Stop> {
     if let Some(version) = context.settings.codegen.ptx_version {
-        Target { gpu, version }.check().map_err(Stop::Usage)?;
+        Target { gpu, version }.check()?;
         return Ok((version, "given as an option".to_owned()));
     }
     let features = attribute_values(module, "target-features");

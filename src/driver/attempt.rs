@@ -5,7 +5,7 @@ use super::{Driver, crash, timing};
 use crate::abi::facts;
 use crate::compile::{Event, Product, Request, Signature, Site, Stage, Stop, Target};
 use crate::diagnostic::{Diagnostic, FileId, Position, Source, Sources};
-use crate::error::{Error, Failure};
+use crate::error::Error;
 use crate::isolate::worker::{self, Job};
 use crate::ptx::spelling::spelling;
 use crate::settings::Emit;
@@ -23,10 +23,7 @@ impl Job for Request<'_> {
         #[cfg(feature = "llvm")]
         crate::compile::run(self, report);
         #[cfg(not(feature = "llvm"))]
-        report(Event::End(Err(Stop::Usage(crate::error::Message::new(
-            "this ptxgen was built without LLVM, so it takes only PTX",
-            "build it with its default features to compile IR",
-        )))));
+        report(Event::End(Err(without_llvm().into())));
     }
 
     fn is_last(event: &Event) -> bool {
@@ -38,6 +35,11 @@ impl Job for Request<'_> {
         let is_plain = self.probe.is_none() && codegen.llvm_arguments.is_empty();
         is_plain && self.sources.bytes() < LIGHT_BYTES && limits.time.is_none() && limits.memory.is_none()
     }
+}
+
+fn without_llvm() -> Error {
+    Error::usage("this ptxgen was built without LLVM, so it takes only PTX")
+        .with_help("build it with its default features to compile IR")
 }
 
 pub(crate) fn serve_if_worker() {
@@ -74,7 +76,10 @@ pub(super) struct Attempt {
 }
 
 impl Driver {
-    pub(super) fn attempt(&self, request: &Request<'_>) -> Result<Attempt, Failure> {
+    pub(super) fn attempt(&self, request: &Request<'_>) -> Result<Attempt, Error> {
+        if !cfg!(feature = "llvm") {
+            return Err(without_llvm());
+        }
         let (sources, rules) = (&*request.sources, &request.settings.rules);
         let allowance = request.settings.limits.allowance(sources.bytes());
         let run = worker::run(request, allowance, self.worker.as_deref()).map_err(Error::Worker)?;
@@ -98,15 +103,13 @@ impl Driver {
                 Event::Divided => attempt.was_divided = true,
                 Event::End(Ok(product)) => attempt.product = Some(product),
                 Event::End(Err(Stop::Rejected)) => {}
-                Event::End(Err(Stop::Usage(mut message))) => {
+                Event::End(Err(Stop::Failed(mut error))) => {
                     // LLVM prints what it has against the value of an option.
-                    message.problem.extend((stage == Stage::Options).then(|| run.printed.replace("LLVM: ", "")));
-                    return Err(message.into());
+                    if let (Stage::Options, Error::Usage { problem, .. }) = (stage, &mut error) {
+                        problem.push_str(&run.printed.replace("LLVM: ", ""));
+                    }
+                    return Err(error);
                 }
-                Event::End(Err(Stop::Libdevice { path, reason })) => {
-                    Err(Error::Libdevice { path: path.into(), reason })?
-                }
-                Event::End(Err(Stop::NoLibdevice { needed })) => Err(Error::NoLibdevice { needed })?,
             }
         }
         attempt.diagnostics.extend(times);
@@ -125,7 +128,7 @@ impl Driver {
 
 impl Attempt {
     /// Gives the PTX to ptxas, if there is one.
-    pub(super) fn assemble(mut self, driver: &Driver, sources: &Sources) -> Result<Self, Failure> {
+    pub(super) fn assemble(mut self, driver: &Driver, sources: &Sources) -> Result<Self, Error> {
         let emit = driver.settings.codegen.emit;
         if let Some((product, target)) = self.product.as_mut().zip(self.target).filter(|_| emit != Emit::LlvmIr) {
             let ptx = Source::new(format!("<PTX of {}>", sources.get(FileId(0)).input()), product.text.clone());

@@ -7,7 +7,7 @@ use super::host::HostSide;
 use super::outcome::Outcome;
 use crate::compile::Task;
 use crate::diagnostic::{Source, Sources};
-use crate::error::{Error, Failure};
+use crate::error::Error;
 use crate::files::Input;
 use crate::ptx;
 use crate::settings::{Emit, Options};
@@ -15,7 +15,7 @@ use crate::settings::{Emit, Options};
 pub(crate) fn check<'a>(
     inputs: impl IntoIterator<Item = Result<Input, Error>> + 'a,
     options: &Options,
-) -> Result<impl Iterator<Item = Result<Outcome, Failure>> + 'a, Failure> {
+) -> Result<impl Iterator<Item = Result<Outcome, Error>> + 'a, Error> {
     let driver = Driver::new(options)?;
     let mut host = options.host.as_ref().map(|host| HostSide::read(host, None, options)).transpose()?;
     let task = if host.is_some() { Task::Describe } else { Task::Compile };
@@ -24,7 +24,7 @@ pub(crate) fn check<'a>(
         let Some(input) = inputs.next() else {
             return Some(Ok(host.take()?.outcome(kernels.as_ref()).levelled(&driver.settings.rules)));
         };
-        let outcome = input.map_err(Failure::from).and_then(|input| driver.examine(input, &task, host.as_ref()));
+        let outcome = input.and_then(|input| driver.examine(input, &task, host.as_ref()));
         match (&mut kernels, outcome.as_ref().ok().and_then(Outcome::kernel_names)) {
             (Some(kernels), Some(names)) => kernels.extend(names),
             _ => kernels = None,
@@ -33,10 +33,7 @@ pub(crate) fn check<'a>(
     }))
 }
 
-pub(crate) fn check_linked(
-    inputs: impl IntoIterator<Item = Input>,
-    options: &Options,
-) -> Result<Vec<Outcome>, Failure> {
+pub(crate) fn check_linked(inputs: impl IntoIterator<Item = Input>, options: &Options) -> Result<Vec<Outcome>, Error> {
     let driver = Driver::new(&Options { relocatable: true, emit: Emit::Ptx, ..options.clone() })?;
     let (rules, mut outcomes, mut texts) = (&driver.settings.rules, Vec::new(), Vec::new());
     for input in inputs {

@@ -3,7 +3,7 @@
 use crate::compile::Stage;
 use crate::diagnostic::{Diagnostic, Rule, Sources};
 use crate::dialect::Locator;
-use crate::error::{Error, Failure};
+use crate::error::Error;
 use crate::settings::Rules;
 use crate::sys::process::End;
 
@@ -15,16 +15,16 @@ pub(super) fn diagnose(
     printed: &str,
     sources: &Sources,
     rules: &Rules,
-) -> Result<Diagnostic, Failure> {
+) -> Result<Diagnostic, Error> {
     let what = end.describe();
-    let in_worker = |reason| Err(Error::Worker(std::io::Error::other(reason)).into());
+    let in_worker = |reason| Err(Error::Worker(std::io::Error::other(reason)));
     match (stage, end) {
         (_, End::TimeLimit(_) | End::MemoryLimit(_)) => {}
         (_, End::FileSizeLimit) => return in_worker(format!("it {what}")),
         (Stage::Start, _) => return in_worker(format!("it {what} before it began the job: {}", printed.trim())),
         // Options such as `-help` print their answer and end the process.
         (Stage::Options, End::Status(_)) => {
-            return Err(Failure::usage(format!("an LLVM option ended the job:\n{}", printed.trim_end())));
+            return Err(Error::usage(format!("an LLVM option ended the job:\n{}", printed.trim_end())));
         }
         _ => {}
     }

@@ -7,7 +7,7 @@ use super::outcome::Outcome;
 use crate::abi::{self, Sides, facts};
 use crate::compile::Task;
 use crate::diagnostic::{Allowed, Diagnostic, FileId, Source, Sources};
-use crate::error::Failure;
+use crate::error::Error;
 use crate::settings::{Host, Options};
 
 pub(crate) struct HostSide {
@@ -22,7 +22,7 @@ pub(crate) struct HostSide {
 
 impl HostSide {
     /// `wanted` is the name of a struct to include.
-    pub(crate) fn read(host: &Host, wanted: Option<&str>, options: &Options) -> Result<Self, Failure> {
+    pub(crate) fn read(host: &Host, wanted: Option<&str>, options: &Options) -> Result<Self, Error> {
         let mut sources = Sources::default();
         sources.add(match host {
             Host::Module(input) => input.clone().into_ir(),

@@ -5,7 +5,7 @@ use super::host::HostSide;
 use super::outcome::Outcome;
 use crate::abi::Listing;
 use crate::compile::Task;
-use crate::error::Failure;
+use crate::error::Error;
 use crate::files::Input;
 use crate::settings::{Emit, Options, PtxasChoice};
 
@@ -14,10 +14,10 @@ use crate::settings::{Emit, Options, PtxasChoice};
 pub struct Layouts(Outcome);
 
 /// As [`layouts`](crate::layouts).
-pub fn layouts(input: Input, listing: &Listing, options: &Options) -> Result<Layouts, Failure> {
+pub(crate) fn layouts(input: Input, listing: &Listing, options: &Options) -> Result<Layouts, Error> {
     let wanted = listing.only_type.as_deref();
     if wanted.is_some() && input.is_ptx() {
-        return Err(Failure::usage("PTX has no struct types").with_help("give ptxgen the IR"));
+        return Err(Error::usage("PTX has no struct types").with_help("give ptxgen the IR"));
     }
     let host = options.host.as_ref().map(|host| HostSide::read(host, wanted, options)).transpose()?;
     let relocatable = options.relocatable || input.is_ptx();

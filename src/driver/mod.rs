@@ -27,12 +27,14 @@ use std::path::PathBuf;
 pub(crate) use attempt::serve_if_worker;
 pub(crate) use check::{check, check_linked};
 pub(crate) use host::HostSide;
-pub use layouts::{Layouts, layouts};
+pub use layouts::Layouts;
+pub(crate) use layouts::layouts;
 pub(crate) use outcome::Findings;
 pub use outcome::{Outcome, Status};
-pub(crate) use run::run;
-pub use run::{Execution, room_for_buffers, run_observed};
-pub use verify::{Agreement, KernelVerdict, Verification, verify};
+pub use run::{Execution, room_for_buffers};
+pub(crate) use run::{run, run_observed};
+pub(crate) use verify::verify;
+pub use verify::{Agreement, KernelVerdict, Verification};
 
 use crate::abi::Interface;
 use crate::abi::facts::Device;
@@ -40,7 +42,7 @@ use crate::cache;
 use crate::compile::{Request, Target, Task};
 use crate::diagnostic::text::list;
 use crate::diagnostic::{Diagnostic, FileId, Source, Sources};
-use crate::error::{Error, Failure};
+use crate::error::Error;
 use crate::files::Input;
 use crate::ptx;
 use crate::release::LLVM_RELEASE;
@@ -60,13 +62,13 @@ pub(crate) struct Driver {
 }
 
 /// As [`compile`](crate::compile()).
-pub fn compile(inputs: impl IntoIterator<Item = Input>, options: &Options) -> Result<Outcome, Failure> {
+pub(crate) fn compile(inputs: impl IntoIterator<Item = Input>, options: &Options) -> Result<Outcome, Error> {
     let driver = Driver::new(options)?;
     Ok(driver.compile(inputs, &Task::Compile, None)?.levelled(&driver.settings.rules))
 }
 
 /// As [`upgrade`](crate::upgrade).
-pub fn upgrade(input: Input, options: &Options) -> Result<Outcome, Failure> {
+pub(crate) fn upgrade(input: Input, options: &Options) -> Result<Outcome, Error> {
     let (mut sources, mut driver) = (Sources::default(), Driver::without_tools(options));
     sources.add(input.into_ir());
     driver.settings.rules.strict = false;
@@ -75,18 +77,18 @@ pub fn upgrade(input: Input, options: &Options) -> Result<Outcome, Failure> {
 }
 
 impl Driver {
-    pub(crate) fn new(options: &Options) -> Result<Self, Failure> {
+    pub(crate) fn new(options: &Options) -> Result<Self, Error> {
         check_ptxas_arguments(&options.ptxas_arguments)?;
         options.cache.as_deref().map(cache::prepare).transpose()?;
         let ptxas = Ptxas::find(&options.ptxas)?;
         if ptxas.is_none() && options.emit == Emit::Cubin {
-            return Err(Error::NoPtxas.into());
+            return Err(Error::NoPtxas);
         }
         Ok(Self { ptxas, llc: options.llc.as_deref().map(Llc::named).transpose()?, ..Self::without_tools(options) })
     }
 
     /// For a job that executes the PTX, which takes no ptxas. Only one that is named for this very job assembles it too.
-    fn for_executing(given: &Options) -> Result<Self, Failure> {
+    fn for_executing(given: &Options) -> Result<Self, Error> {
         let is_wanted = given.ptxas != PtxasChoice::Auto && !given.ptxas_is_from_environment;
         let ptxas = if is_wanted { given.ptxas.clone() } else { PtxasChoice::Off };
         let mut driver = Self::new(&Options { emit: Emit::Ptx, ptxas, host: None, verify: false, ..given.clone() })?;
@@ -110,7 +112,7 @@ impl Driver {
         inputs: impl IntoIterator<Item = Input>,
         task: &Task,
         host: Option<&HostSide>,
-    ) -> Result<Outcome, Failure> {
+    ) -> Result<Outcome, Error> {
         let codegen = &self.settings.codegen;
         check_target(codegen)?;
         let (sources, faults) = self.modules(inputs)?;
@@ -146,11 +148,11 @@ impl Driver {
     }
 
     /// The modules that the inputs hold, and what is wrong with their packaging. Another llc gets an input as it is.
-    fn modules(&self, inputs: impl IntoIterator<Item = Input>) -> Result<(Sources, Vec<Diagnostic>), Failure> {
+    fn modules(&self, inputs: impl IntoIterator<Item = Input>) -> Result<(Sources, Vec<Diagnostic>), Error> {
         let (mut sources, mut faults) = (Sources::default(), Vec::new());
         for input in inputs {
             if input.is_ptx() {
-                let failure = Failure::usage(format!("`{}` is PTX, not LLVM IR", input.name));
+                let failure = Error::usage(format!("`{}` is PTX, not LLVM IR", input.name));
                 return Err(failure.with_help("`ptxgen check` takes PTX"));
             }
             match if self.llc.is_some() {
@@ -163,13 +165,13 @@ impl Driver {
             }
         }
         if sources.iter().next().is_none() && faults.is_empty() {
-            return Err(Failure::usage("there is no input"));
+            return Err(Error::usage("there is no input"));
         }
         Ok((sources, faults))
     }
 
     /// Judges PTX as ptxas would, or IR by compiling it.
-    pub(crate) fn examine(&self, input: Input, task: &Task, host: Option<&HostSide>) -> Result<Outcome, Failure> {
+    pub(crate) fn examine(&self, input: Input, task: &Task, host: Option<&HostSide>) -> Result<Outcome, Error> {
         if !input.is_ptx() {
             return self.compile([input], task, host);
         }
@@ -206,8 +208,8 @@ fn describe(
 }
 
 /// Refuses options that ask the backend for what it cannot write.
-fn check_target(codegen: &Codegen) -> Result<(), Failure> {
-    let fault = |problem, help: &str| Err(Failure::usage(problem).with_help(help));
+fn check_target(codegen: &Codegen) -> Result<(), Error> {
+    let fault = |problem, help: &str| Err(Error::usage(problem).with_help(help));
     if let Some(triple) = codegen.triple.as_ref().filter(|triple| !is_nvptx(triple)) {
         return fault(format!("`{triple}` is not an NVPTX triple"), "the usual one is `nvptx64-nvidia-cuda`");
     }

@@ -9,7 +9,7 @@ use crate::compile::{Probe, Request, Site, Target};
 use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, Fact, Rule};
 use crate::dialect::Locator;
-use crate::error::Failure;
+use crate::error::Error;
 use crate::ptx;
 use crate::target::{Gpu, PtxVersion};
 
@@ -31,7 +31,7 @@ pub(super) fn run(
     request: &Request<'_>,
     target: Target,
     whole: &Attempt,
-) -> Result<Vec<Diagnostic>, Failure> {
+) -> Result<Vec<Diagnostic>, Error> {
     let deadline = Instant::now()
         + request.settings.limits.allowance(request.sources.bytes()).time.min(std::time::Duration::from_secs(86_400));
     let mut search = Search { driver, request, target, sites: &whole.sites, left_out: Vec::new(), deadline };
@@ -65,13 +65,13 @@ impl Search<'_> {
         Request { version: Some(version), probe: Some(probe), ..self.request.clone() }
     }
 
-    fn failure(&self, last: u32) -> Result<Option<Attempt>, Failure> {
+    fn failure(&self, last: u32) -> Result<Option<Attempt>, Error> {
         let attempt = self.driver.attempt(&self.cut(1, last, self.target.version))?;
         Ok(attempt.failed_in.map(|_| attempt))
     }
 
     /// The lowest number after `sound` with which the module fails, and how.
-    fn first_failure(&self, mut sound: u32) -> Result<Option<(u32, Attempt)>, Failure> {
+    fn first_failure(&self, mut sound: u32) -> Result<Option<(u32, Attempt)>, Error> {
         let mut failing = self.sites.len() as u32;
         let Some(mut failure) = self.failure(failing)?.filter(|_| sound < failing) else { return Ok(None) };
         // What fails with all cut away is none of the sites.
@@ -92,7 +92,7 @@ impl Search<'_> {
     }
 
     /// Whether the culprit alone compiles for another target.
-    fn works(&self, culprit: u32, gpu: Gpu, version: PtxVersion) -> Result<bool, Failure> {
+    fn works(&self, culprit: u32, gpu: Gpu, version: PtxVersion) -> Result<bool, Error> {
         let mut request = self.cut(culprit, culprit, version);
         (request.settings.codegen.arch, request.settings.codegen.ptx_version) = (Some(gpu), None);
         request.criteria = ptx::Criteria { relocatable: true, ..ptx::Criteria::default() };
@@ -107,7 +107,7 @@ impl Search<'_> {
         &self,
         culprit: u32,
         targets: impl Iterator<Item = (Gpu, PtxVersion)>,
-    ) -> Result<Option<(Gpu, PtxVersion)>, Failure> {
+    ) -> Result<Option<(Gpu, PtxVersion)>, Error> {
         for (gpu, version) in targets.take_while(|_| Instant::now() < self.deadline) {
             if self.works(culprit, gpu, version)? {
                 return Ok(Some((gpu, version)));
@@ -117,7 +117,7 @@ impl Search<'_> {
     }
 
     /// The finding for a culprit that another GPU or version would take.
-    fn other_target(&self, culprit: u32, what: &str) -> Result<Option<Diagnostic>, Failure> {
+    fn other_target(&self, culprit: u32, what: &str) -> Result<Option<Diagnostic>, Error> {
         let (Target { gpu, version }, newest) = (self.target, PtxVersion::NEWEST_IN_LLVM);
         // If it works alone, then the target is not what is wrong with it.
         if self.works(culprit, gpu, version)? {
@@ -165,7 +165,7 @@ impl Search<'_> {
         }))
     }
 
-    fn explain(&self, culprit: u32, failure: &Attempt) -> Result<Diagnostic, Failure> {
+    fn explain(&self, culprit: u32, failure: &Attempt) -> Result<Diagnostic, Error> {
         let site = &self.sites[culprit as usize - 1];
         let is_symbol = site.owner == culprit;
         let what = if is_symbol || site.is_call { symbol(&site.what) } else { site.what.clone() };

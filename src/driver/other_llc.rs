@@ -7,7 +7,7 @@ use crate::diagnostic::text::as_message;
 use crate::diagnostic::{Diagnostic, Fact, FileId, Rule, Source, Sources, Span};
 use crate::dialect::Index;
 use crate::dialect::lexer::tokens;
-use crate::error::Failure;
+use crate::error::Error;
 use crate::files::is_bitcode;
 use crate::ptx;
 use crate::settings::{Codegen, Emit, Rules, Settings};
@@ -42,7 +42,7 @@ pub(crate) fn arguments(release: u32, text: &[u8], codegen: &Codegen) -> Vec<Str
 
 /// The options, with the module's own GPU and PTX version where they name none. llc takes neither from the functions'
 /// attributes. The version is the nearest that this llc has.
-fn with_own_target(driver: &Driver, llc: &Llc, sources: &Sources) -> Result<Codegen, Failure> {
+fn with_own_target(driver: &Driver, llc: &Llc, sources: &Sources) -> Result<Codegen, Error> {
     let (mut codegen, bytes) = (driver.settings.codegen.clone(), sources.get(FileId(0)).bytes());
     let printed = is_bitcode(bytes).then(|| driver.attempt(&driver.request(sources, Task::Upgrade))).transpose();
     let printed = printed.ok().flatten().and_then(|attempt| attempt.product);
@@ -56,18 +56,18 @@ fn with_own_target(driver: &Driver, llc: &Llc, sources: &Sources) -> Result<Code
     Ok(codegen)
 }
 
-pub(super) fn compile(driver: &Driver, llc: &Llc, mut sources: Sources, task: &Task) -> Result<Outcome, Failure> {
+pub(super) fn compile(driver: &Driver, llc: &Llc, mut sources: Sources, task: &Task) -> Result<Outcome, Error> {
     let Settings { codegen, rules, limits, .. } = &driver.settings;
     if let Task::Outline(_) = task {
-        let failure = Failure::usage("layouts need the built-in backend");
+        let failure = Error::usage("layouts need the built-in backend");
         return Err(failure.with_help("write the PTX with `--llc`, and name that"));
     }
     if sources.next_file() != FileId(1) || codegen.emit == Emit::LlvmIr {
-        return Err(Failure::usage("another llc takes one input, and writes no IR").with_help("leave `--llc` out"));
+        return Err(Error::usage("another llc takes one input, and writes no IR").with_help("leave `--llc` out"));
     }
     if codegen.relaxed_atomics || codegen.debug_info.is_some() || codegen.roots.is_some() {
         let help = "leave out `--relaxed-atomics`, `--debug-info`, `--kernels-only` and `--keep`, or apply them first with `--emit llvm-ir`";
-        return Err(Failure::usage("another llc gets the module as it is").with_help(help));
+        return Err(Error::usage("another llc gets the module as it is").with_help(help));
     }
     let source = sources.get(FileId(0));
     let arguments = arguments(llc.release[0], source.bytes(), &with_own_target(driver, llc, &sources)?);
@@ -96,12 +96,12 @@ pub(super) fn compile(driver: &Driver, llc: &Llc, mut sources: Sources, task: &T
     Ok(Outcome::new(output, diagnostics, sources).measured(gpu, verdict.resources, assembly.usage))
 }
 
-fn failure(llc: &Llc, compiled: &Finished, sources: &Sources, rules: &Rules) -> Result<Diagnostic, Failure> {
+fn failure(llc: &Llc, compiled: &Finished, sources: &Sources, rules: &Rules) -> Result<Diagnostic, Error> {
     let (source, printed, name) = (sources.get(FileId(0)), &compiled.printed, llc.name());
     let said = printed.lines().find_map(|line| line.rsplit_once("error: "));
     let first = printed.lines().next().unwrap_or("");
     if first.contains("Unknown command line argument") {
-        return Err(Failure::usage(format!("{name} refuses an option: {first}")));
+        return Err(Error::usage(format!("{name} refuses an option: {first}")));
     }
     let is_fatal = compiled.end != End::Status(1) || printed.contains("LLVM ERROR");
     let finding = match said.map(|(place, reason)| (place.split_once("<stdin>:").map(|(_, place)| place), reason)) {

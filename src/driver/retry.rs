@@ -11,7 +11,7 @@ use super::versions::VersionSearch;
 use super::{Driver, locate, narrow};
 use crate::compile::{Probe, Request};
 use crate::diagnostic::{Diagnostic, FileId, Rule, Severity};
-use crate::error::Failure;
+use crate::error::Error;
 use crate::settings::Pieces;
 use crate::target::PtxVersion;
 
@@ -33,7 +33,7 @@ struct History {
 }
 
 /// Returns the attempt to report.
-pub(super) fn run(driver: &Driver, mut request: Request<'_>) -> Result<Attempt, Failure> {
+pub(super) fn run(driver: &Driver, mut request: Request<'_>) -> Result<Attempt, Error> {
     let (mut history, mut notes) = (History::default(), Vec::new());
     let mut last = loop {
         let attempt = driver.attempt(&request)?;
@@ -69,7 +69,7 @@ pub(super) fn run(driver: &Driver, mut request: Request<'_>) -> Result<Attempt, 
     Ok(last)
 }
 
-type Next = Result<ControlFlow<Attempt, Retry>, Failure>;
+type Next = Result<ControlFlow<Attempt, Retry>, Error>;
 
 impl History {
     fn after_compiling(&mut self, driver: &Driver, request: &Request<'_>, attempt: Attempt) -> Next {

@@ -7,7 +7,7 @@ use super::outcome::{Outcome, Status};
 use super::{Driver, arguments};
 use crate::compile::Task;
 use crate::diagnostic::{Diagnostic, FileId, Rule};
-use crate::error::Failure;
+use crate::error::Error;
 use crate::files::Input;
 use crate::machine::{self, Argument, Budget, Demands, Launch, Observer};
 use crate::ptx;
@@ -63,7 +63,7 @@ pub(crate) fn run(
     launch: &Launch,
     arguments: &mut [Argument<'_>],
     options: &Options,
-) -> Result<Execution, Failure> {
+) -> Result<Execution, Error> {
     let recorder = Recorder::default();
     let execution = run_observed(inputs, launch, arguments, options, &recorder)?;
     let (printed, trace) = recorder.0.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -71,13 +71,13 @@ pub(crate) fn run(
 }
 
 /// As [`run`](crate::run), but what is printed and traced goes to the observer at once.
-pub fn run_observed(
+pub(crate) fn run_observed(
     inputs: impl IntoIterator<Item = Input>,
     launch: &Launch,
     arguments: &mut [Argument<'_>],
     given: &Options,
     observer: &dyn Observer,
-) -> Result<Execution, Failure> {
+) -> Result<Execution, Error> {
     let (texts, ir): (Vec<_>, Vec<_>) = inputs.into_iter().partition(Input::is_ptx);
     let is_linked = texts.len() + ir.len().min(1) > 1;
     let relocatable = given.relocatable || is_linked;
@@ -115,7 +115,7 @@ pub fn room_for_buffers(options: &Options) -> u64 {
 }
 
 /// The findings on each input alone, and the files that are PTX. That of the IR comes first.
-fn prepare(ir: &[Input], texts: Vec<Input>, driver: &Driver) -> Result<(Outcome, Vec<FileId>), Failure> {
+fn prepare(ir: &[Input], texts: Vec<Input>, driver: &Driver) -> Result<(Outcome, Vec<FileId>), Error> {
     let (mut outcome, mut files) = (Outcome::default(), Vec::new());
     if !ir.is_empty() || texts.is_empty() {
         outcome = driver.compile(ir.to_vec(), &Task::Compile, None)?.without_output();

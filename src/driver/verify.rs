@@ -8,7 +8,7 @@ use super::{Driver, arguments, replay};
 use crate::compile::Task;
 use crate::diagnostic::text::{count, symbol};
 use crate::diagnostic::{Diagnostic, Rule};
-use crate::error::Failure;
+use crate::error::Error;
 use crate::files::Input;
 use crate::machine::{self, Argument, Budget, Demands, Launch};
 use crate::ptx::{self, spelling::spelling};
@@ -104,19 +104,20 @@ pub(super) struct Wanted<'a> {
 }
 
 /// As [`verify`](crate::verify).
-pub fn verify(
+pub(crate) fn verify(
     inputs: impl IntoIterator<Item = Input>,
     against: Option<Input>,
-    (launch, arguments): (&Launch, Option<&[Argument<'_>]>),
+    launch: &Launch,
+    arguments: Option<&[Argument<'_>]>,
     given: &Options,
-) -> Result<Verification, Failure> {
+) -> Result<Verification, Error> {
     let driver = Driver::for_executing(given)?;
     let inputs: Vec<_> = inputs.into_iter().collect();
     if let Some(input) = inputs.iter().find(|input| input.is_ptx()) {
-        let failure = Failure::usage(format!("`{}` is PTX, not LLVM IR", input.name));
+        let failure = Error::usage(format!("`{}` is PTX, not LLVM IR", input.name));
         return Err(failure.with_help("name the IR that it was made from, and the PTX with `--against`"));
     } else if let Some(input) = against.as_ref().filter(|input| !input.is_ptx()) {
-        return Err(Failure::usage(format!("`--against` takes PTX, and `{}` is none", input.name)));
+        return Err(Error::usage(format!("`--against` takes PTX, and `{}` is none", input.name)));
     }
     let launch = Launch { unchecked: false, trace: None, ..launch.clone() };
     let wanted = Wanted { launch, arguments, is_foreign: against.is_some() };
@@ -141,13 +142,13 @@ pub fn verify(
 }
 
 /// The arguments that the caller has given, as the search takes them.
-fn given_arguments(arguments: &[Argument<'_>], numbers: Vec<Option<Vec<u8>>>) -> Result<Vec<Given>, Failure> {
+fn given_arguments(arguments: &[Argument<'_>], numbers: Vec<Option<Vec<u8>>>) -> Result<Vec<Given>, Error> {
     let each = |(argument, number): (&Argument<'_>, Option<Vec<u8>>)| match argument {
         Argument::Scalar(_) => Ok(Given::Value(number.unwrap_or_default())),
         Argument::Value(bytes) => Ok(Given::Value(bytes.clone())),
         Argument::Null => Ok(Given::Null),
         Argument::Buffer(bytes) => Ok(Given::Buffer(bytes.to_vec())),
-        Argument::Within { .. } => Err(Failure::usage("the arguments of a launch to verify cannot share memory")
+        Argument::Within { .. } => Err(Error::usage("the arguments of a launch to verify cannot share memory")
             .with_help("give each its own buffer")),
     };
     arguments.iter().zip(numbers).map(each).collect()
@@ -160,7 +161,7 @@ impl Driver {
         outcome: &mut Outcome,
         wanted: &Wanted<'_>,
         effort: Effort,
-    ) -> Result<Vec<KernelVerdict>, Failure> {
+    ) -> Result<Vec<KernelVerdict>, Error> {
         let ptx = outcome.ptx;
         if outcome.status() != Status::Success || outcome.sources.next_file() == ptx {
             return Ok(Vec::new());
@@ -213,9 +214,7 @@ impl Driver {
                     let is_given =
                         is_chosen || wanted.launch.block.or(wanted.launch.grid).or(wanted.launch.cluster).is_some();
                     match verify::search(&bench, &wanted.launch, given.as_deref(), effort) {
-                        Err(error) if !is_given => {
-                            Summary::without_launch(program, Failure::from(error).message().problem)
-                        }
+                        Err(error) if !is_given => Summary::without_launch(program, error.problem()),
                         summary => summary?,
                     }
                 }
@@ -256,7 +255,7 @@ impl Driver {
     }
 
     /// The PTX of a harness, or why there is none.
-    fn harness(&self, ir: &str) -> Result<Result<String, String>, Failure> {
+    fn harness(&self, ir: &str) -> Result<Result<String, String>, Error> {
         let outcome = self.compile([Input::new("harness.ll", ir)?], &Task::Compile, None)?;
         let error =
             outcome.diagnostics.iter().find(|finding| finding.is_error()).map_or("", |finding| &finding.message);

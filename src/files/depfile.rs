@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use crate::error::Failure;
+use crate::error::Error;
 
 /// The text of a depfile. A name that the two would not read alike is refused.
-pub fn depfile<'p>(output: &Path, inputs: impl IntoIterator<Item = &'p Path>) -> Result<Vec<u8>, Failure> {
+pub fn depfile<'p>(output: &Path, inputs: impl IntoIterator<Item = &'p Path>) -> Result<Vec<u8>, Error> {
     // To Make, a target with `%` is a pattern, and one with `=` an assignment.
     let target = word(output, b"%=")?;
     let mut words = inputs.into_iter().map(|input| word(input, b"")).collect::<Result<Vec<_>, _>>()?;
@@ -16,7 +16,7 @@ pub fn depfile<'p>(output: &Path, inputs: impl IntoIterator<Item = &'p Path>) ->
     Ok([&target[..], b": ", &words.join(&b' '), b"\n"].concat())
 }
 
-fn word(path: &Path, also_refused: &[u8]) -> Result<Vec<u8>, Failure> {
+fn word(path: &Path, also_refused: &[u8]) -> Result<Vec<u8>, Error> {
     let (bytes, mut word) = (path.as_os_str().as_encoded_bytes(), Vec::new());
     for (index, &byte) in bytes.iter().enumerate() {
         let is_refused = match (byte, bytes.get(index + 1)) {
@@ -28,7 +28,7 @@ fn word(path: &Path, also_refused: &[u8]) -> Result<Vec<u8>, Failure> {
         if is_refused {
             let problem =
                 format!("a depfile cannot name {path:?}, since Make or Ninja would misread its {:?}", char::from(byte));
-            return Err(Failure::usage(problem).with_help("rename the file, or leave `--depfile` out"));
+            return Err(Error::usage(problem).with_help("rename the file, or leave `--depfile` out"));
         }
         match byte {
             b' ' | b'#' | b':' => word.extend([b'\\', byte]),

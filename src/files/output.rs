@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::error::{Error, Failure};
+use crate::error::Error;
 use crate::sys::{file, signal};
 
 /// Writes a file whole or not at all. A symbolic link is followed, a file keeps its permissions,
@@ -36,7 +36,7 @@ pub(crate) fn lock_for_update(path: &Path) -> Result<impl Sized + use<>, Error> 
 }
 
 /// Refuses outputs that would overwrite an input, or each other. `-` is standard output.
-pub fn check_outputs(outputs: &[&Path], inputs: &[PathBuf]) -> Result<(), Failure> {
+pub fn check_outputs(outputs: &[&Path], inputs: &[PathBuf]) -> Result<(), Error> {
     let entry = |path: &Path| {
         let path = link_target(path);
         Some((file::identity(folder_of(&path))?, path.file_name()?.to_owned()))
@@ -46,10 +46,10 @@ pub fn check_outputs(outputs: &[&Path], inputs: &[PathBuf]) -> Result<(), Failur
     for &output in outputs.iter().filter(is_file) {
         let is_it = |input: &&PathBuf| file::identity(output).is_some_and(|own| file::identity(input) == Some(own));
         if let Some(input) = inputs.iter().find(is_it) {
-            return Err(Failure::usage(format!("the output would overwrite the input `{}`", input.display())));
+            return Err(Error::usage(format!("the output would overwrite the input `{}`", input.display())));
         }
         if entry(output).is_some_and(|own| entries.contains(&own)) {
-            return Err(Failure::usage(format!("two outputs would be written to `{}`", output.display())));
+            return Err(Error::usage(format!("two outputs would be written to `{}`", output.display())));
         }
         entries.extend(entry(output));
     }

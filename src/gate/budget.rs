@@ -10,7 +10,7 @@ use crate::diagnostic::text::{nearest, symbol};
 use crate::diagnostic::{Diagnostic, Fact, Rule, Span};
 use crate::dialect::Locator;
 use crate::driver::Outcome;
-use crate::error::{Failure, GET_PTXAS};
+use crate::error::{Error, GET_PTXAS};
 
 /// What a kernel can take too much of. All but the registers are in bytes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -80,11 +80,10 @@ pub(super) struct Kernel {
     recursive: Option<String>,
 }
 
-pub(super) fn need_tools(budgets: &BTreeMap<Resource, u64>, has_ptxas: bool) -> Result<(), Failure> {
+pub(super) fn need_tools(budgets: &BTreeMap<Resource, u64>, has_ptxas: bool) -> Result<(), Error> {
     match budgets.keys().find(|resource| resource.needs_ptxas() && !has_ptxas) {
         Some(resource) => {
-            Err(Failure::usage(format!("the budget for {resource} needs ptxas, and none is in use"))
-                .with_help(GET_PTXAS))
+            Err(Error::usage(format!("the budget for {resource} needs ptxas, and none is in use")).with_help(GET_PTXAS))
         }
         None => Ok(()),
     }

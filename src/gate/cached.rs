@@ -9,7 +9,7 @@ use crate::cache::{self, Cache};
 use crate::compile::Task;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::driver::{Driver, Findings, HostSide};
-use crate::error::Failure;
+use crate::error::Error;
 use crate::files::Input;
 use crate::settings::{Options, Settings};
 use crate::toolchain::Libdevice;
@@ -50,7 +50,7 @@ pub(super) fn examine(
     driver: &Driver,
     input: Input,
     (task, host): (&Task, Option<&HostSide>),
-) -> Result<Examined, Failure> {
+) -> Result<Examined, Error> {
     let Settings { codegen, rules, limits, verify, cache: _ } = &driver.settings;
     let job = (codegen, rules, (limits.time, limits.memory), verify, driver.measure, task, host.map(HostSide::source));
     let entry = cache.and_then(|cache| {

@@ -10,7 +10,7 @@ use super::budget::Resource;
 use super::layer::{Layer, Level};
 use super::paths::{Patterns, relative};
 use crate::diagnostic::text::nearest;
-use crate::error::{Error, Failure, Message};
+use crate::error::Error;
 use crate::settings::{DebugInfo, OptLevel};
 use crate::toolchain::check_ptxas_arguments;
 
@@ -95,48 +95,47 @@ fn parse<T: FromStr<Err: ToString>>(word: &str) -> Result<T, String> {
 }
 
 /// With its line, and the nearest key in place of the list of all.
-fn explain(error: &toml::de::Error, text: &str) -> Message {
+fn explain(error: &toml::de::Error, text: &str) -> Error {
     let line = error
         .span()
         .map_or_else(String::new, |span| format!("line {}: ", 1 + text[..span.start].matches('\n').count()));
     let mut quoted = error.message().split('`').skip(1).step_by(2);
     let Some(word) = quoted.next().filter(|_| error.message().starts_with("unknown")) else {
-        return (line + error.message()).into();
+        return Error::usage(line + error.message());
     };
     let known: Vec<_> = quoted.collect();
     let help = nearest(word, &known)
         .map_or_else(|| format!("it may be one of {}", known.join(", ")), |near| format!("did you mean `{near}`?"));
-    Message::new(format!("{line}`{word}` is unknown"), help)
+    Error::usage(format!("{line}`{word}` is unknown")).with_help(help)
 }
 
 impl Config {
     /// The file that is named, or else the nearest at or above the working folder, or else none.
-    pub(super) fn find(named: Option<&Path>) -> Result<Self, Failure> {
+    pub(super) fn find(named: Option<&Path>) -> Result<Self, Error> {
         let here = std::env::current_dir().unwrap_or_default();
         let nearest = || here.ancestors().map(|folder| folder.join("ptxgen.toml")).find(|path| path.exists());
         let Some(path) = named.map(Path::to_owned).or_else(|| Some(relative(&nearest()?, &here))) else {
             return Ok(Self::default());
         };
         let bytes = std::fs::read(&path).map_err(|source| Error::Read { path: path.clone(), source })?;
-        Self::read(&encoding_rs::UTF_8.decode(&bytes).0, path.parent().unwrap_or(&here)).map_err(|why| {
-            Message { problem: format!("cannot use `{}`: {}", path.display(), why.problem), ..why }.into()
+        Self::read(&encoding_rs::UTF_8.decode(&bytes).0, path.parent().unwrap_or(&here)).map_err(|why| Error::Usage {
+            problem: format!("cannot use `{}`: {}", path.display(), why.problem()),
+            help: why.help(),
         })
     }
 
-    fn read(text: &str, folder: &Path) -> Result<Self, Message> {
+    fn read(text: &str, folder: &Path) -> Result<Self, Error> {
         let version = text.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer());
         if let Some(version) = version.filter(|&version| version != i64::from(VERSION)) {
-            return Err(format!("it is of version {version}, and this ptxgen reads {VERSION}").into());
+            return Err(Error::usage(format!("it is of version {version}, and this ptxgen reads {VERSION}")));
         }
         let top: Table = toml::from_str(text).map_err(|error| explain(&error, text))?;
         let is_misplaced = |each: &Table| {
             each.version.is_some() || each.baseline.is_some() || !each.exclude.is_empty() || !each.paths.is_empty()
         };
         if top.patterns.is_some() || top.paths.iter().any(|each| each.patterns.is_none() || is_misplaced(each)) {
-            return Err(Message::new(
-                "each `[[paths]]`, and nothing else, has `match`",
-                "`version`, `exclude` and `baseline` go before the first table",
-            ));
+            return Err(Error::usage("each `[[paths]]`, and nothing else, has `match`")
+                .with_help("`version`, `exclude` and `baseline` go before the first table"));
         }
         let numbered = top
             .paths
@@ -145,11 +144,11 @@ impl Config {
             .flat_map(|(number, each)| words(&each.patterns).iter().map(move |word| (number, word)));
         Ok(Self {
             folder: folder.to_owned(),
-            exclude: Patterns::new(top.exclude.iter().enumerate())?,
+            exclude: Patterns::new(top.exclude.iter().enumerate()).map_err(Error::usage)?,
             baseline: top.baseline.clone(),
-            top: top.layer(folder)?,
-            paths: Patterns::new(numbered)?,
-            layers: top.paths.iter().map(|each| each.layer(folder)).collect::<Result<_, _>>()?,
+            top: top.layer(folder).map_err(Error::usage)?,
+            paths: Patterns::new(numbered).map_err(Error::usage)?,
+            layers: top.paths.iter().map(|each| each.layer(folder).map_err(Error::usage)).collect::<Result<_, _>>()?,
         })
     }
 
@@ -178,7 +177,7 @@ impl Table {
         let levels = [OptLevel::O0, OptLevel::O1, OptLevel::O2, OptLevel::O3];
         let rule = |name: &String| (name != "warnings").then(|| parse(name)).transpose();
         let is_file = |host: &String| host.contains('/') || host.ends_with(".ll") || host.ends_with(".bc");
-        check_ptxas_arguments(words(&self.ptxas_arg)).map_err(|failure| failure.message().problem)?;
+        check_ptxas_arguments(words(&self.ptxas_arg)).map_err(|error| error.problem())?;
         Ok(Layer {
             arch: words(&self.arch).iter().map(|word| parse(word)).collect::<Result<_, _>>()?,
             cuda: self.cuda.as_deref().map(parse).transpose()?,

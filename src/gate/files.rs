@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 use super::config::Config;
 use super::layer::Layer;
 use super::paths::relative;
-use crate::error::{Error, Failure};
+use crate::error::Error;
 use crate::files::{Input, is_named_as_module};
 
 /// One of several parts into which the files fall. A file's part depends on its path alone.
@@ -76,7 +76,7 @@ pub(super) fn find(
     config: &Config,
     flags: &Layer,
     shard: Option<Shard>,
-) -> Result<Vec<File>, Failure> {
+) -> Result<Vec<File>, Error> {
     let hosts: rustc_hash::FxHashSet<_> =
         config.hosts().chain(&flags.host).map(|host| relative(host, Path::new("."))).collect();
     let is_host = |path: &Path| !hosts.is_empty() && hosts.contains(&relative(path, Path::new(".")));
@@ -111,7 +111,7 @@ pub(super) fn find(
         files.retain(|file| seen.insert(relative(&file.path, Path::new("."))));
     }
     if files.is_empty() {
-        return Err(Failure::usage("found no .ll, .bc or .ptx file to check"));
+        return Err(Error::usage("found no .ll, .bc or .ptx file to check"));
     }
     files.retain(|file| shard.is_none_or(|shard| shard.has(&file.path)));
     Ok(files)

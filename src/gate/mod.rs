@@ -20,7 +20,7 @@ pub use layer::{Layer, Level};
 
 use crate::cache::Cache;
 use crate::driver::{self, Driver, HostSide};
-use crate::error::Failure;
+use crate::error::Error;
 use crate::files::Input;
 use crate::isolate::pool;
 use crate::report::{FileReport, Run};
@@ -73,9 +73,9 @@ pub struct Progress {
 /// Checks the files. `report` gets each, and then any for a host or the link. `progress` is called every second or more often.
 pub fn run(
     request: &Request,
-    mut report: impl FnMut(FileReport) -> Result<(), Failure>,
+    mut report: impl FnMut(FileReport) -> Result<(), Error>,
     mut progress: impl FnMut(Progress),
-) -> Result<(), Failure> {
+) -> Result<(), Error> {
     let config = if request.no_config { Config::default() } else { Config::find(request.config.as_deref())? };
     let files = files::find(&request.paths, &config, &request.flags, request.shard)?;
     if request.link {
@@ -85,7 +85,7 @@ pub fn run(
     let mut baseline = match request.baseline.clone().or(config.baseline()) {
         Some(path) => Some(Baseline::open(path, request.update_baseline)?),
         None if request.update_baseline => {
-            return Err(Failure::usage("there is no baseline to update").with_help("name one with `--baseline FILE`"));
+            return Err(Error::usage("there is no baseline to update").with_help("name one with `--baseline FILE`"));
         }
         None => None,
     };
@@ -155,8 +155,8 @@ fn link(
     files: Vec<File>,
     config: &Config,
     request: &Request,
-    mut report: impl FnMut(FileReport) -> Result<(), Failure>,
-) -> Result<(), Failure> {
+    mut report: impl FnMut(FileReport) -> Result<(), Error>,
+) -> Result<(), Error> {
     let layer = config.for_file(&files[0].path, &request.flags);
     let inputs: Vec<Input> = files.iter().map(File::read).collect::<Result<_, _>>()?;
     let mut runs: Vec<Vec<Run>> = Vec::new();

@@ -15,7 +15,7 @@ use crate::compile::Task;
 use crate::diagnostic::{Diagnostic, Quota};
 use crate::dialect::Locator;
 use crate::driver::{Driver, HostSide, Outcome};
-use crate::error::{Failure, Message};
+use crate::error::Error;
 use crate::ptx::Measure;
 use crate::report::{KernelReport, Run};
 use crate::target::Gpu;
@@ -40,12 +40,12 @@ pub(super) struct Ran {
 }
 
 impl Ran {
-    fn failed(gpu: Option<Gpu>, reason: Message) -> Self {
+    fn failed(gpu: Option<Gpu>, reason: Error) -> Self {
         Self { run: Run::failed(gpu, reason), kernel_names: None, record: None }
     }
 
     pub(super) fn lost() -> Self {
-        Self::failed(None, "the process that was checking it died".to_owned().into())
+        Self::failed(None, Error::Worker(std::io::Error::other("it died while checking this file")))
     }
 }
 
@@ -56,10 +56,10 @@ impl Job<'_> {
         if self.baseline.is_some() {
             self.driver.settings.rules.most_findings = Quota::UNDER_BASELINE;
         }
-        self.judge().unwrap_or_else(|error| Ran::failed(self.driver.settings.codegen.arch, error.message()))
+        self.judge().unwrap_or_else(|error| Ran::failed(self.driver.settings.codegen.arch, error))
     }
 
-    fn judge(&self) -> Result<Ran, Failure> {
+    fn judge(&self) -> Result<Ran, Error> {
         let (rules, arch, path) = (&self.driver.settings.rules, self.driver.settings.codegen.arch, &self.file.path);
         let task = if self.host.is_some() || self.baseline.is_some() { Task::Describe } else { Task::Compile };
         let Examined { findings, kernels, kernel_names } =

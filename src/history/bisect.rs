@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::diagnostic::text::printable;
 use crate::diagnostic::{Diagnostic, Fact, Rule};
 use crate::driver::{self, Outcome};
-use crate::error::Failure;
+use crate::error::Error;
 use crate::files::Input;
 use crate::settings::Options;
 use crate::toolchain::Llc;
@@ -35,22 +35,22 @@ pub struct Bisection {
 }
 
 /// `named` holds paths and releases. If it is empty, every installed release runs.
-pub fn bisect(input: &Input, named: &[PathBuf], options: &Options) -> Result<Bisection, Failure> {
+pub fn bisect(input: &Input, named: &[PathBuf], options: &Options) -> Result<Bisection, Error> {
     let mut llcs = named.iter().map(|name| Llc::named(name)).collect::<Result<Vec<_>, _>>()?;
     llcs.sort_by(|one, other| one.release.cmp(&other.release));
     llcs = if named.is_empty() { Llc::installed() } else { llcs };
     if llcs.is_empty() {
         let help = "`scripts/install-llvm 16` installs one, and `--llc PATH` names one";
-        return Err(Failure::usage("found no llc").with_help(help));
+        return Err(Error::usage("found no llc").with_help(help));
     }
     let compile = |llc| driver::compile([input.clone()], &Options { llc, verify: true, ..options.clone() });
     let releases = llcs
         .iter()
         .map(|llc| Ok(Row::new(llc.name(), &compile(Some(llc.path.clone()))?)))
-        .collect::<Result<_, Failure>>()?;
+        .collect::<Result<_, Error>>()?;
     let built_in = match compile(None) {
         Ok(outcome) => Row::new("ptxgen".to_owned(), &outcome),
-        Err(error) => Row { compiler: "ptxgen".to_owned(), kind: Kind::Refuses, detail: error.message().problem },
+        Err(error) => Row { compiler: "ptxgen".to_owned(), kind: Kind::Refuses, detail: error.problem() },
     };
     let kind = if let Kind::InvalidPtx(_) = built_in.kind { Kind::Refuses } else { built_in.kind };
     Ok(Bisection { releases, built_in: Row { kind, ..built_in } })

@@ -6,7 +6,7 @@ use std::path::Path;
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 
-use crate::error::{Error, Failure};
+use crate::error::Error;
 use crate::files::write_atomically;
 use crate::settings::{Options, Settings};
 use crate::sys::process::End;
@@ -69,12 +69,12 @@ impl Entry {
     }
 
     /// The entry of this name.
-    pub fn named(name: &str) -> Result<Self, Failure> {
+    pub fn named(name: &str) -> Result<Self, Error> {
         Self::all().into_iter().find(|entry| entry.name == name).ok_or_else(|| {
             let near = crate::diagnostic::text::nearest(name, Self::all().into_iter().map(|entry| entry.name));
             let help =
                 near.map_or_else(|| "`ptxgen repro` lists them".to_owned(), |near| format!("did you mean `{near}`?"));
-            Failure::usage(format!("the catalogue has no entry `{name}`")).with_help(help)
+            Error::usage(format!("the catalogue has no entry `{name}`")).with_help(help)
         })
     }
 
@@ -85,7 +85,7 @@ impl Entry {
 
     /// Puts what `llc` gives in place of the recordings. Returns, unless that is what was recorded in kind, what
     /// happened instead.
-    pub fn record(&mut self, llc: &Path) -> Result<Option<String>, Failure> {
+    pub fn record(&mut self, llc: &Path) -> Result<Option<String>, Error> {
         let llc = Llc::named(llc)?;
         self.source = llc.name();
         for (output, command) in &self.recordings {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::driver::{self, other_llc};
-use crate::error::Failure;
+use crate::error::Error;
 use crate::files::{Input, is_bitcode};
 use crate::release::LLVM_RELEASE;
 use crate::settings::{Options, Settings};
@@ -64,7 +64,7 @@ pub fn reduce(
     rule: Option<Rule>,
     options: &Options,
     progress: impl FnMut(usize),
-) -> Result<Reduced, Failure> {
+) -> Result<Reduced, Error> {
     let llc = options.llc.as_deref().map(Llc::named).transpose()?;
     let mut options = Options { llc: llc.as_ref().map(|llc| llc.path.clone()), verbose: false, ..options.clone() };
     let (name, reducer) = (input.name.clone(), reducer(llc.as_ref())?);
@@ -80,17 +80,17 @@ pub fn reduce(
     }
     let Some(finding) = outcome.diagnostics.iter().find(is_wanted) else {
         let help = "pass the flags under which it fails, or `--rule` for a warning";
-        return Err(Failure::usage(format!("{name} has no such fault to keep")).with_help(help));
+        return Err(Error::usage(format!("{name} has no such fault to keep")).with_help(help));
     };
     if matches!(finding.rule, Rule::IrSyntax | Rule::InvalidBitcode | Rule::InvalidIr | Rule::NestingLimit) {
-        return Err(Failure::usage(format!(
+        return Err(Error::usage(format!(
             "only a valid module can be reduced, and {name} is none: {}",
             finding.message
         )));
     }
     let test = Test { options, fault: fault(finding) };
     let text = drive(&reducer, &start, &test, progress)
-        .map_err(|error| Failure::usage(format!("cannot reduce with `{}`: {error}", reducer.display())))?;
+        .map_err(|error| Error::usage(format!("cannot reduce with `{}`: {error}", reducer.display())))?;
 
     let version = driver::compile([Input::new(NAME, &text[..])?], &test.options)?.version;
     let options = Options { ptx_version: test.options.ptx_version.or(version), ..test.options };
@@ -108,7 +108,7 @@ pub fn reduce(
 }
 
 /// `llvm-reduce` reads only the IR of its own release, and writes bitcode when it is given bitcode.
-fn as_text(input: Input, llc: Option<&Llc>, options: &Options) -> Result<Vec<u8>, Failure> {
+fn as_text(input: Input, llc: Option<&Llc>, options: &Options) -> Result<Vec<u8>, Error> {
     let is_bitcode = is_bitcode(&input.bytes);
     let text = match llc {
         Some(llc) if is_bitcode => {
@@ -124,7 +124,7 @@ fn as_text(input: Input, llc: Option<&Llc>, options: &Options) -> Result<Vec<u8>
     Ok(text.unwrap_or_else(|| input.into_ir().bytes().to_vec()))
 }
 
-fn reducer(llc: Option<&Llc>) -> Result<PathBuf, Failure> {
+fn reducer(llc: Option<&Llc>) -> Result<PathBuf, Error> {
     let own = || {
         Llc::installed()
             .into_iter()
@@ -132,9 +132,9 @@ fn reducer(llc: Option<&Llc>) -> Result<PathBuf, Failure> {
             .find_map(|llc| llc.sibling("llvm-reduce"))
     };
     llc.map_or_else(own, |llc| llc.sibling("llvm-reduce")).ok_or_else(|| match llc {
-        Some(llc) => Failure::usage(format!("there is no `llvm-reduce` beside {}", llc.name()))
+        Some(llc) => Error::usage(format!("there is no `llvm-reduce` beside {}", llc.name()))
             .with_help("LLVM has had one since release 10"),
-        None => Failure::usage(format!("found no `llvm-reduce` of LLVM {LLVM_RELEASE}"))
+        None => Error::usage(format!("found no `llvm-reduce` of LLVM {LLVM_RELEASE}"))
             .with_help(format!("`scripts/install-llvm {LLVM_RELEASE}` installs it")),
     })
 }

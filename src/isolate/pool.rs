@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::worker;
-use crate::error::{Error, Failure};
+use crate::error::Error;
 use crate::sys::file;
 use crate::sys::process::{self, Child};
 
@@ -75,8 +75,8 @@ pub(crate) fn in_order<T: Serialize + DeserializeOwned>(
     Jobs { costs, cores, is_quick }: Jobs<'_>,
     work: impl Fn(usize) -> T + Sync,
     mut tick: impl FnMut(usize, &[usize]),
-    mut take: impl FnMut(usize, Option<T>) -> Result<(), Failure>,
-) -> Result<(), Failure> {
+    mut take: impl FnMut(usize, Option<T>) -> Result<(), Error>,
+) -> Result<(), Error> {
     let count = costs.len();
     if count == 1 && is_quick {
         return take(0, Some(work(0)));

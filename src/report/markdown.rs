@@ -63,7 +63,7 @@ impl Page {
     pub(super) fn add(&mut self, file: &FileReport) {
         let path = code(&file.path, 200);
         for reason in file.failures() {
-            self.findings.add(u8::MAX, &["not checked".to_owned(), path.clone(), code(&reason.problem, 300)]);
+            self.findings.add(u8::MAX, &["not checked".to_owned(), path.clone(), code(&reason.problem(), 300)]);
         }
         for (finding, gpus) in &file.findings {
             let place = finding.place().map(|at| code(&format!("{}:{}:{}", at.file, at.line, at.column), 200));

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::diagnostic::text::count;
 use crate::diagnostic::{Diagnostic, Facts, Location, Rule, Severity, Span};
 use crate::driver::{Outcome, Status};
-use crate::error::Message;
+use crate::error::Error;
 use crate::files::{tidy, user_place};
 use crate::target::Gpu;
 
@@ -102,7 +102,7 @@ pub(crate) struct Run {
     pub(crate) verdict: Verdict,
     pub(crate) findings: Vec<Finding>,
     /// Why it could not be checked.
-    pub(crate) failure: Option<Message>,
+    pub(crate) failure: Option<Error>,
     /// How many findings the baseline knew.
     pub(crate) known: usize,
     pub(crate) kernels: Vec<KernelReport>,
@@ -147,7 +147,7 @@ impl Run {
         Self { gpu, verdict, findings: outcome.diagnostics.iter().map(finding).collect(), ..Self::default() }
     }
 
-    pub(crate) fn failed(gpu: Option<Gpu>, reason: Message) -> Self {
+    pub(crate) fn failed(gpu: Option<Gpu>, reason: Error) -> Self {
         Self {
             gpu: gpu.map(|gpu| gpu.to_string()),
             verdict: Verdict::Unchecked,
@@ -199,9 +199,9 @@ impl FileReport {
     }
 
     /// Why it could not be checked, each reason once.
-    pub fn failures(&self) -> Vec<&Message> {
+    pub fn failures(&self) -> Vec<&Error> {
         let mut failures: Vec<_> = self.runs.iter().filter_map(|run| run.failure.as_ref()).collect();
-        failures.dedup();
+        failures.dedup_by_key(|failure| failure.to_string());
         failures
     }
 
@@ -239,7 +239,8 @@ struct Summary {
     in_baseline: usize,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// An output format of `ptxgen check`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "the names are those of the flag")]
 pub enum Format {
     Human,
@@ -250,10 +251,16 @@ pub enum Format {
     Markdown,
 }
 
-/// Text for standard output, and for standard error.
-pub type Streams = [String; 2];
+/// Text for the caller to print.
+#[derive(Debug, Default)]
+pub struct Streams {
+    /// For standard output.
+    pub stdout: String,
+    /// For standard error.
+    pub stderr: String,
+}
 
-/// Writes one document in pieces.
+/// Writes one document, a file at a time.
 pub struct Writer {
     format: Format,
     summary: Summary,
@@ -303,14 +310,14 @@ impl Writer {
 
         let (begin, table) = (self.begin(), human::resources(file, &mut self.has_kernels));
         match self.format {
-            Format::Human => [table, human::findings(file)],
-            Format::Json => [begin + &self.items([json::file(file)]), String::new()],
+            Format::Human => Streams { stdout: table, stderr: human::findings(file) },
+            Format::Json => Streams { stdout: begin + &self.items([json::file(file)]), stderr: String::new() },
             Format::Sarif => {
                 let results = self.sarif.results(file);
-                [begin + &self.items(results), table]
+                Streams { stdout: begin + &self.items(results), stderr: table }
             }
-            Format::Junit => [begin + &junit::suite(file), table],
-            Format::Github => [github::annotations(file), table],
+            Format::Junit => Streams { stdout: begin + &junit::suite(file), stderr: table },
+            Format::Github => Streams { stdout: github::annotations(file), stderr: table },
             Format::Markdown => {
                 self.markdown.add(file);
                 Streams::default()
@@ -333,12 +340,12 @@ impl Writer {
         );
         let begin = self.begin();
         let streams = match self.format {
-            Format::Human => [line, String::new()],
-            Format::Json => [begin + &json::end(&self.summary, self.verdict), line],
-            Format::Sarif => [begin + &self.sarif.end(), line],
-            Format::Junit => [begin + junit::END, line],
-            Format::Github => [begin, line],
-            Format::Markdown => [self.markdown.finish(&line), line],
+            Format::Human => Streams { stdout: line, stderr: String::new() },
+            Format::Json => Streams { stdout: begin + &json::end(&self.summary, self.verdict), stderr: line },
+            Format::Sarif => Streams { stdout: begin + &self.sarif.end(), stderr: line },
+            Format::Junit => Streams { stdout: begin + junit::END, stderr: line },
+            Format::Github => Streams { stdout: begin, stderr: line },
+            Format::Markdown => Streams { stdout: self.markdown.finish(&line), stderr: line },
         };
         (streams, self.verdict)
     }

@@ -92,7 +92,7 @@ impl Log {
     }
 
     pub(super) fn results(&mut self, file: &FileReport) -> Vec<Value> {
-        let failure = |reason: &crate::error::Message| json!({ "level": "error", "message": message(&reason.to_string()), "locations": [location(&file.path, None)] });
+        let failure = |reason: &crate::error::Error| json!({ "level": "error", "message": message(&reason.to_string()), "locations": [location(&file.path, None)] });
         self.notifications.extend(file.failures().into_iter().map(failure));
         let mut repeats = FxHashMap::<_, usize>::default();
         let results =

@@ -1,6 +1,7 @@
 //! The flags that builds pass to llc. They only set an attribute or a property of the target.
 
-/// Each with whether it needs a value.
+/// The options of llc that [`Options::llvm_arguments`](crate::Options::llvm_arguments) takes without giving up parallel
+/// code generation and the cache. Each comes without its dash, and with whether it needs a value.
 pub const LLC_FLAGS: [(&str, bool); 32] = [
     ("addrsig", false),
     ("asm-verbose", false),

@@ -13,7 +13,6 @@ use crate::target::{Cuda, Gpu, PtxVersion};
 
 /// The settings of a job. Start from [`Options::default`], which is what the program does without flags.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 #[non_exhaustive]
 pub struct Options {
     /// The GPU. By default the module's `target-cpu` or `.target`, else `sm_60`.
@@ -30,8 +29,8 @@ pub struct Options {
     pub emit: Emit,
     /// Whether to assemble with ptxas as well, and with which.
     pub ptxas: PtxasChoice,
-    /// Whether that comes from `PTXGEN_PTXAS`, which says where ptxas is and does not ask for it to run.
-    #[doc(hidden)]
+    /// Takes `ptxas` only as where ptxas is, as the program does with `PTXGEN_PTXAS`: [`run`](crate::run) and
+    /// [`verify`](crate::verify) then do not assemble.
     pub ptxas_is_from_environment: bool,
     /// The release whose ptxas the PTX must satisfy. By default that of the ptxas in use; without
     /// one, what only some releases refuse is a warning.
@@ -85,7 +84,6 @@ pub struct Options {
     /// A folder that keeps the PTX of the pieces of large modules for later jobs. The output does not depend on it.
     pub cache: Option<PathBuf>,
     /// Generates code in pieces of this many instructions, however small the module. It is for testing the pieces.
-    #[doc(hidden)]
     pub piece_size: Option<NonZeroUsize>,
     /// Adds a note with the time of each stage.
     pub time: bool,

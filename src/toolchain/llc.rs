@@ -5,7 +5,7 @@ use std::process::Command;
 
 use super::ptxas::VERSION_ALLOWANCE;
 use super::search;
-use crate::error::{Error, Failure};
+use crate::error::Error;
 use crate::sys::process::{Allowance, End};
 use crate::sys::tool::{self, Finished};
 use crate::target::PtxVersion;
@@ -23,17 +23,14 @@ fn numbers(text: &str) -> Vec<u32> {
 
 impl Llc {
     /// The one at a path or on PATH or, for a release such as `16` or `5.0.0`, the newest such that is installed.
-    pub(crate) fn named(name: &Path) -> Result<Self, Failure> {
-        let failure = |reason| Failure::from(Error::Llc { path: name.to_owned(), reason });
+    pub(crate) fn named(name: &Path) -> Result<Self, Error> {
+        let failure = |reason| Error::Llc { path: name.to_owned(), reason };
         let Some(release) = name.to_str().filter(|name| name.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.'))
         else {
             return Self::probe(name).map_err(failure);
         };
         let found = Self::installed().into_iter().rfind(|llc| llc.release.starts_with(&numbers(release)));
-        found.ok_or_else(|| {
-            failure("that release is not installed".to_owned())
-                .with_help(format!("`scripts/install-llvm {release}` installs it"))
-        })
+        found.ok_or_else(|| Error::NoLlc { release: release.to_owned() })
     }
 
     /// One of each release, oldest first.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::usage::{self, Usage};
 use super::{messages, search};
 use crate::diagnostic::{Diagnostic, FileId, Rule, Severity, Source};
-use crate::error::{Error, Failure};
+use crate::error::Error;
 use crate::settings::PtxasChoice;
 use crate::sys::file;
 use crate::sys::process::{Allowance, End};
@@ -143,14 +143,14 @@ impl Ptxas {
 
 /// Refuses what would change the files or the GPU that ptxas works with. A configuration from a pull request can name
 /// options, and must not have a file read or written through them.
-pub(crate) fn check_ptxas_arguments(arguments: &[String]) -> Result<(), Failure> {
+pub(crate) fn check_ptxas_arguments(arguments: &[String]) -> Result<(), Error> {
     const OURS: [&str; 6] = ["o", "output-file", "optf", "options-file", "arch", "gpu-name"];
     let mut follows_option = false;
     for argument in arguments {
         let name = argument.strip_prefix('-').and_then(|rest| rest.trim_start_matches('-').split('=').next());
         let is_file = argument.contains('/') || (name.is_none() && !follows_option);
         if is_file || name.is_some_and(|name| OURS.contains(&name)) {
-            return Err(Failure::usage(format!("`{argument}` cannot be passed to ptxas"))
+            return Err(Error::usage(format!("`{argument}` cannot be passed to ptxas"))
                 .with_help("ptxgen names the files and the GPU itself; see `-o`, `--emit` and `--arch`"));
         }
         follows_option = name.is_some() && !argument.contains('=');

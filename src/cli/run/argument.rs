@@ -6,8 +6,8 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use ptxgen::program::{Failure, Scalar, path_of};
-use ptxgen::{Argument, Error, Options};
+use ptxgen::os::path_of;
+use ptxgen::{Argument, Error, Options, Scalar};
 
 use super::buffer::{Buffer, bytes_of};
 use super::element::Element;
@@ -131,14 +131,14 @@ fn plain_number(text: &str) -> Option<Scalar> {
 }
 
 /// Reads the files and makes the buffers, unless they are too large to be worth trying.
-pub(super) fn load(specs: Vec<Spec>, options: &Options) -> Result<Vec<Given>, Failure> {
-    let mut room = ptxgen::program::room_for_buffers(options);
+pub(super) fn load(specs: Vec<Spec>, options: &Options) -> Result<Vec<Given>, Error> {
+    let mut room = ptxgen::room_for_buffers(options);
     let each = specs.into_iter().enumerate().map(|(number, spec)| {
         let most = room;
         let mut take = |bytes: u64| {
             let problem = format!(
                 "argument {number} takes the buffers past {} MiB, which is half of the memory limit",
-                ptxgen::program::room_for_buffers(options) >> 20
+                ptxgen::room_for_buffers(options) >> 20
             );
             let help = "try the kernel on a smaller problem, or raise `--memory-limit`".to_owned();
             room = most.checked_sub(bytes).ok_or(Error::Launch { problem, help })?;

@@ -4,7 +4,9 @@ use std::io::{self, IsTerminal};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use ptxgen::program::{Failure, Observer, output_is_own_file, printable};
+use ptxgen::os::output_is_own_file;
+use ptxgen::text::printable;
+use ptxgen::{Error, Observer};
 
 use super::escape::Escaper;
 use crate::cli::print;
@@ -39,7 +41,7 @@ struct State {
     shows_progress: bool,
     /// Whether the kernel's output ends without a newline.
     is_mid_line: bool,
-    failure: Option<Failure>,
+    failure: Option<Error>,
 }
 
 impl Console {
@@ -64,7 +66,7 @@ impl Console {
     }
 
     /// Returns whether the kernel's output ends without a newline.
-    pub(super) fn finish(self) -> Result<bool, Failure> {
+    pub(super) fn finish(self) -> Result<bool, Error> {
         let mut state = self.cleared();
         let rest = state.escaper.finish();
         match self.reader {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use ptxgen::program::FloatType;
+use ptxgen::FloatType;
 use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert, Round, Status};
 

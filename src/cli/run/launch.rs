@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ptxgen::program::Failure;
-use ptxgen::{Launch, Options};
+use ptxgen::{Error, Launch, Options};
 
 use super::argument::{self, Given, Spec};
 use super::npz;
@@ -69,7 +68,7 @@ impl LaunchFlags {
         files.filter(|path| npz::is_npz(path)).map(Path::to_owned)
     }
 
-    pub(in crate::cli) fn load(self, options: &Options) -> Result<(Launch, Vec<Given>), Failure> {
+    pub(in crate::cli) fn load(self, options: &Options) -> Result<(Launch, Vec<Given>), Error> {
         let mut launch = Launch::default();
         (launch.kernel, launch.grid, launch.block, launch.cluster) = (self.kernel, self.grid, self.block, self.cluster);
         (launch.shared, launch.extra_buffers) = (self.shared.unwrap_or(0), self.extra.len());

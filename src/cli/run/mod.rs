@@ -13,8 +13,7 @@ mod table;
 
 use std::path::PathBuf;
 
-use ptxgen::program::Failure;
-use ptxgen::{Argument, Input, Status};
+use ptxgen::{Argument, Error, Input, Status};
 
 use super::flags::JobFlags;
 use super::{Exit, print};
@@ -61,7 +60,7 @@ pub(super) struct Arguments {
     job: JobFlags,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
+pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
     let options = arguments.job.into_options()?;
     // Saving into an archive that has been read would drop its other arrays.
     let kept: Vec<_> = arguments.inputs.iter().cloned().chain(arguments.launch.archives()).collect();
@@ -72,7 +71,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Failure> {
 
     let console = Console::new();
     let mut passed: Vec<Argument<'_>> = given.iter_mut().map(Given::as_argument).collect();
-    let execution = ptxgen::program::run_observed(inputs, &launch, &mut passed, &options, &console);
+    let execution = ptxgen::run_observed(inputs, &launch, &mut passed, &options, &console);
     let ended = console.finish();
     let execution = execution?;
     print::findings(execution.outcome());

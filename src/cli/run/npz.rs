@@ -3,7 +3,7 @@
 use std::io::{self, Cursor, Read, Write};
 use std::path::Path;
 
-use ptxgen::program::path_of;
+use ptxgen::os::path_of;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 

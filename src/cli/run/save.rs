@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ptxgen::Error;
-use ptxgen::program::{Failure, check_outputs};
+use ptxgen::{Error, check_outputs};
 
 use super::argument::Given;
 use super::buffer::Buffer;
@@ -15,12 +14,12 @@ pub(super) struct Saves(Vec<(PathBuf, Vec<usize>)>);
 
 impl Saves {
     /// Refuses what cannot be saved, or would overwrite one of `kept`.
-    pub(super) fn new(wanted: Vec<(usize, PathBuf)>, given: &[Given], kept: &[PathBuf]) -> Result<Self, Failure> {
+    pub(super) fn new(wanted: Vec<(usize, PathBuf)>, given: &[Given], kept: &[PathBuf]) -> Result<Self, Error> {
         let mut files: Vec<(PathBuf, Vec<usize>)> = Vec::new();
         for (number, path) in wanted {
             if given.get(number).and_then(Given::as_buffer).is_none() {
                 let problem = format!("argument {number} is no buffer, so it cannot be saved");
-                return Err(Error::Launch { problem, help: "`--save` counts all arguments, from 0".to_owned() }.into());
+                return Err(Error::Launch { problem, help: "`--save` counts all arguments, from 0".to_owned() });
             }
             match files
                 .iter_mut()
@@ -38,7 +37,7 @@ impl Saves {
         self.0.is_empty()
     }
 
-    pub(super) fn write(&self, given: &[Given]) -> Result<(), Failure> {
+    pub(super) fn write(&self, given: &[Given]) -> Result<(), Error> {
         for (path, numbers) in &self.0 {
             let buffers: Vec<_> =
                 numbers.iter().filter_map(|&number| Some((number, given[number].as_buffer()?))).collect();
@@ -48,7 +47,7 @@ impl Saves {
     }
 }
 
-fn write_file(path: &Path, buffers: &[(usize, &Buffer)]) -> Result<(), Failure> {
+fn write_file(path: &Path, buffers: &[(usize, &Buffer)]) -> Result<(), Error> {
     match buffers {
         [(_, buffer)] if npy::is_npy(path) => print::output(path, &npy::write(buffer)),
         [(_, buffer)] if !npz::is_npz(path) => print::output(path, &buffer.bytes),

@@ -16,7 +16,7 @@ use super::budget::{Kernel, Resource};
 use super::paths::relative;
 use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, Fact, Rule};
-use crate::error::Failure;
+use crate::error::Error;
 use crate::files;
 use crate::target::Gpu;
 
@@ -58,9 +58,8 @@ pub(super) fn gpu_key(gpu: Option<Gpu>) -> String {
 }
 
 impl Baseline {
-    pub(super) fn open(path: PathBuf, may_be_new: bool) -> Result<Self, Failure> {
-        let unusable =
-            |reason: String| Failure::usage(format!("cannot use the baseline `{}`: {reason}", path.display()));
+    pub(super) fn open(path: PathBuf, may_be_new: bool) -> Result<Self, Error> {
+        let unusable = |reason: String| Error::usage(format!("cannot use the baseline `{}`: {reason}", path.display()));
         let bytes = match std::fs::read(&path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound && may_be_new => {
                 return Ok(Self { path, contents: Contents { version: VERSION, files: BTreeMap::new() } });
@@ -93,7 +92,7 @@ impl Baseline {
     }
 
     /// What this run did not check stays, as long as its file does. So does what other runs have written meanwhile.
-    pub(super) fn update(mut self, records: Vec<(PathBuf, (String, Record))>) -> Result<(), Failure> {
+    pub(super) fn update(mut self, records: Vec<(PathBuf, (String, Record))>) -> Result<(), Error> {
         let _lock = files::lock_for_update(&self.path)?;
         self = Self::open(self.path, true)?;
         let folder = self.folder().to_owned();
@@ -102,7 +101,7 @@ impl Baseline {
             self.contents.files.entry(self.key(&file)).or_default().insert(gpu, record);
         }
         let text = serde_json::to_string_pretty(&self.contents).expect("every key is a string");
-        Ok(files::write_atomically(&self.path, (text + "\n").as_bytes())?)
+        files::write_atomically(&self.path, (text + "\n").as_bytes())
     }
 }
 

@@ -30,7 +30,6 @@ pub(super) fn export(llvm: &mut Llvm, context: &mut Context<'_>, fuses: bool) ->
         ("PREC_SQRT", (!sqrt).into()),
         ("PREC_DIV", (!division).into()),
     ];
-    let approximate = [("sqrt", sqrt || given("prec-sqrtf32")), ("fdiv", division || given("prec-divf32"))];
     let environment = Environment {
         origins: &context.origins,
         users,
@@ -38,7 +37,8 @@ pub(super) fn export(llvm: &mut Llvm, context: &mut Context<'_>, fuses: bool) ->
         flushes_float: codegen.flush_to_zero,
         relaxed_atomics: codegen.relaxed_atomics,
         contracts: fuses || codegen.fmad == Some(true) || FUSING.into_iter().any(given),
-        approximate: approximate.into_iter().filter(|(_, is)| *is).map(|(name, _)| name).collect(),
+        approximate_sqrt: sqrt || given("prec-sqrtf32"),
+        approximate_division: division || given("prec-divf32"),
     };
     context.send(Event::Programs(verify::export(&module, &environment)));
     context.end(Product::default());

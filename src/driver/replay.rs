@@ -3,7 +3,7 @@
 use super::Driver;
 use crate::diagnostic::text::quoted;
 use crate::machine::{ParameterType, spell};
-use crate::verify::{Given, Trial};
+use crate::verify::{OwnedArgument, Trial};
 
 /// A longer one is of no use in a terminal.
 const LONGEST: usize = 16 << 10;
@@ -69,19 +69,19 @@ fn flags(driver: &Driver) -> Vec<String> {
 }
 
 /// A buffer is written as words or bytes, without those that are zero.
-fn spec(argument: &Given, ty: Option<&ParameterType>) -> String {
+fn spec(argument: &OwnedArgument, ty: Option<&ParameterType>) -> String {
     let number = |bytes: &[u8]| bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte));
     let show = |number: u64| if number < 1000 { number.to_string() } else { format!("{number:#x}") };
-    if let (Given::Value(bytes), Some(ParameterType::Float(format))) = (argument, ty) {
+    if let (OwnedArgument::Value(bytes), Some(ParameterType::Float(format))) = (argument, ty) {
         return format!("{format}:{:#x}", number(bytes));
     }
     match argument {
-        Given::Null => "null".to_owned(),
-        Given::Value(bytes) if matches!(bytes.len(), 1 | 2 | 4 | 8) => {
+        OwnedArgument::Null => "null".to_owned(),
+        OwnedArgument::Value(bytes) if matches!(bytes.len(), 1 | 2 | 4 | 8) => {
             format!("u{}:{}", 8 * bytes.len(), show(number(bytes)))
         }
-        Given::Value(bytes) => format!("bytes:{}", hex::encode(bytes)),
-        Given::Buffer(bytes) => {
+        OwnedArgument::Value(bytes) => format!("bytes:{}", hex::encode(bytes)),
+        OwnedArgument::Buffer(bytes) => {
             let (size, mut next) = (if bytes.len() % 4 == 0 { 4 } else { 1 }, None);
             let values =
                 bytes.chunks(size).map(number).enumerate().filter(|&(_, value)| value != 0).map(|(index, value)| {

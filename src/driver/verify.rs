@@ -13,7 +13,10 @@ use crate::files::Input;
 use crate::machine::{self, Argument, Budget, Demands, Launch};
 use crate::ptx::{self, spelling::spelling};
 use crate::settings::{Codegen, Effort, Emit, Options, Settings};
-use crate::verify::{self, Bench, Difference, Finding, GUEST_COMMENT, Given, Place, Program, Summary};
+use crate::verify::{
+    self, Counterexample, Difference, GUEST_COMMENT, KernelPair, Mismatch, Obstacle, OwnedArgument, Place, Program,
+    Summary,
+};
 
 /// What came of holding kernels against their PTX.
 #[derive(Debug)]
@@ -142,12 +145,12 @@ pub(crate) fn verify(
 }
 
 /// The arguments that the caller has given, as the search takes them.
-fn given_arguments(arguments: &[Argument<'_>], numbers: Vec<Option<Vec<u8>>>) -> Result<Vec<Given>, Error> {
+fn given_arguments(arguments: &[Argument<'_>], numbers: Vec<Option<Vec<u8>>>) -> Result<Vec<OwnedArgument>, Error> {
     let each = |(argument, number): (&Argument<'_>, Option<Vec<u8>>)| match argument {
-        Argument::Scalar(_) => Ok(Given::Value(number.unwrap_or_default())),
-        Argument::Value(bytes) => Ok(Given::Value(bytes.clone())),
-        Argument::Null => Ok(Given::Null),
-        Argument::Buffer(bytes) => Ok(Given::Buffer(bytes.to_vec())),
+        Argument::Scalar(_) => Ok(OwnedArgument::Value(number.unwrap_or_default())),
+        Argument::Value(bytes) => Ok(OwnedArgument::Value(bytes.clone())),
+        Argument::Null => Ok(OwnedArgument::Null),
+        Argument::Buffer(bytes) => Ok(OwnedArgument::Buffer(bytes.to_vec())),
         Argument::Within { .. } => Err(Error::usage("the arguments of a launch to verify cannot share memory")
             .with_help("give each its own buffer")),
     };
@@ -210,26 +213,26 @@ impl Driver {
                 (_, None) => Summary::without_launch(program, "the PTX has no such kernel".to_owned()),
                 (Ok(harness), Some(demands)) => {
                     units.push(ptx::resolved(harness, outcome.sources.next_file()));
-                    let bench = Bench { program, units: &units, sources: &outcome.sources, demands, budget };
+                    let pair = KernelPair { program, units: &units, sources: &outcome.sources, demands, budget };
                     let is_given =
                         is_chosen || wanted.launch.block.or(wanted.launch.grid).or(wanted.launch.cluster).is_some();
-                    match verify::search(&bench, &wanted.launch, given.as_deref(), effort) {
+                    match verify::search(&pair, &wanted.launch, given.as_deref(), effort) {
                         Err(error) if !is_given => Summary::without_launch(program, error.problem()),
                         summary => summary?,
                     }
                 }
             };
-            let Summary { difference, agreeing, inconclusive, obstacle, instructions, executed } = summary;
-            let agreement = if let Some((finding, trial)) = difference {
+            let Summary { counterexample, agreeing, inconclusive, obstacle, instructions, executed } = summary;
+            let agreement = if let Some(Counterexample { mismatch, trial }) = counterexample {
                 let is_own = !wanted.is_foreign && self.llc.is_none();
                 let blame = || Blame::new(&units[..1], &outcome.sources, outcome.version.filter(|_| is_own), self);
                 let command = match wanted.is_foreign {
                     true => replay::command([outcome.sources.get(ptx).input()].into_iter(), None, &trial, &types),
                     false => replay::command(ir.inputs(), Some(self), &trial, &types),
                 };
-                findings.push(self.settings.rules.lowered.apply(wrong_code(&name, finding, blame).with_help(command)));
+                findings.push(self.settings.rules.lowered.apply(wrong_code(&name, mismatch, blame).with_help(command)));
                 Agreement::Differs
-            } else if let Some((reason, place)) = obstacle {
+            } else if let Some(Obstacle { reason, place }) = obstacle {
                 findings.push(unverified(&name, reason, place, wanted.arguments.is_some()));
                 Agreement::Unknown
             } else {
@@ -269,7 +272,7 @@ fn located(finding: Diagnostic, Place { span, positions }: Place) -> Diagnostic 
 }
 
 /// The message has no values, so that `reduce` knows it again.
-fn wrong_code<'b>(kernel: &str, Finding { place, difference }: Finding, blame: impl Fn() -> Blame<'b>) -> Diagnostic {
+fn wrong_code<'b>(kernel: &str, Mismatch { place, difference }: Mismatch, blame: impl Fn() -> Blame<'b>) -> Diagnostic {
     let error = |kind, problem: &str| {
         Diagnostic::error(Rule::WrongCode, format!("the PTX of {} {problem}", symbol(kernel)))
             .with_symbol(kernel)

@@ -24,7 +24,7 @@ void ptxgen_operation_name(const Value *value, Sink out) {
     stream << Instruction::getOpcodeName(operation->getOpcode());
 }
 
-// The bits of `promise` in `verify/program.rs`.
+// The bits of `Flags` in `verify/program/instruction.rs`.
 uint32_t ptxgen_promises(const Value *value) {
   auto *instruction = dyn_cast<Instruction>(value);
   auto *wrapping = dyn_cast<OverflowingBinaryOperator>(value);

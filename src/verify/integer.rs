@@ -2,174 +2,230 @@
 
 use ethnum::{I256, U256};
 
-use super::program::{Instruction, promise};
-use super::scalar::{Scalar, derived, mark, ones, signed};
-use super::stop::{Step, undefined, unsupported};
+use super::program::{Flags, IntPredicate, IntegerOp as Op};
+use super::scalar::{LaneResult, Marks, Scalar, ones, signed};
+use super::stop::{Step, undefined};
 
-/// The result, and the second field of one that is a pair. `from` is the width of the first operand.
-pub(super) fn apply(
-    instruction: &Instruction,
-    name: &str,
-    operands: &[Scalar],
-    from: u32,
-    to: u32,
-) -> Step<[Scalar; 2]> {
-    let divisor =
-        operands.get(1).filter(|_| matches!(name, "udiv" | "sdiv" | "urem" | "srem") || name.contains("div.fix"));
-    if let Some(divisor) = divisor {
-        let overflows = name.starts_with('s')
-            && divisor.bits == ones(from)
-            && (operands[0].is_undefined() || operands[0].bits == U256::ONE << (from - 1));
-        if divisor.is_undefined() || divisor.bits == 0 || overflows {
+/// One operation on one lane.
+pub(super) struct Lane<'a> {
+    pub(super) operation: Op,
+    pub(super) flags: Flags,
+    pub(super) operands: &'a [Scalar],
+    /// The bits of the first operand.
+    pub(super) width: u32,
+    pub(super) result_width: u32,
+}
+
+/// A sum, difference or product that wraps around.
+#[derive(Clone, Copy)]
+struct Wrapped {
+    bits: U256,
+    overflows_unsigned: bool,
+    overflows_signed: bool,
+}
+
+/// The bits of a result that is not poison. Those above its width may be set.
+struct Computed {
+    bits: U256,
+    /// The flag of the intrinsics `*.with.overflow`.
+    overflows: bool,
+}
+
+impl Lane<'_> {
+    pub(super) fn apply(&self) -> Step<LaneResult> {
+        if self.is_undefined_division() {
             return undefined("divides by zero, by an undefined value, or with an overflow");
         }
+        let marks = Marks::derived_from(self.operands);
+        let computed = if marks.contains(Marks::POISON) { None } else { self.compute() };
+        let Some(Computed { bits, overflows }) = computed else {
+            return Ok(LaneResult { value: Scalar::poison(self.result_width), second: Scalar::poison(1) });
+        };
+        let is_open = self.operands.iter().any(|operand| operand.open != 0);
+        let open = if is_open { self.open_bits().unwrap_or(U256::MAX) } else { U256::ZERO };
+        let mask = ones(self.result_width);
+        Ok(LaneResult {
+            value: Scalar { bits: bits & mask, open: open & mask, marks },
+            second: Scalar { bits: overflows.into(), open: is_open.into(), marks },
+        })
     }
-    let marks = derived(operands);
-    let value = if marks & mark::POISON != 0 { None } else { compute(instruction, name, operands, from, to)? };
-    let Some((bits, second)) = value else { return Ok([Scalar::poison(to), Scalar::poison(1)]) };
-    let is_open = operands.iter().any(|each| each.open != 0);
-    let open = if is_open { open_bits(instruction, name, operands, from).unwrap_or(U256::MAX) } else { U256::ZERO };
-    let flag = Scalar { bits: second.into(), open: is_open.into(), marks };
-    Ok([Scalar { bits: bits & ones(to), open: open & ones(to), marks }, flag])
-}
 
-/// `None` where an open bit can reach any other.
-fn open_bits(instruction: &Instruction, name: &str, operands: &[Scalar], from: u32) -> Option<U256> {
-    let (a, b) = (operands[0], operands.get(1).copied().unwrap_or_default());
-    let count = || (b.open == 0).then(|| b.bits.as_u32());
-    Some(match name {
-        // With such a promise, some value of the open bits would make it poison.
-        _ if instruction.has(
-            promise::NO_SIGNED_WRAP
-                | promise::NO_UNSIGNED_WRAP
-                | promise::EXACT
-                | promise::DISJOINT
-                | promise::NOT_NEGATIVE,
-        ) =>
-        {
+    /// An operand that the operation lacks is zero.
+    fn operand(&self, index: usize) -> Scalar {
+        self.operands.get(index).copied().unwrap_or_default()
+    }
+
+    fn has(&self, flag: Flags) -> bool {
+        self.flags.intersects(flag)
+    }
+
+    fn is_undefined_division(&self) -> bool {
+        let is_signed = match self.operation {
+            Op::SDiv | Op::SRem => true,
+            Op::UDiv | Op::URem => false,
+            _ => return false,
+        };
+        let dividend = self.operand(0);
+        let divisor = self.operand(1);
+        let may_be_lowest = dividend.is_undefined() || dividend.bits == U256::ONE << (self.width - 1);
+        let overflows = is_signed && may_be_lowest && divisor.bits == ones(self.width);
+        divisor.is_undefined() || divisor.bits == 0 || overflows
+    }
+
+    /// The open bits of the result, or `None` where an open bit of an operand can reach any of them.
+    fn open_bits(&self) -> Option<U256> {
+        // With such a flag, some value of the open bits would make the result poison.
+        let may_be_poison =
+            Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP | Flags::EXACT | Flags::DISJOINT | Flags::NON_NEGATIVE;
+        if self.has(may_be_poison) {
             return None;
         }
-        "and" => (a.open | b.open) & (a.bits | a.open) & (b.bits | b.open),
-        "or" => (a.open | b.open) & (!a.bits | a.open) & (!b.bits | b.open),
-        "xor" => a.open | b.open,
-        "trunc" | "zext" | "ptrtoint" | "ptrtoaddr" | "inttoptr" => a.open,
-        "sext" => signed(a.open, from).as_u256(),
-        "shl" => a.open << count()?,
-        "lshr" => a.open >> count()?,
-        "ashr" => (signed(a.open, from) >> count()?).as_u256(),
-        _ => return None,
-    })
-}
+        let a = self.operand(0);
+        let b = self.operand(1);
+        let count = (b.open == 0).then(|| b.bits.as_u32());
+        Some(match self.operation {
+            Op::And => (a.open | b.open) & (a.bits | a.open) & (b.bits | b.open),
+            Op::Or => (a.open | b.open) & (!a.bits | a.open) & (!b.bits | b.open),
+            Op::Xor => a.open | b.open,
+            Op::Trunc | Op::ZExt | Op::PtrToInt | Op::IntToPtr => a.open,
+            Op::SExt => signed(a.open, self.width).as_u256(),
+            Op::Shl => a.open << count?,
+            Op::LShr => a.open >> count?,
+            Op::AShr => (signed(a.open, self.width) >> count?).as_u256(),
+            _ => return None,
+        })
+    }
 
-/// `None` for poison.
-fn compute(
-    instruction: &Instruction,
-    name: &str,
-    operands: &[Scalar],
-    width: u32,
-    to: u32,
-) -> Step<Option<(U256, bool)>> {
-    let [a, b, c] = [0, 1, 2].map(|index| operands.get(index).map_or(U256::ZERO, |each| each.bits));
-    let (x, y, all) = (signed(a, width), signed(b, width), ones(width));
-    let (highest, has) = ((all >> 1u32).as_i256(), |promises| instruction.has(promises));
-    let lowest = !highest;
-    // The wrapped result, and whether it overflows as an unsigned and as a signed number.
-    let arithmetic = |operator: &str| {
-        let (unsigned, exact) = match operator {
-            "add" => (a.overflowing_add(b), x.checked_add(y)),
-            "sub" => (a.overflowing_sub(b), x.checked_sub(y)),
-            _ => (a.overflowing_mul(b), x.checked_mul(y)),
+    /// `None` for poison.
+    fn compute(&self) -> Option<Computed> {
+        let width = self.width;
+        // The operands as unsigned numbers, and as signed ones.
+        let a = self.operand(0).bits;
+        let b = self.operand(1).bits;
+        let x = signed(a, width);
+        let y = signed(b, width);
+        let all = ones(width);
+        let highest = (all >> 1u32).as_i256();
+        let lowest = !highest;
+
+        let wrapped = |(bits, carries): (U256, bool), exact: Option<I256>| Wrapped {
+            bits,
+            overflows_unsigned: carries || bits > all,
+            overflows_signed: exact.is_none_or(|exact| exact < lowest || exact > highest),
         };
-        (unsigned.0, unsigned.1 || unsigned.0 > all, exact.is_none_or(|exact| exact < lowest || exact > highest))
-    };
-    let unless = |is_poison: bool, bits: U256| (!is_poison).then_some(bits);
-    let wraps = |unsigned: bool, signed: bool| {
-        unsigned && has(promise::NO_UNSIGNED_WRAP) || signed && has(promise::NO_SIGNED_WRAP)
-    };
-    let count = b.min(256u32.into()).as_u32();
-    let bits = match name {
-        "add" | "sub" | "mul" => {
-            let (bits, unsigned, signed) = arithmetic(name);
-            unless(wraps(unsigned, signed), bits)
-        }
-        "and" | "ptrmask" => Some(a & b),
-        "or" => unless(has(promise::DISJOINT) && a & b != 0, a | b),
-        "xor" => Some(a ^ b),
-        "icmp" => unless(
-            has(promise::SAME_SIGN) && (x < 0) != (y < 0),
-            holds(instruction.numbers[0], a.cmp(&b), x.cmp(&y)).into(),
-        ),
-        "zext" => unless(has(promise::NOT_NEGATIVE) && x < 0, a),
-        "sext" => Some(x.as_u256()),
-        "trunc" => unless(wraps(a > ones(to), signed(a & ones(to), to) != x), a),
-        "ptrtoint" | "ptrtoaddr" | "inttoptr" => Some(a),
-        "shl" | "lshr" | "ashr" | "sshl.sat" | "ushl.sat" if count >= width => None,
-        "shl" => {
-            unless(wraps((a << count & all) >> count != a, signed(a << count & all, width) >> count != x), a << count)
-        }
-        "lshr" | "ashr" => unless(
-            has(promise::EXACT) && a & ones(count) != 0,
-            if name == "lshr" { a >> count } else { (x >> count).as_u256() },
-        ),
-        "udiv" => unless(has(promise::EXACT) && a % b != 0, a / b),
-        "sdiv" => unless(has(promise::EXACT) && x % y != 0, (x / y).as_u256()),
-        "urem" => Some(a % b),
-        "srem" => Some((x % y).as_u256()),
-        "umin" => Some(a.min(b)),
-        "umax" => Some(a.max(b)),
-        "smin" => Some(x.min(y).as_u256()),
-        "smax" => Some(x.max(y).as_u256()),
-        "ucmp" => Some(I256::from(a.cmp(&b) as i8).as_u256()),
-        "scmp" => Some(I256::from(x.cmp(&y) as i8).as_u256()),
-        "abs" => unless(x == lowest && b != 0, x.wrapping_abs().as_u256()),
-        "ctpop" => Some(a.count_ones().into()),
-        "ctlz" => unless(a == 0 && b != 0, (a.leading_zeros() - (256 - width)).into()),
-        "cttz" => unless(a == 0 && b != 0, a.trailing_zeros().min(width).into()),
-        "bswap" => Some(a.swap_bytes() >> (256 - width)),
-        "bitreverse" => Some(a.reverse_bits() >> (256 - width)),
-        "fshl" | "fshr" => Some(match ((c % U256::from(width)).as_u32(), name == "fshl") {
-            (0, is_left) => {
-                if is_left {
-                    a
-                } else {
-                    b
-                }
+        let sum = || wrapped(a.overflowing_add(b), x.checked_add(y));
+        let difference = || wrapped(a.overflowing_sub(b), x.checked_sub(y));
+        let product = || wrapped(a.overflowing_mul(b), x.checked_mul(y));
+        let shifted_left = |count: u32| Wrapped {
+            bits: a << count,
+            overflows_unsigned: (a << count & all) >> count != a,
+            overflows_signed: signed(a << count & all, width) >> count != x,
+        };
+        let with_unsigned_flag = |it: Wrapped| Some(Computed { bits: it.bits, overflows: it.overflows_unsigned });
+        let with_signed_flag = |it: Wrapped| Some(Computed { bits: it.bits, overflows: it.overflows_signed });
+        // A shift by the width or more is poison.
+        let count = (b < U256::from(width)).then(|| b.as_u32());
+        let rotation = || (self.operand(2).bits % U256::from(width)).as_u32();
+        let is_exact = self.has(Flags::EXACT);
+
+        let bits = match self.operation {
+            Op::Add => self.poison_if_wrapped(sum())?,
+            Op::Sub => self.poison_if_wrapped(difference())?,
+            Op::Mul => self.poison_if_wrapped(product())?,
+            Op::UDiv => poison_if(is_exact && a % b != 0, a / b)?,
+            Op::SDiv => poison_if(is_exact && x % y != 0, (x / y).as_u256())?,
+            Op::URem => a % b,
+            Op::SRem => (x % y).as_u256(),
+            Op::And | Op::PtrMask => a & b,
+            Op::Or => poison_if(self.has(Flags::DISJOINT) && a & b != 0, a | b)?,
+            Op::Xor => a ^ b,
+            Op::Shl => self.poison_if_wrapped(shifted_left(count?))?,
+            Op::LShr => poison_if(is_exact && a & ones(count?) != 0, a >> count?)?,
+            Op::AShr => poison_if(is_exact && a & ones(count?) != 0, (x >> count?).as_u256())?,
+            Op::ICmp(predicate) => {
+                let signs_differ = (x < 0) != (y < 0);
+                poison_if(self.has(Flags::SAME_SIGN) && signs_differ, holds(predicate, a, b, width).into())?
             }
-            (count, true) => a << count | b >> (width - count),
-            (count, false) => a << (width - count) | b >> count,
-        }),
-        "clmul" => Some((0..width).filter(|&bit| b >> bit & 1 != 0).fold(U256::ZERO, |sum, bit| sum ^ a << bit)),
-        "uadd.sat" => Some(a.saturating_add(b).min(all)),
-        "usub.sat" => Some(a.saturating_sub(b)),
-        "sadd.sat" => Some(x.saturating_add(y).clamp(lowest, highest).as_u256()),
-        "ssub.sat" => Some(x.saturating_sub(y).clamp(lowest, highest).as_u256()),
-        "ushl.sat" => Some(if (a << count & all) >> count == a { a << count } else { all }),
-        "sshl.sat" if signed(a << count & all, width) >> count == x => Some(a << count),
-        "sshl.sat" => Some(if x < 0 { lowest } else { highest }.as_u256()),
-        // Those of `atomicrmw` that are no instruction or intrinsic of their own.
-        "xchg" => Some(b),
-        "nand" => Some(!(a & b)),
-        "uinc_wrap" => Some(if a >= b { U256::ZERO } else { a + 1 }),
-        "udec_wrap" => Some(if a == 0 || a > b { b } else { a - 1 }),
-        "usub_cond" => Some(if a >= b { a - b } else { a }),
-        _ => {
-            let Some(operation) = name.strip_suffix(".with.overflow") else { return unsupported(name) };
-            let (bits, unsigned, signed) = arithmetic(&operation[1..]);
-            return Ok(Some((bits, if operation.starts_with('u') { unsigned } else { signed })));
-        }
-    };
-    Ok(bits.map(|bits| (bits, false)))
+            Op::Trunc => self.poison_if_wrapped(Wrapped {
+                bits: a,
+                overflows_unsigned: a > ones(self.result_width),
+                overflows_signed: signed(a, self.result_width) != x,
+            })?,
+            Op::ZExt => poison_if(self.has(Flags::NON_NEGATIVE) && x < 0, a)?,
+            Op::SExt => x.as_u256(),
+            Op::PtrToInt | Op::IntToPtr => a,
+
+            Op::UMin => a.min(b),
+            Op::UMax => a.max(b),
+            Op::SMin => x.min(y).as_u256(),
+            Op::SMax => x.max(y).as_u256(),
+            Op::UCmp => I256::from(a.cmp(&b) as i8).as_u256(),
+            Op::SCmp => I256::from(x.cmp(&y) as i8).as_u256(),
+            // The second operand of these three says whether their edge case is poison.
+            Op::Abs => poison_if(x == lowest && b != 0, x.wrapping_abs().as_u256())?,
+            Op::Ctlz => poison_if(a == 0 && b != 0, (a.leading_zeros() - (256 - width)).into())?,
+            Op::Cttz => poison_if(a == 0 && b != 0, a.trailing_zeros().min(width).into())?,
+            Op::Ctpop => a.count_ones().into(),
+            Op::Bswap => a.swap_bytes() >> (256 - width),
+            Op::BitReverse => a.reverse_bits() >> (256 - width),
+            Op::Fshl => match rotation() {
+                0 => a,
+                count => a << count | b >> (width - count),
+            },
+            Op::Fshr => match rotation() {
+                0 => b,
+                count => a << (width - count) | b >> count,
+            },
+            Op::Clmul => (0..width).filter(|&bit| b >> bit & 1 != 0).fold(U256::ZERO, |sum, bit| sum ^ a << bit),
+            Op::UAddSat => a.saturating_add(b).min(all),
+            Op::USubSat => a.saturating_sub(b),
+            Op::SAddSat => x.saturating_add(y).clamp(lowest, highest).as_u256(),
+            Op::SSubSat => x.saturating_sub(y).clamp(lowest, highest).as_u256(),
+            Op::UShlSat if shifted_left(count?).overflows_unsigned => all,
+            Op::SShlSat if shifted_left(count?).overflows_signed => if x < 0 { lowest } else { highest }.as_u256(),
+            Op::UShlSat | Op::SShlSat => a << count?,
+            Op::UAddWithOverflow => return with_unsigned_flag(sum()),
+            Op::USubWithOverflow => return with_unsigned_flag(difference()),
+            Op::UMulWithOverflow => return with_unsigned_flag(product()),
+            Op::SAddWithOverflow => return with_signed_flag(sum()),
+            Op::SSubWithOverflow => return with_signed_flag(difference()),
+            Op::SMulWithOverflow => return with_signed_flag(product()),
+
+            Op::Nand => !(a & b),
+            Op::UIncWrap if a >= b => U256::ZERO,
+            Op::UIncWrap => a + 1,
+            Op::UDecWrap if a == 0 || a > b => b,
+            Op::UDecWrap => a - 1,
+            Op::USubCond => a.checked_sub(b).unwrap_or(a),
+        };
+        Some(Computed { bits, overflows: false })
+    }
+
+    /// Applies `nuw` and `nsw`.
+    fn poison_if_wrapped(&self, result: Wrapped) -> Option<U256> {
+        let is_poison = result.overflows_unsigned && self.has(Flags::NO_UNSIGNED_WRAP)
+            || result.overflows_signed && self.has(Flags::NO_SIGNED_WRAP);
+        poison_if(is_poison, result.bits)
+    }
 }
 
-/// By LLVM's numbers for the predicates.
-fn holds(predicate: i64, unsigned: std::cmp::Ordering, signed: std::cmp::Ordering) -> bool {
-    let order = if predicate >= 38 { signed } else { unsigned };
+fn poison_if(is_poison: bool, bits: U256) -> Option<U256> {
+    (!is_poison).then_some(bits)
+}
+
+fn holds(predicate: IntPredicate, a: U256, b: U256, width: u32) -> bool {
+    let x = signed(a, width);
+    let y = signed(b, width);
     match predicate {
-        32 => order.is_eq(),
-        33 => order.is_ne(),
-        34 | 38 => order.is_gt(),
-        35 | 39 => order.is_ge(),
-        36 | 40 => order.is_lt(),
-        _ => order.is_le(),
+        IntPredicate::Eq => a == b,
+        IntPredicate::Ne => a != b,
+        IntPredicate::Ugt => a > b,
+        IntPredicate::Uge => a >= b,
+        IntPredicate::Ult => a < b,
+        IntPredicate::Ule => a <= b,
+        IntPredicate::Sgt => x > y,
+        IntPredicate::Sge => x >= y,
+        IntPredicate::Slt => x < y,
+        IntPredicate::Sle => x <= y,
     }
 }

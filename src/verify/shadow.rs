@@ -13,7 +13,7 @@ pub(super) struct Cell {
     pub(super) byte: Byte,
     /// Whether the IR has read or written it.
     pub(super) is_touched: bool,
-    /// Whether it has read what the byte started as.
+    /// Whether the IR has read what the byte started as.
     pub(super) is_read: bool,
     pub(super) store: Option<Store>,
 }
@@ -36,7 +36,7 @@ pub(super) struct Shadow {
     pages: FxHashMap<Key, Box<[Cell; PAGE as usize]>>,
     /// The objects that a stub has had the address of, each with the last such instruction.
     pub(super) exposed: FxHashMap<Key, u32>,
-    /// Those that have held something that is open or approximate.
+    /// The objects that have held something that is open or approximate.
     pub(super) uncertain: FxHashSet<Key>,
 }
 
@@ -61,13 +61,18 @@ impl Shadow {
         }
     }
 
+    /// Whether a stub has had the address of the global object that starts here, and so may have accessed it unseen.
+    pub(super) fn is_global_exposed(&self, start: u64) -> bool {
+        self.exposed.contains_key(&(0, start))
+    }
+
     /// How many bytes of a global object have been stored, are not wholly open, and pass a test of their index.
-    pub(super) fn settled_stores(&self, start: u64, size: usize, passes: impl Fn(usize) -> bool) -> usize {
+    pub(super) fn count_defined_stores(&self, start: u64, size: usize, passes: impl Fn(usize) -> bool) -> usize {
         let pages =
             (start / PAGE..=(start + size as u64) / PAGE).filter_map(|page| Some((page, self.pages.get(&(0, page))?)));
         let cells = pages.flat_map(|(page, cells)| (page * PAGE..).zip(cells.iter()));
-        let settled = cells.filter(|(_, cell)| cell.store.is_some() && cell.byte.open != 0xff);
-        settled.filter(|(address, _)| passes((address - start) as usize)).count()
+        let defined = cells.filter(|(_, cell)| cell.store.is_some() && cell.byte.open != 0xff);
+        defined.filter(|(address, _)| passes((address - start) as usize)).count()
     }
 
     /// Makes an object as it was before any store. No page holds two objects.

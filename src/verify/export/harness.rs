@@ -11,6 +11,9 @@ use rustc_hash::FxHashMap;
 use crate::llvm::{Instruction, Layout, Module, Type, TypeKind};
 use crate::verify::program::{EXIT, FIRST_STUB, GUEST_COMMENT};
 
+/// The alignment of the widest operand.
+const MAILBOX_ALIGNMENT: u64 = 128;
+
 #[derive(Default)]
 pub(super) struct Harness {
     /// The code of each stub, with NUL where the names of its values get a prefix.
@@ -30,9 +33,12 @@ fn spell(ty: Type<'_>) -> String {
 }
 
 impl Harness {
-    /// Returns the number of the stub for a call, and where its operands go in the mailbox.
+    /// Returns the index of the stub for a call, and where its operands go in the mailbox.
     pub(super) fn add(&mut self, call: Instruction<'_>, layout: &Layout) -> (usize, Vec<u64>) {
-        let (mut code, mut arguments, mut offsets, mut end) = (String::new(), Vec::new(), Vec::new(), 0);
+        let mut code = String::new();
+        let mut arguments = Vec::new();
+        let mut offsets = Vec::new();
+        let mut end = 0;
         for value in call.arguments() {
             if value.as_integer().is_some() {
                 arguments.push(value.to_string());
@@ -48,7 +54,8 @@ impl Harness {
         let (result, parameters, is_variadic) = call.called_type().signature();
         let parameters: Vec<_> =
             parameters.into_iter().map(spell).chain(is_variadic.then(|| "...".to_owned())).collect();
-        let (ty, parameters) = (spell(result), parameters.join(", "));
+        let parameters = parameters.join(", ");
+        let ty = spell(result);
         let callee = match call.callee() {
             Some(callee) => {
                 let declaration = format!("declare {ty} @{}({parameters})\n", callee.name());
@@ -57,11 +64,11 @@ impl Harness {
             }
             None => call.called().to_string().trim_start_matches("ptr ").to_owned(),
         };
-        let made = format!("call {ty} ({parameters}) {callee}({})\n", arguments.join(", "));
+        let statement = format!("call {ty} ({parameters}) {callee}({})\n", arguments.join(", "));
         if result.kind() == TypeKind::Void {
-            code += &made;
+            code += &statement;
         } else {
-            code += &format!("%\0result = {made}store {ty} %\0result, ptr %mailbox\n");
+            code += &format!("%\0result = {statement}store {ty} %\0result, ptr %mailbox\n");
             end = end.max(layout.size(result));
         }
         let next = self.stubs.len();
@@ -76,9 +83,11 @@ impl Harness {
         let block = |(number, code): &(u32, &String)| {
             format!("stub{number}:\n{}br label %ask\n", code.replace('\0', &format!("stub{number}.")))
         };
-        let (blocks, declarations) =
-            (stubs.iter().map(block).collect::<String>(), String::from_iter(self.declarations.clone()));
-        let (triple, layout, bytes) = (module.triple(), module.layout_text(), self.mailbox_bytes + MAILBOX_ALIGNMENT);
+        let blocks: String = stubs.iter().map(block).collect();
+        let declarations = String::from_iter(self.declarations.clone());
+        let triple = module.triple();
+        let layout = module.layout_text();
+        let bytes = self.mailbox_bytes + MAILBOX_ALIGNMENT;
         format!(
             "target triple = \"{triple}\"\ntarget datalayout = \"{layout}\"\n{declarations}\
              define ptx_kernel void @__ptxgen_guest() {{\n\
@@ -92,6 +101,3 @@ impl Harness {
         )
     }
 }
-
-/// That of the widest operand.
-const MAILBOX_ALIGNMENT: u64 = 128;

@@ -1,4 +1,4 @@
-//! Types as runs of scalars. Number 0 is that of no value.
+//! Types as runs of scalars. Index 0 is `void`.
 
 use super::{Exported, Exporter, Unsupported};
 use crate::llvm::{self, TypeKind};
@@ -11,28 +11,37 @@ impl<'m> Exporter<'_, 'm> {
     pub(super) fn ty(&mut self, ty: llvm::Type<'m>) -> Exported<u32> {
         if ty.kind() == TypeKind::Void {
             return Ok(0);
-        } else if let Some(&number) = self.types.get(&ty) {
-            return Ok(number);
+        } else if let Some(&index) = self.types.get(&ty) {
+            return Ok(index);
         }
         let mut fields = Vec::new();
         let is_small = ty.has_fixed_size() && scalars(ty) <= MOST_SCALARS;
         if !is_small || self.flatten(ty, 0, &mut fields).is_none() {
             return Err(Unsupported(format!("a value of the type `{ty}`")));
         }
-        let (stored, size, alignment) = (self.layout.stored_size(ty), self.layout.size(ty), self.layout.alignment(ty));
-        self.program.types.push(Type { fields, scalars: scalars(ty) as u32, stored, size, alignment });
-        self.types.insert(ty, self.program.types.len() as u32 - 1);
-        Ok(self.program.types.len() as u32 - 1)
+        let index = self.add_type(Type {
+            fields,
+            scalars: scalars(ty) as u32,
+            store_size: self.layout.stored_size(ty),
+            size: self.layout.size(ty),
+            alignment: self.layout.alignment(ty),
+        });
+        self.types.insert(ty, index);
+        Ok(index)
     }
 
-    /// For what is only ever in memory: one with the size of any type.
-    pub(super) fn held_type(&mut self, ty: llvm::Type<'m>) -> u32 {
+    /// For what is only ever in memory, such as a `byval`. A type that no value may have still gets its size.
+    pub(super) fn memory_type(&mut self, ty: llvm::Type<'m>) -> u32 {
         self.ty(ty).unwrap_or_else(|_| {
-            let (size, alignment) =
-                if ty.has_fixed_size() { (self.layout.size(ty), self.layout.alignment(ty)) } else { (0, 1) };
-            self.program.types.push(Type { stored: size, size, alignment, ..Type::default() });
-            self.program.types.len() as u32 - 1
+            let size = if ty.has_fixed_size() { self.layout.size(ty) } else { 0 };
+            let alignment = if ty.has_fixed_size() { self.layout.alignment(ty) } else { 1 };
+            self.add_type(Type { store_size: size, size, alignment, ..Type::default() })
         })
+    }
+
+    fn add_type(&mut self, ty: Type) -> u32 {
+        self.program.types.push(ty);
+        self.program.types.len() as u32 - 1
     }
 
     fn flatten(&self, ty: llvm::Type<'m>, offset: u64, fields: &mut Vec<Field>) -> Option<()> {
@@ -42,7 +51,8 @@ impl<'m> Exporter<'_, 'm> {
                 return parts.try_for_each(|(field, start)| self.flatten(field, offset + start, fields));
             }
             TypeKind::Array(element, length) => {
-                let (stride, length) = (self.layout.size(element), length.min(scalars(ty)));
+                let stride = self.layout.size(element);
+                let length = length.min(scalars(ty));
                 return (0..length).try_for_each(|index| self.flatten(element, offset + index * stride, fields));
             }
             TypeKind::Integer(bits @ ..=WIDEST_INTEGER) => Kind::Integer(bits),
@@ -68,14 +78,16 @@ fn scalars(ty: llvm::Type<'_>) -> u64 {
 }
 
 /// How many scalars come before the part that the indices of an `extractvalue` name.
-pub(super) fn position(mut ty: llvm::Type<'_>, indices: &[u32]) -> u64 {
-    let step = |&index: &u32| {
-        let (before, part) = match ty.kind() {
-            TypeKind::Array(element, _) => (scalars(element) * u64::from(index), element),
-            _ => (ty.fields().take(index as usize).map(scalars).sum(), ty.fields().nth(index as usize).unwrap_or(ty)),
-        };
-        ty = part;
-        before
-    };
-    indices.iter().map(step).sum()
+pub(super) fn scalars_before(mut ty: llvm::Type<'_>, indices: &[u32]) -> usize {
+    let mut before = 0;
+    for &index in indices {
+        if let TypeKind::Array(element, _) = ty.kind() {
+            before += scalars(element) * u64::from(index);
+            ty = element;
+        } else {
+            before += ty.fields().take(index as usize).map(scalars).sum::<u64>();
+            ty = ty.fields().nth(index as usize).unwrap_or(ty);
+        }
+    }
+    before as usize
 }

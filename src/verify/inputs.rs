@@ -1,0 +1,57 @@
+//! Buffers whose contents are generated as the IR first loads them, so that each value suits the type of its load.
+
+use super::generate::{Generator, STYLE_BITS};
+use super::program::{Type, WrappingRange};
+use super::scalar::little_endian;
+use crate::machine::guest::{Location, Map};
+
+pub(super) struct LazyBuffer {
+    /// The index of its argument. Those after the parameters are extra buffers.
+    pub(super) argument: usize,
+    pub(super) seed: u64,
+    pub(super) start: u64,
+    /// What it has turned out to start with.
+    pub(super) initial: Vec<u8>,
+    pub(super) is_read: bool,
+}
+
+pub(super) struct LazyInputs {
+    pub(super) generator: Generator,
+    pub(super) buffers: Vec<LazyBuffer>,
+}
+
+/// What a load says of the value that it reads.
+#[derive(Clone, Copy)]
+pub(super) struct LoadedAs<'a> {
+    pub(super) ty: &'a Type,
+    pub(super) ranges: &'a [WrappingRange],
+}
+
+/// The address of the buffer that is an argument.
+pub(super) fn buffer_address(map: Map, parameters: &[Vec<u8>], argument: usize) -> u64 {
+    match parameters.get(argument) {
+        Some(pointer) => little_endian(pointer),
+        None => map.extra_buffer(argument - parameters.len()),
+    }
+}
+
+impl LazyInputs {
+    pub(super) fn find_buffers(&mut self, map: Map, parameters: &[Vec<u8>]) {
+        for buffer in &mut self.buffers {
+            buffer.start = buffer_address(map, parameters, buffer.argument);
+        }
+    }
+
+    /// Records a read of what a buffer starts with. If one value is loaded, returns the bytes that it is to have.
+    pub(super) fn read(&mut self, at: Location, loaded: Option<LoadedAs<'_>>) -> Option<Vec<u8>> {
+        let buffer = self.buffers.iter_mut().find(|buffer| buffer.start == at.start)?;
+        buffer.is_read = true;
+        let LoadedAs { ty, ranges } = loaded?;
+        let offset = at.address - at.start;
+        // Each value has a seed of its own, in the style of its buffer.
+        let seed = buffer.seed ^ (offset + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) << STYLE_BITS.count_ones();
+        let bytes = self.generator.value(seed, ty, ranges, false);
+        buffer.initial[offset as usize..][..bytes.len()].copy_from_slice(&bytes);
+        Some(bytes)
+    }
+}

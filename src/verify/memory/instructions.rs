@@ -1,0 +1,146 @@
+//! Loads, stores, the stack, variable arguments and copies.
+
+use super::atomic::CommutingAccess;
+use super::{Memory, Pointer, address_bytes, order};
+use crate::machine::guest::{self, AccessKind, Map, Thread};
+use crate::verify::evaluate::Evaluator;
+use crate::verify::inputs::LoadedAs;
+use crate::verify::operands::Operands;
+use crate::verify::program::{BulkOp, MemoryOp, Type};
+use crate::verify::scalar::{Byte, Marks, Scalar, decode, encode, little_endian, values};
+use crate::verify::stop::{Step, Stop, undefined};
+
+/// The most bytes of one copy.
+const MOST_BYTES: u64 = 1 << 24;
+
+impl Memory {
+    /// Returns the scalars of the instruction's result.
+    pub(in crate::verify) fn execute(
+        &mut self,
+        thread: &mut Thread<'_, '_>,
+        evaluator: &Evaluator<'_>,
+        operation: MemoryOp,
+        operands: &Operands<'_>,
+    ) -> Step<Vec<Scalar>> {
+        let pointer = |index: usize| Pointer::operand(operands, index);
+        let mut result = Vec::new();
+        match operation {
+            MemoryOp::Load { alignment } => result = self.load(thread, pointer(0).aligned(alignment), operands)?,
+            MemoryOp::Store { alignment } => self.store(thread, pointer(1).aligned(alignment), operands)?,
+            MemoryOp::Alloca { alignment, element_size } => {
+                let count = self.require_defined(operands.scalar(0), "allocates")?.bits;
+                let bytes = u64::try_from(count).unwrap_or(u64::MAX).saturating_mul(element_size);
+                result.push(self.allocate(thread, bytes, alignment, operands.result_type().kind().space())?);
+            }
+            MemoryOp::Fence => thread.fence(order(operands.instruction)),
+            MemoryOp::CmpXchg { alignment } => {
+                result = self.compare_exchange(thread, pointer(0).aligned(alignment), operands)?;
+            }
+            MemoryOp::AtomicRmw { operation, alignment } => {
+                let target = pointer(0).aligned(alignment);
+                result = self.read_modify_write(thread, evaluator, operation, target, operands)?;
+            }
+            MemoryOp::VaArg => {
+                result = self.next_argument(thread, evaluator.map, pointer(0), operands.result_type())?
+            }
+            MemoryOp::VaCopy => {
+                let bytes = self.read(thread, pointer(1), evaluator.map.pointer_bytes().into())?;
+                self.write(thread, pointer(0), &bytes)?;
+            }
+            MemoryOp::StackSave => result.push(Scalar::of(thread.stack_top()).marked(Marks::ADDRESS)),
+            MemoryOp::StackRestore => thread.restore_stack(operands.scalar(0).low()),
+            MemoryOp::Lifetime => {
+                let object = pointer(operands.count() - 1);
+                if let Ok(at) = thread.locate(guest::space(object.space), object.address.low(), 1, AccessKind::Load) {
+                    self.shadow.forget(at);
+                }
+            }
+            MemoryOp::Bulk { operation, destination_alignment, source_alignment } => {
+                let to = pointer(0).aligned(destination_alignment);
+                let bytes = match operation {
+                    BulkOp::Memcpy | BulkOp::Memmove => {
+                        let from = pointer(1).aligned(source_alignment);
+                        let size = self.bulk_size(operands.scalar(2), 1)?;
+                        if operation == BulkOp::Memcpy && overlap_in_part(evaluator.map, to, from, size) {
+                            return undefined("copies between ranges that overlap");
+                        }
+                        self.read(thread, from, size)?
+                    }
+                    BulkOp::Memset => self.repeated(operands, 1)?,
+                    BulkOp::MemsetPattern => self.repeated(operands, operands.ty(1).size)?,
+                };
+                self.write(thread, to, &bytes)?;
+                // C's functions return their destination.
+                if operands.result_type().scalars == 1 {
+                    result.push(to.address);
+                }
+            }
+            MemoryOp::Masked { operation, alignment } => {
+                result = self.masked(thread, operation, alignment, operands)?
+            }
+        }
+        Ok(result)
+    }
+
+    fn load(&mut self, thread: &mut Thread<'_, '_>, from: Pointer, operands: &Operands<'_>) -> Step<Vec<Scalar>> {
+        let ty = operands.result_type();
+        if ty.store_size == 0 {
+            return Ok(Vec::new());
+        }
+        let at = self.locate(thread, from, ty.store_size, AccessKind::Load)?;
+        let order = order(operands.instruction);
+        if order.is_some() {
+            self.note_atomic(thread, at, Some(CommutingAccess::Load));
+        }
+        let size = ty.store_size as usize;
+        let bytes = self.peek(thread, at, size, Some(LoadedAs { ty, ranges: &operands.instruction.ranges }));
+        thread.access(at, (AccessKind::Load, order), size, None);
+        Ok(decode(ty, &bytes))
+    }
+
+    fn store(&mut self, thread: &mut Thread<'_, '_>, to: Pointer, operands: &Operands<'_>) -> Step {
+        let ty = operands.ty(0);
+        if ty.store_size == 0 {
+            return Ok(());
+        }
+        let at = self.locate(thread, to, ty.store_size, AccessKind::Store)?;
+        let order = order(operands.instruction);
+        if order.is_some() {
+            self.note_atomic(thread, at, None);
+        }
+        self.put(thread, at, &encode(ty, operands.get(0)), AccessKind::Store, order);
+        Ok(())
+    }
+
+    /// `va_arg`. A `va_list` is the address of the next argument.
+    fn next_argument(&mut self, thread: &mut Thread<'_, '_>, map: Map, list: Pointer, ty: &Type) -> Step<Vec<Scalar>> {
+        let pointer_size = u64::from(map.pointer_bytes());
+        let next = little_endian(&values(&self.read(thread, list, pointer_size)?));
+        let start = next.checked_next_multiple_of(ty.alignment).unwrap_or(0);
+        let bytes = self.read(thread, Pointer::new(Scalar::of(start), 0), ty.store_size)?;
+        self.write(thread, list, &address_bytes(start.wrapping_add(ty.size))[..pointer_size as usize])?;
+        Ok(decode(ty, &bytes))
+    }
+
+    /// The bytes in `count` elements.
+    fn bulk_size(&mut self, count: Scalar, element_size: u64) -> Step<u64> {
+        let count = self.require_defined(count, "copies")?.bits;
+        let size = u64::try_from(count).ok().and_then(|count| count.checked_mul(element_size));
+        size.filter(|&size| size <= MOST_BYTES)
+            .ok_or_else(|| Stop::OutOfBounds("copies more bytes than any buffer has".to_owned()))
+    }
+
+    /// What a `memset` writes.
+    fn repeated(&mut self, operands: &Operands<'_>, element_size: u64) -> Step<Vec<Byte>> {
+        let size = self.bulk_size(operands.scalar(2), element_size)?;
+        let mut element = encode(operands.ty(1), operands.get(1));
+        element.resize(element_size as usize, Byte::UNDEF);
+        Ok(element.into_iter().cycle().take(size as usize).collect())
+    }
+}
+
+/// Whether two ranges of one size overlap without being the same.
+fn overlap_in_part(map: Map, one: Pointer, other: Pointer, size: u64) -> bool {
+    let generic = |pointer: Pointer| pointer.address.low().wrapping_add(map.window(guest::space(pointer.space)));
+    (1..size).contains(&generic(one).abs_diff(generic(other)))
+}

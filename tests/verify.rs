@@ -190,6 +190,8 @@ fn what_cannot_be_told_has_its_reason_and_its_line() {
     verify(&division, "--kernel other").ends(2, "there is no kernel `other`");
     verify(&kernel("i32", "%r = zext i32 %x to i512\nstore i512 %r, ptr %out"), "")
         .ends(3, "cannot interpret a value of the type `i512`");
+    verify(&kernel("i32", "%r = call i32 @llvm.smul.fix(i32 %x, i32 %x, i32 3)\nstore i32 %r, ptr %out"), "")
+        .ends(3, "cannot interpret the operation `smul.fix`");
     let unreached = "%h = mul i32 %x, 2654435761\n%is = icmp eq i32 %h, 77\nbr i1 %is, label %rare, label %end\nrare:\nstore i32 1, ptr %out\nbr label %end\nend:";
     verify(&kernel("i32", unreached), "--launches 20").ends(3, "no launch gave a result");
     verify("define void @f() {\nret void\n}", "").ends(3, "there is no kernel to verify");

@@ -42,7 +42,7 @@ impl<'m> Exporter<'_, 'm> {
         name: &str,
         operands: &[Value<'m>],
     ) -> Exported<Instruction> {
-        let operation = self.operation(value, name).ok_or_else(|| Unsupported(format!("`{name}` of this type")))?;
+        let operation = self.operation(value, name).ok_or_else(|| Unsupported(format!("the operation `{name}`")))?;
         self.computing(value, name, operation, operands)
     }
 

@@ -43,7 +43,7 @@ impl Interpreter<'_> {
                 None => decode(ty, &zero_extended(argument, ty.store_size)),
             };
             if apply_attributes(&mut scalars, ty, parameter.flags | Flags::NOUNDEF, &parameter.ranges).is_err() {
-                return Err(Stop::Undefined(format!("gets a value that parameter {index} rules out")));
+                return Err(Stop::Undefined(format!("gets a value that the attributes of parameter {index} rule out")));
             }
             assign(&mut frame.slots, parameter.value, &scalars);
         }
@@ -70,7 +70,7 @@ impl Interpreter<'_> {
             }
             ControlOp::Phi { .. } => unreachable!("a branch runs the `phi`s at its target"),
             ControlOp::Call { .. } if depth == MOST_NESTED_CALLS => {
-                return Err(Stop::Unsupported("calls that nest so deep".to_owned()));
+                return Err(Stop::Unsupported(format!("calls that nest more than {MOST_NESTED_CALLS} deep")));
             }
             ControlOp::Call { by_value_types } => {
                 let callee = call(&mut self.memory, thread, &operands, by_value_types)?;
@@ -88,7 +88,7 @@ impl Interpreter<'_> {
             ControlOp::Trap => return undefined("traps"),
             ControlOp::Assume => {
                 if condition(&mut self.memory, &operands)?.bits == 0 {
-                    return undefined("assumes what does not hold");
+                    return undefined("passes `false` to `llvm.assume`");
                 }
                 frame.pc += 1;
             }
@@ -192,14 +192,16 @@ fn call(
 ) -> Step<Frame> {
     let program = operands.program;
     let address = memory.require_defined(operands.scalar(operands.count() - 1), "branches on")?;
-    let Some(index) = function_at(program, address.low()) else { return undefined("calls what is no function") };
+    let Some(index) = function_at(program, address.low()) else {
+        return undefined("calls an address that is not a function");
+    };
     let callee = &program.functions[index as usize];
     if callee.code.is_empty() {
         let name = symbol(&String::from_utf8_lossy(&callee.name));
         return Err(Stop::Unsupported(format!("a call of {name}, which no input defines")));
     }
     if !matches_signature(operands.instruction, callee) {
-        return undefined("calls a function with another signature or convention than it has");
+        return undefined("calls a function with the wrong signature or calling convention");
     }
     let mut frame = Frame::new(thread, program, index);
     memory.steps += u64::from(callee.slots / 8);

@@ -123,7 +123,7 @@ impl Memory {
             thread.poke(at, &bytes);
         }
         if inputs.generator.has_aliases() {
-            self.note_nondeterminism("pointers that were made up point to the same buffer");
+            self.note_nondeterminism("some generated pointers point to the same buffer");
         }
     }
 

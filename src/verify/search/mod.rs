@@ -119,7 +119,7 @@ impl Progress {
             return Summary { obstacle: None, executed: self.compared.user_instructions(program), ..summary };
         }
         summary.obstacle.get_or_insert_with(|| Obstacle {
-            reason: "no launch gave a result that the IR settles".to_owned(),
+            reason: "no launch gave a result that the IR defines".to_owned(),
             place: program.kernel_place(),
         });
         Summary { executed: self.reached.user_instructions(program), ..summary }

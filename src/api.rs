@@ -121,11 +121,11 @@ pub fn verify(
     driver::verify(inputs, against, launch, arguments, options)
 }
 
-/// Lets a program with several threads use this library. Call it first in `main`.
+/// Lets this program be its own worker. Call it first in `main`.
 ///
-/// LLVM runs in a worker process. A program with one thread forks one and needs none of this. Any
-/// other starts [`Options::worker`] if that is set, else itself if it has called this function,
-/// else the `ptxgen` on `PATH`. In a process that was started so, this does the job and never returns.
+/// LLVM runs in a worker process. By default that is spawned: [`Options::worker`] if it is set, else this program if it
+/// has called this function, else the `ptxgen` on `PATH`. In a process that was started so, this does the job and never
+/// returns. In any other it returns at once.
 pub fn serve_if_worker() {
     driver::serve_if_worker();
     history::serve_if_test();

@@ -14,7 +14,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::Error;
-use crate::sys::{file, process, signal};
+use crate::sys::{file, signal};
+
+/// Identifies this build of ptxgen: a hash of its sources, its features and its LLVM, which `build.rs` makes.
+pub(crate) const BUILD_ID: &str = env!("PTXGEN_BUILD_ID");
 
 /// What the folder may hold once a run has ended. Those entries go that were used longest ago.
 const MOST_BYTES: u64 = 1 << 30;
@@ -57,10 +60,10 @@ pub(crate) fn prepare(folder: &Path) -> Result<(), Error> {
 }
 
 impl Cache {
-    /// For this very program, and for `common`. `None` if the program cannot read itself.
+    /// For this build of ptxgen, and for `common`. `None` if that cannot be serialised.
     pub(crate) fn open(folder: &Path, common: &impl Serialize) -> Option<Self> {
         let mut hasher = Hasher::new();
-        hasher.update(&postcard::to_stdvec(&(identity(folder, &process::own_program())?, common)).ok()?);
+        hasher.update(&postcard::to_stdvec(&(BUILD_ID, common)).ok()?);
         Some(Self { folder: folder.to_owned(), common: hasher })
     }
 

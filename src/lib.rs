@@ -25,8 +25,8 @@
 //! ```
 //!
 //! LLVM runs only in a worker process, so its crashes cannot reach the caller. The library neither
-//! prints nor ends the caller's process. A program with several threads calls
-//! [`serve_if_worker`] first in `main`.
+//! prints nor ends the caller's process. A program calls [`serve_if_worker`] first in `main`, so that it
+//! can start itself as that worker. [`Isolation`] has the alternatives.
 //!
 //! The `ptxgen` program uses nothing but this API. [`gate`] and [`report`] are behind `ptxgen check`, and [`history`] is
 //! behind `repro`, `bisect` and `reduce`.
@@ -76,7 +76,8 @@ pub use error::Error;
 pub use files::{Input, check_outputs, depfile, write_atomically};
 pub use machine::{Argument, FloatType, Launch, Observer, Scalar};
 pub use release::LLVM_RELEASE;
-pub use settings::{DebugInfo, Emit, Host, LLC_FLAGS, OptLevel, Options, PtxasChoice};
+pub use settings::{DebugInfo, Emit, Host, Isolation, LLC_FLAGS, OptLevel, Options, PtxasChoice};
+pub use sys::process::SingleThreaded;
 pub use target::{Cuda, Gpu, PtxVersion};
 pub use toolchain::{Libdevice, Ptxas};
 

@@ -9,9 +9,13 @@
 //! | Only a worker runs LLVM's constructors | `llvm/constructors.ld` | 10% | 24% | 4% |
 //! | Identical functions are folded | `--icf=all` in `build.rs` | 2% | none | 3% |
 
-#![expect(unsafe_code, reason = "this module replaces parts of the C runtime")]
+#![expect(unsafe_code, reason = "this module replaces parts of the C runtime, and vouches for the process")]
 
 use std::ffi::{c_int, c_void};
+
+/// The program forks its workers, and so is loaded only once.
+// SAFETY: the program starts no thread of its own.
+pub(crate) const ISOLATION: ptxgen::Isolation = ptxgen::Isolation::Fork(unsafe { ptxgen::SingleThreaded::new() });
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -52,7 +52,7 @@ fn is_the_same_with_cache(scratch: &Scratch, line: &str) -> Ran {
 }
 
 fn entries(scratch: &Scratch) -> Vec<std::path::PathBuf> {
-    // The small one is the hash of the program.
+    // The small ones are the hashes of libdevice and ptxas.
     let all = std::fs::read_dir(scratch.path().join("cache")).expect("it has been made").flatten();
     all.filter(|entry| entry.metadata().is_ok_and(|file| file.len() != 83)).map(|entry| entry.path()).collect()
 }

@@ -44,6 +44,35 @@ fn check_judges_each_input_alone() {
 }
 
 #[test]
+fn the_gate_checks_files_side_by_side_without_forking() {
+    let scratch = support::Scratch::new();
+    let names = ["a.ll", "b.ll", "c.ll", "d.ll"];
+    for name in names {
+        scratch.write(name, if name == "c.ll" { "define nothing" } else { support::KERNEL });
+    }
+    let request = ptxgen::gate::Request {
+        paths: vec![scratch.path().into()],
+        options: options(),
+        no_config: true,
+        ..Default::default()
+    };
+    let mut findings = Vec::new();
+    let report = |file: ptxgen::report::FileReport| {
+        findings.push(file.records().count());
+        Ok(())
+    };
+    ptxgen::gate::run(&request, report, |_| {}).unwrap();
+    assert_eq!(findings, [0, 0, 1, 0]);
+}
+
+#[test]
+fn a_worker_refuses_the_job_of_another_build() {
+    let ask = |build: &str| support::run(support::ptxgen().arg(format!("--ptxgen-worker={build}")));
+    ask(env!("CARGO_PKG_VERSION")).ends(1, "and its caller is build");
+    assert_eq!(ask(env!("PTXGEN_BUILD_ID")).err, "");
+}
+
+#[test]
 fn a_worker_that_is_not_ptxgen_is_an_error() {
     let mut options = options();
     options.worker = Some("/bin/true".into());

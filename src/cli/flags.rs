@@ -11,6 +11,13 @@ use ptxgen::{Cuda, DebugInfo, Error, Gpu, OptLevel, Options, PtxVersion, PtxasCh
 
 use super::llc;
 
+/// The options of the program before any flag.
+pub(super) fn default_options() -> Options {
+    let mut options = Options::default();
+    options.isolation = crate::startup::ISOLATION;
+    options
+}
+
 /// Where NVIDIA's tools are.
 #[derive(clap::Args)]
 #[command(next_help_heading = "NVIDIA's tools")]
@@ -27,7 +34,7 @@ impl ToolFlags {
     pub(super) fn into_options(self) -> Options {
         // A variable that is set to nothing counts as unset.
         let given = |value: Option<OsString>| value.filter(|value| !value.is_empty());
-        let mut options = Options::default();
+        let mut options = default_options();
         options.libdevice = given(self.libdevice).map(PathBuf::from);
         options.ptxas_is_from_environment = self.ptxas.is_none();
         options.ptxas = match given(self.ptxas.or_else(|| std::env::var_os("PTXGEN_PTXAS"))) {

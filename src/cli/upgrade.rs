@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use ptxgen::{Error, Input, LLVM_RELEASE, Options};
+use ptxgen::{Error, Input, LLVM_RELEASE};
 
+use super::flags::default_options;
 use super::{Exit, after_help, print};
 
 const EXAMPLES: &str = "\
@@ -23,5 +24,5 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
     ptxgen::check_outputs(&[&arguments.output], std::slice::from_ref(&arguments.input))?;
-    print::outcome(&ptxgen::upgrade(Input::read(arguments.input)?, &Options::default())?, &arguments.output)
+    print::outcome(&ptxgen::upgrade(Input::read(arguments.input)?, &default_options())?, &arguments.output)
 }

@@ -82,7 +82,7 @@ impl Driver {
         }
         let (sources, rules) = (&*request.sources, &request.settings.rules);
         let allowance = request.settings.limits.allowance(sources.bytes());
-        let run = worker::run(request, allowance, self.worker.as_deref()).map_err(Error::Worker)?;
+        let run = self.worker.run(request, allowance).map_err(Error::Worker)?;
         let times = (rules.time && run.death.is_none()).then(|| timing::of_stages(&run.events));
         let (mut attempt, mut stage) = (Attempt { worker: run.process, ..Attempt::default() }, Stage::Start);
         for (_, event) in run.events {

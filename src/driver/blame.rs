@@ -56,7 +56,7 @@ impl<'a> Blame<'a> {
             let ir = sources.before(units[0].file);
             let request =
                 Request { version: Some(version), probe: Some(Probe::Whole), ..driver.request(&ir, Task::Compile) };
-            let attempt = driver.attempt(&request).ok()?;
+            let attempt = driver.after_executing().attempt(&request).ok()?;
             Some((String::from_utf8(attempt.product?.text).ok()?, attempt.sites))
         });
         Self { units, sources, allowed: driver.settings.rules.lowered, probe }

@@ -22,7 +22,6 @@ mod verify;
 mod versions;
 
 use std::borrow::Cow;
-use std::path::PathBuf;
 
 pub(crate) use attempt::serve_if_worker;
 pub(crate) use check::{check, check_linked};
@@ -44,6 +43,7 @@ use crate::diagnostic::text::list;
 use crate::diagnostic::{Diagnostic, FileId, Source, Sources};
 use crate::error::Error;
 use crate::files::Input;
+use crate::isolate::worker::Launcher;
 use crate::ptx;
 use crate::release::LLVM_RELEASE;
 use crate::settings::{Codegen, Emit, Options, PtxasChoice, Settings};
@@ -58,7 +58,7 @@ pub(crate) struct Driver {
     pub(crate) ptxas: Option<Ptxas>,
     /// The one that stands in for the built-in backend.
     llc: Option<Llc>,
-    worker: Option<PathBuf>,
+    worker: Launcher,
 }
 
 /// As [`compile`](crate::compile()).
@@ -98,8 +98,24 @@ impl Driver {
     }
 
     fn without_tools(options: &Options) -> Self {
-        let (settings, worker) = (Settings::new(options), options.worker.clone());
-        Self { settings, measure: ptx::Measure::Nothing, ptxas: None, llc: None, worker }
+        Self {
+            settings: Settings::new(options),
+            measure: ptx::Measure::Nothing,
+            ptxas: None,
+            llc: None,
+            worker: Launcher::new(options),
+        }
+    }
+
+    /// Takes other options, and keeps the tools that it has found.
+    pub(crate) fn reconfigure(&mut self, options: &Options) {
+        self.settings = Settings::new(options);
+        self.worker = Launcher::new(options);
+    }
+
+    /// The same, for compiling once a kernel has been executed.
+    fn after_executing(&self) -> Self {
+        Self { worker: self.worker.spawning(), ..self.clone() }
     }
 
     fn request<'a>(&self, sources: &'a Sources, task: Task) -> Request<'a> {

@@ -106,7 +106,7 @@ pub fn run(
     let work = |number: usize| {
         let (file, layer, mut driver) = (&files[runs[number].0], layer(&files[runs[number].0]), tools.clone());
         let jobs = (cores / runs.len().min(cores)).try_into().ok();
-        driver.settings = Settings::new(&Options { jobs, ..layer.options(runs[number].1, &request.options) });
+        driver.reconfigure(&Options { jobs, ..layer.options(runs[number].1, &request.options) });
         let host = layer.host.as_ref().map(|name| &hosts[name]);
         Job { file, request, layer: &layer, driver, host, baseline: baseline.as_ref(), cache: cache.as_ref() }.run()
     };
@@ -125,19 +125,24 @@ pub fn run(
     let tick = |done, running: &[usize]| {
         progress(Progress { done, jobs: runs.len(), running: running.iter().copied().map(name).collect() })
     };
-    pool::in_order(pool::Jobs { costs: &costs, cores, is_quick }, work, tick, |number, result| {
-        let (file, mut ran) = (&files[runs[number].0], result.unwrap_or_else(run::Ran::lost));
-        if let Some(known) = layer(file).host.and_then(|name| kernels.get_mut(&name)) {
-            *known = known.take().zip(ran.kernel_names).map(|(mut known, names)| {
-                known.extend(names);
-                known
-            });
-        }
-        records.extend(ran.record.take().map(|record| (file.path.clone(), record)));
-        done.push(ran.run);
-        let is_last = runs.get(number + 1).is_none_or(|next| next.0 != runs[number].0);
-        if is_last { report(FileReport::new(file.name(), std::mem::take(&mut done))) } else { Ok(()) }
-    })?;
+    pool::in_order(
+        pool::Jobs { costs: &costs, cores, isolation: request.options.isolation, is_quick },
+        work,
+        tick,
+        |number, result| {
+            let (file, mut ran) = (&files[runs[number].0], result.unwrap_or_else(run::Ran::lost));
+            if let Some(known) = layer(file).host.and_then(|name| kernels.get_mut(&name)) {
+                *known = known.take().zip(ran.kernel_names).map(|(mut known, names)| {
+                    known.extend(names);
+                    known
+                });
+            }
+            records.extend(ran.record.take().map(|record| (file.path.clone(), record)));
+            done.push(ran.run);
+            let is_last = runs.get(number + 1).is_none_or(|next| next.0 != runs[number].0);
+            if is_last { report(FileReport::new(file.name(), std::mem::take(&mut done))) } else { Ok(()) }
+        },
+    )?;
     cache.inspect(Cache::trim);
     for (name, host) in hosts {
         let options = config.for_file(&name, &request.flags).options(None, &request.options);

@@ -13,7 +13,7 @@ use crate::driver::{self, other_llc};
 use crate::error::Error;
 use crate::files::{Input, is_bitcode};
 use crate::release::LLVM_RELEASE;
-use crate::settings::{Options, Settings};
+use crate::settings::{Isolation, Options, Settings};
 use crate::sys::process::{self, End};
 use crate::sys::signal;
 use crate::toolchain::Llc;
@@ -48,7 +48,8 @@ pub(crate) fn serve_if_test() {
     let mut arguments = std::env::args_os().skip(1);
     if arguments.next().is_some_and(|first| first == TEST_ARGUMENT) {
         let mut has_fault = || {
-            let test: Test = postcard::from_bytes(&std::fs::read(arguments.next()?).ok()?).ok()?;
+            let mut test: Test = postcard::from_bytes(&std::fs::read(arguments.next()?).ok()?).ok()?;
+            test.options.isolation = Isolation::Fork(process::SingleThreaded::in_own_process());
             let outcome =
                 driver::compile([Input::new(NAME, std::fs::read(arguments.next()?).ok()?).ok()?], &test.options)
                     .ok()?;

@@ -1,7 +1,9 @@
-//! Where a job runs, so that whatever LLVM does there, the caller lives to tell. A job does not know which it is.
+//! Where a job runs, so that the caller survives whatever LLVM does. The job itself cannot tell.
 //!
-//! - A [`worker`] is a process for one job.
-//! - A [`pool`] has a process for each core, which does one job after another. Light ones get no worker of their own.
+//! - A [`worker`] is a process for one job. The caller's [`Isolation`](crate::settings::Isolation) says whether it is
+//!   forked or spawned.
+//! - A [`pool`] runs many jobs on all cores.
 
 pub(crate) mod pool;
+mod runner;
 pub(crate) mod worker;

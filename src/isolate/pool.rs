@@ -1,119 +1,153 @@
 //! Numbered jobs on several cores.
 //!
-//! Each runner is a process that does one job after another, with LLVM inside it. If it dies or is slow, a new one does
-//! that job again, and forks a worker for LLVM as a lone job would.
+//! A caller that may fork gets a [`Runner`] for each core, which runs LLVM in its own process. If that dies or is slow,
+//! a new one does the job again with a worker, as a lone job would. Any other caller gets a thread for each core, and
+//! each job spawns its own workers.
 
-use std::collections::BTreeMap;
-use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::worker;
+use super::runner::Runner;
 use crate::error::Error;
+use crate::settings::Isolation;
 use crate::sys::file;
-use crate::sys::process::{self, Child};
+use crate::sys::process::{self, SingleThreaded};
+use crate::thread;
 
-/// After this many jobs a runner makes way for a new one, so that what LLVM leaks does not add up.
-const MOST_JOBS: usize = 256;
-
-struct Runner {
-    process: Child,
-    jobs: PipeWriter,
-    results: PipeReader,
-    job: usize,
-    /// How many more it may take. One that does a job again takes none.
-    room: usize,
-    is_second_try: bool,
-}
-
-impl Drop for Runner {
-    fn drop(&mut self) {
-        self.process.kill();
-    }
-}
-
-fn send(mut pipe: &PipeWriter, message: &impl Serialize) -> io::Result<()> {
-    let bytes = postcard::to_stdvec(message).map_err(io::Error::other)?;
-    pipe.write_all(&[&bytes.len().to_le_bytes()[..], &bytes].concat())
-}
-
-fn receive<T: DeserializeOwned>(mut pipe: &PipeReader) -> Option<T> {
-    let mut size = [0; size_of::<usize>()];
-    pipe.read_exact(&mut size).ok()?;
-    let mut bytes = vec![0; usize::from_le_bytes(size)];
-    pipe.read_exact(&mut bytes).ok().and_then(|()| postcard::from_bytes(&bytes).ok())
-}
-
-impl Runner {
-    fn start<T: Serialize>(work: &(impl Fn(usize) -> T + Sync), job: usize, is_second_try: bool) -> io::Result<Self> {
-        let ((orders, jobs), (results, answers)) = (io::pipe()?, io::pipe()?);
-        let serve = || {
-            let mut next = Some(job);
-            while let Some(job) = next {
-                next = send(&answers, &work(job)).ok().and_then(|()| receive(&orders));
-            }
-        };
-        let process = process::fork(|| if is_second_try { serve() } else { drop(worker::expendably(serve)) })?;
-        let process = process.ok_or_else(|| io::Error::other("the program has several threads"))?;
-        Ok(Self { process, jobs, results, job, room: if is_second_try { 0 } else { MOST_JOBS }, is_second_try })
-    }
-}
+/// The longest time between two reports of progress.
+const TICK: Duration = Duration::from_secs(1);
 
 pub(crate) struct Jobs<'a> {
-    /// One for each. The dearest start first, so that no core is left alone with a long job at the end.
+    /// One for each. The most costly start first, so that no core is left alone with a long job at the end.
     pub(crate) costs: &'a [u64],
     pub(crate) cores: usize,
-    /// Whether a single job may be done without a runner, and so without a word of its progress.
+    pub(crate) isolation: Isolation,
+    /// Whether a single job may be done by the caller itself, and so without any report of progress.
     pub(crate) is_quick: bool,
 }
 
 /// Gives `take` the result of each job in the order of their numbers; `None` for one whose runner died. `tick` gets how
 /// many have ended, and which are running.
-pub(crate) fn in_order<T: Serialize + DeserializeOwned>(
-    Jobs { costs, cores, is_quick }: Jobs<'_>,
+pub(crate) fn in_order<T: Serialize + DeserializeOwned + Send>(
+    jobs: Jobs<'_>,
     work: impl Fn(usize) -> T + Sync,
     mut tick: impl FnMut(usize, &[usize]),
     mut take: impl FnMut(usize, Option<T>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let count = costs.len();
-    if count == 1 && is_quick {
+    if jobs.costs.len() == 1 && jobs.is_quick {
         return take(0, Some(work(0)));
     }
     // Jobs of about the same cost keep their order, so that their results can be passed on at once.
-    let mut order = Vec::from_iter(0..count);
-    order.sort_by_key(|&job| std::cmp::Reverse(costs[job].checked_ilog2()));
-    let (mut waiting, mut runners, mut early, mut taken) = (order.into_iter(), Vec::new(), BTreeMap::new(), 0);
-    let mut lost = Vec::new();
-    while taken < count {
-        let jobs = lost.drain(..).map(|job| (job, true)).chain(waiting.by_ref().map(|job| (job, false)));
-        for (job, is_second_try) in jobs.take(cores - runners.len()) {
-            runners.push(Runner::start(&work, job, is_second_try).map_err(Error::Worker)?);
+    let mut order = Vec::from_iter(0..jobs.costs.len());
+    order.sort_by_key(|&job| std::cmp::Reverse(jobs.costs[job].checked_ilog2()));
+    let results = Results { early: BTreeMap::new(), taken: 0, tick: &mut tick, take: &mut take };
+    match jobs.isolation {
+        Isolation::Fork(single_threaded) => in_runners(single_threaded, &order, jobs.cores, work, results),
+        Isolation::Spawn => in_threads(&order, jobs.cores, work, results),
+    }
+}
+
+/// Puts results back into the order of their jobs.
+struct Results<'a, T> {
+    /// Those that wait for an earlier job.
+    early: BTreeMap<usize, Option<T>>,
+    taken: usize,
+    tick: &'a mut dyn FnMut(usize, &[usize]),
+    take: &'a mut dyn FnMut(usize, Option<T>) -> Result<(), Error>,
+}
+
+impl<T> Results<'_, T> {
+    fn report_progress(&mut self, running: impl Iterator<Item = usize>) {
+        (self.tick)(self.taken + self.early.len(), &Vec::from_iter(running));
+    }
+
+    fn pass_on(&mut self) -> Result<(), Error> {
+        while let Some(result) = self.early.remove(&self.taken) {
+            (self.take)(self.taken, result)?;
+            self.taken += 1;
         }
-        tick(taken + early.len(), &runners.iter().map(|runner| runner.job).collect::<Vec<_>>());
+        Ok(())
+    }
+}
+
+fn in_runners<T: Serialize + DeserializeOwned>(
+    single_threaded: SingleThreaded,
+    order: &[usize],
+    cores: usize,
+    work: impl Fn(usize) -> T + Sync,
+    mut results: Results<'_, T>,
+) -> Result<(), Error> {
+    let mut waiting = order.iter().copied();
+    let mut runners = Vec::new();
+    let mut to_retry = Vec::new();
+    while results.taken < order.len() {
+        let jobs = to_retry.drain(..).map(|job| (job, true)).chain(waiting.by_ref().map(|job| (job, false)));
+        for (job, is_retry) in jobs.take(cores - runners.len()) {
+            runners.push(Runner::start(single_threaded, &work, job, is_retry).map_err(Error::Worker)?);
+        }
+        results.report_progress(runners.iter().map(|runner| runner.job));
         let pipes = runners.iter().map(|runner| &runner.results);
-        let mut is_ready = file::readable(pipes, Some(Duration::from_secs(1))).map_err(Error::Worker)?.into_iter();
+        let mut is_ready = file::readable(pipes, Some(TICK)).map_err(Error::Worker)?.into_iter();
         runners.retain_mut(|runner| {
             if is_ready.next() != Some(true) {
                 return true;
             }
-            let result = receive(&runner.results);
-            if result.is_none() && !runner.is_second_try {
-                lost.push(runner.job);
+            let result = runner.result();
+            if result.is_none() && !runner.is_retry {
+                to_retry.push(runner.job);
                 return false;
             }
-            early.insert(runner.job, result);
-            let Some(job) = (runner.room > 0).then(|| waiting.next()).flatten() else { return false };
-            (runner.job, runner.room) = (job, runner.room - 1);
-            // If it has died meanwhile, the next round shows that.
-            let _ = send(&runner.jobs, &job);
-            true
+            results.early.insert(runner.job, result);
+            let next = if runner.jobs_left > 0 { waiting.next() } else { None };
+            next.inspect(|&job| runner.assign(job)).is_some()
         });
-        while let Some(result) = early.remove(&taken) {
-            take(taken, result)?;
-            taken += 1;
-        }
+        results.pass_on()?;
     }
     Ok(())
+}
+
+fn in_threads<T: Send>(
+    order: &[usize],
+    cores: usize,
+    work: impl Fn(usize) -> T + Sync,
+    mut results: Results<'_, T>,
+) -> Result<(), Error> {
+    enum Event<T> {
+        Started(usize),
+        Ended(usize, T),
+    }
+    let next = AtomicUsize::new(0);
+    let take_turns = |events: mpsc::Sender<Event<T>>| {
+        while let Some(&job) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
+            // Sending fails once the caller has given up.
+            if events.send(Event::Started(job)).is_err() || events.send(Event::Ended(job, work(job))).is_err() {
+                break;
+            }
+        }
+    };
+    std::thread::scope(|scope| {
+        let (sender, events) = mpsc::channel();
+        for sender in std::iter::repeat_n(sender, cores.min(order.len())) {
+            thread::start(scope, || take_turns(sender)).map_err(|error| Error::Worker(process::with_cause(error)))?;
+        }
+        let mut running = BTreeSet::new();
+        loop {
+            match events.recv_timeout(TICK) {
+                Ok(Event::Started(job)) => _ = running.insert(job),
+                Ok(Event::Ended(job, result)) => {
+                    running.remove(&job);
+                    results.early.insert(job, Some(result));
+                    results.pass_on()?;
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            }
+            results.report_progress(running.iter().copied());
+        }
+    })
 }

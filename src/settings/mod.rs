@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use llc::LLC_FLAGS;
-pub use options::{DebugInfo, Emit, Host, OptLevel, Options, PtxasChoice};
+pub use options::{DebugInfo, Emit, Host, Isolation, OptLevel, Options, PtxasChoice};
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Allowed, Diagnostic, Quota, Rule, Severity};

@@ -9,9 +9,11 @@ use serde::{Deserialize, Serialize};
 use crate::diagnostic::Rule;
 use crate::error::Error;
 use crate::files::{Input, is_named_as_module};
+use crate::sys::process::SingleThreaded;
 use crate::target::{Cuda, Gpu, PtxVersion};
 
-/// The settings of a job. Start from [`Options::default`], which is what the program does without flags.
+/// The settings of a job. Start from [`Options::default`], which is what the program does without flags, except
+/// that the program forks its workers.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Options {
@@ -96,8 +98,25 @@ pub struct Options {
     pub time_limit: Option<Duration>,
     /// How many bytes of memory one run of LLVM or ptxas may hold. By default 8 GiB.
     pub memory_limit: Option<u64>,
-    /// The `ptxgen` program, for a caller with several threads; see [`serve_if_worker`](crate::serve_if_worker).
+    /// How the process that runs LLVM is started.
+    #[serde(skip)]
+    pub isolation: Isolation,
+    /// The program to spawn as that process. It must be the same build of ptxgen. By default this program if it has
+    /// called [`serve_if_worker`](crate::serve_if_worker), and otherwise the `ptxgen` on `PATH`.
     pub worker: Option<PathBuf>,
+}
+
+/// How a job is kept apart from its caller. LLVM can abort or hang, so it always runs in a worker process.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Isolation {
+    /// Starts [`Options::worker`] and sends it the job. This is safe in any program.
+    #[default]
+    Spawn,
+    /// Forks the caller, which spares loading a program and copying the inputs.
+    ///
+    /// Executing a kernel starts threads, so whatever a job compiles after that is still spawned.
+    Fork(SingleThreaded),
 }
 
 /// How hard LLVM optimises, as clang's flags of these names.

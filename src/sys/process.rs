@@ -85,14 +85,29 @@ pub(crate) fn with_cause(error: io::Error) -> io::Error {
     io::Error::new(error.kind(), cause)
 }
 
-/// Runs `body` in a copy of this process, which ends when that returns or when the calling thread dies. Gives `None`
-/// if the process has other threads: they may hold locks that the copy would wait on for ever.
-pub(crate) fn fork(body: impl FnOnce()) -> io::Result<Option<Child>> {
-    if std::fs::read_dir("/proc/self/task")?.count() != 1 {
-        return Ok(None);
+/// The caller's word that its process has one thread, which [`Isolation::Fork`](crate::Isolation::Fork) needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SingleThreaded(());
+
+impl SingleThreaded {
+    /// # Safety
+    ///
+    /// No other thread may be running in this process at any time that a job is given this value. A forked worker has
+    /// only the calling thread, and would find the locks and the data of any other in whatever state they were.
+    pub const unsafe fn new() -> Self {
+        Self(())
     }
+
+    /// For a process that ptxgen has started to do one thing, and that does it first in `main`.
+    pub(crate) fn in_own_process() -> Self {
+        Self(())
+    }
+}
+
+/// Runs `body` in a copy of this process, which ends when that returns or when the calling thread dies.
+pub(crate) fn fork(_: SingleThreaded, body: impl FnOnce()) -> io::Result<Child> {
     let parent = getpid();
-    // SAFETY: there is one thread, and only that one could start another.
+    // SAFETY: the caller has shown that there is one thread, and only that one could start another.
     match unsafe { libc::fork() } {
         -1 => Err(with_cause(io::Error::last_os_error())),
         0 => {
@@ -100,7 +115,7 @@ pub(crate) fn fork(body: impl FnOnce()) -> io::Result<Option<Child>> {
             let ran = die_with(parent).is_ok() && std::panic::catch_unwind(std::panic::AssertUnwindSafe(body)).is_ok();
             exit_at_once(i32::from(!ran))
         }
-        pid => Ok(Some(Child { pid: Pid::from_raw(pid), exceeded: None })),
+        pid => Ok(Child { pid: Pid::from_raw(pid), exceeded: None }),
     }
 }
 

@@ -1,12 +1,10 @@
 //! Threads with room for LLVM, which start on another core.
 
 use std::io;
-use std::path::PathBuf;
 use std::sync::Mutex;
 use std::thread::{self, Scope, ScopedJoinHandle};
-use std::time::Duration;
 
-use rustix::thread::{gettid, sched_getaffinity, sched_getcpu, sched_setaffinity};
+use rustix::thread::{sched_getaffinity, sched_getcpu, sched_setaffinity};
 
 /// The stack of a thread that runs LLVM, which recurses on types, constants and metadata.
 pub const STACK_BYTES: usize = 64 << 20;
@@ -41,21 +39,17 @@ pub fn start_beside<'scope, T: Send + 'scope>(
     thread
 }
 
-/// Does two jobs side by side, or in turn if no thread can be had. The process can fork afterwards if it could
-/// before.
+/// Does two jobs side by side, or in turn if no thread can be had. The second thread has ended when this returns.
 pub fn both<T, U: Send>(here: impl FnOnce() -> T, beside: impl FnOnce() -> U + Send) -> (T, U) {
     let beside = Mutex::new(Some(beside));
-    let second = || beside.lock().ok().and_then(|mut job| job.take()).map(|job| job());
+    let take_second = || beside.lock().ok().and_then(|mut job| job.take()).map(|job| job());
     thread::scope(|scope| {
-        let helper = start_beside(scope, || (second(), gettid()));
-        let (first, mut done) = (here(), second());
+        let helper = start_beside(scope, take_second);
+        let first = here();
+        let mut second = take_second();
         if let Ok(helper) = helper {
-            let (theirs, thread) = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            done = done.or(theirs);
-            // Linux lists a thread for a moment after it has been joined.
-            let listing = PathBuf::from(format!("/proc/self/task/{}", thread.as_raw_nonzero()));
-            (0..1000).take_while(|_| listing.exists()).for_each(|_| thread::sleep(Duration::from_micros(20)));
+            second = second.or(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }
-        (first, done.expect("one of the threads does the job"))
+        (first, second.expect("one of the threads does the job"))
     })
 }

@@ -4,6 +4,7 @@
 
 use std::fmt;
 
+use enumset::{EnumSet, EnumSetType};
 use serde::{Deserialize, Serialize};
 
 use super::text::nearest;
@@ -28,7 +29,8 @@ const PAGES: [&str; 13] = [
 macro_rules! rules {
     ($($variant:ident = $name:literal,)*) => {
         /// A kind of finding. `ptxgen explain NAME` describes each.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, EnumSetType)]
+        #[enumset(no_super_impls, no_ops, repr = "array", serialize_repr = "array")]
         #[non_exhaustive]
         pub enum Rule {
             $(#[doc = concat!("`", $name, "`")] $variant,)*
@@ -216,17 +218,15 @@ impl Rule {
 
 /// The rules whose errors count as warnings.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Allowed(u128);
-
-const _: () = assert!(Rule::ALL.len() <= 128);
+pub struct Allowed(EnumSet<Rule>);
 
 impl Allowed {
     pub fn of(rules: &[Rule]) -> Self {
-        Self(rules.iter().fold(0, |set, &rule| set | 1 << rule as u32))
+        Self(rules.iter().copied().collect())
     }
 
     pub fn apply(self, mut finding: Diagnostic) -> Diagnostic {
-        if finding.is_error() && self.0 & 1 << finding.rule as u32 != 0 {
+        if finding.is_error() && self.0.contains(finding.rule) {
             finding.severity = Severity::Warning;
         }
         finding

@@ -91,8 +91,10 @@ def _array(number: int, given: Any) -> numpy.ndarray[Any, Any]:
 
 class Arguments:
     def __init__(self, given: Sequence[object], folder: Path) -> None:
-        self.folder, self.buffers = folder, list[Buffer]()
-        specs, arrays = {}, {}
+        self.folder = folder
+        self.buffers = list[Buffer]()
+        specs = {}
+        arrays = {}
         for number, each in enumerate(given):
             if spec := _by_value(number, each):
                 specs[number] = spec
@@ -102,7 +104,8 @@ class Arguments:
             start, end = _range(array)
             if self.buffers and start < self.buffers[-1].end:
                 shared = self.buffers[-1]
-                shared.end, shared.arrays = max(shared.end, end), [*shared.arrays, array]
+                shared.end = max(shared.end, end)
+                shared.arrays.append(array)
                 specs[number] = f"arg:{shared.number}+{start - shared.start}"
             else:
                 self.buffers.append(Buffer(number, start, end, [array]))

@@ -75,7 +75,7 @@ def verify(
 ) -> Verification:
     """Runs the IR and the PTX of each kernel on the same launches, and returns only if all agree.
 
-    What is not given of a launch is made up. The PTX is `against`, or else what `compile` writes.
+    What is not given of a launch is generated. The PTX is `against`, or else what `compile` writes.
     """
     with scratch() as folder:
         other = None if against is None else path_of(against, folder / "<against>")
@@ -95,7 +95,7 @@ def check(
     resources: bool = False,
     **options: Unpack[Options],
 ) -> Report:
-    """The gate: judges each input, which may be a folder too, and returns only if all pass."""
+    """The gate: checks each input, which may be a folder too, and returns only if all pass."""
     limits = [f"{name}={most}" for name, most in (budgets or {}).items()]
     own = {"baseline": baseline, "config": config, "host": host, "verify": verify, "resources": resources}
     with scratch() as folder:

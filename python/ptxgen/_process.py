@@ -71,7 +71,10 @@ def call(words: list[str], folder: Path) -> Answer:
     command = [str(find_program()), *words]
     ended = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, check=False)
     said = ended.stderr.decode(errors="replace").replace(f"{folder}/", "")
-    findings, kernels, others, texts = [], [], [], []
+    findings = []
+    kernels = []
+    others = []
+    texts = []
     printed = ""
     for line in said.removesuffix("\n").split("\n") if said else []:
         record = json.loads(line[1:]) if line.startswith(RECORD) else {}
@@ -79,7 +82,7 @@ def call(words: list[str], folder: Path) -> Answer:
             findings.append(_finding(record["finding"], record["text"]))
             texts.append(record["text"] + "\n")
         elif "kernel" in record:
-            kernels.append(KernelVerdict(*record["kernel"]))
+            kernels.append(KernelVerdict(**record["kernel"]))
             texts.append(str(kernels[-1]))
         elif "shown" in record:
             # What a kernel has printed, with all escaped that could drive a terminal or a CI log.

@@ -130,4 +130,4 @@ class UsageError(Error):
 
 
 class Inconclusive(Error):
-    """Status 3: there is no verdict, as when LLVM has crashed or `verify` could not tell."""
+    """Status 3: there is no answer, as when LLVM has crashed or `verify` could not tell."""

@@ -51,8 +51,9 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
     let mut options = arguments.job.into_options()?;
     options.host = arguments.host.map(Host::named).transpose()?;
     let mut listing = Listing::default();
-    (listing.functions, listing.globals, listing.only_type) =
-        (arguments.functions, arguments.globals, arguments.only_type);
+    listing.functions = arguments.functions;
+    listing.globals = arguments.globals;
+    listing.only_type = arguments.only_type;
     let layouts = ptxgen::layouts(Input::read(arguments.device)?, &listing, &options)?;
     let text = match arguments.format {
         Format::Human => layouts.to_text(),

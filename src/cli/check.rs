@@ -21,7 +21,7 @@ Examples:
   ptxgen check build/ --verify -O3
   ptxgen check --link kernel.ptx library.ptx";
 
-/// The CI gate: judge PTX as ptxas would, and IR by compiling it
+/// The CI gate: check PTX as ptxas would, and IR by compiling it
 #[derive(clap::Args)]
 #[command(after_help = after_help(EXAMPLES), args_override_self = true)]
 pub(super) struct Arguments {
@@ -40,7 +40,7 @@ pub(super) struct Arguments {
     /// Fail only on what is new or worse than this file records
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
-    /// Record today's findings, layouts and resources in the baseline
+    /// Record the current findings, layouts and resources in the baseline
     #[arg(long)]
     update_baseline: bool,
     /// The most that a kernel may take of parameters, shared, constant, registers, stack or spills
@@ -52,13 +52,13 @@ pub(super) struct Arguments {
     /// Check only the Kth of N parts of the files
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
-    /// Hold the kernels against a host: its triple, or its IR
+    /// Compare the kernels' parameters with a host: its triple, or its IR
     #[arg(long, value_name = "TRIPLE|FILE")]
     host: Option<PathBuf>,
     /// Take the files as one program, and check their symbols against each other; implies -c
     #[arg(long, conflicts_with_all = ["host", "shard", "resources", "budget", "baseline", "update_baseline"])]
     link: bool,
-    /// Also run the IR and the PTX of each kernel on launches that are made up, and compare
+    /// Also run the IR and the PTX of each kernel on generated inputs, and compare the results
     #[arg(long)]
     verify: bool,
     #[command(flatten)]
@@ -103,18 +103,23 @@ fn write(streams: Streams) -> Result<(), Error> {
 pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
     let format = report::Format::from(arguments.format);
     let (mut flags, options) = arguments.job.into_layer()?;
-    (flags.host, flags.budgets) = (arguments.host, arguments.budget.into_iter().collect());
+    flags.host = arguments.host;
+    flags.budgets = arguments.budget.into_iter().collect();
     let EffortFlags { seed, launches } = arguments.effort;
-    (flags.verify, flags.seed, flags.launches) = (arguments.verify.then_some(true), seed, launches);
+    flags.verify = arguments.verify.then_some(true);
+    flags.seed = seed;
+    flags.launches = launches;
     let Arguments { paths, config, no_config, baseline, update_baseline, shard, link, resources, .. } = arguments;
     let resources = resources || format == report::Format::Markdown;
     let color = format == report::Format::Human && print::wants_color();
     let request =
         Request { paths, flags, options, config, no_config, baseline, update_baseline, shard, link, resources, color };
 
-    let (mut writer, meter) = (Writer::new(format), RefCell::new(Meter::new()));
+    let mut writer = Writer::new(format);
+    let meter = RefCell::new(Meter::new());
     let report = |file: FileReport| {
-        let (streams, failures) = (writer.file(&file), file.failures());
+        let streams = writer.file(&file);
+        let failures = file.failures();
         if !failures.is_empty() || !streams.stdout.is_empty() || !streams.stderr.is_empty() {
             meter.borrow_mut().clear();
         }

@@ -46,32 +46,33 @@ impl ToolFlags {
     }
 }
 
-/// Which launches are made up to verify a kernel.
+/// Which launches are generated to verify a kernel.
 #[derive(clap::Args)]
 pub(super) struct EffortFlags {
-    /// Make up other launches [default: 0]
+    /// The seed from which launches are generated [default: 0]
     #[arg(long, value_name = "N", help_heading = "Verifying")]
     pub(super) seed: Option<u64>,
-    /// How many launches to make up for each kernel; this also lets each run longer [default: what fits into a second]
+    /// How many launches to generate for each kernel; this also lets each run longer [default: what fits into a second]
     #[arg(long, value_name = "N", help_heading = "Verifying")]
     pub(super) launches: Option<NonZeroU32>,
 }
 
 impl EffortFlags {
     pub(super) fn apply(self, mut options: Options) -> Options {
-        (options.seed, options.launches) = (self.seed.unwrap_or(0), self.launches);
+        options.seed = self.seed.unwrap_or(0);
+        options.launches = self.launches;
         options
     }
 }
 
 /// A rule, or none for all warnings.
-type Denied = Option<Rule>;
+type RuleOrWarnings = Option<Rule>;
 
-fn rule_or_warnings(word: &str) -> Result<Denied, ptxgen::UnknownName> {
+fn rule_or_warnings(word: &str) -> Result<RuleOrWarnings, ptxgen::UnknownName> {
     (word != "warnings").then(|| word.parse()).transpose()
 }
 
-/// How an input is compiled and judged.
+/// How an input is compiled and checked.
 #[derive(clap::Args)]
 pub(super) struct JobFlags {
     /// Say what was chosen and why
@@ -82,14 +83,14 @@ pub(super) struct JobFlags {
     allow: Vec<Rule>,
     /// Make the findings of a rule warnings; `warnings` undoes a configuration's denial of them
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_or_warnings)]
-    warn: Vec<Denied>,
+    warn: Vec<RuleOrWarnings>,
     /// Make the findings of a rule errors; `warnings` stands for all of those
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_or_warnings)]
-    deny: Vec<Denied>,
+    deny: Vec<RuleOrWarnings>,
     /// How many cores to use [default: all]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Keep results in this folder, and reuse those that still hold
+    /// Keep results in this folder, and reuse those that are still valid
     #[arg(long, value_name = "DIR", env = "PTXGEN_CACHE", hide_env_values = true)]
     cache: Option<OsString>,
     #[arg(long, hide = true)]
@@ -107,7 +108,7 @@ pub(super) struct JobFlags {
     /// The .version to write [default: the module's own, else the lowest that works]
     #[arg(long, value_name = "X.Y", help_heading = "Target")]
     ptx_version: Option<PtxVersion>,
-    /// Hold the PTX to the ptxas of CUDA 11.8, 12.9 or 13.5 [default: that of the ptxas in use]
+    /// Check the PTX as the ptxas of CUDA 11.8, 12.9 or 13.5 would [default: that of the ptxas in use]
     #[arg(long, value_name = "X.Y", help_heading = "Target")]
     cuda: Option<Cuda>,
     /// Relocatable: leave undefined symbols for the linker
@@ -116,7 +117,7 @@ pub(super) struct JobFlags {
     /// An undefined symbol that the runtime will supply; `*` stands for any text. ptxas then runs as under -c
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Target")]
     external: Vec<String>,
-    /// Drop what no kernel reaches, before any rule sees it
+    /// Drop what no kernel reaches, before it is checked
     #[arg(long, help_heading = "Target")]
     kernels_only: bool,
     /// As --kernels-only, and keep this symbol too; `*` stands for any text
@@ -140,7 +141,7 @@ pub(super) struct JobFlags {
     #[arg(long, value_name = "on|off", hide_possible_values = true, help_heading = "Code")]
     #[arg(value_parser = PossibleValuesParser::new(["on", "off", "true", "false"]).map(|word| word == "on" || word == "true"))]
     fmad: Option<bool>,
-    /// Take atomics for CUDA's, as clang and Numba mean them: relaxed, within the GPU, and flushing subnormals
+    /// Treat atomics as CUDA's, as clang and Numba mean them: relaxed, within the GPU, and flushing subnormals
     #[arg(long, help_heading = "Code")]
     relaxed_atomics: bool,
     /// How much goes into the PTX; under `full` ptxas does not optimise [default: what the module has]
@@ -241,15 +242,21 @@ impl JobFlags {
         options.flush_to_zero = self.ftz;
         options.approximate_division = self.approx_div;
         options.approximate_sqrt = self.approx_sqrt;
-        (options.fmad, options.relaxed_atomics, options.debug_info) =
-            (self.fmad, self.relaxed_atomics, self.debug_info);
-        (options.kernels_only, options.keep) = (self.kernels_only, self.keep);
-        (options.llvm_arguments, options.ptxas_arguments) = (self.llvm_arg, self.ptxas_arg);
+        options.fmad = self.fmad;
+        options.relaxed_atomics = self.relaxed_atomics;
+        options.debug_info = self.debug_info;
+        options.kernels_only = self.kernels_only;
+        options.keep = self.keep;
+        options.llvm_arguments = self.llvm_arg;
+        options.ptxas_arguments = self.ptxas_arg;
         options.llc = self.other_llc.into_iter().last();
         options.time_limit = self.time_limit;
         options.memory_limit = self.memory_limit.map(|mebibytes| u64::from(mebibytes) << 20);
-        (options.cuda, options.opt_level, options.externals) = (self.cuda, self.opt_level, self.external);
-        (options.relocatable, options.strict) = (self.relocatable, self.strict);
+        options.cuda = self.cuda;
+        options.opt_level = self.opt_level;
+        options.externals = self.external;
+        options.relocatable = self.relocatable;
+        options.strict = self.strict;
         // Of two levels for one rule, the higher counts.
         options.deny_warnings = self.deny.contains(&None);
         options.deny = self.deny.into_iter().flatten().collect();

@@ -36,7 +36,8 @@ impl Flags {
             }
             (architecture, triple) => architecture.or(triple),
         };
-        let (mut version, mut gpu) = (None, None);
+        let mut version = None;
+        let mut gpu = None;
         // None is on by default, and of two mentions of one the later counts.
         let bare = |feature: &str| feature.trim_start_matches(['+', '-']).to_owned();
         let last: BTreeMap<_, _> = self.mattr.iter().map(|feature| (bare(feature), feature)).collect();

@@ -44,7 +44,7 @@ fn after_help(examples: &str) -> String {
     format!("{examples}\n\n{STATUSES}")
 }
 
-/// Compiles LLVM IR to NVIDIA PTX that ptxas accepts, or names the line at fault
+/// Compiles LLVM IR to NVIDIA PTX that ptxas accepts, or reports which line is wrong
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 #[command(arg_required_else_help = true, args_override_self = true, after_help = after_help(EXAMPLES))]

@@ -9,11 +9,16 @@ use ptxgen::text::printable;
 use super::print;
 
 const CLEAR_LINE: &str = "\r\x1b[K";
-/// The time before the first line, and between two.
-const ON_TERMINAL: [Duration; 2] = [Duration::from_millis(300), Duration::from_millis(100)];
-const IN_LOG: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(20)];
+const ON_TERMINAL: Pace = Pace { delay: Duration::from_millis(300), interval: Duration::from_millis(100) };
+const IN_LOG: Pace = Pace { delay: Duration::from_secs(10), interval: Duration::from_secs(20) };
 /// A longer line would wrap, and could not be cleared.
 const WIDTH: usize = 79;
+
+/// The time before the first line, and between two.
+struct Pace {
+    delay: Duration,
+    interval: Duration,
+}
 
 pub(super) struct Meter {
     start: Instant,
@@ -27,7 +32,7 @@ impl Meter {
         let is_terminal = io::stderr().is_terminal();
         Self {
             start: Instant::now(),
-            next: if is_terminal { ON_TERMINAL } else { IN_LOG }[0],
+            next: if is_terminal { ON_TERMINAL } else { IN_LOG }.delay,
             is_terminal,
             is_shown: false,
         }
@@ -43,9 +48,13 @@ impl Meter {
         print::remark(&self.line(self.start.elapsed(), progress).unwrap_or_default());
     }
 
-    fn line(&mut self, now: Duration, Progress { done, jobs, running }: &Progress) -> Option<String> {
-        (now >= self.next).then_some(())?;
-        (self.next, self.is_shown) = (now + if self.is_terminal { ON_TERMINAL } else { IN_LOG }[1], self.is_terminal);
+    fn line(&mut self, now: Duration, progress: &Progress) -> Option<String> {
+        if now < self.next {
+            return None;
+        }
+        let Progress { done, jobs, running } = progress;
+        self.next = now + if self.is_terminal { ON_TERMINAL } else { IN_LOG }.interval;
+        self.is_shown = self.is_terminal;
         let line = format!("checked {done} of {jobs} in {} s; at work on {}", now.as_secs(), running.join(", "));
         let line = printable(&line).replace('\n', " ");
         Some(if self.is_terminal { format!("{CLEAR_LINE}{line:.WIDTH$}") } else { line + "\n" })
@@ -63,7 +72,8 @@ mod tests {
             let mut meter = Meter { is_terminal, next, ..Meter::new() };
             (0..60).filter_map(|second| meter.line(Duration::from_secs(second), &progress)).collect::<Vec<_>>()
         };
-        let (log, terminal) = (lines(false, IN_LOG[0]), lines(true, ON_TERMINAL[0]));
+        let log = lines(false, IN_LOG.delay);
+        let terminal = lines(true, ON_TERMINAL.delay);
         assert!(log.len() == 3 && log[1].starts_with("checked 1 of 3 in 30 s; at work on a"), "{log:?}");
         assert!(log.iter().all(|line| line.lines().count() == 1));
         assert!(terminal.len() == 59 && terminal.iter().all(|line| line.len() == CLEAR_LINE.len() + WIDTH));

@@ -36,7 +36,8 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
     ptxgen::check_outputs(&[&arguments.output], std::slice::from_ref(&arguments.input))?;
-    let (input, options) = (Input::read(arguments.input)?, arguments.effort.apply(arguments.job.into_options()?));
+    let input = Input::read(arguments.input)?;
+    let options = arguments.effort.apply(arguments.job.into_options()?);
     let progress = |lines| print::remark(&format!("down to {lines} lines\n"));
     let reduced = ptxgen::history::reduce(input, arguments.rule, &options, progress)?;
     print::output(&arguments.output, &reduced.text)?;

@@ -19,7 +19,7 @@ Examples:
 
 The status is 1 if an entry does not show what it says.";
 
-/// Tell the story of a historical bug, catch it, and show that it is gone
+/// Reproduce a historical bug, show how ptxgen detects it, and show that it is fixed
 #[derive(clap::Args)]
 #[command(after_help = after_help(EXAMPLES))]
 pub(super) struct Arguments {
@@ -37,26 +37,31 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
-    let exit = |holds| if holds { Exit::Success } else { Exit::Rejected };
+    let exit = |is_as_expected| if is_as_expected { Exit::Success } else { Exit::Rejected };
     let Some(name) = &arguments.name else {
-        let (entries, mut all_hold) = (Entry::all(), true);
+        let entries = Entry::all();
+        let mut all_as_expected = true;
         let width = entries.iter().map(|entry| entry.name.len()).max().unwrap_or(0);
         for entry in entries {
             let shown = arguments
                 .all
                 .then(|| Ok::<_, Error>([show(&entry, &entry.then)?, show(&entry, &entry.now)?]))
                 .transpose()?;
-            let faults: String =
-                shown.into_iter().flatten().filter(|(_, holds)| !holds).map(|(text, _)| text).collect();
-            let verdict = if faults.is_empty() { "caught then, and gone now" } else { "FAILED" };
+            let faults: String = shown
+                .into_iter()
+                .flatten()
+                .filter(|(_, is_as_expected)| !is_as_expected)
+                .map(|(text, _)| text)
+                .collect();
+            let conclusion = if faults.is_empty() { "caught then, and gone now" } else { "FAILED" };
             print::result(format!(
                 "{:width$}  {}\n{faults}",
                 entry.name,
-                if arguments.all { verdict } else { &entry.title }
+                if arguments.all { conclusion } else { &entry.title }
             ))?;
-            all_hold &= faults.is_empty();
+            all_as_expected &= faults.is_empty();
         }
-        return Ok(exit(all_hold));
+        return Ok(exit(all_as_expected));
     };
     let mut entry = Entry::named(name)?;
     if arguments.llc.is_some() && !entry.is_live() {
@@ -67,14 +72,14 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
     let (then, has_bug) =
         instead.map_or_else(|| show(&entry, &entry.then), |instead| Ok((format!("  {instead}\n"), false)))?;
     let (now, is_gone) = show(&entry, &entry.now)?;
-    let verdict = match (&arguments.llc, has_bug) {
+    let conclusion = match (&arguments.llc, has_bug) {
         (None, _) => String::new(),
         (_, true) => format!("\n{} has this bug.\n", entry.source),
         (_, false) => format!("\n{} does not show this bug.\n", entry.source),
     };
     let Entry { title, story, link, source, .. } = &entry;
     print::result(format!(
-        "{title}\n\n{}\n{link}\n\nThen, from {source}:\n{then}\nNow:\n{now}{verdict}",
+        "{title}\n\n{}\n{link}\n\nThen, from {source}:\n{then}\nNow:\n{now}{conclusion}",
         story.trim()
     ))?;
     Ok(exit(is_gone && (has_bug || arguments.llc.is_some())))
@@ -85,7 +90,8 @@ fn show(entry: &Entry, steps: &[Step]) -> Result<(String, bool), Error> {
     let _guard = hold_interrupts();
     let folder = tempfile::Builder::new().prefix("ptxgen-").tempdir().map_err(Error::Worker)?;
     entry.write(folder.path())?;
-    let (mut text, mut holds) = (String::new(), true);
+    let mut text = String::new();
+    let mut is_as_expected = true;
     for step in steps {
         let (status, out, findings) = output(step, folder.path()).map_err(Error::Worker)?;
         let has = |line: &str, wanted: &str| line.split_whitespace().collect::<Vec<_>>().join(" ").contains(wanted);
@@ -103,12 +109,12 @@ fn show(entry: &Entry, steps: &[Step]) -> Result<(String, bool), Error> {
             .chain((status != step.status).then(|| format!("status {status}, and not {}", step.status)))
             .collect();
         text.extend(faults.iter().map(|fault| format!("  ({fault})\n")));
-        holds &= faults.is_empty();
+        is_as_expected &= faults.is_empty();
     }
-    Ok((text, holds))
+    Ok((text, is_as_expected))
 }
 
-/// The status, standard output and standard error. The verdict is ptxgen's own, whatever the machine has.
+/// The status, standard output and standard error. No ptxas runs, so they are the same on every machine.
 fn output(step: &Step, folder: &Path) -> std::io::Result<(i32, String, String)> {
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     if let Some(name) = step.run.strip_prefix("cat ") {

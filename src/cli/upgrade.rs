@@ -13,7 +13,7 @@ Examples:
   ptxgen upgrade old.ll -o new.ll";
 
 #[derive(clap::Args)]
-#[command(about = format!("Write IR of another era, for any target, as LLVM {LLVM_RELEASE} text"), after_help = after_help(EXAMPLES))]
+#[command(about = format!("Write the IR of an older or newer LLVM, for any target, as LLVM {LLVM_RELEASE} text"), after_help = after_help(EXAMPLES))]
 pub(super) struct Arguments {
     /// LLVM IR, as text or bitcode; `-` is standard input
     input: PathBuf,

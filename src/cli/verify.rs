@@ -21,14 +21,14 @@ Exit status:
   2  the command or the environment is at fault
   3  no kernel differs, and for some it could not tell";
 
-/// Run the IR and the PTX of each kernel on the same launches, and show where they part
+/// Run the IR and the PTX of each kernel on the same launches, and show where their results differ
 #[derive(clap::Args)]
 #[command(after_help = format!("{ARGUMENTS_HELP}\n\n{HELP}"), args_override_self = true)]
 #[command(mut_arg("kernel", |flag| flag.help("The kernel, mangled or demangled [default: all]")))]
 #[command(mut_arg("grid", |flag| flag.help("The number of blocks [default: a few are tried]")))]
 #[command(mut_arg("block", |flag| flag.help("The threads of a block [default: what the kernel requires, else several are tried]")))]
 #[command(mut_arg("shared", |flag| flag.help("Dynamic shared memory [default: as much as the kernel uses]")))]
-#[command(mut_arg("arguments", |flag| flag.help("One for each parameter, in order; see below [default: made up]")))]
+#[command(mut_arg("arguments", |flag| flag.help("One for each parameter, in order; see below [default: generated]")))]
 #[command(mut_arg("ptxas", |flag| flag.help("Also assemble with this ptxas [default: off, whatever PTXGEN_PTXAS says]")))]
 pub(super) struct Arguments {
     /// LLVM IR, as text or bitcode; several inputs are linked, and `-` is standard input
@@ -57,7 +57,15 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
     print::records(verification.kernels().iter().map(|kernel| {
         let KernelVerdict { name, agreement, agreeing, inconclusive, instructions, executed, .. } = kernel;
         let agreement = format!("{agreement:?}").to_lowercase();
-        serde_json::json!({ "kernel": [name, agreement, agreeing, inconclusive, instructions, executed, kernel.to_string()] })
+        serde_json::json!({ "kernel": {
+            "name": name,
+            "agreement": agreement,
+            "agreeing": agreeing,
+            "inconclusive": inconclusive,
+            "instructions": instructions,
+            "executed": executed,
+            "text": kernel.to_string(),
+        }})
     }));
     print::result(
         verification.kernels().iter().map(|kernel| printable(&kernel.to_string()) + "\n").collect::<String>(),

@@ -15,7 +15,9 @@ const MOST_FILES: usize = 100;
 
 /// Gives the words as the parser expects them. `is_ours` tells whether ptxgen has a long option of that name.
 pub(super) fn respell(words: Vec<OsString>, is_ours: impl Fn(&str) -> bool) -> Result<Vec<OsString>, Error> {
-    let (mut pending, mut done, mut files) = (Vec::from_iter(words.into_iter().rev()), Vec::<OsString>::new(), 0);
+    let mut pending = Vec::from_iter(words.into_iter().rev());
+    let mut done = Vec::<OsString>::new();
+    let mut files = 0;
     done.extend(pending.pop());
     while let Some(word) = pending.pop() {
         let text = word.to_str().unwrap_or_default();
@@ -29,7 +31,8 @@ pub(super) fn respell(words: Vec<OsString>, is_ours: impl Fn(&str) -> bool) -> R
             continue;
         }
         let (flag, value) = text.split_once('=').map_or((text, None), |(flag, value)| (flag, Some(value.to_owned())));
-        let (name, has_two_dashes) = (flag.trim_start_matches('-'), flag.starts_with("--"));
+        let name = flag.trim_start_matches('-');
+        let has_two_dashes = flag.starts_with("--");
         let mut value_or_next = || value.clone().or_else(|| Some(pending.pop()?.to_string_lossy().into_owned()));
         match LLC_FLAGS.iter().find(|(known, _)| *known == name) {
             _ if text == "--" => done.extend([word].into_iter().chain(pending.drain(..).rev())),

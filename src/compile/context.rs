@@ -22,8 +22,10 @@ pub(super) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub(super) fn new(session: &'a Session, request: &'a Request<'_>, report: &'a dyn Fn(Event)) -> Self {
-        let (sources, settings) = (&*request.sources, &request.settings);
-        let (origins, is_probe) = (Origins::new(sources), request.probe.is_some());
+        let sources = &*request.sources;
+        let settings = &request.settings;
+        let origins = Origins::new(sources);
+        let is_probe = request.probe.is_some();
         let is_outline = matches!(request.task, Task::Outline(_));
         Self { session, sources, settings, origins, is_probe, is_outline, report, has_error: false.into() }
     }

@@ -79,8 +79,9 @@ fn no_such_type(context: &Context<'_>, name: &str) -> Stop {
 /// A host's module stays under its own triple and data layout.
 pub(super) fn host(context: &mut Context<'_>, wanted: Option<&str>) -> Result<(), Stop> {
     let file = FileId(0);
-    let (module, has_layout) = load::as_it_is(context, file)?;
-    let (name, triple) = (&context.sources.get(file).name, module.triple());
+    let (module, has_layout) = load::load_unchanged(context, file)?;
+    let name = &context.sources.get(file).name;
+    let triple = module.triple();
     if !has_layout || is_nvptx(&triple) {
         let help = "`--host` takes a host's IR, or a triple such as `x86_64-unknown-linux-gnu`, `x86_64-pc-windows-msvc`, \
                     `aarch64-unknown-linux-gnu`, `powerpc64le-unknown-linux-gnu`, `i686-unknown-linux-gnu` or \

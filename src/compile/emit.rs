@@ -15,18 +15,19 @@ pub(super) fn emit(
     llvm: &Llvm,
     context: &Context<'_>,
     module: &mut Module,
-    (header, target): (&Header, Target),
+    header: &Header,
+    target: Target,
     is_final: bool,
 ) -> Result<Vec<u8>, Stop> {
     context.enter(Stage::Emit);
     let settings = context.settings;
     let of_piece = |piece: &mut Module, origins: &Origins<'_>| {
-        run_backend(piece, Schedule::InStages, (header, target), (settings, origins))
+        run_backend(piece, Schedule::InStages, header, target, settings, origins)
     };
     let (text, findings) =
-        parallel::in_pieces(llvm, context, module, (target, is_final), of_piece).unwrap_or_else(|| {
+        parallel::in_pieces(llvm, context, module, target, is_final, of_piece).unwrap_or_else(|| {
             let schedule = if settings.codegen.may_tune_passes() { Schedule::AsInLlc } else { Schedule::Lean };
-            run_backend(module, schedule, (header, target), (settings, &context.origins))
+            run_backend(module, schedule, header, target, settings, &context.origins)
         });
     context.report_remarks(Rule::LlvmMessage)?;
     context.enter(Stage::Rewrite);
@@ -37,8 +38,10 @@ pub(super) fn emit(
 fn run_backend(
     module: &mut Module,
     schedule: Schedule,
-    (header, target): (&Header, Target),
-    (settings, origins): (&Settings, &Origins<'_>),
+    header: &Header,
+    target: Target,
+    settings: &Settings,
+    origins: &Origins<'_>,
 ) -> (Vec<u8>, Vec<Diagnostic>) {
     let machine = header.machine(&settings.codegen, target);
     let is_asked = settings.codegen.llvm_arguments.iter().any(|each| each.contains("asm-verbose"));

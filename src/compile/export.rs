@@ -11,9 +11,10 @@ use crate::verify::{self, Environment};
 const FUSING: [&str; 3] = ["fp-contract=fast", "nvptx-fma-level=", "enable-unsafe-fp-math"];
 
 pub(super) fn export(llvm: &mut Llvm, context: &mut Context<'_>, fuses: bool) -> Result<(), Stop> {
-    llvm_options::set_the_users(llvm, context)?;
+    llvm_options::set_user_options(llvm, context)?;
     let (mut module, header) = load::load(context)?;
-    let (gpu, codegen) = (target::gpu(context, &module)?, &context.settings.codegen);
+    let gpu = target::gpu(context, &module)?;
+    let codegen = &context.settings.codegen;
     describe::signatures(context, &module);
     let users = module.functions().filter(|each| !each.is_declaration()).map(|each| each.name_bytes()).collect();
     // The compilation reports what these find.
@@ -22,7 +23,10 @@ pub(super) fn export(llvm: &mut Llvm, context: &mut Context<'_>, fuses: bool) ->
     module.apply_llc_options();
 
     context.enter(Stage::Export);
-    let [flush, sqrt, division] = llvm_options::precision(codegen, &module).map(|why| why.is_some());
+    let precision = llvm_options::precision(codegen, &module);
+    let flush = precision.flush_to_zero.is_some();
+    let sqrt = precision.approximate_sqrt.is_some();
+    let division = precision.approximate_division.is_some();
     let given = |part: &str| codegen.llvm_arguments.iter().any(|each| each.contains(part));
     let keys = [
         ("ARCH", 10 * u32::from(gpu.number())),

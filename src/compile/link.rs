@@ -22,7 +22,8 @@ impl Archives {
     /// inputs are archives, the members with a kernel come too, and failing that all.
     pub(super) fn open(context: &Context<'_>) -> (Self, Vec<FileId>) {
         let has_only_members = context.sources.iter().all(|(_, source)| source.is_member());
-        let (mut offered, mut first) = (FxHashMap::default(), Vec::new());
+        let mut offered = FxHashMap::default();
+        let mut first = Vec::new();
         for (file, source) in context.sources.iter() {
             let list = source.is_member().then(|| {
                 context.enter(Stage::Parse(file));
@@ -65,7 +66,9 @@ fn is_undefined(symbol: Global<'_>) -> bool {
 
 /// Links all into the first.
 pub(super) fn join<'s>(context: &mut Context<'s>, modules: Vec<(FileId, Module<'s>)>) -> Result<Module<'s>, Stop> {
-    let (mut strong, mut undefined, is_alone) = (FxHashSet::default(), FxHashSet::default(), modules.len() == 1);
+    let mut strong = FxHashSet::default();
+    let mut undefined = FxHashSet::default();
+    let is_alone = modules.len() == 1;
     for (file, module) in modules.iter().filter(|_| !is_alone) {
         context.enter(Stage::Link);
         for each in module.symbols() {
@@ -81,7 +84,8 @@ pub(super) fn join<'s>(context: &mut Context<'s>, modules: Vec<(FileId, Module<'
     context.stop_on_error()?;
 
     let mut modules = modules.into_iter().map(|(_, module)| module);
-    let (mut linked, mut held) = (modules.next().expect("there is an input"), FxHashMap::default());
+    let mut linked = modules.next().expect("there is an input");
+    let mut made_weak = FxHashMap::default();
     let others: Vec<_> = modules.collect();
     // LLVM's linker drops a `linkonce` definition that no module before it uses.
     for each in others.iter().flat_map(Module::symbols) {
@@ -91,22 +95,23 @@ pub(super) fn join<'s>(context: &mut Context<'s>, modules: Vec<(FileId, Module<'
             _ => continue,
         };
         if undefined.contains(&each.name_bytes()) || context.settings.codegen.is_kept(&each.name()) {
-            held.insert(each.name_bytes(), (weak, each.linkage()));
+            made_weak.insert(each.name_bytes(), (weak, each.linkage()));
             each.set_linkage(weak);
         }
     }
     linked.link(others);
     context.report_remarks(Rule::LinkConflict)?;
-    for each in linked.symbols().filter(|_| !held.is_empty()) {
-        let was_held = held.get(&each.name_bytes()).filter(|(weak, _)| *weak == each.linkage());
-        was_held.inspect(|(_, own)| each.set_linkage(*own));
+    for each in linked.symbols().filter(|_| !made_weak.is_empty()) {
+        let original = made_weak.get(&each.name_bytes()).filter(|(weak, _)| *weak == each.linkage());
+        original.inspect(|(_, own)| each.set_linkage(*own));
     }
     Ok(linked)
 }
 
 /// LLVM's linker stops at the first of these, and names neither file.
 fn defined_again(context: &Context<'_>, again: Global<'_>, file: FileId) -> Diagnostic {
-    let (name, origins) = (again.name_bytes(), &context.origins);
+    let name = again.name_bytes();
+    let origins = &context.origins;
     let message = format!("{} is defined again in {}", symbol(&again.name()), context.sources.get(file).name);
     let first = origins.symbol_named(&name).filter(|first| first.file != file);
     let mut finding = Diagnostic::error(Rule::LinkConflict, message)
@@ -141,8 +146,8 @@ pub(super) fn keep_only_kernels(context: &Context<'_>, module: &mut Module) {
             || codegen.is_kept(&each.name())
     };
     let reach = Reach::from(module, [defined().filter(is_root).collect()]);
-    let is_doomed: Vec<_> = module.symbols().map(|each| !reach.has(each)).collect();
-    if is_doomed.iter().all(|&each| each) && patterns.is_empty() {
+    let is_unreachable: Vec<_> = module.symbols().map(|each| !reach.has(each)).collect();
+    if is_unreachable.iter().all(|&each| each) && patterns.is_empty() {
         let finding = Diagnostic::warning(Rule::MissingRoot, "there is no kernel, so nothing is kept");
         context.report([finding.with_help("name what is wanted with `--keep`")]);
     }
@@ -158,6 +163,6 @@ pub(super) fn keep_only_kernels(context: &Context<'_>, module: &mut Module) {
         }
     }
     drop(reach);
-    module.delete_symbols(|position| is_doomed[position]);
+    module.delete_symbols(|position| is_unreachable[position]);
     module.strip_dead_debug_info();
 }

@@ -7,31 +7,38 @@ use crate::error::Error;
 use crate::llvm::{Llvm, Module};
 use crate::settings::Codegen;
 
-pub(super) fn set_the_users(llvm: &mut Llvm, context: &Context<'_>) -> Result<(), Stop> {
+pub(super) fn set_user_options(llvm: &mut Llvm, context: &Context<'_>) -> Result<(), Stop> {
     llvm.parse_options(&context.settings.codegen.llvm_arguments).map_err(|error| {
         let reason = error.replace("LLVM: ", "").replace("  Try: 'LLVM --help'", "").replace('\n', " ");
         Error::usage(format!("LLVM refuses an option: {reason}")).into()
     })
 }
 
-/// Why to flush to zero, to approximate square roots and to approximate division, where there is a reason.
-pub(super) fn precision(codegen: &Codegen, module: &Module) -> [Option<&'static str>; 3] {
+/// The ways to give up precision, each with the reason if it is asked for.
+pub(super) struct Precision {
+    pub(super) flush_to_zero: Option<&'static str>,
+    pub(super) approximate_sqrt: Option<&'static str>,
+    pub(super) approximate_division: Option<&'static str>,
+}
+
+pub(super) fn precision(codegen: &Codegen, module: &Module) -> Precision {
     let asked = |option: bool, flag: &str, value: u64| match option {
         true => Some("given as an option"),
         false => (module.flag(flag) == Some(value)).then_some("a module flag asks for it"),
     };
-    [
-        asked(codegen.flush_to_zero, "nvvm-reflect-ftz", 1),
-        asked(codegen.approximate_sqrt, "nvvm-reflect-prec-sqrt", 0),
-        asked(codegen.approximate_division, "nvvm-reflect-prec-div", 0),
-    ]
+    Precision {
+        flush_to_zero: asked(codegen.flush_to_zero, "nvvm-reflect-ftz", 1),
+        approximate_sqrt: asked(codegen.approximate_sqrt, "nvvm-reflect-prec-sqrt", 0),
+        approximate_division: asked(codegen.approximate_division, "nvvm-reflect-prec-div", 0),
+    }
 }
 
 /// Precision is IEEE unless the module or the options ask for less. libdevice picks its code by `__nvvm_reflect`, and
 /// LLVM answers 0 for any key that it was not given, which for these keys means "approximate".
-pub(super) fn set_ours(llvm: &mut Llvm, context: &Context<'_>, module: &Module, header: &Header) {
+pub(super) fn set_own_options(llvm: &mut Llvm, context: &Context<'_>, module: &Module, header: &Header) {
     let codegen = &context.settings.codegen;
-    let [flush, sqrt, division] = precision(codegen, module);
+    let Precision { flush_to_zero: flush, approximate_sqrt: sqrt, approximate_division: division } =
+        precision(codegen, module);
     for (what, why) in [("flush to zero", flush), ("approximate square root", sqrt), ("approximate division", division)]
     {
         why.inspect(|why| context.chose(what, why));

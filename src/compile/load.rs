@@ -13,7 +13,9 @@ use crate::rewrite::relaxed;
 
 /// The inputs as one valid module, under the backend's triple and data layout, which the first input decides.
 pub(super) fn load<'s>(context: &mut Context<'s>) -> Result<(Module<'s>, Header), Stop> {
-    let ((mut archives, mut wanted), mut header, mut modules) = (Archives::open(context), None, Vec::new());
+    let (mut archives, mut wanted) = Archives::open(context);
+    let mut header = None;
+    let mut modules = Vec::new();
     while !wanted.is_empty() {
         // A fault in one input does not hide those in the next.
         let mut read = |file| read(context, file, &mut header).ok().map(|module| (file, module));
@@ -36,14 +38,15 @@ pub(super) fn load<'s>(context: &mut Context<'s>) -> Result<(Module<'s>, Header)
 }
 
 fn read<'s>(context: &mut Context<'s>, file: FileId, header: &mut Option<Header>) -> Result<Module<'s>, Stop> {
-    let (source, mut stated) = (context.sources.get(file), Stated::default());
+    let source = context.sources.get(file);
+    let mut stated = Stated::default();
     let mut choose = |context: &Context<'_>, triple: &str, layout: &str| {
         stated = Stated { triple: triple.to_owned(), layout: layout.to_owned() };
         header.get_or_insert_with(|| Header::choose(context, &stated)).layout.clone()
     };
     let mut module = parse(context, file, &mut choose)?;
     let header = header.get_or_insert_with(|| Header::choose(context, &stated));
-    header.admit(context, file, &stated)?;
+    header.check_triple(context, file, &stated)?;
     module.set_triple(&header.triple);
 
     verify(context, &mut module, file)?;
@@ -62,7 +65,7 @@ fn read<'s>(context: &mut Context<'s>, file: FileId, header: &mut Option<Header>
 }
 
 /// Reads an input under its own data layout, or that of its triple. Also gives whether it has either.
-pub(super) fn as_it_is<'s>(context: &mut Context<'s>, file: FileId) -> Result<(Module<'s>, bool), Stop> {
+pub(super) fn load_unchanged<'s>(context: &mut Context<'s>, file: FileId) -> Result<(Module<'s>, bool), Stop> {
     let mut found = None;
     let mut choose = |_: &Context<'_>, triple: &str, layout: &str| {
         let own = Some(layout.to_owned()).filter(|layout| !layout.is_empty() && Layout::parse(layout).is_ok());

@@ -67,10 +67,11 @@ fn announce(context: &Context<'_>, changes: Vec<Diagnostic>) {
 }
 
 fn bitcode<'s>(context: &Context<'s>, source: &Source, choose: Choose<'_>) -> Result<Module<'s>, Stop> {
-    let (name, producer) = (&source.name, bitcode_producer(source.bytes()));
+    let name = &source.name;
+    let producer = bitcode_producer(source.bytes());
     let major = producer.strip_prefix("LLVM").and_then(|release| release.split('.').next()?.parse::<u32>().ok());
     let newer = major.filter(|&major| major > LLVM_RELEASE);
-    let cure = |major| {
+    let convert_help = |major| {
         format!(
             "have the frontend write text, or convert it with the `llvm-dis` of LLVM {major}; ptxgen reads newer text"
         )
@@ -80,8 +81,8 @@ fn bitcode<'s>(context: &Context<'s>, source: &Source, choose: Choose<'_>) -> Re
     let module = read.map_err(|reason| {
         let from = if producer.is_empty() { String::new() } else { format!(", which `{producer}` wrote") };
         let reason = as_message(reason.split(" (Producer:").next().unwrap_or(&reason));
-        let help =
-            newer.map_or_else(|| "check that the file is whole, or have the frontend write text".to_owned(), cure);
+        let help = newer
+            .map_or_else(|| "check that the file is whole, or have the frontend write text".to_owned(), convert_help);
         context.reject(
             Diagnostic::error(Rule::InvalidBitcode, format!("cannot read the bitcode in {name}{from}: {reason}"))
                 .with_fact(Fact::ToolMessage, reason)
@@ -94,7 +95,7 @@ fn bitcode<'s>(context: &Context<'s>, source: &Source, choose: Choose<'_>) -> Re
             format!("{name} is from `{producer}`, and LLVM {LLVM_RELEASE} may have misread it"),
         )
     };
-    context.report(newer.map(|major| warning().with_help(cure(major))));
+    context.report(newer.map(|major| warning().with_help(convert_help(major))));
     Ok(module)
 }
 
@@ -115,13 +116,14 @@ fn text<'s>(context: &mut Context<'s>, file: FileId, choose: Choose<'_>) -> Resu
         upgraded = changed(true);
         parsed = attempt(context, file, upgraded.as_ref(), choose)?;
     }
-    let (module, positions) = parsed.map_err(|(offset, reason)| {
-        let mut error = syntax_error(file, source, offset, &reason);
-        error.notes.extend(
-            upgraded.as_ref().map(|_| "the text is of another era, and ptxgen has no upgrade for this".to_owned()),
-        );
-        context.reject(error)
-    })?;
+    let (module, positions) =
+        parsed.map_err(|(offset, reason)| {
+            let mut error = syntax_error(file, source, offset, &reason);
+            error.notes.extend(upgraded.as_ref().map(|_| {
+                "the text is for another release of LLVM, and ptxgen cannot upgrade this construct".to_owned()
+            }));
+            context.reject(error)
+        })?;
     upgraded.as_ref().inspect(|upgraded| announce(context, findings(source, file, upgraded)));
     context.origins.add_positions(file, positions, upgraded);
     Ok(module)

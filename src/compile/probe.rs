@@ -15,7 +15,9 @@ pub(super) struct Numbering<'p> {
 
 impl<'p> Numbering<'p> {
     pub(super) fn new(context: &Context<'_>, module: &Module, probe: &'p Probe) -> Self {
-        let (mut values, mut owners, mut symbols) = (Vec::<Value<'_>>::new(), Vec::new(), FxHashMap::default());
+        let mut values = Vec::<Value<'_>>::new();
+        let mut owners = Vec::new();
+        let mut symbols = FxHashMap::default();
         for symbol in module.symbols() {
             values.push(symbol.into());
             let number = values.len() as u32;

@@ -30,7 +30,8 @@ pub(super) struct Pending {
 
 /// On the module as it was read.
 pub(super) fn first(context: &Context<'_>, module: &mut Module, gpu: Gpu) -> Result<Pending, Stop> {
-    let (origins, settings) = (&context.origins, context.settings);
+    let origins = &context.origins;
+    let settings = context.settings;
     context.enter(Stage::Rewrite);
     let (findings, suspicions) = lint::check(module, origins, settings, gpu);
     context.lint(findings);
@@ -45,7 +46,7 @@ pub(super) fn first(context: &Context<'_>, module: &mut Module, gpu: Gpu) -> Res
     Ok(Pending { undefined, suspicions })
 }
 
-/// Reports those that the PTX bears out. Undefined symbols take the place of what the validator found on them.
+/// Reports those that the PTX confirms. Undefined symbols take the place of what the validator found on them.
 pub(super) fn report_pending(context: &Context<'_>, text: &str, pending: Pending, found: &mut Vec<Diagnostic>) {
     let Pending { mut undefined, suspicions } = pending;
     if undefined.is_empty() && suspicions.is_empty() {
@@ -55,13 +56,13 @@ pub(super) fn report_pending(context: &Context<'_>, text: &str, pending: Pending
     // A definition comes after the prototype.
     let bodies: FxHashMap<_, _> =
         module.items.iter().filter_map(|item| Some((item.name?, module.text(item.at)))).collect();
-    let holds = |each: &Suspicion| {
+    let is_confirmed = |each: &Suspicion| {
         bodies
             .get(spelling(&each.function).as_str())
             .is_some_and(|body| each.marks.iter().any(|mark| body.contains(mark)))
     };
     let mut notes = Quota::new(context.settings.rules.most_findings);
-    notes.extend(suspicions.into_iter().filter(holds).map(|each| each.finding));
+    notes.extend(suspicions.into_iter().filter(is_confirmed).map(|each| each.finding));
     context.lint(notes.finish());
 
     let names = module.operands.iter().filter(|operand| matches!(operand.kind, OperandKind::Name { .. }));

@@ -18,7 +18,9 @@ pub(crate) fn run(request: &Request<'_>, report: &dyn Fn(Event)) {
     let context = &mut Context::new(&session, request, report);
     let result = match &request.task {
         Task::Host(wanted) => describe::host(context, wanted.as_deref()),
-        Task::Upgrade => load::as_it_is(context, FileId(0)).map(|(module, _)| context.end(Product::of(module.print()))),
+        Task::Upgrade => {
+            load::load_unchanged(context, FileId(0)).map(|(module, _)| context.end(Product::of(module.print())))
+        }
         Task::Export { fuses } => export::export(&mut llvm, context, *fuses),
         _ => compile(&mut llvm, context, request),
     };
@@ -29,7 +31,7 @@ pub(crate) fn run(request: &Request<'_>, report: &dyn Fn(Event)) {
 }
 
 fn compile(llvm: &mut Llvm, context: &mut Context<'_>, request: &Request<'_>) -> Result<(), Stop> {
-    llvm_options::set_the_users(llvm, context)?;
+    llvm_options::set_user_options(llvm, context)?;
     let (mut module, header) = load::load(context)?;
     let module = &mut module;
     let gpu = target::gpu(context, module)?;
@@ -45,7 +47,7 @@ fn compile(llvm: &mut Llvm, context: &mut Context<'_>, request: &Request<'_>) ->
         None => debug_info::limit(context, module),
     }
 
-    llvm_options::set_ours(llvm, context, module, &header);
+    llvm_options::set_own_options(llvm, context, module, &header);
     let target = Target { gpu, version: target::version(context, module, stated_version, request.version) };
     context.send(Event::Target(target));
 
@@ -57,7 +59,7 @@ fn compile(llvm: &mut Llvm, context: &mut Context<'_>, request: &Request<'_>) ->
     let product = match context.settings.codegen.emit {
         Emit::LlvmIr => Product::of(module.print()),
         _ => {
-            let text = emit::emit(llvm, context, module, (&header, target), edits.is_empty())?;
+            let text = emit::emit(llvm, context, module, &header, target, edits.is_empty())?;
             validate(context, edits.apply(text), target, pending, &request.criteria)
         }
     };
@@ -95,13 +97,13 @@ fn validate(
 ) -> Product {
     context.enter(Stage::Validate);
     let text = ptx::name_inlined_functions(ptx::post_process(raw), target.version);
-    let mut verdict = ptx::validate(&text, context.sources.next_file(), criteria);
-    rules::report_pending(context, &text, pending, &mut verdict.diagnostics);
-    context.settings.rules.excuse_externals(&text, &mut verdict.diagnostics);
-    for finding in &mut verdict.diagnostics {
+    let mut validation = ptx::validate(&text, context.sources.next_file(), criteria);
+    rules::report_pending(context, &text, pending, &mut validation.diagnostics);
+    context.settings.rules.excuse_externals(&text, &mut validation.diagnostics);
+    for finding in &mut validation.diagnostics {
         // The backend numbers its registers anew after any edit.
         finding.facts.retain(|&fact, value| fact != Fact::Subject || !value.contains('%'));
     }
-    context.report(verdict.diagnostics);
-    Product { text: text.into_bytes(), needed_version: verdict.needed_version, resources: verdict.resources }
+    context.report(validation.diagnostics);
+    Product { text: text.into_bytes(), needed_version: validation.needed_version, resources: validation.resources }
 }

@@ -65,12 +65,13 @@ impl Header {
     }
 
     /// Refuses an input that is for another machine, unless the user has overridden its triple.
-    pub(super) fn admit(&self, context: &Context<'_>, file: FileId, stated: &Stated) -> Result<(), Stop> {
+    pub(super) fn check_triple(&self, context: &Context<'_>, file: FileId, stated: &Stated) -> Result<(), Stop> {
         let own = architecture(&stated.triple);
         if context.settings.codegen.triple.is_some() || ["", "unknown", architecture(&self.triple)].contains(&own) {
             return Ok(());
         }
-        let (name, triple) = (&context.sources.get(file).name, &stated.triple);
+        let name = &context.sources.get(file).name;
+        let triple = &stated.triple;
         let error = if is_nvptx(triple) {
             Diagnostic::error(
                 Rule::LinkConflict,
@@ -131,40 +132,46 @@ pub(super) fn gpu(context: &Context<'_>, module: &Module) -> Result<Gpu, Stop> {
     Ok(gpu)
 }
 
-/// The version that the options, the module's attributes and the GPU ask for, and why.
-pub(super) fn stated_version(context: &Context<'_>, module: &Module, gpu: Gpu) -> Result<(PtxVersion, String), Stop> {
+/// The version that the options, the module's attributes and the GPU ask for.
+pub(super) struct StatedVersion {
+    version: PtxVersion,
+    reason: String,
+}
+
+pub(super) fn stated_version(context: &Context<'_>, module: &Module, gpu: Gpu) -> Result<StatedVersion, Stop> {
     if let Some(version) = context.settings.codegen.ptx_version {
         Target { gpu, version }.check()?;
-        return Ok((version, "given as an option".to_owned()));
+        return Ok(StatedVersion { version, reason: "given as an option".to_owned() });
     }
     let features = attribute_values(module, "target-features");
     let own = features
         .iter()
         .flat_map(|list| list.split(','))
         .filter_map(|each| PtxVersion::from_feature(each.strip_prefix('+')?));
-    Ok(match own.max().filter(|&own| own >= gpu.lowest_version_in_llvm()) {
+    let (version, reason) = match own.max().filter(|&own| own >= gpu.lowest_version_in_llvm()) {
         Some(own) if own.is_in_llvm() => (own, "the module's `target-features`".to_owned()),
         Some(own) => {
             let nearest = PtxVersion::all().rfind(|&each| each < own && each.is_in_llvm()).unwrap_or(own);
             (nearest, format!("the nearest that LLVM {LLVM_RELEASE} has to the module's {own}"))
         }
         None => (gpu.lowest_version_in_llvm(), format!("the lowest for {gpu}")),
-    })
+    };
+    Ok(StatedVersion { version, reason })
 }
 
 /// The version to write. `retry` is one that the caller wants tried, since a lower one has failed.
 pub(super) fn version(
     context: &Context<'_>,
     module: &Module,
-    stated: (PtxVersion, String),
+    stated: StatedVersion,
     retry: Option<PtxVersion>,
 ) -> PtxVersion {
     let (version, why) = match (retry, common_need(module)) {
         (Some(version), _) => (version, "the lowest under which the module compiles".to_owned()),
-        (None, Some((version, what))) if version > stated.0 && context.settings.codegen.ptx_version.is_none() => {
+        (None, Some((version, what))) if version > stated.version && context.settings.codegen.ptx_version.is_none() => {
             (version, format!("the lowest that has {what}"))
         }
-        _ => stated,
+        _ => (stated.version, stated.reason),
     };
     context.chose(format_args!("PTX {version}"), why);
     version

@@ -27,12 +27,13 @@ impl Driver {
     /// become warnings.
     pub(super) fn assemble(
         &self,
-        ptx: (FileId, &Source),
+        file: FileId,
+        ptx: &Source,
         gpu: Gpu,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<Assembly, Error> {
-        if let Some(mut overruled) = self.overruled(ptx.0, diagnostics) {
-            let assembly = self.run_ptxas(ptx, gpu, &mut overruled)?;
+        if let Some(mut overruled) = self.overruled(file, diagnostics) {
+            let assembly = self.run_ptxas(file, ptx, gpu, &mut overruled)?;
             if assembly.cubin.is_some() {
                 *diagnostics = overruled;
                 return Ok(assembly);
@@ -42,7 +43,7 @@ impl Driver {
                 overruled.into_iter().filter(|each| matches!(each.rule, Rule::MemoryLimit | Rule::TimeLimit));
             diagnostics.extend(failures.map(|failure| Diagnostic { severity: Severity::Note, ..failure }));
         }
-        self.run_ptxas(ptx, gpu, diagnostics)
+        self.run_ptxas(file, ptx, gpu, diagnostics)
     }
 
     /// The findings as they are to be if ptxas accepts `file`. `None` without an error, or with one that would stand.
@@ -52,7 +53,7 @@ impl Driver {
         // With externals it runs as `-c`, and so takes what a whole program may not have.
         let has_c = codegen.ptxas_arguments.iter().any(|each| each == "-c" || each == "--compile-only");
         let is_laxer = !codegen.relocatable && (has_c || !rules.externals.is_empty());
-        let yields = |error: &Diagnostic| {
+        let can_be_overruled = |error: &Diagnostic| {
             error.span.map_or(error.stands_for_more, |span| span.file == file)
                 && ptx::predicts_refusal(error.rule, is_laxer)
                 && !rules.deny.contains(&error.rule)
@@ -64,14 +65,15 @@ impl Driver {
                 .with_note(format!("ptxas {release} accepts it, so this is only a warning")),
             false => finding.clone(),
         };
-        (is_same_release && errors.peek().is_some() && errors.all(yields))
+        (is_same_release && errors.peek().is_some() && errors.all(can_be_overruled))
             .then(|| diagnostics.iter().map(lowered).collect())
     }
 
     /// Runs ptxas unless the findings so far hold an error, and adds its own.
     fn run_ptxas(
         &self,
-        ptx: (FileId, &Source),
+        file: FileId,
+        ptx: &Source,
         gpu: Gpu,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<Assembly, Error> {
@@ -91,13 +93,15 @@ impl Driver {
             rules.choice(format_args!("ptxas {} at {}", ptxas.release(), ptxas.path().display()), ptxas.origin()),
         );
         // Only as relocatable code does ptxas take what the runtime will supply.
-        let (relocatable, is_kept) = (codegen.relocatable || !rules.externals.is_empty(), codegen.emit == Emit::Cubin);
+        let relocatable = codegen.relocatable || !rules.externals.is_empty();
+        let is_kept = codegen.emit == Emit::Cubin;
         let start = std::time::Instant::now();
-        let (mut flags, size) = (codegen.ptxas_flags(relocatable), ptx.1.bytes().len());
+        let mut flags = codegen.ptxas_flags(relocatable);
+        let size = ptx.bytes().len();
         let split =
             ptxas.split(size, limits.cores).filter(|_| !flags.iter().any(|flag| flag.contains("split-compile")));
         flags.extend(split.as_deref());
-        let mut assembly = ptxas.assemble(ptx, gpu, &flags, is_kept, limits.allowance(size))?;
+        let mut assembly = ptxas.assemble((file, ptx), gpu, &flags, is_kept, limits.allowance(size))?;
         // Without a cubin there is no output to go on with.
         let allowed = if is_kept { Allowed::default() } else { rules.lowered };
         diagnostics.extend(assembly.diagnostics.drain(..).map(|finding| allowed.apply(finding)));

@@ -31,7 +31,8 @@ impl Job for Request<'_> {
     }
 
     fn is_light(&self) -> bool {
-        let (codegen, limits) = (&self.settings.codegen, self.settings.limits);
+        let codegen = &self.settings.codegen;
+        let limits = self.settings.limits;
         let is_plain = self.probe.is_none() && codegen.llvm_arguments.is_empty();
         is_plain && self.sources.bytes() < LIGHT_BYTES && limits.time.is_none() && limits.memory.is_none()
     }
@@ -80,20 +81,24 @@ impl Driver {
         if !cfg!(feature = "llvm") {
             return Err(without_llvm());
         }
-        let (sources, rules) = (&*request.sources, &request.settings.rules);
+        let sources = &*request.sources;
+        let rules = &request.settings.rules;
         let allowance = request.settings.limits.allowance(sources.bytes());
         let run = self.worker.run(request, allowance).map_err(Error::Worker)?;
         let times = (rules.time && run.death.is_none()).then(|| timing::of_stages(&run.events));
-        let (mut attempt, mut stage) = (Attempt { worker: run.process, ..Attempt::default() }, Stage::Start);
+        let mut attempt = Attempt { worker: run.process, ..Attempt::default() };
+        let mut stage = Stage::Start;
         for (_, event) in run.events {
             match event {
                 Event::Stage(next) => {
-                    (stage, attempt.has_libdevice) = (next, attempt.has_libdevice || next == Stage::Libdevice)
+                    stage = next;
+                    attempt.has_libdevice |= next == Stage::Libdevice;
                 }
                 Event::Finding(finding) => attempt.diagnostics.push(finding),
                 Event::Target(target) => attempt.target = Some(target),
                 Event::Sites { sites, has_debug_info } => {
-                    (attempt.sites, attempt.has_debug_info) = (sites, has_debug_info)
+                    attempt.sites = sites;
+                    attempt.has_debug_info = has_debug_info;
                 }
                 Event::Symbols(symbols) => attempt.symbols = symbols,
                 Event::Signatures(signatures) => attempt.signatures = signatures,
@@ -131,9 +136,10 @@ impl Attempt {
     pub(super) fn assemble(mut self, driver: &Driver, sources: &Sources) -> Result<Self, Error> {
         let emit = driver.settings.codegen.emit;
         if let Some((product, target)) = self.product.as_mut().zip(self.target).filter(|_| emit != Emit::LlvmIr) {
-            let ptx = Source::new(format!("<PTX of {}>", sources.get(FileId(0)).input()), product.text.clone());
-            let assembly = driver.assemble((sources.next_file(), &ptx), target.gpu, &mut self.diagnostics)?;
-            (self.ptx, self.usage) = (Some(ptx), assembly.usage);
+            let ptx = Source::generated(format!("<PTX of {}>", sources.get(FileId(0)).input()), product.text.clone());
+            let assembly = driver.assemble(sources.next_file(), &ptx, target.gpu, &mut self.diagnostics)?;
+            self.ptx = Some(ptx);
+            self.usage = assembly.usage;
             if emit == Emit::Cubin {
                 product.text = assembly.cubin.unwrap_or_default();
             }
@@ -151,7 +157,8 @@ impl Attempt {
         self.ptx.into_iter().for_each(|ptx| _ = sources.add(ptx));
         let (output, resources) = self.product.map(|product| (product.text, product.resources)).unzip();
         let mut outcome = Outcome::new(output, self.diagnostics, sources).of_worker(self.printed, self.worker);
-        (outcome.has_libdevice, outcome.version) = (self.has_libdevice, self.target.map(|target| target.version));
+        outcome.has_libdevice = self.has_libdevice;
+        outcome.version = self.target.map(|target| target.version);
         outcome.signatures = self.signatures;
         for (name, position) in self.symbols {
             outcome.symbols.extend([(spelling(name.as_bytes()), position.clone()), (name, position)]);

@@ -85,7 +85,8 @@ impl<'a> Blame<'a> {
         let mut seen = FxHashSet::default();
         let located = findings.into_iter().map(|Finding { mut diagnostic, place, labels }| {
             if let Some(place) = place {
-                let ((ir, positions), notes) = (origin(place), std::mem::take(&mut diagnostic.notes));
+                let (ir, positions) = origin(place);
+                let notes = std::mem::take(&mut diagnostic.notes);
                 diagnostic = diagnostic.at(ir.unwrap_or(place)).with_label(ir.map(|_| place), "in the PTX");
                 diagnostic = diagnostic.with_positions(positions);
                 diagnostic.notes.extend(notes);

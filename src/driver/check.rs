@@ -1,4 +1,4 @@
-//! Judging several inputs: each alone, or as the parts of one program.
+//! Checking several inputs: each alone, or as the parts of one program.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +19,8 @@ pub(crate) fn check<'a>(
     let driver = Driver::new(options)?;
     let mut host = options.host.as_ref().map(|host| HostSide::read(host, None, options)).transpose()?;
     let task = if host.is_some() { Task::Describe } else { Task::Compile };
-    let (mut inputs, mut kernels) = (inputs.into_iter(), Some(BTreeSet::new()));
+    let mut inputs = inputs.into_iter();
+    let mut kernels = Some(BTreeSet::new());
     Ok(std::iter::from_fn(move || {
         let Some(input) = inputs.next() else {
             return Some(Ok(host.take()?.outcome(kernels.as_ref()).levelled(&driver.settings.rules)));
@@ -35,18 +36,23 @@ pub(crate) fn check<'a>(
 
 pub(crate) fn check_linked(inputs: impl IntoIterator<Item = Input>, options: &Options) -> Result<Vec<Outcome>, Error> {
     let driver = Driver::new(&Options { relocatable: true, emit: Emit::Ptx, ..options.clone() })?;
-    let (rules, mut outcomes, mut texts) = (&driver.settings.rules, Vec::new(), Vec::new());
+    let rules = &driver.settings.rules;
+    let mut outcomes = Vec::new();
+    let mut sources = Sources::default();
     for input in inputs {
-        texts.extend(input.is_ptx().then(|| (input.name.clone(), input.clone().into_ptx())));
+        if input.is_ptx() {
+            sources.add(Source::new(&input.name, input.clone().into_ptx()));
+        }
         let name = format!("<PTX of {}>", input.name);
         let outcome = driver.examine(input, &Task::Compile, None)?;
-        texts.extend(outcome.output().map(|ptx| (name, String::from_utf8_lossy(ptx).into_owned())));
+        if let Some(ptx) = outcome.output() {
+            sources.add(Source::generated(name, String::from_utf8_lossy(ptx).into_owned()));
+        }
         outcomes.push(outcome.without_output());
     }
-    if texts.len() == outcomes.len() {
-        let mut sources = Sources::default();
-        let files: Vec<_> =
-            texts.iter().map(|(name, text)| (sources.add(Source::new(name, text.clone())), &text[..])).collect();
+    if sources.iter().count() == outcomes.len() {
+        let as_text = |source| str::from_utf8(Source::bytes(source)).expect("each was added as a string");
+        let files: Vec<_> = sources.iter().map(|(file, source)| (file, as_text(source))).collect();
         let findings = ptx::link(&files).into_iter().map(|each| rules.lowered.apply(each)).collect();
         outcomes.push(Outcome::new(None, findings, sources));
     }

@@ -1,4 +1,4 @@
-//! A host, read once and then held against any number of device modules.
+//! A host, read once and then compared with any number of device modules.
 
 use std::collections::BTreeSet;
 
@@ -34,7 +34,8 @@ impl HostSide {
         let driver = Driver::without_tools(options);
         let attempt = driver.attempt(&driver.request(&sources, Task::Host(wanted.map(str::to_owned))))?;
         let faults = attempt.diagnostics.into_iter().filter(Diagnostic::is_error).collect();
-        let (is_module, allowed) = (matches!(host, Host::Module(_)), driver.settings.rules.lowered);
+        let is_module = matches!(host, Host::Module(_));
+        let allowed = driver.settings.rules.lowered;
         Ok(Self { sources, is_module, facts: attempt.host, faults, allowed })
     }
 
@@ -43,8 +44,9 @@ impl HostSide {
     }
 
     /// Adds the findings on the kernels and variables that the device's module has.
-    pub(super) fn judge(&self, outcome: &mut Outcome, device: &facts::Device) {
-        let (Some(host), Some(interface)) = (&self.facts, &mut outcome.interface) else { return };
+    pub(super) fn compare(&self, outcome: &mut Outcome, device: &facts::Device) {
+        let Some(host) = &self.facts else { return };
+        let Some(interface) = &mut outcome.interface else { return };
         let host_file = self.is_module.then(|| outcome.sources.next_file());
         let found = abi::judge(interface, &Sides { device, host, host_name: &self.source().name, host_file });
         if !found.is_empty() {

@@ -39,7 +39,7 @@ pub(crate) fn layouts(input: Input, listing: &Listing, options: &Options) -> Res
 }
 
 impl Layouts {
-    /// The findings and the verdict.
+    /// The findings and the status.
     pub fn outcome(&self) -> &Outcome {
         &self.0
     }

@@ -24,8 +24,10 @@ pub(super) fn at_site(mut finding: Diagnostic, sites: &[Site], number: u32) -> D
 
 /// `ptx` is that of a probe, and `sites` are what its numbers stand for.
 pub(super) fn in_ir(sources: &Sources, ptx: &Source, sites: &[Site], findings: &mut Vec<Diagnostic>) {
-    let (text, file) = (String::from_utf8_lossy(ptx.bytes()), sources.next_file());
-    let (module, locator) = (ptx::parse(&text, file).0, Locator::new(sources));
+    let text = String::from_utf8_lossy(ptx.bytes());
+    let file = sources.next_file();
+    let module = ptx::parse(&text, file).0;
+    let locator = Locator::new(sources);
     let symbols = || sites.iter().zip(1..).filter(|&(site, number)| site.owner == number);
     let exact: FxHashMap<String, u32> =
         symbols().map(|(site, number)| (spelling(site.what.as_bytes()), number)).collect();

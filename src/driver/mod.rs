@@ -69,7 +69,8 @@ pub(crate) fn compile(inputs: impl IntoIterator<Item = Input>, options: &Options
 
 /// As [`upgrade`](crate::upgrade).
 pub(crate) fn upgrade(input: Input, options: &Options) -> Result<Outcome, Error> {
-    let (mut sources, mut driver) = (Sources::default(), Driver::without_tools(options));
+    let mut sources = Sources::default();
+    let mut driver = Driver::without_tools(options);
     sources.add(input.into_ir());
     driver.settings.rules.strict = false;
     let attempt = driver.attempt(&driver.request(&sources, Task::Upgrade))?;
@@ -93,7 +94,7 @@ impl Driver {
         let ptxas = if is_wanted { given.ptxas.clone() } else { PtxasChoice::Off };
         let mut driver = Self::new(&Options { emit: Emit::Ptx, ptxas, host: None, verify: false, ..given.clone() })?;
         // libdevice is looked for beside the ptxas that a compilation would use.
-        driver.settings.codegen.libdevice.1 = given.ptxas.clone();
+        driver.settings.codegen.libdevice_beside = given.ptxas.clone();
         Ok(driver)
     }
 
@@ -119,7 +120,8 @@ impl Driver {
     }
 
     fn request<'a>(&self, sources: &'a Sources, task: Task) -> Request<'a> {
-        let (sources, settings) = (Cow::Borrowed(sources), self.settings.clone());
+        let sources = Cow::Borrowed(sources);
+        let settings = self.settings.clone();
         Request { sources, settings, task, criteria: self.criteria(None), version: None, probe: None }
     }
 
@@ -136,26 +138,26 @@ impl Driver {
             return Ok(Outcome::new(None, faults, sources));
         }
         let ptx = sources.next_file();
-        let (mut outcome, device, target) = match &self.llc {
+        let device;
+        let gpu;
+        let mut outcome = match &self.llc {
             Some(llc) => {
-                let outcome = other_llc::compile(self, llc, sources, task)?;
-                (
-                    outcome,
-                    (*task == Task::Describe).then(Box::default),
-                    Some((codegen.arch.unwrap_or(Gpu::DEFAULT), None)),
-                )
+                device = (*task == Task::Describe).then(Box::default);
+                gpu = Some(codegen.arch.unwrap_or(Gpu::DEFAULT));
+                other_llc::compile(self, llc, sources, task)?
             }
             None => {
                 let mut attempt = retry::run(self, self.request(&sources, task.clone()))?;
-                // Unless it is given, the version is raised when the parameters need it.
-                let (device, target) =
-                    (attempt.device.take(), attempt.target.map(|target| (target.gpu, codegen.ptx_version)));
-                (attempt.into_outcome(sources), device, target)
+                device = attempt.device.take();
+                gpu = attempt.target.map(|target| target.gpu);
+                attempt.into_outcome(sources)
             }
         };
         outcome.ptx = ptx;
-        if let Some((device, target)) = device.zip(target).filter(|_| outcome.sources.next_file() != ptx) {
-            describe(&mut outcome, ptx, &device, target, host);
+        if let Some((device, gpu)) = device.zip(gpu).filter(|_| outcome.sources.next_file() != ptx) {
+            // Unless it is given, the version is raised when the parameters need it.
+            let version = codegen.ptx_version.filter(|_| self.llc.is_none());
+            describe(&mut outcome, ptx, &device, gpu, version, host);
         }
         if let Some(effort) = self.settings.verify.filter(|_| !matches!(task, Task::Outline(_))) {
             self.verify(&mut outcome, &verify::Wanted::default(), effort)?;
@@ -165,17 +167,18 @@ impl Driver {
 
     /// The modules that the inputs hold, and what is wrong with their packaging. Another llc gets an input as it is.
     fn modules(&self, inputs: impl IntoIterator<Item = Input>) -> Result<(Sources, Vec<Diagnostic>), Error> {
-        let (mut sources, mut faults) = (Sources::default(), Vec::new());
+        let mut sources = Sources::default();
+        let mut faults = Vec::new();
         for input in inputs {
             if input.is_ptx() {
                 let failure = Error::usage(format!("`{}` is PTX, not LLVM IR", input.name));
                 return Err(failure.with_help("`ptxgen check` takes PTX"));
             }
-            match if self.llc.is_some() {
-                Ok(vec![input.into_ir()])
-            } else {
-                input.into_modules(self.settings.codegen.arch)
-            } {
+            let modules = match self.llc {
+                Some(_) => Ok(vec![input.into_ir()]),
+                None => input.into_modules(self.settings.codegen.arch),
+            };
+            match modules {
                 Ok(modules) => modules.into_iter().for_each(|module| _ = sources.add(module)),
                 Err(fault) => faults.push(*fault),
             }
@@ -186,41 +189,52 @@ impl Driver {
         Ok((sources, faults))
     }
 
-    /// Judges PTX as ptxas would, or IR by compiling it.
+    /// Checks PTX as ptxas would, or IR by compiling it.
     pub(crate) fn examine(&self, input: Input, task: &Task, host: Option<&HostSide>) -> Result<Outcome, Error> {
         if !input.is_ptx() {
             return self.compile([input], task, host);
         }
-        let (Settings { codegen, rules, .. }, start) = (&self.settings, std::time::Instant::now());
-        let (mut sources, name, text) = (Sources::default(), input.name.clone(), input.into_ptx());
-        let verdict = ptx::validate(&text, sources.next_file(), &self.criteria(codegen.arch));
-        let mut diagnostics = verdict.diagnostics;
+        let Settings { codegen, rules, .. } = &self.settings;
+        let start = std::time::Instant::now();
+        let mut sources = Sources::default();
+        let name = input.name.clone();
+        let text = input.into_ptx();
+        let validation = ptx::validate(&text, sources.next_file(), &self.criteria(codegen.arch));
+        let mut diagnostics = validation.diagnostics;
         rules.excuse_externals(&text, &mut diagnostics);
         diagnostics.extend(rules.time.then(|| timing::note(&[("validate", start.elapsed())])));
         let file = sources.add(Source::new(name, text));
-        let gpu = codegen.arch.or(verdict.target).unwrap_or(Gpu::DEFAULT);
-        let assembly = self.assemble((file, sources.get(file)), gpu, &mut diagnostics)?;
-        let mut outcome = Outcome::new(None, diagnostics, sources).measured(gpu, verdict.resources, assembly.usage);
+        let gpu = codegen.arch.or(validation.target).unwrap_or(Gpu::DEFAULT);
+        let assembly = self.assemble(file, sources.get(file), gpu, &mut diagnostics)?;
+        let mut outcome = Outcome::new(None, diagnostics, sources).measured(gpu, validation.resources, assembly.usage);
         if *task != Task::Compile {
-            describe(&mut outcome, file, &Device::default(), (verdict.target.unwrap_or(gpu), verdict.version), host);
+            describe(
+                &mut outcome,
+                file,
+                &Device::default(),
+                validation.target.unwrap_or(gpu),
+                validation.version,
+                host,
+            );
         }
         Ok(outcome)
     }
 }
 
-/// Adds the layouts of the PTX in `file`, and what the host makes of them. Without a version, any will do.
+/// Adds the layouts of the PTX in `file`, and compares them with the host's. Without a version, any will do.
 fn describe(
     outcome: &mut Outcome,
     file: FileId,
     device: &Device,
-    (gpu, version): (Gpu, Option<PtxVersion>),
+    gpu: Gpu,
+    version: Option<PtxVersion>,
     host: Option<&HostSide>,
 ) {
-    let (name, text) =
-        (outcome.sources.get(FileId(0)).input(), String::from_utf8_lossy(outcome.sources.get(file).bytes()));
+    let name = outcome.sources.get(FileId(0)).input();
+    let text = String::from_utf8_lossy(outcome.sources.get(file).bytes());
     let target = (gpu, version.unwrap_or(PtxVersion::NEWEST));
     outcome.interface = Some(Interface::new(name, (&ptx::parse(&text, file).0, file), device, target));
-    host.inspect(|host| host.judge(outcome, device));
+    host.inspect(|host| host.compare(outcome, device));
 }
 
 /// Refuses options that ask the backend for what it cannot write.

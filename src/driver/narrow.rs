@@ -35,9 +35,10 @@ pub(super) fn run(
     let deadline = Instant::now()
         + request.settings.limits.allowance(request.sources.bytes()).time.min(std::time::Duration::from_secs(86_400));
     let mut search = Search { driver, request, target, sites: &whole.sites, left_out: Vec::new(), deadline };
-    let (mut found, mut sound) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut last_good = 0;
     while found.len() < MOST_CULPRITS
-        && let Some((culprit, failure)) = search.first_failure(sound)?
+        && let Some((culprit, failure)) = search.first_failure(last_good)?
     {
         found.push(Locator::new(&request.sources).name_inputs(search.explain(culprit, &failure)?));
         // One finding stands for all calls of an intrinsic.
@@ -53,7 +54,7 @@ pub(super) fn run(
                 .filter(|&(other, number)| number == culprit || is_like(other))
                 .map(|(_, number)| number),
         );
-        sound = culprit;
+        last_good = culprit;
     }
     let stays = |finding: &&Diagnostic| found.is_empty() || !finding.is_error();
     Ok(whole.diagnostics.iter().filter(stays).cloned().collect::<Vec<_>>().into_iter().chain(found).collect())
@@ -70,22 +71,25 @@ impl Search<'_> {
         Ok(attempt.failed_in.map(|_| attempt))
     }
 
-    /// The lowest number after `sound` with which the module fails, and how.
-    fn first_failure(&self, mut sound: u32) -> Result<Option<(u32, Attempt)>, Error> {
+    /// The lowest number after `last_good` with which the module fails, and how.
+    fn first_failure(&self, mut last_good: u32) -> Result<Option<(u32, Attempt)>, Error> {
         let mut failing = self.sites.len() as u32;
-        let Some(mut failure) = self.failure(failing)?.filter(|_| sound < failing) else { return Ok(None) };
+        let Some(mut failure) = self.failure(failing)?.filter(|_| last_good < failing) else { return Ok(None) };
         // What fails with all cut away is none of the sites.
-        if self.failure(sound)?.is_some() {
+        if self.failure(last_good)?.is_some() {
             return Ok(None);
         }
-        while sound + 1 < failing {
+        while last_good + 1 < failing {
             if Instant::now() > self.deadline {
                 return Ok(None);
             }
-            let middle = sound.midpoint(failing);
+            let middle = last_good.midpoint(failing);
             match self.failure(middle)? {
-                Some(attempt) => (failing, failure) = (middle, attempt),
-                None => sound = middle,
+                Some(attempt) => {
+                    failing = middle;
+                    failure = attempt;
+                }
+                None => last_good = middle,
             }
         }
         Ok(Some((failing, failure)))
@@ -94,7 +98,8 @@ impl Search<'_> {
     /// Whether the culprit alone compiles for another target.
     fn works(&self, culprit: u32, gpu: Gpu, version: PtxVersion) -> Result<bool, Error> {
         let mut request = self.cut(culprit, culprit, version);
-        (request.settings.codegen.arch, request.settings.codegen.ptx_version) = (Some(gpu), None);
+        request.settings.codegen.arch = Some(gpu);
+        request.settings.codegen.ptx_version = None;
         request.criteria = ptx::Criteria { relocatable: true, ..ptx::Criteria::default() };
         let attempt = self.driver.attempt(&request)?;
         let is_for_target = |each: &Diagnostic| {
@@ -118,7 +123,9 @@ impl Search<'_> {
 
     /// The finding for a culprit that another GPU or version would take.
     fn other_target(&self, culprit: u32, what: &str) -> Result<Option<Diagnostic>, Error> {
-        let (Target { gpu, version }, newest) = (self.target, PtxVersion::NEWEST_IN_LLVM);
+        let Target { gpu, version } = self.target;
+        let newest = PtxVersion::NEWEST_IN_LLVM;
+        let site = &self.sites[culprit as usize - 1];
         // If it works alone, then the target is not what is wrong with it.
         if self.works(culprit, gpu, version)? {
             return Ok(None);
@@ -148,12 +155,12 @@ impl Search<'_> {
         let earlier = Gpu::all().filter(|&each| each.is_in_llvm() && each.number() < gpu.number()).collect::<Vec<_>>();
         Ok(self.first_that_works(culprit, earlier.into_iter().rev().map(|each| (each, newest)))?.map(|(last, _)| {
             // NVVM's intrinsics stand for single instructions, and the backend ties each to the GPUs that the ISA names.
-            if !what.starts_with("`llvm.nvvm.") {
+            if !site.what.starts_with("llvm.nvvm.") {
                 let finding =
                     Diagnostic::error(Rule::UnsupportedOperation, format!("LLVM cannot compile {what} for {gpu}"));
                 return finding.with_help(format!("compile with `--arch {last}`, for which it can"));
             }
-            let help = match what.contains("shfl") || what.contains("vote") {
+            let help = match site.what.contains("shfl") || site.what.contains("vote") {
                 true => "call the `.sync` form, with a mask of the threads that take part".to_owned(),
                 false => format!("compile with `--arch {last}`, or use what replaced it"),
             };

@@ -43,7 +43,8 @@ pub(crate) fn arguments(release: u32, text: &[u8], codegen: &Codegen) -> Vec<Str
 /// The options, with the module's own GPU and PTX version where they name none. llc takes neither from the functions'
 /// attributes. The version is the nearest that this llc has.
 fn with_own_target(driver: &Driver, llc: &Llc, sources: &Sources) -> Result<Codegen, Error> {
-    let (mut codegen, bytes) = (driver.settings.codegen.clone(), sources.get(FileId(0)).bytes());
+    let mut codegen = driver.settings.codegen.clone();
+    let bytes = sources.get(FileId(0)).bytes();
     let printed = is_bitcode(bytes).then(|| driver.attempt(&driver.request(sources, Task::Upgrade))).transpose();
     let printed = printed.ok().flatten().and_then(|attempt| attempt.product);
     let index = Index::new(printed.as_ref().map_or(bytes, |product| &product.text));
@@ -87,17 +88,19 @@ pub(super) fn compile(driver: &Driver, llc: &Llc, mut sources: Sources, task: &T
     }));
 
     let text = String::from_utf8_lossy(&compiled.output).into_owned();
-    let verdict = ptx::validate(&text, sources.next_file(), &driver.criteria(None));
-    diagnostics.extend(verdict.diagnostics);
-    let file = sources.add(Source::new(format!("<PTX of {} by {}>", source.name, llc.name()), text));
-    let gpu = codegen.arch.or(verdict.target).unwrap_or(Gpu::DEFAULT);
-    let assembly = driver.assemble((file, sources.get(file)), gpu, &mut diagnostics)?;
+    let validation = ptx::validate(&text, sources.next_file(), &driver.criteria(None));
+    diagnostics.extend(validation.diagnostics);
+    let file = sources.add(Source::generated(format!("<PTX of {} by {}>", source.name, llc.name()), text));
+    let gpu = codegen.arch.or(validation.target).unwrap_or(Gpu::DEFAULT);
+    let assembly = driver.assemble(file, sources.get(file), gpu, &mut diagnostics)?;
     let output = if codegen.emit == Emit::Cubin { assembly.cubin } else { Some(compiled.output) };
-    Ok(Outcome::new(output, diagnostics, sources).measured(gpu, verdict.resources, assembly.usage))
+    Ok(Outcome::new(output, diagnostics, sources).measured(gpu, validation.resources, assembly.usage))
 }
 
 fn failure(llc: &Llc, compiled: &Finished, sources: &Sources, rules: &Rules) -> Result<Diagnostic, Error> {
-    let (source, printed, name) = (sources.get(FileId(0)), &compiled.printed, llc.name());
+    let source = sources.get(FileId(0));
+    let printed = &compiled.printed;
+    let name = llc.name();
     let said = printed.lines().find_map(|line| line.rsplit_once("error: "));
     let first = printed.lines().next().unwrap_or("");
     if first.contains("Unknown command line argument") {

@@ -14,7 +14,7 @@ use crate::sys::process::Child;
 use crate::target::{Gpu, PtxVersion};
 use crate::toolchain::Usage;
 
-/// The verdict on an input.
+/// How a job has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Status {
@@ -88,7 +88,7 @@ impl Outcome {
         Self { gpu: Some(gpu), resources, usage, ..self }
     }
 
-    /// Gives each finding the weight that the user asks for. One about a whole kernel or variable gets its position.
+    /// Gives each finding the severity that the user asks for. One about a whole kernel or variable gets its position.
     pub(crate) fn levelled(mut self, rules: &Rules) -> Self {
         rules.apply(&mut self.diagnostics);
         for finding in self.diagnostics.iter_mut().filter(|each| each.positions.is_empty()) {
@@ -131,7 +131,7 @@ impl Outcome {
         Some(self.interface.as_ref()?.kernels.iter().map(|kernel| kernel.name.clone()))
     }
 
-    /// The verdict.
+    /// How the job has ended.
     pub fn status(&self) -> Status {
         let mut errors = self.diagnostics.iter().filter(|finding| finding.is_error()).peekable();
         if errors.peek().is_none() {
@@ -158,7 +158,7 @@ impl Outcome {
         diagnostic.span.map(|span| self.sources.location(span))
     }
 
-    /// Where a finding stands in the frontend's source, if the module has debug information. Of code that was inlined,
+    /// Where a finding is in the frontend's source, if the module has debug information. Of code that was inlined,
     /// that is the innermost place under the working folder.
     pub fn source_location(&self, diagnostic: &Diagnostic) -> Option<Location> {
         Some(user_place(&diagnostic.positions)?.location)

@@ -15,7 +15,8 @@ pub(super) fn command<'a>(
     trial: &Trial,
     types: &[ParameterType],
 ) -> String {
-    let (mut words, launch) = (Vec::from_iter(files.map(str::to_owned)), &trial.launch);
+    let mut words = Vec::from_iter(files.map(str::to_owned));
+    let launch = &trial.launch;
     words.extend(driver.into_iter().flat_map(flags));
     words.extend(launch.kernel.iter().map(|name| format!("--kernel={name}")));
     for (flag, sizes) in [("grid", launch.grid), ("block", launch.block), ("cluster", launch.cluster)] {
@@ -82,7 +83,8 @@ fn spec(argument: &OwnedArgument, ty: Option<&ParameterType>) -> String {
         }
         OwnedArgument::Value(bytes) => format!("bytes:{}", hex::encode(bytes)),
         OwnedArgument::Buffer(bytes) => {
-            let (size, mut next) = (if bytes.len() % 4 == 0 { 4 } else { 1 }, None);
+            let size = if bytes.len() % 4 == 0 { 4 } else { 1 };
+            let mut next = None;
             let values =
                 bytes.chunks(size).map(number).enumerate().filter(|&(_, value)| value != 0).map(|(index, value)| {
                     let follows = next.replace(index + 1) == Some(index);

@@ -34,30 +34,33 @@ struct History {
 
 /// Returns the attempt to report.
 pub(super) fn run(driver: &Driver, mut request: Request<'_>) -> Result<Attempt, Error> {
-    let (mut history, mut notes) = (History::default(), Vec::new());
+    let mut history = History::default();
+    let mut notes = Vec::new();
     let mut last = loop {
         let attempt = driver.attempt(&request)?;
         let next = match request.probe.take() {
             None => history.after_compiling(driver, &request, attempt)?,
             Some(_) => history.after_probe(driver, &request, attempt)?,
         };
-        let (codegen, version, probe) = (&mut request.settings.codegen, &mut request.version, &mut request.probe);
         let (how, why) = match next {
             Break(attempt) => break attempt,
             Continue(Retry::Version(next, why)) => {
-                *version = Some(next);
+                request.version = Some(next);
                 (format!("for PTX {next}"), why)
             }
             Continue(Retry::Probe(same)) => {
-                (*version, *probe) = (Some(same), Some(Probe::Whole));
+                request.version = Some(same);
+                request.probe = Some(Probe::Whole);
                 ("as a probe".to_owned(), "a fault has no line of IR yet")
             }
             Continue(Retry::WithoutDebugInfo) => {
-                (*version, codegen.keeps_debug_info) = (None, false);
+                request.version = None;
+                request.settings.codegen.keeps_debug_info = false;
                 ("without debug information".to_owned(), "the probe has none, and compiles")
             }
             Continue(Retry::InOnePiece) => {
-                (*version, codegen.pieces) = (None, Pieces::Never);
+                request.version = None;
+                request.settings.codegen.pieces = Pieces::Never;
                 ("in one piece".to_owned(), "the probe is in one, and compiles")
             }
         };
@@ -91,7 +94,8 @@ impl History {
     }
 
     fn after_probe(&mut self, driver: &Driver, request: &Request<'_>, probe: Attempt) -> Next {
-        let (sources, faulty) = (&*request.sources, self.faulty.as_ref().expect("a probe follows a fault"));
+        let sources = &*request.sources;
+        let faulty = self.faulty.as_ref().expect("a probe follows a fault");
         let mut probe = probe.assemble(driver, sources)?;
         let compiles = probe.product.take().is_some() && !probe.lacks_place(sources.next_file());
         match (&probe.ptx, probe.target) {
@@ -111,7 +115,8 @@ impl History {
 }
 
 fn dropped_debug_info(request: &Request<'_>, faulty: &Attempt) -> Diagnostic {
-    let (rules, name) = (&request.settings.rules, &request.sources.get(FileId(0)).name);
+    let rules = &request.settings.rules;
+    let name = &request.sources.get(FileId(0)).name;
     let severity = if rules.strict { Severity::Error } else { Severity::Warning };
     let message = format!("{name} compiles only without its debug information");
     let mut finding = Diagnostic::new(severity, Rule::RewriteDebugInfo, message);

@@ -13,7 +13,8 @@ pub(super) fn note(times: &[(&str, Duration)]) -> Diagnostic {
 
 /// The wall time of each stage of a compilation that came to its end.
 pub(super) fn of_stages(events: &[(Duration, Event)]) -> Diagnostic {
-    let (mut times, mut name): (Vec<(&str, Duration)>, _) = (Vec::new(), "start");
+    let mut times: Vec<(&str, Duration)> = Vec::new();
+    let mut name = "start";
     for ((start, event), (end, _)) in events.iter().zip(&events[1..]) {
         name = match event {
             Event::Stage(Stage::Parse(_)) => "parse",

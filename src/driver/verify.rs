@@ -88,7 +88,8 @@ impl std::fmt::Display for KernelVerdict {
             (Agreement::Differs, _) => "differs".to_owned(),
             (Agreement::Unknown, _) => "could not tell".to_owned(),
         };
-        let (name, share) = (symbol(&self.name), 100 * u64::from(self.executed) / u64::from(self.instructions.max(1)));
+        let name = symbol(&self.name);
+        let share = 100 * u64::from(self.executed) / u64::from(self.instructions.max(1));
         write!(f, "{name}: {verdict}; {share}% of its {} ran", count(self.instructions, "instruction"))
     }
 }
@@ -127,9 +128,10 @@ pub(crate) fn verify(
     let mut outcome = match against {
         Some(against) if !inputs.is_empty() => {
             let (sources, faults) = driver.modules(inputs)?;
-            let (mut outcome, other) =
-                (Outcome::new(None, faults, sources), driver.examine(against, &Task::Compile, None)?);
-            (outcome.gpu, outcome.ptx) = (other.gpu, outcome.sources.next_file());
+            let mut outcome = Outcome::new(None, faults, sources);
+            let other = driver.examine(against, &Task::Compile, None)?;
+            outcome.gpu = other.gpu;
+            outcome.ptx = outcome.sources.next_file();
             outcome.absorb(other);
             outcome
         }
@@ -169,8 +171,8 @@ impl Driver {
         if outcome.status() != Status::Success || outcome.sources.next_file() == ptx {
             return Ok(Vec::new());
         }
-        let (ir, text) =
-            (outcome.sources.before(ptx), String::from_utf8_lossy(outcome.sources.get(ptx).bytes()).into_owned());
+        let ir = outcome.sources.before(ptx);
+        let text = String::from_utf8_lossy(outcome.sources.get(ptx).bytes()).into_owned();
         let mut plain = self.for_harness(outcome);
         // libNVVM fuses by default, whatever the IR's flags say.
         let fuses = wanted.is_foreign && text.lines().take(8).any(|line| line.contains("NVIDIA NVVM Compiler"));
@@ -198,7 +200,9 @@ impl Driver {
                 harnesses.insert(&program.harness, plain.harness(&program.harness)?);
             }
         }
-        let (limits, mut verdicts, mut findings) = (self.settings.limits, Vec::new(), Vec::new());
+        let limits = self.settings.limits;
+        let mut verdicts = Vec::new();
+        let mut findings = Vec::new();
         let budget =
             Budget { cores: 1, time: limits.time.unwrap_or(machine::limits::TIME), bytes: limits.allowance(0).memory };
         for program in programs.iter().filter(is_wanted) {
@@ -249,11 +253,13 @@ impl Driver {
 
     /// One that compiles for the same GPU, as plainly as can be, and refuses as little.
     fn for_harness(&self, outcome: &Outcome) -> Self {
-        let (ours, mut settings) = (&self.settings.codegen, Settings::new(&Options::default()));
+        let ours = &self.settings.codegen;
+        let mut settings = Settings::new(&Options::default());
         let arch = outcome.gpu.filter(|gpu| gpu.is_in_llvm());
         settings.codegen =
             Codegen { arch, ptx_version: None, opt_level: None, relocatable: false, emit: Emit::Ptx, ..ours.clone() };
-        (settings.limits, settings.rules.externals) = (self.settings.limits, vec!["*".to_owned()]);
+        settings.limits = self.settings.limits;
+        settings.rules.externals = vec!["*".to_owned()];
         Self { settings, measure: ptx::Measure::Nothing, ptxas: None, llc: None, worker: self.worker.clone() }
     }
 

@@ -32,7 +32,7 @@ impl VersionSearch {
         let next = match best {
             Some(_) => self.untried.get(self.untried.len() / 2).map(|&each| (each, "a lower version may do")),
             None if needed.is_some() => self.untried.first().map(|&each| (each, "the validator asks for it")),
-            // If the newest fails too, then its failure is the one that no version can cure.
+            // If the newest fails too, then its failure is the one that no version avoids.
             None => self.untried.last().map(|&each| (each, "the backend has refused the module")),
         };
         if is_enough || self.best.is_none() && next.is_none() {

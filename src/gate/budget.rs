@@ -80,7 +80,7 @@ pub(super) struct Kernel {
     recursive: Option<String>,
 }
 
-pub(super) fn need_tools(budgets: &BTreeMap<Resource, u64>, has_ptxas: bool) -> Result<(), Error> {
+pub(super) fn require_ptxas(budgets: &BTreeMap<Resource, u64>, has_ptxas: bool) -> Result<(), Error> {
     match budgets.keys().find(|resource| resource.needs_ptxas() && !has_ptxas) {
         Some(resource) => {
             Err(Error::usage(format!("the budget for {resource} needs ptxas, and none is in use")).with_help(GET_PTXAS))
@@ -115,7 +115,7 @@ pub(super) fn kernels(outcome: &Outcome) -> Vec<Kernel> {
 }
 
 /// `has_failed` says that there is an error already, which says why figures are missing.
-pub(super) fn judge(kernel: &Kernel, budgets: &BTreeMap<Resource, u64>, has_failed: bool) -> Vec<Diagnostic> {
+pub(super) fn check(kernel: &Kernel, budgets: &BTreeMap<Resource, u64>, has_failed: bool) -> Vec<Diagnostic> {
     let name = || symbol(&kernel.name);
     let recursion = kernel.recursive.as_ref().map(|function| {
         Diagnostic::warning(

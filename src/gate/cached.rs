@@ -25,8 +25,8 @@ pub(super) struct Examined {
 /// `None` without a folder, and where a result depends on more than a key can hold: on the clock, on another llc, or
 /// on files that an option for LLVM may name.
 pub(super) fn open(options: &Options, tools: &Driver) -> Option<Cache> {
-    let is_closed = options.llc.is_none() && !options.time && !tools.settings.codegen.may_tune_passes();
-    let folder = options.cache.as_ref().filter(|_| is_closed)?;
+    let is_cacheable = options.llc.is_none() && !options.time && !tools.settings.codegen.may_tune_passes();
+    let folder = options.cache.as_ref().filter(|_| is_cacheable)?;
     let libdevice = Libdevice::find(options).ok().flatten();
     let libdevice = libdevice.as_ref().map(|each| (each.path(), each.origin(), cache::identity(folder, each.path())));
     let ptxas = tools.ptxas.as_ref().map(|each| {
@@ -38,7 +38,7 @@ pub(super) fn open(options: &Options, tools: &Driver) -> Option<Cache> {
 
 /// Whether it may come of a crash, a limit or the state of the machine, and so be gone in another run. ptxas reports its
 /// own troubles as it does a fault of the whole module, with no line.
-fn is_passing(finding: &Diagnostic) -> bool {
+fn is_transient(finding: &Diagnostic) -> bool {
     use Rule::{EndlessKernel, RewriteDebugInfo, UnsupportedOperation, Unverified, WrongCode};
     finding.is_unexplained()
         || (finding.rule == Rule::Ptxas && finding.span.is_none())
@@ -49,7 +49,8 @@ pub(super) fn examine(
     cache: Option<&Cache>,
     driver: &Driver,
     input: Input,
-    (task, host): (&Task, Option<&HostSide>),
+    task: &Task,
+    host: Option<&HostSide>,
 ) -> Result<Examined, Error> {
     let Settings { codegen, rules, limits, verify, cache: _ } = &driver.settings;
     let job = (codegen, rules, (limits.time, limits.memory), verify, driver.measure, task, host.map(HostSide::source));
@@ -60,9 +61,10 @@ pub(super) fn examine(
         return Ok(known);
     }
     let outcome = driver.examine(input, task, host)?;
-    let (kernels, kernel_names) = (budget::kernels(&outcome), outcome.kernel_names().map(Iterator::collect));
+    let kernels = budget::kernels(&outcome);
+    let kernel_names = outcome.kernel_names().map(Iterator::collect);
     let examined = Examined { findings: outcome.into_findings(), kernels, kernel_names };
-    if let Some((cache, key)) = entry.filter(|_| !examined.findings.diagnostics.iter().any(is_passing)) {
+    if let Some((cache, key)) = entry.filter(|_| !examined.findings.diagnostics.iter().any(is_transient)) {
         cache.put(&key, &examined);
     }
     Ok(examined)

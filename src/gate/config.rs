@@ -163,7 +163,7 @@ impl Config {
     /// The settings for one file, with the flags on top.
     pub(super) fn for_file(&self, path: &Path, flags: &Layer) -> Layer {
         let layers = self.paths.matching(path, &self.folder).into_iter().map(|number| &self.layers[number]);
-        layers.chain([flags]).fold(self.top.clone(), Layer::under)
+        layers.chain([flags]).fold(self.top.clone(), Layer::overridden_by)
     }
 
     /// Every host that it names.

@@ -11,7 +11,7 @@ use crate::diagnostic::Rule;
 use crate::settings::{DebugInfo, OptLevel, Options};
 use crate::target::{Cuda, Gpu, PtxVersion};
 
-/// How the findings of a rule count.
+/// Whether the findings of a rule are hidden, warnings or errors.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[expect(missing_docs, reason = "the names are those of the flags")]
@@ -21,7 +21,7 @@ pub enum Level {
     Deny,
 }
 
-/// One layer. What it leaves unsaid comes from the one before.
+/// One layer. A setting that it leaves out comes from the layer before.
 #[derive(Clone, Default)]
 #[expect(missing_docs, reason = "`docs/gate.md` describes each key")]
 pub struct Layer {
@@ -49,7 +49,7 @@ pub struct Layer {
 }
 
 impl Layer {
-    pub(super) fn under(mut self, later: &Self) -> Self {
+    pub(super) fn overridden_by(mut self, later: &Self) -> Self {
         self.rules.extend(&later.rules);
         self.budgets.extend(&later.budgets);
         self.externals.extend(later.externals.iter().cloned());

@@ -25,26 +25,26 @@ use crate::files::Input;
 use crate::isolate::pool;
 use crate::report::{FileReport, Run};
 use crate::settings::{Host, Options, Settings};
-use baseline::Baseline;
+use baseline::{Baseline, Update};
 use config::Config;
 use files::File;
-use run::Job;
+use run::{Job, JobResult};
 
 /// Without ptxas, a file of this cost is checked before anyone would ask for its progress.
 const QUICK_COST: u64 = 1 << 20;
 
-/// What the command line asks of the gate.
+/// What to check, and how. The fields are the flags of `ptxgen check`.
 #[derive(Default)]
 pub struct Request {
     /// Files and folders.
     pub paths: Vec<PathBuf>,
     /// The flags that a configuration can set too. They win.
     pub flags: Layer,
-    /// The others.
+    /// The options that no configuration can set. Those that `flags` has are ignored here.
     pub options: Options,
     /// The configuration. By default `ptxgen.toml` in the working folder or above.
     pub config: Option<PathBuf>,
-    /// Reads none.
+    /// Reads no configuration.
     pub no_config: bool,
     /// The baseline, in place of the configuration's.
     pub baseline: Option<PathBuf>,
@@ -64,98 +64,148 @@ pub struct Request {
 pub struct Progress {
     /// The jobs that have ended.
     pub done: usize,
-    /// All of them.
+    /// How many there are in all.
     pub jobs: usize,
     /// What is being worked on.
     pub running: Vec<String>,
 }
 
-/// Checks the files. `report` gets each, and then any for a host or the link. `progress` is called every second or more often.
+/// Checks the files.
+///
+/// `report` gets the report of each, and then any for a host or the link. `progress` is called at least once a second.
 pub fn run(
     request: &Request,
     mut report: impl FnMut(FileReport) -> Result<(), Error>,
-    mut progress: impl FnMut(Progress),
+    progress: impl FnMut(Progress),
 ) -> Result<(), Error> {
     let config = if request.no_config { Config::default() } else { Config::find(request.config.as_deref())? };
     let files = files::find(&request.paths, &config, &request.flags, request.shard)?;
     if request.link {
         return link(files, &config, request, report);
     }
-    let layer = |file: &File| config.for_file(&file.path, &request.flags);
-    let mut baseline = match request.baseline.clone().or(config.baseline()) {
-        Some(path) => Some(Baseline::open(path, request.update_baseline)?),
-        None if request.update_baseline => {
-            return Err(Error::usage("there is no baseline to update").with_help("name one with `--baseline FILE`"));
-        }
-        None => None,
-    };
-    let tools = Driver::new(&request.options)?;
-    let (mut hosts, mut runs) = (BTreeMap::new(), Vec::new());
-    for (index, layer) in files.iter().map(layer).enumerate() {
-        budget::need_tools(&layer.budgets, tools.ptxas.is_some())?;
-        if let Some(name) = layer.host.as_ref().filter(|&name| !hosts.contains_key(name)) {
-            hosts.insert(
-                name.clone(),
-                HostSide::read(&Host::named(name)?, None, &layer.options(None, &request.options))?,
-            );
-        }
-        runs.extend(layer.gpus().into_iter().map(|gpu| (index, gpu)));
-    }
-
-    let (cores, cache) = (tools.settings.limits.cores, cached::open(&request.options, &tools));
-    let work = |number: usize| {
-        let (file, layer, mut driver) = (&files[runs[number].0], layer(&files[runs[number].0]), tools.clone());
-        let jobs = (cores / runs.len().min(cores)).try_into().ok();
-        driver.reconfigure(&Options { jobs, ..layer.options(runs[number].1, &request.options) });
-        let host = layer.host.as_ref().map(|name| &hosts[name]);
-        Job { file, request, layer: &layer, driver, host, baseline: baseline.as_ref(), cache: cache.as_ref() }.run()
-    };
-    // The kernels of the files of each host, until one of those fails to show its own.
-    let mut kernels: BTreeMap<_, _> =
-        hosts.keys().map(|name| (name.clone(), request.shard.is_none().then(BTreeSet::new))).collect();
-    let (mut done, mut records) = (Vec::new(), Vec::new());
-    let costs: Vec<_> = runs.iter().map(|&(file, _)| files[file].cost()).collect();
-    let is_quick = tools.ptxas.is_none()
-        && costs.iter().all(|&cost| cost < QUICK_COST)
-        && files.first().is_none_or(|file| layer(file).verify != Some(true));
-    let name = |number: usize| {
-        let (file, gpu) = runs[number];
-        gpu.map_or_else(|| files[file].name(), |gpu| format!("{} for {gpu}", files[file].name()))
-    };
-    let tick = |done, running: &[usize]| {
-        progress(Progress { done, jobs: runs.len(), running: running.iter().copied().map(name).collect() })
-    };
-    pool::in_order(
-        pool::Jobs { costs: &costs, cores, isolation: request.options.isolation, is_quick },
-        work,
-        tick,
-        |number, result| {
-            let (file, mut ran) = (&files[runs[number].0], result.unwrap_or_else(run::Ran::lost));
-            if let Some(known) = layer(file).host.and_then(|name| kernels.get_mut(&name)) {
-                *known = known.take().zip(ran.kernel_names).map(|(mut known, names)| {
-                    known.extend(names);
-                    known
-                });
-            }
-            records.extend(ran.record.take().map(|record| (file.path.clone(), record)));
-            done.push(ran.run);
-            let is_last = runs.get(number + 1).is_none_or(|next| next.0 != runs[number].0);
-            if is_last { report(FileReport::new(file.name(), std::mem::take(&mut done))) } else { Ok(()) }
-        },
-    )?;
-    cache.inspect(Cache::trim);
+    let gate = Gate::new(request, config, &files)?;
+    let mut collected = gate.check_files(&files, &mut report, progress)?;
+    let Gate { config, baseline, hosts, .. } = gate;
     for (name, host) in hosts {
         let options = config.for_file(&name, &request.flags).options(None, &request.options);
-        let outcome = host.outcome(kernels[&name].as_ref()).levelled(&Settings::new(&options).rules);
-        let mut ran = run::conclude(outcome, &name, None, baseline.as_ref(), request);
-        records.extend(ran.record.take().map(|record| (name.clone(), record)));
-        if !ran.run.findings.is_empty() {
-            report(FileReport::new(name.display().to_string(), vec![ran.run]))?;
+        let kernels = collected.kernels_by_host.get(&name);
+        let outcome = host.outcome(kernels).levelled(&Settings::new(&options).rules);
+        let result = run::apply_baseline(outcome, &name, None, baseline.as_ref(), request);
+        collected.updates.extend(result.record.map(|record| Update { file: name.clone(), gpu: None, record }));
+        if !result.run.findings.is_empty() {
+            report(FileReport::new(name.display().to_string(), vec![result.run]))?;
         }
     }
-    baseline.take().filter(|_| request.update_baseline).map_or(Ok(()), |baseline| baseline.update(records))
+    match baseline {
+        Some(baseline) if request.update_baseline => baseline.update(collected.updates),
+        _ => Ok(()),
+    }
 }
 
+/// What all the jobs of one run share.
+struct Gate<'a> {
+    request: &'a Request,
+    config: Config,
+    baseline: Option<Baseline>,
+    /// It has found the tools. Each job gives it the options of its own file.
+    driver: Driver,
+    hosts: BTreeMap<PathBuf, HostSide>,
+}
+
+/// What is gathered from the jobs for the end of the run.
+struct Collected {
+    updates: Vec<Update>,
+    /// The kernels of all the files of a host. A host is left out if some of them are unknown.
+    kernels_by_host: BTreeMap<PathBuf, BTreeSet<String>>,
+}
+
+impl<'a> Gate<'a> {
+    fn new(request: &'a Request, config: Config, files: &[File]) -> Result<Self, Error> {
+        let baseline = match request.baseline.clone().or(config.baseline()) {
+            Some(path) => Some(Baseline::open(path, request.update_baseline)?),
+            None if request.update_baseline => {
+                return Err(Error::usage("there is no baseline to update").with_help("name one with `--baseline FILE`"));
+            }
+            None => None,
+        };
+        let driver = Driver::new(&request.options)?;
+        let mut hosts = BTreeMap::new();
+        for file in files {
+            let layer = config.for_file(&file.path, &request.flags);
+            budget::require_ptxas(&layer.budgets, driver.ptxas.is_some())?;
+            if let Some(name) = layer.host.as_ref().filter(|&name| !hosts.contains_key(name)) {
+                let host = HostSide::read(&Host::named(name)?, None, &layer.options(None, &request.options))?;
+                hosts.insert(name.clone(), host);
+            }
+        }
+        Ok(Self { request, config, baseline, driver, hosts })
+    }
+
+    fn layer(&self, file: &File) -> Layer {
+        self.config.for_file(&file.path, &self.request.flags)
+    }
+
+    fn check_files(
+        &self,
+        files: &[File],
+        mut report: impl FnMut(FileReport) -> Result<(), Error>,
+        mut progress: impl FnMut(Progress),
+    ) -> Result<Collected, Error> {
+        let request = self.request;
+        let jobs = files.iter().flat_map(|file| self.layer(file).gpus().into_iter().map(move |gpu| (file, gpu)));
+        let jobs: Vec<_> = jobs.collect();
+        let cores = self.driver.settings.limits.cores;
+        let cache = cached::open(&request.options, &self.driver);
+        let work = |number: usize| {
+            let (file, gpu) = jobs[number];
+            let layer = self.layer(file);
+            let cores_per_job = (cores / jobs.len().min(cores)).try_into().ok();
+            let mut driver = self.driver.clone();
+            driver.reconfigure(&Options { jobs: cores_per_job, ..layer.options(gpu, &request.options) });
+            let host = layer.host.as_ref().map(|name| &self.hosts[name]);
+            Job { file, request, layer: &layer, driver, host, baseline: self.baseline.as_ref(), cache: cache.as_ref() }
+                .run()
+        };
+        let tick = |done, running: &[usize]| {
+            let name = |&number: &usize| match jobs[number] {
+                (file, Some(gpu)) => format!("{} for {gpu}", file.name()),
+                (file, None) => file.name(),
+            };
+            progress(Progress { done, jobs: jobs.len(), running: running.iter().map(name).collect() });
+        };
+
+        // A shard sees only some of the files.
+        let complete_hosts = self.hosts.keys().filter(|_| request.shard.is_none());
+        let kernels_by_host = complete_hosts.map(|name| (name.clone(), BTreeSet::new())).collect();
+        let mut collected = Collected { updates: Vec::new(), kernels_by_host };
+        let mut runs_of_file = Vec::new();
+        let take = |number: usize, result: Option<JobResult>| {
+            let (file, gpu) = jobs[number];
+            let result = result.unwrap_or_else(JobResult::lost);
+            if let Some(host) = self.layer(file).host {
+                match (collected.kernels_by_host.get_mut(&host), result.kernel_names) {
+                    (Some(kernels), Some(names)) => kernels.extend(names),
+                    _ => _ = collected.kernels_by_host.remove(&host),
+                }
+            }
+            collected.updates.extend(result.record.map(|record| Update { file: file.path.clone(), gpu, record }));
+            runs_of_file.push(result.run);
+            let has_more_gpus = jobs.get(number + 1).is_some_and(|(next, _)| next.path == file.path);
+            if has_more_gpus { Ok(()) } else { report(FileReport::new(file.name(), std::mem::take(&mut runs_of_file))) }
+        };
+
+        let costs: Vec<_> = jobs.iter().map(|(file, _)| file.cost()).collect();
+        let is_quick = self.driver.ptxas.is_none()
+            && costs.iter().all(|&cost| cost < QUICK_COST)
+            && files.first().is_none_or(|file| self.layer(file).verify != Some(true));
+        let isolation = request.options.isolation;
+        pool::in_order(pool::Jobs { costs: &costs, cores, isolation, is_quick }, work, tick, take)?;
+        cache.inspect(Cache::trim);
+        Ok(collected)
+    }
+}
+
+/// Checks the files as one program.
 fn link(
     files: Vec<File>,
     config: &Config,

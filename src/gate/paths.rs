@@ -19,7 +19,8 @@ pub(super) fn relative(path: &Path, folder: &Path) -> PathBuf {
         }
         parts
     };
-    let (path, folder) = (parts(path), parts(folder));
+    let path = parts(path);
+    let folder = parts(folder);
     let common = path.iter().zip(&folder).take_while(|(one, other)| one == other).count();
     std::iter::repeat_n("..".into(), folder.len() - common).chain(path.into_iter().skip(common)).collect()
 }
@@ -45,8 +46,8 @@ impl Patterns {
     /// The numbers of those that match the path from `folder`, in order. One that matches a folder matches all in it.
     pub(super) fn matching(&self, path: &Path, folder: &Path) -> Vec<usize> {
         let Some(index) = &self.index else { return Vec::new() };
-        let (path, options) =
-            (relative(path, folder), MatchOptions { require_literal_separator: true, ..MatchOptions::new() });
+        let path = relative(path, folder);
+        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         let candidates = index.find_overlapping_iter(path.as_os_str().as_encoded_bytes()).map(|found| found.pattern());
         let matches =
             |(_, pattern): &&(_, Pattern)| path.ancestors().any(|each| pattern.matches_path_with(each, options));

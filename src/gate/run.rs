@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::Request;
-use super::baseline::{Baseline, KernelRecord, Record, gpu_key, remove_accepted};
+use super::baseline::{Baseline, KernelRecord, Record, remove_accepted};
 use super::budget;
 use super::cached::{self, Examined};
 use super::files::File;
@@ -31,15 +31,15 @@ pub(super) struct Job<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Ran {
+pub(super) struct JobResult {
     pub(super) run: Run,
     /// If there is a host, and the file shows them.
     pub(super) kernel_names: Option<Vec<String>>,
-    /// If the baseline is being updated, with the key of the GPU.
-    pub(super) record: Option<(String, Record)>,
+    /// If the baseline is being updated.
+    pub(super) record: Option<Record>,
 }
 
-impl Ran {
+impl JobResult {
     fn failed(gpu: Option<Gpu>, reason: Error) -> Self {
         Self { run: Run::failed(gpu, reason), kernel_names: None, record: None }
     }
@@ -50,24 +50,26 @@ impl Ran {
 }
 
 impl Job<'_> {
-    pub(super) fn run(mut self) -> Ran {
+    pub(super) fn run(mut self) -> JobResult {
         let wants_all = self.request.resources || self.baseline.is_some() || !self.layer.budgets.is_empty();
         self.driver.measure = if wants_all { Measure::All } else { Measure::Recursion };
         if self.baseline.is_some() {
             self.driver.settings.rules.most_findings = Quota::UNDER_BASELINE;
         }
-        self.judge().unwrap_or_else(|error| Ran::failed(self.driver.settings.codegen.arch, error))
+        self.check().unwrap_or_else(|error| JobResult::failed(self.driver.settings.codegen.arch, error))
     }
 
-    fn judge(&self) -> Result<Ran, Error> {
-        let (rules, arch, path) = (&self.driver.settings.rules, self.driver.settings.codegen.arch, &self.file.path);
+    fn check(&self) -> Result<JobResult, Error> {
+        let rules = &self.driver.settings.rules;
+        let arch = self.driver.settings.codegen.arch;
+        let path = &self.file.path;
         let task = if self.host.is_some() || self.baseline.is_some() { Task::Describe } else { Task::Compile };
         let Examined { findings, kernels, kernel_names } =
-            cached::examine(self.cache, &self.driver, self.file.read()?, (&task, self.host))?;
+            cached::examine(self.cache, &self.driver, self.file.read()?, &task, self.host)?;
         let mut outcome = Outcome::from(findings);
         let has_failed = outcome.diagnostics.iter().any(|each| each.is_error());
         let mut found: Vec<_> =
-            kernels.iter().flat_map(|kernel| budget::judge(kernel, &self.layer.budgets, has_failed)).collect();
+            kernels.iter().flat_map(|kernel| budget::check(kernel, &self.layer.budgets, has_failed)).collect();
 
         let ptxas = self.driver.ptxas.as_ref().map(|ptxas| ptxas.release());
         let mut today = Record { ptxas: ptxas.clone(), ..Record::accepting(&[]) };
@@ -84,8 +86,8 @@ impl Job<'_> {
         outcome.diagnostics.extend(found);
 
         let kernel_names = kernel_names.filter(|_| self.host.is_some());
-        let mut ran = conclude(outcome.levelled(rules), path, arch, self.baseline, self.request);
-        ran.record = ran.record.map(|(gpu, record)| (gpu, Record { findings: record.findings, ..today }));
+        let mut result = apply_baseline(outcome.levelled(rules), path, arch, self.baseline, self.request);
+        result.record = result.record.map(|record| Record { findings: record.findings, ..today });
         let listed = kernels.into_iter().filter(|_| self.request.resources);
         let report = |kernel: budget::Kernel| {
             let named = |(resource, amount): (budget::Resource, u64)| (resource.to_string(), amount);
@@ -93,26 +95,26 @@ impl Job<'_> {
             let baseline = self.baseline.map(|_| before.map(named).collect());
             KernelReport { resources: kernel.resources.into_iter().map(named).collect(), baseline, name: kernel.name }
         };
-        ran.run.kernels = listed.map(report).collect();
-        Ok(Ran { kernel_names, ..ran })
+        result.run.kernels = listed.map(report).collect();
+        Ok(JobResult { kernel_names, ..result })
     }
 }
 
-/// Takes away the findings that the baseline knows, or is about to.
-pub(super) fn conclude(
+/// Removes the findings that the baseline accepts, or is being updated to accept.
+pub(super) fn apply_baseline(
     mut outcome: Outcome,
     path: &Path,
     gpu: Option<Gpu>,
     baseline: Option<&Baseline>,
     request: &Request,
-) -> Ran {
-    // Without a verdict, the old record stays.
-    let has_verdict = !outcome.diagnostics.iter().any(Diagnostic::is_unexplained);
-    let record = (request.update_baseline && has_verdict).then(|| Record::accepting(&outcome.diagnostics));
-    let known = record
+) -> JobResult {
+    // After a crash or a limit, the old record stays.
+    let is_complete = !outcome.diagnostics.iter().any(Diagnostic::is_unexplained);
+    let record = (request.update_baseline && is_complete).then(|| Record::accepting(&outcome.diagnostics));
+    let accepted = record
         .as_ref()
         .or_else(|| baseline?.record(path, gpu))
-        .map_or(0, |known| remove_accepted(&known.findings, &mut outcome.diagnostics));
-    let run = Run { known, ..Run::new(&outcome, gpu, request.color) };
-    Ran { run, kernel_names: None, record: record.map(|record| (gpu_key(gpu), record)) }
+        .map_or(0, |record| remove_accepted(&record.findings, &mut outcome.diagnostics));
+    let run = Run { accepted, ..Run::new(&outcome, gpu, request.color) };
+    JobResult { run, kernel_names: None, record }
 }

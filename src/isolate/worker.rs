@@ -157,7 +157,8 @@ pub(crate) fn serve_if_worker<J: Job>() {
 fn serve<J: Job>(job: &J, sent: PipeWriter) {
     signal::leave_no_core();
     let work = move || {
-        let (start, sent) = (Instant::now(), RefCell::new(Some(sent)));
+        let start = Instant::now();
+        let sent = RefCell::new(Some(sent));
         job.run(&|event| {
             let bytes = postcard::to_stdvec(&(start.elapsed(), &event)).expect("every event can be serialised");
             let is_sent = sent.borrow_mut().as_mut().is_some_and(|pipe| pipe.write_all(&bytes).is_ok());

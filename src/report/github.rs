@@ -1,6 +1,6 @@
 //! Workflow commands, which GitHub Actions shows as annotations.
 
-use super::{FileReport, forge_path, level};
+use super::{FileReport, level, repository_path};
 use crate::diagnostic::Severity;
 use crate::diagnostic::text::printable;
 
@@ -9,7 +9,7 @@ fn data(text: &str) -> String {
 }
 
 fn property(text: &str) -> String {
-    data(&forge_path(text)).replace(':', "%3A").replace(',', "%2C")
+    data(&repository_path(text)).replace(':', "%3A").replace(',', "%2C")
 }
 
 pub(super) fn annotations(file: &FileReport) -> String {

@@ -7,12 +7,17 @@ use super::{FileReport, Finding, Summary, Verdict, level};
 pub(super) const BEGIN: &str = r#"{"schema_version":1,"files":["#;
 
 pub(super) fn file(file: &FileReport) -> Value {
-    let runs = file
-        .runs
-        .iter()
-        .map(|run| json!({ "gpu": run.gpu, "verdict": run.verdict, "failure": run.failure.as_ref().map(ToString::to_string), "kernels": run.kernels }));
+    let runs = file.runs.iter().map(|run| {
+        let failure = run.failure.as_ref().map(ToString::to_string);
+        json!({ "gpu": run.gpu, "verdict": run.verdict, "failure": failure, "kernels": run.kernels })
+    });
     let findings = file.findings.iter().map(|(each, gpus)| finding(each, gpus));
-    json!({ "path": file.path, "verdict": file.verdict(), "runs": Value::from_iter(runs), "findings": Value::from_iter(findings) })
+    json!({
+        "path": file.path,
+        "verdict": file.verdict(),
+        "runs": Value::from_iter(runs),
+        "findings": Value::from_iter(findings),
+    })
 }
 
 pub(super) fn finding(finding: &Finding, gpus: &[String]) -> Value {

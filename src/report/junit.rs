@@ -36,10 +36,12 @@ fn case(path: &str, run: &Run) -> String {
 }
 
 pub(super) fn suite(file: &FileReport) -> String {
-    let (path, tests) = (attribute(&file.path), file.runs.len());
+    let path = attribute(&file.path);
+    let tests = file.runs.len();
     let [passed, errors] = [Verdict::Passed, Verdict::Unchecked]
         .map(|verdict| file.runs.iter().filter(|run| run.verdict == verdict).count());
-    let (failures, cases) = (tests - passed - errors, file.runs.iter().map(|run| case(&path, run)).collect::<String>());
+    let failures = tests - passed - errors;
+    let cases = file.runs.iter().map(|run| case(&path, run)).collect::<String>();
     format!(
         "  <testsuite name=\"{path}\" tests=\"{tests}\" failures=\"{failures}\" errors=\"{errors}\">\n{cases}  </testsuite>\n"
     )

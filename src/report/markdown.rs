@@ -8,7 +8,7 @@ use crate::diagnostic::text::{count, demangle, one_line, shortened};
 
 const COLUMNS: [&str; 3] = ["registers", "spills", "shared"];
 /// The characters that the rows of each table may have.
-const ROOM: usize = 30_000;
+const MOST_CHARACTERS: usize = 30_000;
 
 /// The rows of a table. Where they do not fit, those with the lowest rank go.
 #[derive(Default)]
@@ -23,7 +23,7 @@ impl Rows {
         let row = format!("| {} |\n", cells.join(" | "));
         self.size += row.len();
         self.rows.insert(self.rows.partition_point(|(other, _)| *other >= rank), (rank, row));
-        while self.size > ROOM {
+        while self.size > MOST_CHARACTERS {
             self.size -= self.rows.pop().map_or(0, |(_, row)| row.len());
             self.left_out += 1;
         }
@@ -49,7 +49,8 @@ fn code(text: &str, most: usize) -> String {
 }
 
 fn change(kernel: &KernelReport, column: &str) -> Option<i128> {
-    let (now, before) = (kernel.resources.get(column)?, kernel.baseline.as_ref()?.get(column)?);
+    let now = kernel.resources.get(column)?;
+    let before = kernel.baseline.as_ref()?.get(column)?;
     Some(i128::from(*now) - i128::from(*before)).filter(|&change| change != 0)
 }
 
@@ -68,9 +69,9 @@ impl Page {
         for (finding, gpus) in &file.findings {
             let place = finding.place().map(|at| code(&format!("{}:{}:{}", at.file, at.line, at.column), 200));
             let gpus = if file.runs.len() > 1 { format!(" for {}", gpus.join(", ")) } else { String::new() };
-            let weight = if finding.severity == Severity::Error { "**error**" } else { level(finding.severity) };
+            let severity = if finding.severity == Severity::Error { "**error**" } else { level(finding.severity) };
             let cells = [
-                format!("{weight} {}{gpus}", finding.rule),
+                format!("{severity} {}{gpus}", finding.rule),
                 place.unwrap_or_else(|| path.clone()),
                 code(&finding.message, 300),
             ];

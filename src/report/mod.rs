@@ -1,4 +1,4 @@
-//! What the gate found, as plain data, and the formats in which it is written.
+//! The results of the [gate](crate::gate) as plain data, and the output formats for them.
 //!
 //! A [`Writer`] takes one file at a time and keeps only counts and a bounded table, so its memory does not grow with their number.
 
@@ -35,7 +35,7 @@ impl Region {
     }
 }
 
-/// Where a finding stands in the frontend's source.
+/// Where a finding is in the frontend's source.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct InSource {
     location: Region,
@@ -44,6 +44,7 @@ struct InSource {
     inlined_at: Vec<Region>,
 }
 
+/// A [`Diagnostic`] with its spans resolved to lines, so that it can be shown without the inputs.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Finding {
     rule: Rule,
@@ -67,8 +68,8 @@ impl Finding {
     }
 }
 
-/// A path as a forge knows it.
-fn forge_path(path: &str) -> String {
+/// A path as GitHub and GitLab name it.
+fn repository_path(path: &str) -> String {
     tidy(path.as_ref()).to_string_lossy().into_owned()
 }
 
@@ -103,8 +104,8 @@ pub(crate) struct Run {
     pub(crate) findings: Vec<Finding>,
     /// Why it could not be checked.
     pub(crate) failure: Option<Error>,
-    /// How many findings the baseline knew.
-    pub(crate) known: usize,
+    /// How many findings the baseline has accepted.
+    pub(crate) accepted: usize,
     pub(crate) kernels: Vec<KernelReport>,
 }
 
@@ -119,7 +120,7 @@ impl Run {
                 end_line: end.line,
                 end_column: end.column,
             };
-            Some(place).filter(|place| !place.file.starts_with("<PTX of "))
+            Some(place).filter(|_| !outcome.sources.get(span.file).is_generated())
         };
         let finding = |each: &Diagnostic| Finding {
             rule: each.rule,
@@ -167,7 +168,8 @@ pub struct FileReport {
 
 impl FileReport {
     pub(crate) fn new(path: String, runs: Vec<Run>) -> Self {
-        let (mut findings, mut known) = (Vec::<(Finding, Vec<String>)>::new(), rustc_hash::FxHashMap::default());
+        let mut findings = Vec::<(Finding, Vec<String>)>::new();
+        let mut known = rustc_hash::FxHashMap::default();
         for run in &runs {
             // In bitcode, two findings of one run may look alike.
             let mut repeats = rustc_hash::FxHashMap::<_, usize>::default();
@@ -275,8 +277,16 @@ pub struct Writer {
 impl Writer {
     /// Nothing is written before the first file, so a command that is at fault leaves no half of a document.
     pub fn new(format: Format) -> Self {
-        let (summary, verdict, sarif, markdown) = Default::default();
-        Self { format, summary, verdict, has_begun: false, has_items: false, has_kernels: false, sarif, markdown }
+        Self {
+            format,
+            summary: Summary::default(),
+            verdict: Verdict::Passed,
+            has_begun: false,
+            has_items: false,
+            has_kernels: false,
+            sarif: sarif::Log::default(),
+            markdown: markdown::Page::default(),
+        }
     }
 
     fn begin(&mut self) -> String {
@@ -299,16 +309,18 @@ impl Writer {
     /// What to write for one more file.
     pub fn file(&mut self, file: &FileReport) -> Streams {
         let with = |severity| file.findings.iter().filter(|(finding, _)| finding.severity == severity).count();
-        let (summary, verdict) = (&mut self.summary, file.verdict());
+        let summary = &mut self.summary;
+        let verdict = file.verdict();
         summary.files += 1;
         summary.failed += usize::from(matches!(verdict, Verdict::Failed | Verdict::Unexplained));
         summary.unchecked += usize::from(verdict == Verdict::Unchecked);
         summary.errors += with(Severity::Error);
         summary.warnings += with(Severity::Warning);
-        summary.in_baseline += file.runs.iter().map(|run| run.known).max().unwrap_or(0);
+        summary.in_baseline += file.runs.iter().map(|run| run.accepted).max().unwrap_or(0);
         self.verdict = self.verdict.max(verdict);
 
-        let (begin, table) = (self.begin(), human::resources(file, &mut self.has_kernels));
+        let begin = self.begin();
+        let table = human::resources(file, &mut self.has_kernels);
         match self.format {
             Format::Human => Streams { stdout: table, stderr: human::findings(file) },
             Format::Json => Streams { stdout: begin + &self.items([json::file(file)]), stderr: String::new() },

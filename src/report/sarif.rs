@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use super::{FileReport, Finding, Region, forge_path, level};
+use super::{FileReport, Finding, Region, level, repository_path};
 use crate::diagnostic::text::{count, shortened};
 use crate::diagnostic::{Rule, Severity};
 
@@ -33,14 +33,15 @@ pub(super) fn begin() -> String {
             "help": { "text": full, "markdown": rule.explanation() },
         })
     };
-    let driver = json!({ "name": "ptxgen", "version": env!("CARGO_PKG_VERSION"), "rules": Value::from_iter(Rule::ALL.iter().map(rule)) });
+    let rules = Value::from_iter(Rule::ALL.iter().map(rule));
+    let driver = json!({ "name": "ptxgen", "version": env!("CARGO_PKG_VERSION"), "rules": rules });
     format!(
         r#"{{"$schema":"{SCHEMA}","version":"2.1.0","runs":[{{"tool":{{"driver":{driver}}},"columnKind":"unicodeCodePoints","results":["#
     )
 }
 
 fn location(path: &str, place: Option<&Region>) -> Value {
-    let path = forge_path(place.map_or(path, |place| &place.file));
+    let path = repository_path(place.map_or(path, |place| &place.file));
     let uri = format!("{}{}", if path.starts_with('/') { "file://" } else { "" }, utf8_percent_encode(&path, ESCAPED));
     let [line, column, end_line, end_column] =
         place.map_or([1; 4], |place| [place.line, place.column, place.end_line, place.end_column]);
@@ -63,7 +64,8 @@ fn related(path: &str, finding: &Finding) -> Value {
     let all = finding.related.iter().map(|(place, label)| (Some(place), label.as_str())).chain(around);
     let numbered = all.take(MOST_LOCATIONS).enumerate().map(|(id, (place, label))| {
         let mut related = location(path, place);
-        (related["id"], related["message"]) = (id.into(), message(label));
+        related["id"] = id.into();
+        related["message"] = message(label);
         related
     });
     numbered.collect()
@@ -80,40 +82,47 @@ pub(super) struct Log {
 
 impl Log {
     /// The last fifth of the room is kept for errors.
-    fn admits(&mut self, severity: Severity, text: &str) -> bool {
+    fn has_room_for(&mut self, severity: Severity, text: &str) -> bool {
         let fifths = if severity == Severity::Error { 5 } else { 4 };
         let fits = self.results < MOST_RESULTS / 5 * fifths && self.message_bytes < MOST_MESSAGE_BYTES / 5 * fifths;
         if fits {
-            (self.results, self.message_bytes) =
-                (self.results + 1, self.message_bytes + text.len().min(LONGEST_MESSAGE));
+            self.results += 1;
+            self.message_bytes += text.len().min(LONGEST_MESSAGE);
         }
         self.left_out += usize::from(!fits);
         fits
     }
 
     pub(super) fn results(&mut self, file: &FileReport) -> Vec<Value> {
-        let failure = |reason: &crate::error::Error| json!({ "level": "error", "message": message(&reason.to_string()), "locations": [location(&file.path, None)] });
-        self.notifications.extend(file.failures().into_iter().map(failure));
+        for failure in file.failures() {
+            self.notifications.push(json!({
+                "level": "error",
+                "message": message(&failure.to_string()),
+                "locations": [location(&file.path, None)],
+            }));
+        }
         let mut repeats = FxHashMap::<_, usize>::default();
-        let results =
-            file.findings.iter().filter_map(|(finding, gpus)| {
-                let text = file.text(finding, gpus);
-                // It has no line number and no message, so an alert outlives an edit above it and a rewording.
-                let identity = json!([forge_path(&file.path), finding.rule.name(), finding.symbol, finding.facts]);
-                let identity = blake3::hash(identity.to_string().as_bytes());
-                let repeat = *repeats.entry(identity).and_modify(|count| *count += 1).or_insert(1);
-                self.admits(finding.severity, &text).then(|| json!({
-                "ruleId": finding.rule.name(),
-                "ruleIndex": finding.rule as usize,
-                "level": level(finding.severity),
-                "message": message(&text),
-                "locations": [location(&file.path, finding.place())],
-                "relatedLocations": related(&file.path, finding),
-                "partialFingerprints": { "primaryLocationLineHash": format!("{:.16}:{repeat}", identity.to_hex()) },
-                "properties": { "gpus": gpus },
-            }))
-            });
-        results.collect()
+        let mut results = Vec::new();
+        for (finding, gpus) in &file.findings {
+            // It has no line number and no message, so an alert outlives an edit above it and a rewording.
+            let identity = json!([repository_path(&file.path), finding.rule.name(), finding.symbol, finding.facts]);
+            let identity = blake3::hash(identity.to_string().as_bytes());
+            let repeat = *repeats.entry(identity).and_modify(|count| *count += 1).or_insert(1);
+            let text = file.text(finding, gpus);
+            if self.has_room_for(finding.severity, &text) {
+                results.push(json!({
+                    "ruleId": finding.rule.name(),
+                    "ruleIndex": finding.rule as usize,
+                    "level": level(finding.severity),
+                    "message": message(&text),
+                    "locations": [location(&file.path, finding.place())],
+                    "relatedLocations": related(&file.path, finding),
+                    "partialFingerprints": { "primaryLocationLineHash": format!("{:.16}:{repeat}", identity.to_hex()) },
+                    "properties": { "gpus": gpus },
+                }));
+            }
+        }
+        results
     }
 
     pub(super) fn end(mut self) -> String {

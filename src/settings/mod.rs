@@ -61,8 +61,9 @@ pub(crate) struct Codegen {
     pub(crate) roots: Option<Vec<String>>,
     pub(crate) llvm_arguments: Vec<String>,
     pub(crate) ptxas_arguments: Vec<String>,
-    /// The libdevice that is named, and the ptxas that it is otherwise looked for beside.
-    pub(crate) libdevice: (Option<PathBuf>, PtxasChoice),
+    pub(crate) libdevice: Option<PathBuf>,
+    /// Unless a libdevice is named, it is looked for beside this ptxas.
+    pub(crate) libdevice_beside: PtxasChoice,
     pub(crate) keeps_debug_info: bool,
     pub(crate) pieces: Pieces,
 }
@@ -75,7 +76,7 @@ pub(crate) enum Pieces {
     Never,
 }
 
-/// What is reported, and how much it weighs.
+/// What is reported, and with which severity.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Rules {
     allow: Vec<Rule>,
@@ -119,7 +120,8 @@ impl Settings {
             roots: (options.kernels_only || !options.keep.is_empty()).then(|| options.keep.clone()),
             llvm_arguments: options.llvm_arguments.clone(),
             ptxas_arguments: options.ptxas_arguments.clone(),
-            libdevice: (options.libdevice.clone(), options.ptxas.clone()),
+            libdevice: options.libdevice.clone(),
+            libdevice_beside: options.ptxas.clone(),
             keeps_debug_info: true,
             pieces: options.piece_size.map_or(Pieces::IfLarge, Pieces::OfSize),
         };

@@ -47,14 +47,14 @@ pub struct Options {
     pub approximate_sqrt: bool,
     /// Whether to fuse every multiplication and addition, or none. By default the flags in the IR decide.
     pub fmad: Option<bool>,
-    /// Takes atomics for CUDA's, as clang up to 22 and Numba mean them. With no scope they are relaxed and reach only the
+    /// Treats atomics as CUDA's, as clang up to 22 and Numba mean them. With no scope they are relaxed and reach only the
     /// GPU, and `fadd` may flush subnormal numbers.
     pub relaxed_atomics: bool,
     /// How much debug information goes into the PTX. By default what the module has.
     pub debug_info: Option<DebugInfo>,
     /// Drops what no kernel and no symbol in `keep` reaches, before any rule sees it.
     pub kernels_only: bool,
-    /// Symbols to keep beside the kernels. `*` stands for any text. With any, `kernels_only` holds.
+    /// Symbols to keep beside the kernels. `*` stands for any text. Naming any implies `kernels_only`.
     pub keep: Vec<String>,
     /// Options for ptxas, such as `-maxrregcount=64`.
     pub ptxas_arguments: Vec<String>,
@@ -89,7 +89,7 @@ pub struct Options {
     pub piece_size: Option<NonZeroUsize>,
     /// Adds a note with the time of each stage.
     pub time: bool,
-    /// The host that will launch the kernels. [`check`](crate::check) and [`layouts`](crate::layouts) hold them against it.
+    /// The host that will launch the kernels. [`check`](crate::check) and [`layouts`](crate::layouts) compare their parameters with it.
     #[serde(skip)]
     pub host: Option<Host>,
     /// Adds notes on what ptxgen chose and did, and LLVM's own words when it crashes.
@@ -163,7 +163,7 @@ pub enum PtxasChoice {
     /// The first that is found, if any.
     #[default]
     Auto,
-    /// None: the verdict is ptxgen's own.
+    /// None: only ptxgen's own validator checks the PTX.
     Off,
     /// This one. It is an error if it cannot run.
     Path(PathBuf),

@@ -63,12 +63,13 @@ pub(crate) fn identity(path: &Path) -> Option<(u64, u64)> {
 /// Numbers that change whenever the file does, whatever is done to its time of modification. There are none while it is
 /// so new that another change could fall into the same tick of the file system's clock.
 pub(crate) fn stamp(path: &Path) -> Option<[u64; 5]> {
-    let (file, now) = (path.metadata().ok()?, std::time::UNIX_EPOCH.elapsed().ok()?.as_secs());
+    let file = path.metadata().ok()?;
+    let now = std::time::UNIX_EPOCH.elapsed().ok()?.as_secs();
     let changed = u64::try_from(file.ctime()).ok().filter(|&changed| changed != 0 && changed + 2 < now)?;
     Some([file.dev(), file.ino(), file.len(), changed, file.ctime_nsec() as u64])
 }
 
-/// A piece of a command line's word as a path.
+/// Part of a command-line argument, from [`OsStr::as_encoded_bytes`], as a path.
 pub fn path_of(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }

@@ -15,7 +15,7 @@ use super::{file, signal};
 /// How often the limits are checked.
 const TICK: Duration = Duration::from_millis(50);
 /// How long a process that is over a limit gets to say where it was.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+const GRACE_PERIOD: Duration = Duration::from_millis(500);
 /// What Rust, LLVM and C++ print when an allocation fails.
 const OUT_OF_MEMORY: [&str; 3] = ["memory allocation of ", "LLVM ERROR: out of memory", "std::bad_alloc"];
 
@@ -162,8 +162,11 @@ impl Child {
         allowance: Allowance,
         elsewhere: impl Fn() -> u64,
     ) -> io::Result<[Vec<u8>; N]> {
-        let (mut open, mut texts): (Vec<_>, _) = (pipes.into_iter().zip(0..).collect(), [const { Vec::new() }; N]);
-        let (mut last_check, mut elapsed, mut deadline) = (Instant::now(), Duration::ZERO, None::<Instant>);
+        let mut open: Vec<_> = pipes.into_iter().zip(0..).collect();
+        let mut texts = [const { Vec::new() }; N];
+        let mut last_check = Instant::now();
+        let mut elapsed = Duration::ZERO;
+        let mut deadline = None::<Instant>;
         let mut chunk = vec![0; 1 << 16];
         while !open.is_empty() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
             // A child of its own may keep a pipe open.
@@ -193,7 +196,7 @@ impl Child {
                 self.exceeded = memory.or((elapsed > allowance.time).then_some(End::TimeLimit(allowance.time)));
                 if self.exceeded.is_some() {
                     let _ = kill_process(pid, Signal::ABORT);
-                    deadline = Some(Instant::now() + LAST_WORDS);
+                    deadline = Some(Instant::now() + GRACE_PERIOD);
                 }
             }
         }

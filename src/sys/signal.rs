@@ -15,7 +15,8 @@ struct Guard(libc::sigset_t);
 fn hold(signals: &[Signal]) -> Guard {
     // SAFETY: a zeroed set is valid memory for `sigemptyset` and `pthread_sigmask` to fill.
     unsafe {
-        let (mut held, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        let mut held = std::mem::zeroed();
+        let mut before = std::mem::zeroed();
         libc::sigemptyset(&mut held);
         for signal in signals {
             libc::sigaddset(&mut held, signal.as_raw());
@@ -85,7 +86,8 @@ pub(crate) fn announce_stack_overflow() {
     }
     // SAFETY: a zeroed `sigaction` is valid, and the handler has the signature that SA_SIGINFO asks for.
     unsafe {
-        let (mut action, mut before): (libc::sigaction, _) = (std::mem::zeroed(), std::mem::zeroed());
+        let mut action: libc::sigaction = std::mem::zeroed();
+        let mut before = std::mem::zeroed();
         action.sa_sigaction = on_fault as *const () as usize;
         action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
         libc::sigaction(libc::SIGSEGV, &action, &mut before);

@@ -21,12 +21,14 @@ pub(crate) struct Finished {
 /// Standard input and output are files without names, so an interrupt leaves none behind.
 pub(crate) fn run(mut command: Command, input: &[u8], allowance: Allowance) -> io::Result<Finished> {
     let group = Group::new()?;
-    let ((printed, printed_end), mut file) = (io::pipe()?, file::in_memory(b"")?);
+    let (printed, printed_end) = io::pipe()?;
+    let mut file = file::in_memory(b"")?;
     command.stdin(file::in_memory(input)?).stdout(file.try_clone()?).stderr(printed_end);
     command.process_group(group.leader.as_raw_pid());
     let mut child = process::spawn(command)?;
     let [printed] = child.watch([printed], allowance, || file.metadata().map_or(0, |file| file.len()))?;
-    let (printed, mut output) = (String::from_utf8_lossy(&printed).into_owned(), Vec::new());
+    let printed = String::from_utf8_lossy(&printed).into_owned();
+    let mut output = Vec::new();
     let end = child.end(&printed);
     drop(group);
     if end == End::Status(0) {

@@ -73,8 +73,9 @@ impl Spec {
             (None, "arg", Some(place)) => {
                 let (number, offset) = place.split_once('+').unwrap_or((place, "0"));
                 let within = number.parse().ok().zip(offset.parse().ok());
-                let within = within.ok_or("expected the number of an argument and an offset, such as `arg:0+16`")?;
-                Ok(Self::Within(within.0, within.1))
+                let (number, offset) =
+                    within.ok_or("expected the number of an argument and an offset, such as `arg:0+16`")?;
+                Ok(Self::Within(number, offset))
             }
             (None, "bytes", Some(digits)) => hex::decode(digits)
                 .map(Self::Value)
@@ -94,7 +95,8 @@ impl Spec {
             }),
             (Some((ty, sizes)), ..) => {
                 let element: Element = ty.parse()?;
-                let (has_indices, mut next) = (values.is_some_and(|values| values.contains('=')), 0u64);
+                let has_indices = values.is_some_and(|values| values.contains('='));
+                let mut next = 0u64;
                 let parse = |text: &str| {
                     let (index, value) =
                         text.split_once('=').map_or((Ok(next), text), |(index, value)| (index.trim().parse(), value));

@@ -90,12 +90,12 @@ impl Observer for Console {
         let mut state = self.cleared();
         match self.reader {
             Reader::Screen => {
-                let shown = state.escaper.piece(text);
+                let shown = state.escaper.feed(text);
                 state.write(shown.as_bytes());
             }
             Reader::File => state.write(text),
             Reader::Python => {
-                let shown = state.escaper.piece(text);
+                let shown = state.escaper.feed(text);
                 state.for_record += &shown;
                 state.write(text);
             }
@@ -113,7 +113,8 @@ impl Observer for Console {
             // Clearing the line would take the kernel's unfinished one with it.
             state.shows_progress = !(state.is_mid_line && io::stdout().is_terminal());
             if state.shows_progress {
-                let (percent, seconds) = (100 * ended / blocks, self.start.elapsed().as_secs());
+                let percent = 100 * ended / blocks;
+                let seconds = self.start.elapsed().as_secs();
                 print::remark(&format!("running: {ended} of {blocks} blocks have ended ({percent}%), {seconds} s"));
             }
         }

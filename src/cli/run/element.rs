@@ -91,7 +91,8 @@ impl Element {
 
     /// A number in hexadecimal gives the bits, whatever its type.
     pub(super) fn parse(self, text: &str) -> Result<Vec<u8>, String> {
-        let (text, unused) = (text.trim(), 128 - 8 * self.bytes());
+        let text = text.trim();
+        let unused = 128 - 8 * self.bytes();
         let unsigned = |bits: Option<u128>| bits.filter(|bits| bits << unused >> unused == *bits);
         let bits = match (self, text.strip_prefix("0x")) {
             (_, Some(digits)) => unsigned(u128::from_str_radix(digits, 16).ok()),
@@ -119,8 +120,8 @@ impl Element {
     }
 
     pub(super) fn show(self, bytes: &[u8]) -> String {
-        let (bits, unused) =
-            (bytes.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte)), 128 - 8 * self.bytes());
+        let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte));
+        let unused = 128 - 8 * self.bytes();
         match self {
             Self::Signed(_) => ((bits << unused) as i128 >> unused).to_string(),
             Self::Unsigned(_) => bits.to_string(),

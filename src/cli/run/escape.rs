@@ -1,6 +1,6 @@
 //! Keeps what a kernel prints from driving a terminal or a CI log. All other text passes as it is.
 //!
-//! The text comes in pieces, which may end in the middle of a character or of a command.
+//! The text comes in chunks, which may end in the middle of a character or of a command.
 
 use std::fmt::Write;
 
@@ -32,19 +32,19 @@ enum Hashes {
 }
 
 impl Escaper {
-    /// The next piece as it is to be shown.
-    pub(super) fn piece(&mut self, bytes: &[u8]) -> String {
+    /// The next chunk as it is to be shown.
+    pub(super) fn feed(&mut self, bytes: &[u8]) -> String {
         let mut bytes = [&self.pending[..], bytes].concat();
         let is_unfinished = |end: &[u8]| {
             end == b"\r"
                 || str::from_utf8(end).is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
         };
-        let held = (bytes.len().saturating_sub(3)..bytes.len()).find(|&start| is_unfinished(&bytes[start..]));
-        self.pending = bytes.split_off(held.unwrap_or(bytes.len()));
+        let unfinished = (bytes.len().saturating_sub(3)..bytes.len()).find(|&start| is_unfinished(&bytes[start..]));
+        self.pending = bytes.split_off(unfinished.unwrap_or(bytes.len()));
         self.escape(&bytes)
     }
 
-    /// What is left after the last piece.
+    /// What is left after the last chunk.
     pub(super) fn finish(&mut self) -> String {
         let pending = std::mem::take(&mut self.pending);
         self.escape(&pending)
@@ -112,8 +112,8 @@ mod tests {
         for (text, wanted) in cases {
             for size in 1..=text.len() {
                 let mut escaper = Escaper::default();
-                let shown: String = text.chunks(size).map(|piece| escaper.piece(piece)).collect();
-                assert_eq!(shown + &escaper.finish(), wanted, "in pieces of {size}");
+                let shown: String = text.chunks(size).map(|chunk| escaper.feed(chunk)).collect();
+                assert_eq!(shown + &escaper.finish(), wanted, "in chunks of {size}");
             }
         }
     }

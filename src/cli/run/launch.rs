@@ -70,8 +70,12 @@ impl LaunchFlags {
 
     pub(in crate::cli) fn load(self, options: &Options) -> Result<(Launch, Vec<Given>), Error> {
         let mut launch = Launch::default();
-        (launch.kernel, launch.grid, launch.block, launch.cluster) = (self.kernel, self.grid, self.block, self.cluster);
-        (launch.shared, launch.extra_buffers) = (self.shared.unwrap_or(0), self.extra.len());
+        launch.kernel = self.kernel;
+        launch.grid = self.grid;
+        launch.block = self.block;
+        launch.cluster = self.cluster;
+        launch.shared = self.shared.unwrap_or(0);
+        launch.extra_buffers = self.extra.len();
         let given = argument::load([self.arguments, self.extra].concat(), options)?;
         let is_one = |&number: &usize| given[number].as_buffer().is_some_and(|buffer| buffer.shape.is_empty());
         launch.without_dimensions = (0..given.len()).filter(is_one).chain(self.without_dimensions).collect();

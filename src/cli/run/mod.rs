@@ -65,7 +65,8 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
     // Saving into an archive that has been read would drop its other arrays.
     let kept: Vec<_> = arguments.inputs.iter().cloned().chain(arguments.launch.archives()).collect();
     let (mut launch, mut given) = arguments.launch.load(&options)?;
-    (launch.unchecked, launch.trace) = (arguments.unchecked, arguments.trace);
+    launch.unchecked = arguments.unchecked;
+    launch.trace = arguments.trace;
     let saves = Saves::new(arguments.save, &given, &kept)?;
     let inputs = arguments.inputs.iter().map(Input::read).collect::<Result<Vec<_>, _>>()?;
 

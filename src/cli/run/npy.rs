@@ -58,7 +58,8 @@ fn read_header(bytes: &[u8]) -> Result<(NpyHeader, usize), String> {
 pub(super) fn read(mut bytes: Vec<u8>) -> io::Result<Buffer> {
     let (header, length) =
         read_header(&bytes).map_err(|why| io::Error::other(format!("it is not in NumPy's format: {why}")))?;
-    let (ty, mut shape) = (header.dtype(), header.shape().to_vec());
+    let ty = header.dtype();
+    let mut shape = header.shape().to_vec();
     let size = ty.num_bytes().filter(|_| !ty.uses_pickled_array());
     let size = size.ok_or_else(|| io::Error::other("it holds Python objects, which a kernel cannot read"))?;
     if is_big_endian(&ty) {

@@ -15,7 +15,8 @@ fn shortened(count: usize, most: usize) -> Vec<Option<usize>> {
 }
 
 pub(super) fn show(number: usize, buffer: &Buffer) -> String {
-    let (element, count) = (buffer.element, buffer.bytes.len() / buffer.element.bytes());
+    let element = buffer.element;
+    let count = buffer.bytes.len() / buffer.element.bytes();
     let (width, outer) = match buffer.shape[..] {
         [ref outer @ .., last] if !outer.is_empty() => (last as usize, outer),
         _ => (COLUMNS, &[][..]),

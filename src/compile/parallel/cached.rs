@@ -47,7 +47,8 @@ impl<'a> Cached<'a> {
     }
 
     pub(super) fn finish(self, context: &Context<'_>, pieces: usize) {
-        let (Some(cache), hits) = (self.cache(), self.hits.load(Ordering::Relaxed)) else { return };
+        let Some(cache) = self.cache() else { return };
+        let hits = self.hits.load(Ordering::Relaxed);
         if hits < pieces {
             cache.trim();
         }

@@ -27,18 +27,22 @@ pub(super) fn in_pieces(
     llvm: &Llvm,
     context: &Context<'_>,
     module: &mut Module,
-    (target, is_final): (Target, bool),
+    target: Target,
+    is_final: bool,
     emit: impl Fn(&mut Module, &Origins<'_>) -> Emitted + Sync,
 ) -> Option<Emitted> {
     let partition = Partition::new(context, module, is_final)?;
-    let (mut cutter, count, sources, llvm) =
-        (Cutter::new(module)?, partition.sizes.len(), context.sources, llvm.shared());
+    let mut cutter = Cutter::new(module)?;
+    let count = partition.sizes.len();
+    let sources = context.sources;
+    let llvm = llvm.shared();
     context.chose(format_args!("code generation in {} pieces", count - 1), "the module is large");
     context.send(Event::Divided);
     // The largest go first, so that no core is left alone with one at the end.
     let mut order = Vec::from_iter(0..count);
     order[1..].sort_by_key(|&piece| Reverse(partition.sizes[piece]));
-    let (cut, next): (Vec<_>, _) = ((0..count).map(|_| OnceLock::new()).collect(), AtomicUsize::new(0));
+    let cut: Vec<_> = (0..count).map(|_| OnceLock::new()).collect();
+    let next = AtomicUsize::new(0);
     let cached = Cached::new(context.settings, target);
     let take_turns = |session: &Session| {
         session.stop_naming_values();
@@ -65,8 +69,8 @@ pub(super) fn in_pieces(
     });
     cached.finish(context, count);
     let joined = done.and_then(|done| {
-        let (mut done, mut findings) =
-            (Vec::from_iter(done.into_iter().flatten()), Quota::new(context.settings.rules.most_findings));
+        let mut done = Vec::from_iter(done.into_iter().flatten());
+        let mut findings = Quota::new(context.settings.rules.most_findings);
         done.sort_by_key(|&(piece, _)| piece);
         let (texts, found): (Vec<_>, Vec<_>) = done.into_iter().map(|(_, piece)| piece).unzip();
         findings.extend(found.into_iter().flatten());

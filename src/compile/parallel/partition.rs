@@ -55,16 +55,16 @@ fn obstacle(context: &Context<'_>, module: &Module, is_final: bool) -> Option<&'
         (has_variadic, "it defines a variadic function"),
     ]
     .into_iter()
-    .find_map(|(holds, why)| holds.then_some(why))
+    .find_map(|(applies, why)| applies.then_some(why))
 }
 
 impl Partition {
     pub(super) fn new(context: &Context<'_>, module: &Module, is_final: bool) -> Option<Self> {
-        let sizes: Vec<_> =
+        let functions: Vec<_> =
             module.functions().map(|each| (each, each.instructions().count())).filter(|&(_, size)| size != 0).collect();
-        let total: usize = sizes.iter().map(|(_, size)| size).sum();
+        let total: usize = functions.iter().map(|(_, size)| size).sum();
         // Carrying a function to its piece takes about a tenth of the time of compiling it.
-        let beside_largest = total - sizes.iter().map(|&(_, size)| size).max()?;
+        let beside_largest = total - functions.iter().map(|&(_, size)| size).max()?;
         let usual = if module.has_debug_sections() { DESCRIBED_PIECE_SIZE } else { PIECE_SIZE };
         let size = match context.settings.codegen.pieces {
             Pieces::IfLarge if total >= 2 * usual && beside_largest >= total / 5 => usual,
@@ -77,13 +77,15 @@ impl Partition {
             return None;
         }
 
-        let (functions, mut piece_of, mut sizes, mut has_ended) = (sizes, FxHashMap::default(), vec![0], true);
+        let mut piece_of = FxHashMap::default();
+        let mut sizes = vec![0];
+        let mut has_ended = true;
         for (function, instructions) in functions {
             sizes.extend(has_ended.then_some(0));
             let piece = sizes.len() - 1;
             sizes[piece] += instructions;
             piece_of.insert(*function, piece);
-            has_ended = draw(&function.name_bytes()) % size < instructions;
+            has_ended = stable_hash(&function.name_bytes()) % size < instructions;
         }
         let owners = module.symbols().map(|symbol| match (piece_of.get(&symbol), symbol.as_function()) {
             (Some(&piece), Some(function)) => Owner::Function(piece, symbol.is_local() && function.has_address_taken()),
@@ -131,6 +133,6 @@ fn name_locals(module: &Module) {
 }
 
 /// A number that looks random, and is always the same for a name.
-fn draw(name: &[u8]) -> usize {
+fn stable_hash(name: &[u8]) -> usize {
     u32::from_le_bytes(blake3::hash(name).as_bytes().as_chunks().0[0]) as usize
 }

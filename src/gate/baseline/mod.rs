@@ -47,13 +47,20 @@ pub(super) struct KernelRecord {
     pub(super) resources: BTreeMap<Resource, u64>,
 }
 
+/// A record to write.
+pub(super) struct Update {
+    pub(super) file: PathBuf,
+    pub(super) gpu: Option<Gpu>,
+    pub(super) record: Record,
+}
+
 pub(super) struct Baseline {
     path: PathBuf,
     contents: Contents,
 }
 
 /// The key of the GPU that a run was asked for.
-pub(super) fn gpu_key(gpu: Option<Gpu>) -> String {
+fn gpu_key(gpu: Option<Gpu>) -> String {
     gpu.map_or_else(|| "default".to_owned(), |gpu| gpu.to_string())
 }
 
@@ -92,13 +99,13 @@ impl Baseline {
     }
 
     /// What this run did not check stays, as long as its file does. So does what other runs have written meanwhile.
-    pub(super) fn update(mut self, records: Vec<(PathBuf, (String, Record))>) -> Result<(), Error> {
+    pub(super) fn update(mut self, updates: Vec<Update>) -> Result<(), Error> {
         let _lock = files::lock_for_update(&self.path)?;
         self = Self::open(self.path, true)?;
         let folder = self.folder().to_owned();
         self.contents.files.retain(|file, _| folder.join(file).exists());
-        for (file, (gpu, record)) in records {
-            self.contents.files.entry(self.key(&file)).or_default().insert(gpu, record);
+        for Update { file, gpu, record } in updates {
+            self.contents.files.entry(self.key(&file)).or_default().insert(gpu_key(gpu), record);
         }
         let text = serde_json::to_string_pretty(&self.contents).expect("every key is a string");
         files::write_atomically(&self.path, (text + "\n").as_bytes())
@@ -122,7 +129,8 @@ impl Record {
 
     /// How the kernels of `today` have changed for the worse. `has_all` says that they are all that the file has.
     pub(super) fn changes(&self, today: &Self, kernels: &[Kernel], has_all: bool) -> Vec<Diagnostic> {
-        let (mut found, help) = (Vec::new(), "if that is meant, run with `--update-baseline`");
+        let mut found = Vec::new();
+        let help = "if that is meant, run with `--update-baseline`";
         for kernel in kernels {
             let Some((old, new)) = self.kernels.get(&kernel.name).zip(today.kernels.get(&kernel.name)) else {
                 continue;

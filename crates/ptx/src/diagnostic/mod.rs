@@ -22,7 +22,7 @@ pub use rule::Rule;
 pub use source::Location;
 pub use source::{FileId, Part, Source, Sources, Span};
 
-/// How much a finding weighs.
+/// How serious a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Severity {
     /// Something that ptxgen did or chose, and that changes nothing for the user.
@@ -111,7 +111,7 @@ impl Diagnostic {
         self.severity == Severity::Error
     }
 
-    /// Whether it says that there is no verdict, rather than what is wrong with the input.
+    /// Whether it says that the check was cut short, rather than what is wrong with the input.
     pub fn is_unexplained(&self) -> bool {
         use Rule::{LlvmCrash, MemoryLimit, PtxasCrash, TimeLimit, UnsupportedInstruction};
         matches!(self.rule, LlvmCrash | PtxasCrash | TimeLimit | MemoryLimit | UnsupportedInstruction)
@@ -122,22 +122,22 @@ impl Diagnostic {
         self.rule
     }
 
-    /// How much it weighs.
+    /// How serious it is.
     pub fn severity(&self) -> Severity {
         self.severity
     }
 
-    /// The fact, in one line.
+    /// What is wrong, in one line.
     pub fn message(&self) -> &str {
         &self.message
     }
 
-    /// Further facts, such as the function or the line in the frontend's source.
+    /// Further details, such as the function or the line in the frontend's source.
     pub fn notes(&self) -> &[String] {
         &self.notes
     }
 
-    /// The cure, where ptxgen knows one.
+    /// How to fix it, where ptxgen knows.
     pub fn help(&self) -> Option<&str> {
         self.help.as_deref()
     }

@@ -14,7 +14,7 @@ pub struct Quota {
 impl Quota {
     /// How many findings of one rule are kept.
     pub const USUAL: usize = 1000;
-    /// The same where a baseline takes the known ones away.
+    /// The same where a baseline removes the accepted ones.
     pub const UNDER_BASELINE: usize = 20_000;
 
     pub fn new(most: usize) -> Self {
@@ -31,7 +31,8 @@ impl Quota {
         let count = self.counts.entry((finding.rule, finding.severity)).or_default();
         *count += 1;
         if *count > self.most || finding.stands_for_more {
-            (*count, self.has_dropped_error) = (self.most + 1, self.has_dropped_error || finding.is_error());
+            *count = self.most + 1;
+            self.has_dropped_error |= finding.is_error();
         } else {
             self.list.push(locate(finding));
         }
@@ -50,7 +51,7 @@ impl Quota {
     pub fn finish(mut self) -> Vec<Diagnostic> {
         for ((rule, severity), _) in self.counts.into_iter().filter(|&(_, count)| count > self.most) {
             let message = format!("there are more than {} of these; the rest are not shown", self.most);
-            let finding = Diagnostic::new(severity, rule, message).with_help("mend these, then check again");
+            let finding = Diagnostic::new(severity, rule, message).with_help("fix these, then check again");
             self.list.push(Diagnostic { stands_for_more: true, ..finding });
         }
         self.list

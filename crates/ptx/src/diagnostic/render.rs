@@ -47,7 +47,8 @@ fn origin<'a>(location: &Location) -> Origin<'a> {
 
 /// The place that has no label is the primary one.
 fn with_snippet<'a>(group: Group<'a>, sources: &Sources, span: Span, label: Option<&str>) -> Group<'a> {
-    let (location, (text, range, whole)) = (sources.location(span), excerpt(sources, span));
+    let location = sources.location(span);
+    let (text, range, whole) = excerpt(sources, span);
     let kind = if label.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
     let snippet =
         Snippet::source(text).line_start(location.line).annotation(kind.span(range).label(label.map(printable)));
@@ -59,7 +60,8 @@ fn with_snippet<'a>(group: Group<'a>, sources: &Sources, span: Span, label: Opti
     }
 }
 
-fn with_user_place<'a>(group: Group<'a>, UserPlace { location, line, .. }: &UserPlace) -> Group<'a> {
+fn with_user_place<'a>(group: Group<'a>, place: &UserPlace) -> Group<'a> {
+    let UserPlace { location, line, .. } = place;
     let Some(line) = line else { return group.element(origin(location)) };
     let start = line.char_indices().nth(location.column - 1).map_or(line.len(), |(at, _)| at);
     let word = line[start..].find(|each: char| !each.is_alphanumeric() && each != '_').unwrap_or(line.len() - start);
@@ -73,7 +75,8 @@ fn excerpt(sources: &Sources, span: Span) -> (String, Range<usize>, bool) {
     let source = sources.get(span.file);
     let line = source.line_range(source.line_of(span.start as usize)).expect("line_of returns a line of the text");
     let start = (span.start as usize).clamp(line.start, line.end);
-    let (from, to) = (start.saturating_sub(EXCERPT_REACH).max(line.start), (start + EXCERPT_REACH).min(line.end));
+    let from = start.saturating_sub(EXCERPT_REACH).max(line.start);
+    let to = (start + EXCERPT_REACH).min(line.end);
     let end = (span.end as usize).clamp(start, to);
     // The renderer itself replaces the control characters of ASCII.
     let shown = |range| {

@@ -61,6 +61,8 @@ pub enum Part {
     Below(usize),
     /// A member of the archive of this name. It is linked only if it is needed.
     Member(String),
+    /// PTX that was compiled from the inputs. No file holds it.
+    Generated,
 }
 
 /// A named text. It holds bytes, because IR may have any byte in a string constant.
@@ -81,6 +83,14 @@ impl Source {
 
     pub fn part(name: impl Into<String>, part: Part, bytes: impl Into<Vec<u8>>) -> Self {
         Self { name: name.into(), part, bytes: bytes.into(), line_starts: OnceLock::new() }
+    }
+
+    pub fn generated(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
+        Self::part(name, Part::Generated, bytes)
+    }
+
+    pub fn is_generated(&self) -> bool {
+        matches!(self.part, Part::Generated)
     }
 
     pub fn is_member(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Small pieces of wording that many messages share.
+//! Helpers for the wording of messages.
 
 /// The candidate that `word` is most likely a misspelling of, if one is close enough.
 pub fn nearest<T: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = T>) -> Option<T> {

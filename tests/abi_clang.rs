@@ -11,8 +11,8 @@ const HOSTS: [&str; 5] =
     ["x86_64-linux-gnu", "x86_64-pc-windows-msvc", "aarch64-linux-gnu", "powerpc64le-linux-gnu", "i686-linux-gnu"];
 
 fn clang(scratch: &Scratch, source: &str, output: &str, flags: &[&str]) -> PathBuf {
-    let (source, output) =
-        (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/sources").join(source), scratch.path().join(output));
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/sources").join(source);
+    let output = scratch.path().join(output);
     let kind = if output.extension().is_some_and(|extension| extension == "bc") { "-c" } else { "-S" };
     run(support::llvm_tool("clang")
         .current_dir(scratch.path())
@@ -81,7 +81,7 @@ fn variables_and_written_out_launches_are_compared_too() {
 }
 
 /// Clang refuses to compile a host and a device of different widths together, so each side has its own host.
-fn openmp([host, devices_host]: [&str; 2], device: &str, flags: &[&str], own: &[&str]) -> Ran {
+fn openmp(host: &str, devices_host: &str, device: &str, flags: &[&str], own: &[&str]) -> Ran {
     let scratch = Scratch::new();
     let targets = |device| format!("--offload-targets={device}");
     let side = |output, triple, more: &[&str]| {
@@ -106,7 +106,7 @@ fn target_regions_agree_with_their_own_host() {
     let pairs = [(HOSTS[0], "nvptx64-nvidia-cuda"), (HOSTS[2], "nvptx64-nvidia-cuda"), (HOSTS[4], "nvptx-nvidia-cuda")];
     for (host, device) in pairs {
         for level in ["-O0", "-O2"] {
-            let ran = openmp([host; 2], device, &[level], &[]);
+            let ran = openmp(host, host, device, &[level], &[]);
             assert_eq!(
                 (ran.status, ran.out.matches("; the host agrees\n").count()),
                 (Some(0), 5),
@@ -123,8 +123,8 @@ fn target_regions_agree_with_their_own_host() {
 fn a_double_that_only_the_host_passes_by_value_is_named() {
     for level in ["-O0", "-O2"] {
         let flags = [level, "-debug-info-kind=limited", "-discard-value-names"];
-        let ran = openmp([HOSTS[0], HOSTS[4]], "nvptx-nvidia-cuda", &flags, &[])
-            .ends(1, "pointers have 32 bits on the device");
+        let ran =
+            openmp(HOSTS[0], HOSTS[4], "nvptx-nvidia-cuda", &flags, &[]).ends(1, "pointers have 32 bits on the device");
         let pattern = "`factor`, of kernel .*: the host passes it by value, and the device expects its address";
         assert!(regex::Regex::new(pattern).unwrap().is_match(&ran.err), "{}", ran.err);
     }
@@ -132,6 +132,6 @@ fn a_double_that_only_the_host_passes_by_value_is_named() {
 
 #[test]
 fn a_mapped_struct_of_another_size_is_caught() {
-    openmp([HOSTS[0]; 2], "nvptx64-nvidia-cuda", &["-O2"], &["-DLONGER"])
+    openmp(HOSTS[0], HOSTS[0], "nvptx64-nvidia-cuda", &["-O2"], &["-DLONGER"])
         .ends(1, "it has 16 bytes on the device, and 24 on the host");
 }

@@ -30,7 +30,8 @@ const TYPES: [&str; 18] = [
 /// Each stores its parameters, so that the real compilation has bodies where `abi` leaves them out.
 fn kernels(random: &mut fastrand::Rng) -> String {
     let kernel = |number| {
-        let (mut parameters, mut body) = (vec!["ptr %out".to_owned()], String::new());
+        let mut parameters = vec!["ptr %out".to_owned()];
+        let mut body = String::new();
         for index in 0..random.u8(..8) {
             let ty = TYPES[random.usize(..TYPES.len())];
             if random.u8(..3) == 0 {
@@ -64,7 +65,8 @@ fn recorded(listing: &str, kernel: &str) -> Vec<(u64, u64)> {
 
 #[test]
 fn offsets_and_sizes_are_those_in_the_cubin() {
-    let (scratch, mut random) = (Scratch::new(), fastrand::Rng::with_seed(7));
+    let scratch = Scratch::new();
+    let mut random = fastrand::Rng::with_seed(7);
     for (gpu, release) in [
         ("sm_60", "11.8"),
         ("sm_70", "12.9"),
@@ -88,7 +90,8 @@ fn offsets_and_sizes_are_those_in_the_cubin() {
         let json = support::valid_json(&json, "abi-1");
         assert_eq!(json["kernels"].as_array().unwrap().len(), 25);
         for kernel in json["kernels"].as_array().unwrap() {
-            let (name, parameters) = (kernel["name"].as_str().unwrap(), kernel["parameters"].as_array().unwrap());
+            let name = kernel["name"].as_str().unwrap();
+            let parameters = kernel["parameters"].as_array().unwrap();
             let ours: Vec<_> = parameters
                 .iter()
                 .map(|each| (each["offset"].as_u64().unwrap(), each["size"].as_u64().unwrap()))

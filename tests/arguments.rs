@@ -87,7 +87,8 @@ fn verify_and_the_library_refuse_the_same() {
 
     let ptx = run(ptxgen().arg(scratch.write("k.ll", kernel("float")))).succeeds();
     let execute = |argument| {
-        let (input, mut out) = (Input::new("k.ptx", ptx.clone())?, [0f32]);
+        let input = Input::new("k.ptx", ptx.clone())?;
+        let mut out = [0f32];
         ptxgen::run([input], &Launch::default(), &mut [Argument::buffer(&mut out), argument], &Options::default())?;
         Ok::<_, Error>(out[0])
     };

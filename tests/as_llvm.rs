@@ -1,4 +1,4 @@
-//! ptxgen leaves out passes that it holds to be idle. Its code must still be that of opt and llc.
+//! ptxgen leaves out passes that should do nothing on NVPTX. Its code must still be that of opt and llc.
 
 mod support;
 
@@ -30,7 +30,8 @@ done:
 
 #[test]
 fn each_level_gives_the_code_of_opt_and_llc() {
-    let (scratch, target) = (Scratch::new(), ["-mcpu=sm_90", "-mattr=+ptx80"]);
+    let scratch = Scratch::new();
+    let target = ["-mcpu=sm_90", "-mattr=+ptx80"];
     for (ty, operation) in [("float", "fmul"), ("half", "fmul"), ("i16", "add"), ("i64", "sdiv")] {
         let input = scratch.write("k.ll", scale(ty, operation));
         let ours = run(ptxgen().arg(&input).args(target)).succeeds();

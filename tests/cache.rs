@@ -46,7 +46,8 @@ fn command(scratch: &Scratch, line: &str) -> Ran {
 
 #[track_caller]
 fn is_the_same_with_cache(scratch: &Scratch, line: &str) -> Ran {
-    let (plain, cached) = (command(scratch, line), command(scratch, &format!("{line} --cache cache")));
+    let plain = command(scratch, line);
+    let cached = command(scratch, &format!("{line} --cache cache"));
     assert_eq!((plain.status, &plain.out, &plain.err), (cached.status, &cached.out, &cached.err), "{line}");
     cached
 }
@@ -59,8 +60,10 @@ fn entries(scratch: &Scratch) -> Vec<std::path::PathBuf> {
 
 #[test]
 fn random_edits_give_what_they_give_without_it() {
-    let (scratch, mut random) = (Scratch::new(), fastrand::Rng::with_seed(1));
-    let (mut functions, mut initial) = (vec![Function::default(); FUNCTIONS], 0);
+    let scratch = Scratch::new();
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut functions = vec![Function::default(); FUNCTIONS];
+    let mut initial = 0;
     for _ in 0..40 {
         let function = &mut functions[random.usize(..FUNCTIONS)];
         match random.u8(..8) {
@@ -81,7 +84,8 @@ fn random_edits_give_what_they_give_without_it() {
 
 #[test]
 fn an_edit_costs_its_own_piece_and_damage_costs_only_time() {
-    let (scratch, mut functions) = (Scratch::new(), vec![Function::default(); 4 * FUNCTIONS]);
+    let scratch = Scratch::new();
+    let mut functions = vec![Function::default(); 4 * FUNCTIONS];
     let misses = |functions: &[Function]| {
         scratch.write("k.ll", module(functions, 0));
         let said = command(&scratch, "k.ll --piece-size 12 --cache cache --time").ends(0, "the cache had").err;

@@ -26,21 +26,27 @@ const WITHOUT_EXAMPLE: [Rule; 17] = [
     Rule::DroppedGpu,
 ];
 
-/// The fenced modules of an explanation, each with its file extension.
-fn examples(rule: Rule) -> Vec<(&'static str, &'static str)> {
+/// A fenced module of an explanation.
+struct Example {
+    extension: &'static str,
+    text: &'static str,
+}
+
+fn examples(rule: Rule) -> Vec<Example> {
     let fences = rule.explanation().split("```").skip(1).step_by(2);
     fences
         .filter_map(|fence| {
             fence
                 .strip_prefix("llvm\n")
-                .map(|text| ("ll", text))
-                .or(fence.strip_prefix("ptx\n").map(|text| ("ptx", text)))
+                .map(|text| Example { extension: "ll", text })
+                .or(fence.strip_prefix("ptx\n").map(|text| Example { extension: "ptx", text }))
         })
         .collect()
 }
 
 /// Gives an example to the command in its first line, which is a plain `ptxgen check` by default.
-fn check((extension, text): (&str, &str)) -> Ran {
+fn check(example: &Example) -> Ran {
+    let Example { extension, text } = example;
     let command = text.lines().next().and_then(|line| line.split_once(" ptxgen ")).map_or("check", |(_, rest)| rest);
     let scratch = Scratch::new();
     run(ptxgen().args(command.split_whitespace()).arg(scratch.write(&format!("example.{extension}"), text)))
@@ -50,9 +56,9 @@ fn check((extension, text): (&str, &str)) -> Ran {
 fn the_first_example_of_a_rule_fires_and_the_second_is_clean() {
     for &rule in Rule::ALL.iter().filter(|rule| !WITHOUT_EXAMPLE.contains(rule)) {
         let examples = examples(rule);
-        let faulty = check(*examples.first().unwrap_or_else(|| panic!("{rule} has no example")));
+        let faulty = check(examples.first().unwrap_or_else(|| panic!("{rule} has no example")));
         assert!(faulty.err.contains(&format!("[{rule}]")), "{rule} does not fire:\n{}", faulty.err);
-        for &corrected in &examples[1..] {
+        for corrected in &examples[1..] {
             assert_eq!(check(corrected).ends(0, "").err, "", "the corrected example of {rule}");
         }
     }

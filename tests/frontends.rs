@@ -17,7 +17,8 @@ fn recipes() -> impl Iterator<Item = (&'static str, &'static str)> {
 
 /// Runs the blocks of code under a heading, in a folder with the example kernels.
 fn follow(heading: &str) -> Scratch {
-    let (scratch, root) = (Scratch::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let scratch = Scratch::new();
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     for entry in std::fs::read_dir(root.join("docs/examples/kernels")).unwrap().flatten() {
         std::fs::copy(entry.path(), scratch.path().join(entry.file_name())).unwrap();
     }

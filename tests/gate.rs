@@ -55,7 +55,8 @@ fn every_format_is_well_formed_and_keeps_odd_names_as_text() {
     assert_eq!(json["files"][3]["runs"][1]["verdict"], "passed");
 
     let sarif = support::valid_by(&report("sarif"), &support::tools().join("sarif-2.1.0.json"));
-    let (first, rules) = (&sarif["runs"][0]["results"][0], &sarif["runs"][0]["tool"]["driver"]["rules"]);
+    let first = &sarif["runs"][0]["results"][0];
+    let rules = &sarif["runs"][0]["tool"]["driver"]["rules"];
     assert_eq!(
         first["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
         "a%20%3Cb%3E%26%22c%22%2C%250A%3A%3A%01%0A%5B%C3%A9%5D.ll"
@@ -142,7 +143,8 @@ fn recursion_is_found_whatever_the_order_of_the_functions() {
 
 #[test]
 fn budgets_hold_each_kernel_and_one_that_cannot_be_checked_fails() {
-    let (scratch, ptxas) = (Scratch::new(), support::ptxas("12.9"));
+    let scratch = Scratch::new();
+    let ptxas = support::ptxas("12.9");
     scratch.write("k.ll", tile(256) + KERNEL);
     let with_ptxas = |arguments: &str| {
         run(ptxgen().current_dir(scratch.path()).arg("check").args(arguments.split(' ')).arg("--ptxas").arg(&ptxas))
@@ -328,7 +330,8 @@ fn no_flood_of_findings_hides_another() {
 
 #[test]
 fn no_name_can_drive_a_terminal_or_forge_a_line_of_a_log() {
-    let (scratch, name) = (Scratch::new(), "a\n ::error::\u{9b}\u{1b}[2J##[error]");
+    let scratch = Scratch::new();
+    let name = "a\n ::error::\u{9b}\u{1b}[2J##[error]";
     scratch.write(&format!("{name}1.ll"), KERNEL);
     scratch.write(&format!("{name}2.ll"), "");
     let symbol = "@\"\\0A::error::\u{9b}\\1B[2J##[error]\"";

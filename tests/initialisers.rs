@@ -197,8 +197,8 @@ fn the_ptx_holds_the_bytes_of_the_data_layout() {
     let declaration = Regex::new(r"\.[buf](\d+) v(\d+)(?:\[(\d+)\])?(?: = \{?([^};]*))?").unwrap();
     assert_eq!(declaration.captures_iter(&ptx).count(), variables.len());
     for found in declaration.captures_iter(&ptx) {
-        let (width, (value, wanted)) =
-            (found[1].parse::<usize>().unwrap() / 8, &variables[found[2].parse::<usize>().unwrap()]);
+        let width = found[1].parse::<usize>().unwrap() / 8;
+        let (value, wanted) = &variables[found[2].parse::<usize>().unwrap()];
         let values =
             found.get(4).into_iter().flat_map(|list| list.as_str().split(", ")).filter(|each| !each.is_empty());
         let mut bytes: Vec<u8> = values.flat_map(|each| number(each).to_le_bytes().into_iter().take(width)).collect();

@@ -74,8 +74,9 @@ fn a_failed_run_leaves_the_old_output_and_nothing_else() {
 #[test]
 fn an_output_keeps_its_link_and_its_permissions() {
     let scratch = Scratch::new();
-    let (input, real, link) =
-        (scratch.write("k.ll", KERNEL), scratch.write("real.ptx", "old"), scratch.path().join("link.ptx"));
+    let input = scratch.write("k.ll", KERNEL);
+    let real = scratch.write("real.ptx", "old");
+    let link = scratch.path().join("link.ptx");
     fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
     symlink("real.ptx", &link).unwrap();
     run(ptxgen().arg(&input).arg("-o").arg(&link)).succeeds();

@@ -53,13 +53,17 @@ struct Kernel<'t> {
 
 impl Kernel<'_> {
     fn add(&mut self, line: usize, case: &str, operands: &Regex) {
-        let (mut before, mut after, first) = (String::new(), String::new(), self.cells.len());
+        let mut before = String::new();
+        let mut after = String::new();
+        let first = self.cells.len();
         let instructions = operands.replace_all(case, |operand: &Captures<'_>| {
             let bits = |digits| u128::from_str_radix(digits, 16).expect("an operand has at most 32 digits");
             let number = self.cells.len();
-            let (register, place) = (format!("%v{number}"), format!("[%own+{}]", number * CELL));
+            let register = format!("%v{number}");
+            let place = format!("[%own+{}]", number * CELL);
             let Some(value) = operand.name("value").map(|value| value.as_str()) else {
-                let (old, new) = (&operand["old"], &operand["new"]);
+                let old = &operand["old"];
+                let new = &operand["new"];
                 self.cells.push(Cell { line, digits: old.len(), before: bits(old), after: bits(new) });
                 if !case.contains(".shared") {
                     return place;
@@ -69,7 +73,8 @@ impl Kernel<'_> {
                 after += &format!("ld.shared.b128 %copy, {shared}; st.b128 {place}, %copy; ");
                 return shared;
             };
-            let (is_source, width) = (&operand["role"] == "#", 4 * value.len());
+            let is_source = &operand["role"] == "#";
+            let width = 4 * value.len();
             let (declaration, load, store) = match value.len() {
                 1 => (
                     format!(".reg .pred {register}; "),
@@ -103,7 +108,9 @@ impl Kernel<'_> {
 
     /// The numbers of the lines that fail, each with what came out instead.
     fn failures(&self) -> Result<Vec<(usize, String)>, Failed> {
-        let (header, body, stride) = (self.header, &self.body, self.cells.len() * CELL);
+        let header = self.header;
+        let body = &self.body;
+        let stride = self.cells.len() * CELL;
         let scratch = THREADS * SHARED;
         let ptx = format!(
             "{header}\n.address_size 64\n.visible .entry cases(.param .u64 cells) {{
@@ -116,7 +123,8 @@ impl Kernel<'_> {
         let mut cells = self.cells.iter().map(|cell| cell.before).collect::<Vec<_>>().repeat(THREADS);
         let mut launch = Launch::default();
         launch.block = Some([THREADS as u32, 1, 1]);
-        let (input, arguments) = (Input::new("cases.ptx", ptx)?, &mut [Argument::buffer(&mut cells)]);
+        let input = Input::new("cases.ptx", ptx)?;
+        let arguments = &mut [Argument::buffer(&mut cells)];
         let execution = ptxgen::run([input], &launch, arguments, &Options::default())?;
         let outcome = execution.outcome();
         if outcome.status() != Status::Success {

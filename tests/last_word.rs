@@ -80,7 +80,8 @@ fn the_output_of_a_compilation_is_written() {
         "define ptx_kernel void @k() {{\n  call void asm sideeffect \"{}\", \"\"()\n  ret void\n}}\n",
         too_deep()
     );
-    let (input, cubin) = (scratch.write("k.ll", ir), scratch.path().join("k.cubin"));
+    let input = scratch.write("k.ll", ir);
+    let cubin = scratch.path().join("k.cubin");
     assert!(run(&mut with_ptxas("12.9", &input, &["--arch", "sm_70"])).ends(0, NOTE).out.contains("bar.sync"));
     run(with_ptxas("12.9", &input, &["--arch", "sm_70", "--emit", "cubin"]).arg("-o").arg(&cubin)).ends(0, NOTE);
     assert!(std::fs::read(cubin).unwrap().starts_with(b"\x7fELF"));

@@ -1,4 +1,4 @@
-//! The limits of time and memory hold for a kernel, whatever it spends them on.
+//! The limits of time and memory apply to a kernel, whatever it spends them on.
 
 mod support;
 

@@ -57,7 +57,8 @@ fn a_finding_stands_at_the_users_line_in_every_format() {
     );
 
     let log = support::valid_by(&format("sarif"), &support::tools().join("sarif-2.1.0.json"));
-    let (result, uri) = (&log["runs"][0]["results"][0], "/physicalLocation/artifactLocation/uri");
+    let result = &log["runs"][0]["results"][0];
+    let uri = "/physicalLocation/artifactLocation/uri";
     assert_eq!(result["locations"][0].pointer(uri), Some(&json!("src/k.cu")));
     assert!(
         result["relatedLocations"].as_array().unwrap().iter().any(|each| each.pointer(uri) == Some(&json!("k.ll")))
@@ -170,7 +171,8 @@ fn sarif_has_relative_paths_and_at_most_the_results_that_github_takes() {
         format!(".version 7.0\n.target sm_70\n.address_size 64\n.entry k() {{\n{}}}\n", "bogus;\n".repeat(1000));
     (0..26).for_each(|number| _ = scratch.write(&format!("all/{number}.ptx"), &faults));
     let log: serde_json::Value = serde_json::from_str(&command(&scratch, "check .//all --format sarif").out).unwrap();
-    let (results, invocation) = (log["runs"][0]["results"].as_array().unwrap(), &log["runs"][0]["invocations"][0]);
+    let results = log["runs"][0]["results"].as_array().unwrap();
+    let invocation = &log["runs"][0]["invocations"][0];
     assert_eq!(results[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "all/0.ptx");
     assert!(results.len() == 25_000 && invocation.to_string().contains("the log is full"), "{invocation}");
 }

@@ -11,8 +11,11 @@ use support::{Scratch, llvm_tool, ptxgen, run};
 /// module are left out.
 fn code(ptx: &str) -> BTreeMap<String, Vec<String>> {
     let numbers = regex::Regex::new(r"(prototype_|__unnamed_|depot|__BB)\d+").expect("it is valid");
-    let (ptx, mut items) = (numbers.replace_all(ptx, "$1"), BTreeMap::new());
-    let (mut head, mut body, mut depth) = (String::new(), Vec::new(), 0);
+    let ptx = numbers.replace_all(ptx, "$1");
+    let mut items = BTreeMap::new();
+    let mut head = String::new();
+    let mut body = Vec::new();
+    let mut depth = 0;
     for line in support::code_lines(&ptx) {
         depth += i32::from(line == "{") - i32::from(line == "}");
         if depth > 0 {
@@ -92,7 +95,8 @@ fn pieces_give_the_declarations_and_code_of_the_whole_under_any_number_of_cores(
     let pieces = |jobs| {
         run(ptxgen().arg(&input).args(["--piece-size", "1", "-v", jobs])).ends(0, "code generation in 4 pieces").out
     };
-    let (split, whole) = (pieces("-j1"), run(ptxgen().arg(&input)).succeeds());
+    let split = pieces("-j1");
+    let whole = run(ptxgen().arg(&input)).succeeds();
     assert_eq!(split, pieces("-j3"));
     assert_eq!(code(&split), code(&whole));
     assert!(
@@ -126,7 +130,8 @@ fn described(scratch: &Scratch, flags: &str, level: &str) -> [(String, std::path
                 level,
             ]))
         };
-        let (ran, cubin) = (job(&[]), scratch.path().join(size));
+        let ran = job(&[]);
+        let cubin = scratch.path().join(size);
         assert!(!ran.err.contains("one piece") && !ran.err.contains("another attempt"), "{}", ran.err);
         assert!(job(&["run", "--arg=i32[]:3"]).succeeds().trim_end().ends_with("31"));
         let mut ptxas = Command::new(support::ptxas("12.9"));

@@ -180,7 +180,9 @@ fn mma_multiplies_in_each_shape_and_type() {
     let rng = &mut Rng::with_seed(1);
     for form in forms.split_whitespace() {
         let ([m, n, k], types @ [td, ta, tb, tc]) = parse(form);
-        let (a, b, c) = (random(m, k, ta, rng), random(k, n, tb, rng), random(m, n, tc, rng));
+        let a = random(m, k, ta, rng);
+        let b = random(k, n, tb, rng);
+        let c = random(m, n, tc, rng);
         let instruction = format!("mma.sync.aligned.{}", form.replacen('.', ".row.col.", 1));
         check(
             &mma(&instruction, types, [m * n, m * k, k * n, m * n].map(|cells| cells / 32), None),
@@ -193,7 +195,8 @@ fn mma_multiplies_in_each_shape_and_type() {
 #[test]
 fn an_integer_sum_wraps_unless_it_saturates() {
     let all = |ty, count, value| fragments(ty, count, move |_, _| value);
-    let (most, least) = (i32::MAX.into(), i32::MIN.into());
+    let most = i32::MAX.into();
+    let least = i32::MIN.into();
     for (modifier, b, c, d) in
         [("", 1, most, least + 15), (".satfinite", 1, most, most), (".satfinite", -1, least, least)]
     {
@@ -264,8 +267,11 @@ fn sparse_mma_takes_its_columns_from_the_metadata() {
     let rng = &mut Rng::with_seed(3);
     for (form, selectors, selector) in forms.iter().flat_map(|&(form, all)| (0..all).map(move |one| (form, all, one))) {
         let ([m, n, k], types @ [td, ta, tb, tc]) = parse(form);
-        let (stored, b, c) = (random(m, k / 2, ta, rng), random(k, n, tb, rng), random(m, n, tc, rng));
-        let (mut a, mut nibbles) = (vec![vec![0; k]; m], [(); 32].map(|()| [(); 8].map(|()| rng.i64(0..16))));
+        let stored = random(m, k / 2, ta, rng);
+        let b = random(k, n, tb, rng);
+        let c = random(m, n, tc, rng);
+        let mut a = vec![vec![0; k]; m];
+        let mut nibbles = [(); 32].map(|()| [(); 8].map(|()| rng.i64(0..16)));
         let width = (if bits(ta) == 32 { 2 } else { 4 }) * (if bits(ta) == 4 { 2 } else { 1 });
         for (row, chunk) in (0..m).flat_map(|row| (0..k / width).map(move |chunk| (row, chunk))) {
             let choices: &[_] =
@@ -299,7 +305,8 @@ fn sparse_mma_takes_its_columns_from_the_metadata() {
 
 /// The matrix in memory, and its stride in elements.
 fn in_memory(matrix: &Matrix, ty: &str, layout: &str, padding: usize) -> (Vec<u8>, usize) {
-    let (rows, columns) = (matrix.len(), matrix[0].len());
+    let rows = matrix.len();
+    let columns = matrix[0].len();
     let (lines, length) = if layout == "row" { (rows, columns) } else { (columns, rows) };
     let stride = length + padding * 8 / bits(ty);
     let mut bytes = vec![0; lines * stride * bits(ty) / 8];
@@ -334,16 +341,22 @@ fn wmma_multiplies_in_each_shape_type_and_layout() {
         if bits(ta) < 8 {
             layouts[..2].copy_from_slice(&["row", "col"]);
         }
-        let (a, b, c) = (random(m, k, ta, rng), random(k, n, tb, rng), random(m, n, tc, rng));
-        let (d, shape) = (product(form, &a, &b, &c), format!("m{m}n{n}k{k}"));
-        let (mut code, mut buffers, mut lists) = (Vec::new(), Vec::new(), Vec::new());
+        let a = random(m, k, ta, rng);
+        let b = random(k, n, tb, rng);
+        let c = random(m, n, tc, rng);
+        let d = product(form, &a, &b, &c);
+        let shape = format!("m{m}n{n}k{k}");
+        let mut code = Vec::new();
+        let mut buffers = Vec::new();
+        let mut lists = Vec::new();
         for ((name, matrix, ty), layout) in
             [('a', a, ta), ('b', b, tb), ('c', c, tc), ('d', d, td)].into_iter().zip(layouts)
         {
             let count = if ty == "f16" && name < 'c' { 16 } else { matrix.len() * matrix[0].len() / 32 };
-            let (registers, (bytes, stride)) =
-                (Registers::new(name, ty, count), in_memory(&matrix, ty, layout, padding));
-            let (list, stride) = (registers.list(), if padding == 0 { String::new() } else { format!(", {stride}") });
+            let registers = Registers::new(name, ty, count);
+            let (bytes, stride) = in_memory(&matrix, ty, layout, padding);
+            let list = registers.list();
+            let stride = if padding == 0 { String::new() } else { format!(", {stride}") };
             code.push(match name {
                 'd' => format!("wmma.store.d.sync.aligned.{layout}.{shape}.{ty} [%pd], {list}{stride};\n"),
                 _ => {
@@ -367,7 +380,8 @@ fn wmma_multiplies_in_each_shape_type_and_layout() {
 
 /// An element of the matrices of 8 by 8 that `ldmatrix` and `stmatrix` move, which lie one below the other.
 fn place_in_tiles(lane: usize, index: usize, is_transposed: bool) -> (usize, usize) {
-    let (outer, inner) = (lane / 4, lane % 4 * 2 + index % 2);
+    let outer = lane / 4;
+    let inner = lane % 4 * 2 + index % 2;
     if is_transposed { (index / 2 * 8 + inner, outer) } else { (index / 2 * 8 + outer, inner) }
 }
 
@@ -382,7 +396,8 @@ fn ldmatrix_and_stmatrix_move_rows_to_and_from_fragments() {
         let held =
             fragments("u16", 2 * count, |lane, index| value(place_in_tiles(lane, index, !transposed.is_empty())));
         let rows = |used| fragments("u16", 8, |row, column| if row < used { value((row, column)) } else { 0 });
-        let (a, d) = (Registers::new('a', "b32", count), Registers::new('d', "b32", count));
+        let a = Registers::new('a', "b32", count);
+        let d = Registers::new('d', "b32", count);
         let form = format!("sync.aligned.m8n8.x{count}{transposed}.shared.b16");
         let load = format!(
             "{start}mad.wide.u32 %own, %lane, {LANE_BYTES}, %pa; ld.b128 %whole, [%own]; st.shared.b128 [%row], %whole;
@@ -411,7 +426,8 @@ fn movmatrix_transposes() {
             (8 * row + column) as i64
         })
     };
-    let (a, d) = (Registers::new('a', "b32", 1), Registers::new('d', "b32", 1));
+    let a = Registers::new('a', "b32", 1);
+    let d = Registers::new('d', "b32", 1);
     let body = [a.declare(), d.declare(), a.transfer()].concat() + "movmatrix.sync.aligned.m8n8.trans.b16 %d0, %a0;\n";
     check(&(body + &d.transfer()), &[tile(false)], &tile(true));
 }

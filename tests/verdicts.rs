@@ -25,7 +25,8 @@ fn each_module_gets_its_rule_and_the_verdict_of_ptxas() {
         include_str!("verdicts/modules.txt").lines().filter_map(|line| line.split_once(" | ")).collect();
     assert!(cases.len() > 300);
     for (expected, case) in cases {
-        let (ours, theirs) = (check(&[], &[case]), assemble(&module(case), "12.9", false));
+        let ours = check(&[], &[case]);
+        let theirs = assemble(&module(case), "12.9", false);
         let rule =
             ours.err.split_once("error[").and_then(|(_, rest)| rest.split_once(']')).map_or("ok", |(rule, _)| rule);
         assert_eq!(
@@ -39,7 +40,7 @@ fn each_module_gets_its_rule_and_the_verdict_of_ptxas() {
 }
 
 /// Whether the validator and the ptxas of a release accept a module.
-fn verdicts(text: &str, release: &str) -> [bool; 2] {
+fn acceptances(text: &str, release: &str) -> [bool; 2] {
     let scratch = Scratch::new();
     let ours = run(ptxgen().args(["check", "--cuda", release]).arg(scratch.write("in.ptx", text)));
     [ours, assemble(text, release, false)].map(|ran| ran.status == Some(0))
@@ -50,7 +51,7 @@ fn each_release_is_imitated() {
     for (accepting, case) in include_str!("verdicts/releases.txt").lines().filter_map(|line| line.split_once(" | ")) {
         let text = module(case).replace("\\0", "\0").replace("\\z", "\x1a");
         for release in ["11.8", "12.9", "13.5"] {
-            assert_eq!(verdicts(&text, release), [accepting.contains(release); 2], "{release}: {case}");
+            assert_eq!(acceptances(&text, release), [accepting.contains(release); 2], "{release}: {case}");
         }
     }
 }
@@ -67,7 +68,7 @@ fn an_operand_that_only_some_releases_take_is_named() {
 fn blocks_nest_as_deep_as_in_ptxas() {
     for (depth, is_accepted) in [(1663, true), (1664, false)] {
         let text = module(&format!("K{{{}{}}}", "{".repeat(depth), "}".repeat(depth)));
-        assert_eq!(verdicts(&text, "12.9"), [is_accepted; 2], "{depth}");
+        assert_eq!(acceptances(&text, "12.9"), [is_accepted; 2], "{depth}");
     }
 }
 

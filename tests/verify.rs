@@ -21,8 +21,8 @@ fn against(scratch: &Scratch, ir: &str, other: &str, flags: &str) -> Ran {
     command(scratch, &format!("verify k.ll --against other.ptx {flags}"))
 }
 
-/// The same where the other module has one piece of text replaced.
-fn with_fault(ir: &str, (right, wrong): (&str, &str), flags: &str) -> Ran {
+/// The same where the other module has one part of its text replaced.
+fn with_fault(ir: &str, right: &str, wrong: &str, flags: &str) -> Ran {
     assert!(ir.contains(right), "the fault changes something");
     against(&Scratch::new(), ir, &ir.replace(right, wrong), flags)
 }
@@ -52,10 +52,8 @@ define ptx_kernel void @k(ptr %in, ptr %out, i32 %n) {
 
 #[test]
 fn a_difference_has_its_store_both_values_and_a_command_that_shows_it() {
-    let (scratch, ir) = (
-        Scratch::new(),
-        kernel("i32", "store i32 1, ptr %out\n%at = getelementptr i8, ptr %out, i64 4\nstore i32 -7, ptr %at"),
-    );
+    let scratch = Scratch::new();
+    let ir = kernel("i32", "store i32 1, ptr %out\n%at = getelementptr i8, ptr %out, i64 4\nstore i32 -7, ptr %at");
     let ran = against(&scratch, &ir, &ir.replace("-7", "8"), "").ends(1, "k.ll:4:1");
     let ran = ran.ends(1, "at byte 4 of argument 0, the IR stores -7 (0xfffffff9), and the PTX stores 8 (0x00000008)");
     assert!(ran.err.contains("other.ptx:") && ran.err.contains("the PTX stores it here"), "{}", ran.err);
@@ -71,25 +69,27 @@ fn a_difference_has_the_position_in_the_source() {
               !1 = !DIFile(filename: \"k.cu\", directory: \".\")\n!2 = !{i32 2, !\"Debug Info Version\", i32 3}\n\
               !3 = distinct !DISubprogram(name: \"k\", file: !1, unit: !0, spFlags: DISPFlagDefinition, type: !DISubroutineType(types: !{}))\n\
               !4 = !DILocation(line: 12, column: 3, scope: !3)\n";
-    with_fault(ir, ("i32 5", "i32 6"), "").ends(1, "--> k.cu:12:3");
+    with_fault(ir, "i32 5", "i32 6", "").ends(1, "--> k.cu:12:3");
 }
 
 #[test]
 fn threads_barriers_warps_assembly_and_atomics_are_interpreted() {
     assert!(against(&Scratch::new(), THREADS, THREADS, "--launches 8").succeeds().contains("agrees"));
-    for fault in [("i32 1, i32 31", "i32 2, i32 31"), ("add.s32", "sub.s32"), ("atomicrmw add", "atomicrmw or")] {
-        with_fault(THREADS, fault, "").ends(1, "error[wrong-code]");
+    for (right, wrong) in
+        [("i32 1, i32 31", "i32 2, i32 31"), ("add.s32", "sub.s32"), ("atomicrmw add", "atomicrmw or")]
+    {
+        with_fault(THREADS, right, wrong, "").ends(1, "error[wrong-code]");
     }
 }
 
 #[test]
 fn launches_are_steered_toward_rare_code_and_edge_values() {
     let guarded = "%is = icmp eq i32 %x, 7654321\nbr i1 %is, label %rare, label %end\nrare:\nstore i32 1, ptr %out\nbr label %end\nend:";
-    with_fault(&kernel("i32", guarded), ("store i32 1", "store i32 2"), "").ends(1, "u32:0x74cbb1");
-    with_fault(&kernel("float", "%r = fneg float %x\nstore float %r, ptr %out"), ("fneg float", "fsub float 0.0,"), "")
+    with_fault(&kernel("i32", guarded), "store i32 1", "store i32 2", "").ends(1, "u32:0x74cbb1");
+    with_fault(&kernel("float", "%r = fneg float %x\nstore float %r, ptr %out"), "fneg float", "fsub float 0.0,", "")
         .ends(1, "0x80000000");
     let far = "%at = getelementptr i32, ptr %out, i32 30000\nstore i32 %x, ptr %at";
-    with_fault(&kernel("i32", far), ("30000", "30001"), "").ends(1, "at byte 120000");
+    with_fault(&kernel("i32", far), "30000", "30001", "").ends(1, "at byte 120000");
 }
 
 #[test]
@@ -104,13 +104,13 @@ fn a_pointer_in_a_struct_gets_a_buffer_that_the_command_passes_too() {
 fn variables_printed_text_stray_stores_and_faults_are_differences() {
     let variable =
         "@total = addrspace(1) global i32 0\n".to_owned() + &kernel("i32", "store i32 3, ptr addrspace(1) @total");
-    with_fault(&variable, ("i32 3", "i32 4"), "").ends(1, "byte 0 of `total`");
+    with_fault(&variable, "i32 3", "i32 4", "").ends(1, "byte 0 of `total`");
     let printing = "@text = internal constant [4 x i8] c\"one\\00\"\ndeclare i32 @vprintf(ptr, ptr)\n".to_owned()
         + &kernel("i32", "call i32 @vprintf(ptr @text, ptr null)");
-    with_fault(&printing, ("one", "two"), "").ends(1, "the IR prints `one`, and the PTX `two`");
+    with_fault(&printing, "one", "two", "").ends(1, "the IR prints `one`, and the PTX `two`");
     let plain = kernel("i32", "store i8 1, ptr %out");
-    with_fault(&plain, ("i8 1", "i16 1"), "").ends(1, "at byte 1 of argument 0, the IR leaves");
-    with_fault(&plain, ("ret void", "call void @llvm.trap()\nret void"), "").ends(1, "is at fault where the IR is not");
+    with_fault(&plain, "i8 1", "i16 1", "").ends(1, "at byte 1 of argument 0, the IR leaves");
+    with_fault(&plain, "ret void", "call void @llvm.trap()\nret void", "").ends(1, "is at fault where the IR is not");
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn what_the_ir_leaves_open_agrees() {
     let fused =
         "%p = fmul contract float %x, %x\n%r = fadd contract float %p, 0x3FB99999A0000000\nstore float %r, ptr %out";
     let address = "%slot = alloca i32\nstore ptr %slot, ptr %out";
-    for (parameter, code, change) in [
+    for (parameter, code, (right, wrong)) in [
         ("i32", "%r = add nsw i32 2147483647, 1\nstore i32 %r, ptr %out", ("add nsw", "mul")),
         ("i32", "%r = freeze i32 undef\nstore i32 %r, ptr %out", ("undef", "99")),
         (
@@ -134,18 +134,19 @@ fn what_the_ir_leaves_open_agrees() {
         ("float", fused, (" contract", "")),
         ("i32", address, ("%slot = alloca i32", "%slot = getelementptr i8, ptr %out, i64 8")),
     ] {
-        with_fault(&kernel(parameter, code), change, "--launches 50").succeeds();
+        with_fault(&kernel(parameter, code), right, wrong, "--launches 50").succeeds();
     }
-    // Without the flag, or in the bits that are settled, the same changes show.
+    // Without the flag, or in the bits that the IR defines, the same changes show.
     against(&Scratch::new(), &kernel("float", &fused.replace(" contract", "")), &kernel("float", fused), "")
         .ends(1, "wrong-code");
     with_fault(
         &kernel("i32", "%r = and i32 undef, 15\nstore i32 %r, ptr %out"),
-        ("and i32 undef, 15", "or i32 16, 0"),
+        "and i32 undef, 15",
+        "or i32 16, 0",
         "",
     )
     .ends(1, "wrong-code");
-    with_fault(&kernel("float", "%r = fdiv float 0.0, 0.0\nstore float %r, ptr %out"), ("0.0, 0.0", "1.0, 0.0"), "")
+    with_fault(&kernel("float", "%r = fdiv float 0.0, 0.0\nstore float %r, ptr %out"), "0.0, 0.0", "1.0, 0.0", "")
         .ends(1, "inf");
 }
 
@@ -153,15 +154,15 @@ fn what_the_ir_leaves_open_agrees() {
 fn libdevice_is_interpreted_and_a_math_function_must_be_near() {
     let ir = "declare float @__nv_sinf(float)\ndeclare float @__nv_cosf(float)\n".to_owned()
         + &kernel("float", "%r = call float @__nv_sinf(float %x)\nstore float %r, ptr %out");
-    with_fault(&ir, ("call float @__nv_sinf", "call float @llvm.sin"), "--launches 50").succeeds();
-    with_fault(&ir, ("call float @__nv_sinf", "call float @__nv_cosf"), "").ends(1, "wrong-code");
+    with_fault(&ir, "call float @__nv_sinf", "call float @llvm.sin", "--launches 50").succeeds();
+    with_fault(&ir, "call float @__nv_sinf", "call float @__nv_cosf", "").ends(1, "wrong-code");
 }
 
 #[test]
 fn a_race_with_other_results_is_neither_agreement_nor_an_alarm() {
     let ir =
         kernel("i32", "%tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n%r = add i32 %tid, 1\nstore i32 %r, ptr %out");
-    let ran = with_fault(&ir, ("add i32 %tid, 1", "sub i32 32, %tid"), "--block 32").ends(3, "but its threads race");
+    let ran = with_fault(&ir, "add i32 %tid, 1", "sub i32 32, %tid", "--block 32").ends(3, "but its threads race");
     assert!(ran.out.contains("could not tell"), "{}", ran.out);
     against(&Scratch::new(), &ir, &ir, "--block 32 --launches 2").succeeds();
 }
@@ -170,7 +171,7 @@ fn a_race_with_other_results_is_neither_agreement_nor_an_alarm() {
 fn an_access_that_is_aligned_by_chance_raises_no_alarm() {
     let store = "store volatile i16 %x, ptr getelementptr (i8, ptr @packed, i64 1), align 2\nstore i16 %x, ptr %out";
     let ir = kernel("i16", store) + "@packed = internal global [3 x i8] zeroinitializer, align 1\n";
-    with_fault(&ir, ("align 1", "align 4"), "--launches 4").ends(3, "only because of where a variable lies");
+    with_fault(&ir, "align 1", "align 4", "--launches 4").ends(3, "only because of where a variable lies");
 }
 
 #[test]
@@ -202,7 +203,7 @@ fn what_cannot_be_told_has_its_reason_and_its_line() {
 fn the_seed_decides_the_launches() {
     let ir = kernel("i64", "store i64 %x, ptr %out");
     let help = |seed| {
-        with_fault(&ir, ("store i64 %x", "%r = trunc i64 %x to i8\n%s = zext i8 %r to i64\nstore i64 %s"), seed)
+        with_fault(&ir, "store i64 %x", "%r = trunc i64 %x to i8\n%s = zext i8 %r to i64\nstore i64 %s", seed)
             .ends(1, "")
             .err
     };

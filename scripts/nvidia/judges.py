@@ -1,4 +1,4 @@
-"""The verdicts of ptxgen and of ptxas. Each is the reason for a refusal, or `None`."""
+"""Whether ptxgen and ptxas accept some PTX. Each gives the reason for its refusal, or `None`."""
 
 import bisect
 import itertools
@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-Verdict = str | None
+Refusal = str | None
 FAULT = re.compile(r"(?:line (\d+); )?(?:error|fatal) *: *(.*)")
 
 
@@ -22,7 +22,7 @@ class Run:
     relocatable: bool = False
 
 
-def of_ptxgen(ptxgen: Path, run: Run, texts: list[str]) -> list[Verdict]:
+def of_ptxgen(ptxgen: Path, run: Run, texts: list[str]) -> list[Refusal]:
     with tempfile.TemporaryDirectory() as folder:
         names = [f"{index}.ptx" for index in range(len(texts))]
         for name, text in zip(names, texts, strict=True):
@@ -53,7 +53,7 @@ class Ptxas:
         named = [(int(line) if line else None, reason) for line, reason in FAULT.findall(ended.stderr)]
         return named or [(None, f"it ended with {ended.returncode}")]
 
-    def of_module(self, text: str) -> Verdict:
+    def of_module(self, text: str) -> Refusal:
         return next((reason for _, reason in self.faults(text, checks_only=False)), None)
 
     def of_kernels(self, header: str, kernels: dict[int, str], checks_only: bool) -> dict[int, str]:

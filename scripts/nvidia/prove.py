@@ -1,4 +1,4 @@
-"""Holds the validator against ptxas on PTX that NVIDIA wrote. `scripts/prove-on-nvidia` installs what it reads."""
+"""Compares the validator with ptxas on PTX that NVIDIA wrote. `scripts/prove-on-nvidia` installs what it reads."""
 
 import argparse
 import hashlib
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import inline
 import intrinsics
-from judges import Ptxas, Run, Verdict, of_ptxgen
+from judges import Ptxas, Run, Refusal, of_ptxgen
 from nvrtc import Nvrtc, Refused
 
 # NVRTC's options take turns over the GPUs of a source, so that each source meets each of them.
@@ -47,8 +47,8 @@ class Try:
     run: Run
     name: str
     text: str
-    ours: Verdict
-    theirs: Verdict
+    ours: Refusal
+    theirs: Refusal
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ class Bench:
                 print(f"passed over, since NVRTC {release} refuses {' '.join(str(refusal).split())[:300]}", flush=True)
                 return None
             run = Run(release, gpu, "-rdc=true" in flags)
-            verdicts = of_ptxgen(self.ptxgen, run, [text])[0], Ptxas(self.tools, run).of_module(text)
-            return Try(run, " ".join([source.name, *flags]), text, *verdicts)
+            refusals = of_ptxgen(self.ptxgen, run, [text])[0], Ptxas(self.tools, run).of_module(text)
+            return Try(run, " ".join([source.name, *flags]), text, *refusals)
 
         headers = [next(each for folder in includes for each in folder.glob(name)) for name in intrinsics.HEADERS]
         calls = [(header, gpu, ["-rdc=true"]) for header in headers for gpu in intrinsics.GPUS]
@@ -124,7 +124,7 @@ def compilations() -> Iterator[tuple[Path, str, list[str]]]:
 
 
 def report(subject: str, tries: Iterator[Try], keep: Path | None) -> bool:
-    """Prints each verdict that differs and a summary, and says whether the validator has passed."""
+    """Prints each disagreement and a summary, and says whether the validator has passed."""
     total = refused = false_rejects = false_accepts = 0
     for each in tries:
         total, refused = total + 1, refused + (each.theirs is not None)

@@ -46,7 +46,7 @@ pub(crate) struct Interface {
 /// How a kernel compares with its host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Verdict {
+pub(crate) enum HostAgreement {
     NotLaunched,
     Agrees,
     SizesAgree,
@@ -62,13 +62,13 @@ pub(crate) struct Function {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) size: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) host: Option<Verdict>,
+    pub(crate) host: Option<HostAgreement>,
     pub(crate) parameters: Vec<Slot>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) result: Option<Slot>,
     #[serde(skip)]
     pub(crate) span: Option<Span>,
-    /// Its position in [`Device::functions`].
+    /// Its index in [`Device::functions`].
     #[serde(skip)]
     pub(super) facts: Option<usize>,
 }
@@ -99,7 +99,7 @@ pub(crate) struct Slot {
     /// The type in the IR, if the PTX holds a value of it.
     #[serde(skip)]
     pub(super) ty: Option<TypeId>,
-    /// Whether a rewrite or the backend passes something else than the IR's type.
+    /// Whether a rewrite or the backend passes something other than the IR's type.
     #[serde(skip)]
     pub(super) is_recast: bool,
 }
@@ -110,7 +110,7 @@ struct Builder<'a> {
     placed: Placed<'a>,
 }
 
-/// The position of each name under the one that it has in the PTX.
+/// The index of each name, by its spelling in the PTX.
 fn by_ptx_name<'n>(
     names: impl Iterator<Item = &'n [u8]> + Clone,
     taken: &FxHashSet<&[u8]>,
@@ -138,7 +138,8 @@ impl Interface {
         let function_names = device.functions.iter().map(|each| &each.name[..]);
         let variable_names = device.variables.iter().map(|each| &each.name[..]);
         let taken = function_names.clone().chain(variable_names.clone()).collect();
-        let (functions, variables) = (by_ptx_name(function_names, &taken), by_ptx_name(variable_names, &taken));
+        let functions = by_ptx_name(function_names, &taken);
+        let variables = by_ptx_name(variable_names, &taken);
 
         let defined = module.functions.iter().filter(|each| each.body.is_some());
         let listed = defined.filter(|each| each.kind == FunctionKind::Entry || each.linkage.is_some());
@@ -201,7 +202,8 @@ impl Function {
 
 impl Builder<'_> {
     fn function(&self, function: &tree::Function, facts: Option<(usize, &facts::Function)>, gpu: Gpu) -> Function {
-        let (module, is_kernel) = (self.module, function.kind == FunctionKind::Entry);
+        let module = self.module;
+        let is_kernel = function.kind == FunctionKind::Entry;
         let base = limits::parameter_base(gpu, module.packed_bytes(&module[function.parameters]));
         let mut end = 0;
         let parameters = module[function.parameters].iter().enumerate().map(|(index, each)| {
@@ -211,7 +213,9 @@ impl Builder<'_> {
             let own = facts.and_then(|(_, facts)| facts.parameters.get(index));
             let mut slot = self.slot(each, own.and_then(|own| own.ty), offset);
             if is_handle {
-                (slot.offset, slot.size, slot.is_recast) = (None, 0, true);
+                slot.offset = None;
+                slot.size = 0;
+                slot.is_recast = true;
             }
             end = offset.saturating_add(slot.size);
             match own {
@@ -236,9 +240,10 @@ impl Builder<'_> {
     }
 
     fn slot(&self, variable: &tree::Variable, ty: Option<TypeId>, offset: u64) -> Slot {
-        let (size, ptx_type) = (self.module.bytes(variable), self.module.type_text(variable));
-        let held = ty.filter(|&ty| [self.placed.of(ty).size, self.placed.of(ty).stored].contains(&size));
-        let slot = match (held, ty) {
+        let size = self.module.bytes(variable);
+        let ptx_type = self.module.type_text(variable);
+        let fitting = ty.filter(|&ty| [self.placed.of(ty).size, self.placed.of(ty).stored].contains(&size));
+        let slot = match (fitting, ty) {
             (Some(ty), _) => self.member(None, ty, offset, &mut { MOST_MEMBERS }),
             (None, _) => Slot {
                 type_name: ty.map_or(&ptx_type[..], |ty| self.placed.types.name(ty)).to_owned(),
@@ -255,7 +260,8 @@ impl Builder<'_> {
 
     /// `room` counts down the members that may yet be listed.
     fn member(&self, name: Option<String>, ty: TypeId, offset: u64, room: &mut usize) -> Slot {
-        let (placed, measures) = (&self.placed, self.placed.of(ty));
+        let placed = &self.placed;
+        let measures = self.placed.of(ty);
         let parts: Vec<_> = match *placed.types.kind(ty) {
             // The first element stands for all, if there is more to it than the array's type shows.
             Kind::Array(element, 1..) if self.has_detail(element) => vec![("[0]".to_owned(), 0, element)],
@@ -293,7 +299,7 @@ impl Builder<'_> {
         }
     }
 
-    /// The device's copy of some members starts on a boundary, so it needs what lay between the first and one.
+    /// A struct with the padding that OpenMP needs to map it from each member on: the device's copy starts aligned.
     fn mapped_struct(&self, ty: TypeId) -> Slot {
         let mut whole = self.member(None, ty, 0, &mut { MOST_MEMBERS });
         let alignment = whole.alignment;

@@ -1,7 +1,7 @@
 //! What a module shows to its host, and whether the host sees it the same way.
 //!
-//! `read` runs in the worker, and takes [`facts`] from IR. The rest works on those and on the PTX: [`Interface`] holds
-//! the layouts, and [`judge`] holds them against a host.
+//! `read` runs in the worker, and takes [`facts`] from IR. The rest works on those and on the PTX: [`Interface`] has
+//! the layouts, and [`judge`] compares them with a host.
 
 pub(crate) mod facts;
 mod interface;

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::interface::{Function, Interface, Slot, Verdict};
+use super::interface::{Function, HostAgreement, Interface, Slot};
 use crate::diagnostic::text::{count, printable, symbol};
 
 /// The numbers of a row, and what they are for.
@@ -12,15 +12,16 @@ impl fmt::Display for Interface {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut tables = Vec::new();
         for kernel in &self.kernels {
-            let (size, limit) = (kernel.size.unwrap_or(0), self.parameter_limit);
+            let size = kernel.size.unwrap_or(0);
+            let limit = self.parameter_limit;
             let excess = if size > limit { format!(", {} too many", size - limit) } else { String::new() };
             let host = match kernel.host {
                 None => "",
-                Some(Verdict::Agrees) => "; the host agrees",
-                Some(Verdict::SizesAgree) => "; the host agrees on sizes, and members were not compared",
-                Some(Verdict::Differs) => "; THE HOST DISAGREES",
-                Some(Verdict::Unchecked) => "; NOT CHECKED against the host",
-                Some(Verdict::NotLaunched) => "; the host does not launch it",
+                Some(HostAgreement::Agrees) => "; the host agrees",
+                Some(HostAgreement::SizesAgree) => "; the host agrees on sizes, and members were not compared",
+                Some(HostAgreement::Differs) => "; THE HOST DISAGREES",
+                Some(HostAgreement::Unchecked) => "; NOT CHECKED against the host",
+                Some(HostAgreement::NotLaunched) => "; the host does not launch it",
             };
             let title =
                 format!("kernel {}: {size} of {limit} bytes on {}{excess}{host}", symbol(&kernel.name), self.gpu);
@@ -32,7 +33,8 @@ impl fmt::Display for Interface {
         for (noun, slot) in
             self.globals.iter().map(|each| ("global", each)).chain(self.types.iter().map(|each| ("type", each)))
         {
-            let (name, mut rows) = (symbol(slot.name.as_ref().unwrap_or(&slot.type_name)), Vec::new());
+            let name = symbol(slot.name.as_ref().unwrap_or(&slot.type_name));
+            let mut rows = Vec::new();
             add_rows(&mut rows, slot, "", 0);
             tables.push((format!("{noun} {name}: {}", count(slot.size, "byte")), "member", rows));
         }
@@ -45,7 +47,8 @@ impl fmt::Display for Interface {
 }
 
 fn parameter_rows(function: &Function) -> Vec<Row> {
-    let (mut rows, mut end) = (Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut end = 0;
     for (slot, number) in function.parameters.iter().zip(1..) {
         if let Some(offset) = slot.offset.filter(|_| function.size.is_some()) {
             add_padding(&mut rows, end..offset, 0);

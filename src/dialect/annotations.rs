@@ -41,14 +41,16 @@ pub(crate) fn check_annotations(text: &[u8], file: FileId) -> Vec<Diagnostic> {
 
 /// Each `!name = !{...}`, with the tokens of each field.
 fn nodes(text: &[u8]) -> Vec<(Token<'_>, Vec<Vec<Token<'_>>>)> {
-    let (mut nodes, mut rest) = (Vec::new(), tokens(text).peekable());
+    let mut nodes = Vec::new();
+    let mut rest = tokens(text).peekable();
     while let Some(name) = rest.next() {
         let mut take = |word: &[u8]| rest.next_if(|token| token.text == word).is_some();
         if name.kind != Kind::Metadata || !take(b"=") || !(take(b"!") || take(b"distinct") && take(b"!")) || !take(b"{")
         {
             continue;
         }
-        let (mut fields, mut depth) = (vec![Vec::new()], 0);
+        let mut fields = vec![Vec::new()];
+        let mut depth = 0;
         for token in rest.by_ref() {
             match (token.kind, depth) {
                 (Kind::Punctuation(b'}'), 0) => break,
@@ -67,7 +69,7 @@ fn fault(fields: &[Vec<Token<'_>>]) -> Option<String> {
     if subject.is_empty() {
         return Some("is empty".to_owned());
     }
-    // LLVM passes over an entry for no symbol.
+    // LLVM ignores an entry for no symbol.
     subject.last().filter(|token| token.kind == Kind::Global)?;
     pairs.chunks(2).find_map(|pair| {
         let Some(key) = pair[0].first().filter(|token| token.text.starts_with(b"!\"")) else {

@@ -1,4 +1,4 @@
-//! Where the top-level things of an IR text stand. LLVM's parser keeps no record of that.
+//! Where the symbols, types and target lines of an IR text are. LLVM's parser keeps no record of that.
 
 use std::ops::Range;
 
@@ -15,7 +15,7 @@ pub(crate) struct Index {
     types: FxHashMap<Vec<u8>, Range<usize>>,
     pub(crate) triple: Option<Range<usize>>,
     pub(crate) layout: Option<Range<usize>>,
-    /// The value of each `"target-cpu"` attribute, where it first stands.
+    /// The value of each `"target-cpu"` attribute, at its first occurrence.
     cpus: FxHashMap<Vec<u8>, Range<usize>>,
     /// The value of each `"target-features"` attribute.
     features: FxHashSet<Vec<u8>>,
@@ -69,7 +69,7 @@ impl Index {
         self.symbols.get(name).cloned()
     }
 
-    /// The name of the function whose body holds `offset`.
+    /// The name of the function whose body contains `offset`.
     pub(crate) fn function_at(&self, offset: usize) -> Option<Range<usize>> {
         self.bodies[..self.bodies.partition_point(|name| name.start <= offset)].last().cloned()
     }

@@ -74,7 +74,8 @@ pub(crate) fn tokens(text: &[u8]) -> impl Iterator<Item = Token<'_>> {
     let mut at = 0;
     std::iter::from_fn(move || {
         loop {
-            let (start, first) = (at, *text.get(at)?);
+            let start = at;
+            let first = *text.get(at)?;
             let second = text.get(start + 1).copied();
             let sigil =
                 |kind| (Some(kind), if second == Some(b'"') { string_end(start + 1) } else { name_end(start + 1) });

@@ -50,7 +50,10 @@ impl<'s> Locator<'s> {
     /// The parameters that follow the name of a function.
     pub(crate) fn parameters(&self, name: Option<Span>) -> Vec<Span> {
         let Some(name) = name else { return Vec::new() };
-        let (start, mut found, mut depth, mut current) = (name.end as usize, Vec::new(), 0, None::<Range<usize>>);
+        let start = name.end as usize;
+        let mut found = Vec::new();
+        let mut depth = 0;
+        let mut current = None::<Range<usize>>;
         for token in tokens(&self.sources.get(name.file).bytes()[start..]) {
             let before = depth;
             depth += token.nesting();

@@ -1,4 +1,4 @@
-//! IR as text, without LLVM: its tokens, where its symbols stand, how deep it nests, and the syntax of other eras.
+//! IR as text, without LLVM: its tokens, where its symbols are, how deep it nests, and the syntax of other LLVM releases.
 
 mod annotations;
 mod index;

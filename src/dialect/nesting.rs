@@ -8,7 +8,8 @@ const DEEPEST: usize = 2000;
 
 pub(crate) fn check_nesting(text: &[u8], file: FileId) -> Result<(), Box<Diagnostic>> {
     // Counting brackets without telling strings and comments apart is far faster, and nearly always settles it.
-    let (mut depth, mut roughly) = (0_usize, 0);
+    let mut depth = 0_usize;
+    let mut roughly = 0;
     for run in text.chunks(32) {
         let count = |brackets: [u8; 4]| {
             let is_one = |&byte: &u8| brackets.iter().fold(0, |found, &each| found | u8::from(each == byte));

@@ -17,7 +17,8 @@ pub fn depfile<'p>(output: &Path, inputs: impl IntoIterator<Item = &'p Path>) ->
 }
 
 fn word(path: &Path, also_refused: &[u8]) -> Result<Vec<u8>, Error> {
-    let (bytes, mut word) = (path.as_os_str().as_encoded_bytes(), Vec::new());
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let mut word = Vec::new();
     for (index, &byte) in bytes.iter().enumerate() {
         let is_refused = match (byte, bytes.get(index + 1)) {
             // Make takes `a(b)` for a member of an archive.

@@ -20,7 +20,8 @@ pub struct Input {
 impl Input {
     /// An input that is already in memory. It fails above 1 GiB.
     pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Result<Self, Error> {
-        let (name, bytes) = (name.into(), bytes.into());
+        let name = name.into();
+        let bytes = bytes.into();
         within_limit(bytes.len() as u64).map_err(|source| Error::Read { path: name.as_str().into(), source })?;
         Ok(Self { name, bytes })
     }

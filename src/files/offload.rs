@@ -41,7 +41,8 @@ pub(super) fn images(bytes: &[u8]) -> Result<Vec<Image<'_>>, String> {
 }
 
 fn of_bundle(bytes: &[u8]) -> Option<Vec<Image<'_>>> {
-    let (mut at, mut images) = (BUNDLE.len() + 8, Vec::new());
+    let mut at = BUNDLE.len() + 8;
+    let mut images = Vec::new();
     for _ in 0..number(bytes, BUNDLE.len())? {
         let target = bytes.get(at + 24..)?.get(..number(bytes, at + 16)?)?;
         images.extend(Image::of_bundle(str::from_utf8(target).ok()?, slice(bytes, at)?));

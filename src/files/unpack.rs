@@ -38,7 +38,8 @@ impl Input {
         let mut sources = Vec::new();
         for member in ArchiveFile::parse(&self.bytes[..]).map_err(damaged)?.members() {
             let member = member.map_err(damaged)?;
-            let (bytes, own) = (member.data(&self.bytes[..]).map_err(damaged)?, String::from_utf8_lossy(member.name()));
+            let bytes = member.data(&self.bytes[..]).map_err(damaged)?;
+            let own = String::from_utf8_lossy(member.name());
             let modules = if is_bitcode(bytes) { Ok(vec![bytes]) } else { embedded(bytes, gpu) };
             let modules = modules.map_err(|why| refuse(format!("in its member {own}, {why}"), GET_BITCODE))?;
             let source = |bytes| Source::part(format!("{name}({own})"), Part::Member(name.clone()), bytes);
@@ -54,7 +55,8 @@ impl Input {
 /// The bitcode in an object file or in a container of clang's. Device code wins over the object's own.
 fn embedded(bytes: &[u8], gpu: Option<Gpu>) -> Result<Vec<&[u8]>, String> {
     let Ok(file) = object::File::parse(bytes) else { return offload::choose(offload::images(bytes)?, gpu) };
-    let (mut images, mut own) = (Vec::new(), Vec::new());
+    let mut images = Vec::new();
+    let mut own = Vec::new();
     for section in file.sections() {
         let (Ok(name), Ok(data)) = (section.name(), section.data()) else { continue };
         match name.strip_prefix(BUNDLE) {
@@ -69,7 +71,8 @@ fn embedded(bytes: &[u8], gpu: Option<Gpu>) -> Result<Vec<&[u8]>, String> {
 /// Numba joins a kernel's module and those of its helpers into one text. Each starts with `; ModuleID` and has a
 /// triple, which no single module states twice.
 fn split(whole: Source) -> Vec<Source> {
-    let (text, mut starts) = (whole.bytes(), vec![0]);
+    let text = whole.bytes();
+    let mut starts = vec![0];
     let has_triple = |text: &[u8]| memchr::memmem::find(text, b"\ntarget triple").is_some();
     let marks = memchr::memmem::find_iter(text, b"\n; ModuleID = ").map(|at| at + 1).filter(|_| !is_bitcode(text));
     let bounds: Vec<_> = [0].into_iter().chain(marks).chain([text.len()]).collect();

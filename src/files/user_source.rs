@@ -23,7 +23,8 @@ fn is_below(path: &Path) -> bool {
 
 /// From the working folder, if it is under that. A module that was built in another checkout has its files here too.
 fn path_of(position: &Position, here: &Path) -> PathBuf {
-    let (own, whole) = (tidy(position.file.as_ref()), tidy(&Path::new(&position.directory).join(&position.file)));
+    let own = tidy(position.file.as_ref());
+    let whole = tidy(&Path::new(&position.directory).join(&position.file));
     match whole.strip_prefix(here) {
         Ok(rest) if here.parent().is_some() => rest.to_owned(),
         _ if whole.is_absolute() && !whole.exists() && is_below(&own) => own,
@@ -42,7 +43,8 @@ pub(crate) fn user_place(positions: &[Position]) -> Option<UserPlace> {
         Location::new(file, position.line.max(1) as usize, position.column.max(1) as usize)
     };
     let mut inside: Vec<_> = paths.iter().zip(positions).map(location).collect();
-    let (inlined_at, mut location) = (inside.split_off(own + 1), inside.pop()?);
+    let inlined_at = inside.split_off(own + 1);
+    let mut location = inside.pop()?;
     let line = is_below(&paths[own]).then(|| source_line::read(&paths[own], positions[own].line, &here)).flatten();
     if let Some(line) = &line {
         let start = if positions[own].column == 0 { line.len() - line.trim_start().len() } else { location.column - 1 };

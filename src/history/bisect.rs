@@ -34,7 +34,7 @@ pub struct Bisection {
     built_in: Row,
 }
 
-/// `named` holds paths and releases. If it is empty, every installed release runs.
+/// `named` has paths and releases. If it is empty, every installed release runs.
 pub fn bisect(input: &Input, named: &[PathBuf], options: &Options) -> Result<Bisection, Error> {
     let mut llcs = named.iter().map(|name| Llc::named(name)).collect::<Result<Vec<_>, _>>()?;
     llcs.sort_by(|one, other| one.release.cmp(&other.release));
@@ -109,7 +109,8 @@ impl fmt::Display for Bisection {
         let changes: Vec<_> = telling.windows(2).filter(|pair| pair[0].kind != pair[1].kind).collect();
         writeln!(f)?;
         for pair in &changes {
-            let (before, after) = (pair[0], pair[1]);
+            let before = pair[0];
+            let after = pair[1];
             writeln!(
                 f,
                 "the outcome changes after {} ({}), by {} ({})",

@@ -49,7 +49,7 @@ pub struct Step {
     /// The exit status.
     #[serde(default)]
     pub status: i32,
-    /// What the output must hold, with any run of white space as one space. The lines that do are shown.
+    /// What the output must contain, with any run of white space as one space. The matching lines are shown.
     pub shows: Vec<String>,
 }
 
@@ -90,14 +90,15 @@ impl Entry {
         self.source = llc.name();
         for (output, command) in &self.recordings {
             let (flags, input) = command.rsplit_once(' ').expect("a recording has flags and an input");
-            let (flags, text) = (flags.split(' ').map(str::to_owned).collect::<Vec<_>>(), &self.files[input]);
+            let flags = flags.split(' ').map(str::to_owned).collect::<Vec<_>>();
+            let text = &self.files[input];
             let compiled = llc.run(&flags, text, Settings::new(&Options::default()).limits.allowance(text.len()))?;
             let is_crash = matches!(compiled.end, End::Crash(_)) || compiled.printed.contains("LLVM ERROR");
             let file = match (output.ends_with(".txt"), compiled.end) {
                 (false, End::Status(0)) => compiled.output,
                 (true, End::Status(0)) => return Ok(Some("it compiles the module".to_owned())),
                 (true, _) if is_crash => {
-                    // The rest holds paths and addresses of the machine that it ran on.
+                    // The rest has paths and addresses of the machine that it ran on.
                     let telling = compiled
                         .printed
                         .lines()

@@ -19,7 +19,7 @@ use crate::sys::signal;
 use crate::toolchain::Llc;
 
 const TEST_ARGUMENT: &str = "--ptxgen-reduce-test";
-/// Every candidate has this name, since messages hold it.
+/// Every candidate has this name, since messages contain it.
 const NAME: &str = "reduced.ll";
 
 /// The smallest module, and how to show its fault.
@@ -68,7 +68,8 @@ pub fn reduce(
 ) -> Result<Reduced, Error> {
     let llc = options.llc.as_deref().map(Llc::named).transpose()?;
     let mut options = Options { llc: llc.as_ref().map(|llc| llc.path.clone()), verbose: false, ..options.clone() };
-    let (name, reducer) = (input.name.clone(), reducer(llc.as_ref())?);
+    let name = input.name.clone();
+    let reducer = reducer(llc.as_ref())?;
     let start = as_text(input, llc.as_ref(), &options)?;
 
     let is_wanted =
@@ -158,7 +159,8 @@ fn drive(reducer: &Path, start: &[u8], test: &Test, mut progress: impl FnMut(usi
     let mut child = process::spawn(command)?;
     // Ctrl-C ends `llvm-reduce` too, and takes effect here once the folder is gone.
     let guard = signal::hold_ctrl_c();
-    let (mut fewest, mut last) = (usize::MAX, String::new());
+    let mut fewest = usize::MAX;
+    let mut last = String::new();
     for line in BufReader::new(printed).split(b'\n').map_while(Result::ok).filter(|line| !line.is_empty()) {
         last = String::from_utf8_lossy(&line).into_owned();
         let lines = last

@@ -48,7 +48,7 @@ impl Leaf<'_> {
         (self.offset, self.size) == (other.offset, other.size) && is_same_kind
     }
 
-    /// Whether it may be padding that the other side, whose next leaf is `other`, leaves unsaid.
+    /// Whether it may be padding that the other side, whose next leaf is `other`, leaves implicit.
     fn is_padding_before(&self, other: Option<&Self>) -> bool {
         self.class == Class::Filler && other.is_none_or(|other| other.offset > self.offset)
     }
@@ -63,7 +63,8 @@ impl<'t> Placed<'t> {
     }
 
     fn collect(&self, ty: TypeId, offset: u64, path: String, elements: u64, found: &mut Vec<Leaf<'t>>) {
-        let (type_name, size) = (self.types.name(ty), self.of(ty).stored);
+        let type_name = self.types.name(ty);
+        let size = self.of(ty).stored;
         if size == 0 || found.len() >= MOST_LEAVES {
             return;
         }
@@ -115,10 +116,14 @@ impl<'t> Difference<'t> {
         if sides.iter().any(|(placed, ty)| placed.is_bytes(*ty)) || leaves.iter().any(|all| all.len() >= MOST_LEAVES) {
             leaves = [Vec::new(), Vec::new()];
         }
-        let [mut left, mut right] = [0, 0];
+        let mut left = 0;
+        let mut right = 0;
         loop {
             match (leaves[0].get(left), leaves[1].get(right)) {
-                (Some(one), Some(other)) if one.matches(other) => (left, right) = (left + 1, right + 1),
+                (Some(one), Some(other)) if one.matches(other) => {
+                    left += 1;
+                    right += 1;
+                }
                 (Some(one), other) if one.is_padding_before(other) => left += 1,
                 (one, Some(other)) if other.is_padding_before(one) => right += 1,
                 _ => return Self::unless_same(sides, leaves, [left, right]),

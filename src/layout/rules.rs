@@ -16,7 +16,7 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    /// Passes over what it cannot read, which in old layouts is about the stack.
+    /// Skips what it cannot read, which in old layouts is about the stack.
     pub(crate) fn parse(text: &str) -> Self {
         let mut rules = Self {
             is_big_endian: false,

@@ -27,7 +27,7 @@ impl Llc {
         let failure = |reason| Error::Llc { path: name.to_owned(), reason };
         let Some(release) = name.to_str().filter(|name| name.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.'))
         else {
-            return Self::probe(name).map_err(failure);
+            return Self::identify(name).map_err(failure);
         };
         let found = Self::installed().into_iter().rfind(|llc| llc.release.starts_with(&numbers(release)));
         found.ok_or_else(|| Error::NoLlc { release: release.to_owned() })
@@ -38,13 +38,14 @@ impl Llc {
         let mut paths: Vec<_> = search::llcs().filter_map(|path| path.canonicalize().ok()).collect();
         paths.sort();
         paths.dedup();
-        let mut found: Vec<_> = paths.iter().filter_map(|path| Self::probe(path).ok()).collect();
+        let mut found: Vec<_> = paths.iter().filter_map(|path| Self::identify(path).ok()).collect();
         found.sort_by(|one, other| one.release.cmp(&other.release));
         found.dedup_by(|one, other| one.release == other.release);
         found
     }
 
-    fn probe(name: &Path) -> Result<Self, String> {
+    /// Asks the program for its release and its backends.
+    fn identify(name: &Path) -> Result<Self, String> {
         let path = which::which(name).map_err(|_| "there is no such program".to_owned())?;
         let mut llc = Self { path, release: Vec::new() };
         let answer = llc.run(&["--version".to_owned()], b"", VERSION_ALLOWANCE).map_err(|error| error.to_string())?;

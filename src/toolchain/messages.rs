@@ -67,13 +67,13 @@ pub(super) fn diagnostics(end: End, printed: &str, file: FileId, source: &Source
     found
 }
 
-/// Whether a fatal error holds one of these texts. One at a line is about the input, and may quote it.
+/// Whether a fatal error contains one of these texts. One at a line is about the input, and may quote it.
 fn reports_any(printed: &str, texts: &[&str]) -> bool {
     let fatal = printed.lines().filter(|line| line.contains("fatal   : ") && !line.contains(", line "));
     fatal.map(str::to_lowercase).any(|line| texts.iter().any(|text| line.contains(text)))
 }
 
-/// What ptxas has against its command line, if that is what it stopped at.
+/// ptxas's complaint about its command line, if that is what it stopped at.
 pub(super) fn about_an_option(printed: &str) -> Option<&str> {
     const MARKS: [&str; 5] =
         ["Unknown option", "for option '", "Argument expected", "expected a number", "redefinition of argument"];

@@ -45,23 +45,24 @@ pub(crate) struct Assembly {
 impl Ptxas {
     /// The one that `choice` asks for. A search looks on PATH, under `CUDA_HOME`, `CUDA_PATH`,
     /// `CUDA_ROOT` and `CONDA_PREFIX`, in the usual toolkit folders and in NVIDIA's wheels, and
-    /// passes over any that does not run.
+    /// skips any that does not run.
     pub fn find(choice: &PtxasChoice) -> Result<Option<Self>, Error> {
         match choice {
             PtxasChoice::Off => Ok(None),
-            PtxasChoice::Path(path) => Self::probe(path.clone(), "named".to_owned())
+            PtxasChoice::Path(path) => Self::identify(path.clone(), "named".to_owned())
                 .map(Some)
                 .map_err(|error| Error::Ptxas { path: path.clone(), reason: error.to_string() }),
             PtxasChoice::Auto => {
                 let on_path = which::which_all("ptxas").into_iter().flatten().map(|path| (path, "on PATH".to_owned()));
                 let elsewhere = search::roots().map(|(root, origin)| (root.join("bin/ptxas"), origin));
                 let mut candidates = on_path.chain(elsewhere).filter(|(path, _)| path.is_file());
-                Ok(candidates.find_map(|(path, origin)| Self::probe(path, origin).ok()))
+                Ok(candidates.find_map(|(path, origin)| Self::identify(path, origin).ok()))
             }
         }
     }
 
-    fn probe(path: PathBuf, origin: String) -> io::Result<Self> {
+    /// Asks the program for its release.
+    fn identify(path: PathBuf, origin: String) -> io::Result<Self> {
         let mut command = Command::new(&path);
         command.arg("--version");
         let Finished { end, output, .. } = tool::run(command, b"", VERSION_ALLOWANCE)?;

@@ -43,22 +43,27 @@ pub(super) fn of_relocatable(printed: &str, cubin: &[u8], text: &[u8]) -> Vec<Us
     let properties = printed.split("Function properties for ").skip(1).filter_map(|text| {
         Some((text.lines().next()?.trim(), [figure(text, " bytes stack frame")?, figure(text, " bytes spill stores")?]))
     });
-    let (properties, registers) = (FxHashMap::from_iter(properties), registers(cubin).unwrap_or_default());
+    let properties = FxHashMap::from_iter(properties);
+    let registers = registers(cubin).unwrap_or_default();
     let text = String::from_utf8_lossy(text);
     let resolved = ptx::resolved(&text, FileId::default());
     let graph = ptx::call_graph(&resolved);
     let own = |function: usize| properties.get(graph[function].0).copied().unwrap_or_default();
     let kernels: FxHashMap<_, _> = graph.iter().enumerate().map(|(index, (name, _))| (*name, index)).collect();
     let add_up = |mut usage: Usage| {
-        let (mut depths, mut seen) = (FxHashMap::<usize, u64>::default(), FxHashSet::default());
+        let mut depths = FxHashMap::<usize, u64>::default();
+        let mut seen = FxHashSet::default();
         let mut pending = Vec::from_iter(kernels.get(usage.kernel.as_str()).map(|&kernel| (kernel, false)));
-        (usage.stack, usage.spills) = (0, 0);
+        usage.stack = 0;
+        usage.spills = 0;
         while let Some((function, has_callees_done)) = pending.pop() {
-            let ((name, callees), [frame, spills]) = (&graph[function], own(function));
+            let (name, callees) = &graph[function];
+            let [frame, spills] = own(function);
             if has_callees_done {
                 let depth = frame + callees.iter().filter_map(|callee| depths.get(callee)).max().unwrap_or(&0);
                 depths.insert(function, depth);
-                (usage.stack, usage.spills) = (usage.stack.max(depth), usage.spills + spills);
+                usage.stack = usage.stack.max(depth);
+                usage.spills += spills;
                 usage.registers = usage.registers.max(registers.get(name).copied().unwrap_or(0));
             } else if seen.insert(function) {
                 pending.push((function, true));
@@ -75,7 +80,8 @@ pub(super) fn of_relocatable(printed: &str, cubin: &[u8], text: &[u8]) -> Vec<Us
 fn registers(cubin: &[u8]) -> Option<FxHashMap<&str, u64>> {
     const SIZED: u8 = 4;
     const REGISTER_COUNT: u8 = 0x2f;
-    let (file, mut counts) = (object::File::parse(cubin).ok()?, FxHashMap::default());
+    let file = object::File::parse(cubin).ok()?;
+    let mut counts = FxHashMap::default();
     let mut rest = file.section_by_name(".nv.info")?.data().ok()?;
     while let Some((&[format, attribute, low, high], after)) = rest.split_first_chunk() {
         let data;

@@ -20,7 +20,8 @@ impl Generator {
             4..6 if matches!(ty, Type::Vector(..)) => self.on_lanes(&a),
             4 => {
                 let vector = Type::Vector(pick(&mut self.random, &[2, 3, 4]).min(256 / ty.bits()), ty.into());
-                let (whole, lane) = (self.value(&vector), self.below(&I32, vector.lanes()));
+                let whole = self.value(&vector);
+                let lane = self.below(&I32, vector.lanes());
                 self.make(&vector, format_args!("insertelement {whole}, {a}, {lane}"))
             }
             _ if ty.is_float() => self.on_floats(&a),
@@ -33,18 +34,19 @@ impl Generator {
     }
 
     fn on_integers(&mut self, a: &Value) -> Value {
-        let (ty, width) = (&a.ty, a.ty.lane().bits());
-        let (b, flags) = (self.value(ty), ty.with_lane(I1));
-        let (kind, mut choose) = (self.random.u8(..14), |words| word(&mut self.random, words));
+        let ty = &a.ty;
+        let width = a.ty.lane().bits();
+        let b = self.value(ty);
+        let flags = ty.with_lane(I1);
+        let kind = self.random.u8(..14);
+        let mut choose = |words| word(&mut self.random, words);
         match kind {
             0..2 if width > 1 => {
                 let shift = choose("shl lshr ashr");
                 if self.chance(3) {
                     // As C programs guard a shift.
-                    let (fits, shifted) = (
-                        self.emit(format_args!("icmp ult {b}, {}", ty.splat(width))),
-                        self.emit(format_args!("{shift} {a}, {}", b.name)),
-                    );
+                    let fits = self.emit(format_args!("icmp ult {b}, {}", ty.splat(width)));
+                    let shifted = self.emit(format_args!("{shift} {a}, {}", b.name));
                     return self.make(ty, format_args!("select {flags} {fits}, {ty} {shifted}, {ty} zeroinitializer"));
                 }
                 let constant = ty.splat(self.random.u32(..width));
@@ -64,17 +66,18 @@ impl Generator {
                 self.intrinsic(ty, name, format_args!("{a}, {b}"))
             }
             5 => match choose("ctpop bitreverse bswap ctlz cttz abs") {
-                "bswap" if width % 16 != 0 => b,
+                "bswap" if !width.is_multiple_of(16) => b,
                 name @ ("ctlz" | "cttz" | "abs") => self.intrinsic(ty, name, format_args!("{a}, i1 false")),
                 name => self.intrinsic(ty, name, a),
             },
             6 => {
-                let (name, count) = (choose("fshl fshr"), self.value(ty));
+                let name = choose("fshl fshr");
+                let count = self.value(ty);
                 self.intrinsic(ty, name, format_args!("{a}, {b}, {count}"))
             }
             7 => {
-                let (name, pair) =
-                    (choose("sadd uadd ssub usub smul umul"), Type::Struct(vec![ty.clone(), flags], false));
+                let name = choose("sadd uadd ssub usub smul umul");
+                let pair = Type::Struct(vec![ty.clone(), flags], false);
                 let both = self.intrinsic(&pair, &format!("{name}.with.overflow"), format_args!("{a}, {b}"));
                 let index = self.random.usize(..2);
                 self.make(&pair.parts()[index], format_args!("extractvalue {both}, {index}"))
@@ -91,8 +94,10 @@ impl Generator {
     }
 
     fn on_floats(&mut self, a: &Value) -> Value {
-        let (ty, b) = (&a.ty, self.value(&a.ty));
-        let (kind, mut choose) = (self.random.u8(..12), |words| word(&mut self.random, words));
+        let ty = &a.ty;
+        let b = self.value(&a.ty);
+        let kind = self.random.u8(..12);
+        let mut choose = |words| word(&mut self.random, words);
         match kind {
             0..2 => {
                 let name = choose(ROUNDINGS);
@@ -100,7 +105,9 @@ impl Generator {
             }
             // What these make of a signalling NaN is open.
             2..4 => {
-                let (name, a, b) = (choose(FLOAT_INTRINSICS), self.without_nan(a.clone()), self.quiet(b));
+                let name = choose(FLOAT_INTRINSICS);
+                let a = self.without_nan(a.clone());
+                let b = self.quiet(b);
                 self.intrinsic(ty, name, format_args!("{a}, {b}"))
             }
             4 => self.make(ty, format_args!("fneg {a}")),
@@ -113,7 +120,8 @@ impl Generator {
                 self.intrinsic(ty, "fma", format_args!("{a}, {b}, {c}"))
             }
             7 => {
-                let (classes, a) = (self.random.u32(..1024), self.without_nan(a.clone()));
+                let classes = self.random.u32(..1024);
+                let a = self.without_nan(a.clone());
                 self.intrinsic(&ty.with_lane(I1), "is.fpclass", format_args!("{a}, i32 {classes}"))
             }
             _ => {
@@ -127,7 +135,8 @@ impl Generator {
         if !value.ty.is_float() {
             return value;
         }
-        let (ty, is_number) = (&value.ty, self.emit(format_args!("fcmp ord {value}, zeroinitializer")));
+        let ty = &value.ty;
+        let is_number = self.emit(format_args!("fcmp ord {value}, zeroinitializer"));
         self.make(ty, format_args!("select {} {is_number}, {value}, {ty} {}", ty.with_lane(I1), ty.splat(other)))
     }
 
@@ -153,7 +162,8 @@ impl Generator {
                 }
                 // Where a whole number comes back from the saturating conversion, the plain one is defined.
                 let back = self.emit(format_args!("{}itofp {saturated} to {}", &name[4..5], a.ty));
-                let (whole, flags) = (self.intrinsic(&a.ty, "trunc", a), to.with_lane(I1));
+                let whole = self.intrinsic(&a.ty, "trunc", a);
+                let flags = to.with_lane(I1);
                 let is_same = self.emit(format_args!("fcmp oeq {whole}, {back}"));
                 let edge = if name == "fptosi" {
                     (1u128 << (to.lane().bits() - 1)) - 1
@@ -164,10 +174,8 @@ impl Generator {
                 let size = self.intrinsic(&a.ty, "fabs", a);
                 let is_finite = self.emit(format_args!("fcmp one {size}, {}", a.ty.splat("0x7FF0000000000000")));
                 let both = self.emit(format_args!("and {flags} {is_same}, {is_inside}"));
-                let (fits, plain) = (
-                    self.emit(format_args!("and {flags} {both}, {is_finite}")),
-                    self.emit(format_args!("{name} {a} to {to}")),
-                );
+                let fits = self.emit(format_args!("and {flags} {both}, {is_finite}"));
+                let plain = self.emit(format_args!("{name} {a} to {to}"));
                 return self.make(&to, format_args!("select {flags} {fits}, {to} {plain}, {to} zeroinitializer"));
             }
             (false, true, _) => word(&mut self.random, "sitofp uitofp"),
@@ -191,7 +199,8 @@ impl Generator {
     }
 
     fn selection(&mut self, a: &Value) -> Value {
-        let (b, flags) = (self.value(&a.ty), a.ty.with_lane(I1));
+        let b = self.value(&a.ty);
+        let flags = a.ty.with_lane(I1);
         let (kind, predicates) = match a.ty.is_float() {
             true => ("fcmp", "oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno"),
             false => ("icmp", "eq ne ugt uge ult ule sgt sge slt sle"),
@@ -208,10 +217,11 @@ impl Generator {
     }
 
     fn reinterpretation(&mut self, a: Value) -> Value {
-        let (bits, a) = (a.ty.bits(), self.without_nan(a));
+        let bits = a.ty.bits();
+        let a = self.without_nan(a);
         let lanes = (0..20)
             .map(|_| Type::scalar(&mut self.random))
-            .filter(|lane| bits % lane.bits() == 0 && bits / lane.bits() <= 32);
+            .filter(|lane| bits.is_multiple_of(lane.bits()) && bits / lane.bits() <= 32);
         let to = match lanes.last() {
             Some(lane) if lane.bits() == bits => lane,
             Some(lane) => Type::Vector(bits / lane.bits(), lane.into()),
@@ -222,18 +232,21 @@ impl Generator {
     }
 
     fn on_lanes(&mut self, a: &Value) -> Value {
-        let (lane, lanes) = (a.ty.lane(), a.ty.lanes());
+        let lane = a.ty.lane();
+        let lanes = a.ty.lanes();
         match self.random.u8(..5) {
             0 => {
                 let index = self.below(&I32, lanes);
                 self.make(lane, format_args!("extractelement {a}, {index}"))
             }
             1 => {
-                let (value, index) = (self.value(lane), self.below(&I32, lanes));
+                let value = self.value(lane);
+                let index = self.below(&I32, lanes);
                 self.make(&a.ty, format_args!("insertelement {a}, {value}, {index}"))
             }
             2 if lane.is_float() => {
-                let (name, start) = (word(&mut self.random, "fadd fmul"), self.value(lane));
+                let name = word(&mut self.random, "fadd fmul");
+                let start = self.value(lane);
                 self.intrinsic(lane, &format!("vector.reduce.{name}"), format_args!("{start}, {a}"))
             }
             2 => {
@@ -241,8 +254,8 @@ impl Generator {
                 self.intrinsic(lane, &format!("vector.reduce.{name}"), a)
             }
             _ => {
-                let (b, count) =
-                    (self.value(&a.ty), pick(&mut self.random, &[lanes, lanes, 2, 3, 4]).min(256 / lane.bits()));
+                let b = self.value(&a.ty);
+                let count = pick(&mut self.random, &[lanes, lanes, 2, 3, 4]).min(256 / lane.bits());
                 let mask: Vec<_> = (0..count).map(|_| format!("i32 {}", self.random.u32(..2 * lanes))).collect();
                 let shuffle = format!("shufflevector {a}, {b}, <{count} x i32> <{}>", mask.join(", "));
                 self.make(&Type::Vector(count, lane.clone().into()), shuffle)

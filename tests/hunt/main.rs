@@ -22,9 +22,11 @@ const GPUS: [u32; 5] = [60, 70, 80, 90, 100];
 
 /// What `test` finds wrong with each seed, on all cores.
 fn failures<T: Send>(seeds: Range<u64>, test: impl Fn(u64, &Scratch) -> Option<T> + Sync) -> Vec<T> {
-    let (next, cores) = (AtomicU64::new(seeds.start), std::thread::available_parallelism().map_or(1, usize::from));
+    let next = AtomicU64::new(seeds.start);
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let work = || {
-        let (scratch, mine) = (Scratch::new(), std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)));
+        let scratch = Scratch::new();
+        let mine = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         mine.take_while(|seed| seeds.contains(seed)).filter_map(|seed| test(seed, &scratch)).collect::<Vec<_>>()
     };
     std::thread::scope(|scope| {
@@ -72,7 +74,7 @@ fn hunt() {
         } else if is("agrees") {
             "agree on only some launches"
         } else if is("could not tell") {
-            "have no verdict"
+            "are undecided"
         } else {
             "are refused"
         })
@@ -86,7 +88,8 @@ fn hunt() {
 /// What `lli` makes of a program is put into PTX as constants, and the program is verified against that.
 fn against_lli(seed: u64, scratch: &Scratch) -> Result<(), String> {
     // The host's libraries may lack the functions for `bfloat`.
-    let (text, random) = (generate(seed, None).replace("bfloat", "half"), &mut fastrand::Rng::with_seed(seed));
+    let text = generate(seed, None).replace("bfloat", "half");
+    let random = &mut fastrand::Rng::with_seed(seed);
     let input: Vec<_> = (0..IN_BYTES)
         .map(|_| if random.bool() { random.u8(..) } else { types::pick(random, &[0, 0, 1, 0x3f, 0x80, 0xff]) })
         .collect();

@@ -33,14 +33,16 @@ impl Generator {
     }
 
     fn variable(&mut self, space: u32, definition: impl std::fmt::Display) -> Region {
-        let (name, linkage) =
-            (self.name("@g"), if space == 3 { "internal" } else { word(&mut self.random, " internal private") });
+        let name = self.name("@g");
+        let linkage = if space == 3 { "internal" } else { word(&mut self.random, " internal private") };
         self.module += &format!("{name} = {linkage} addrspace({space}) {definition}\n");
         Region { space, pointer: name, is_constant: true }
     }
 
     fn new_region(&mut self) -> Region {
-        let (ty, space, threads) = (Type::Array(BYTES, I8.into()), self.space(&[0, 1, 3, 4, 5]), self.threads);
+        let ty = Type::Array(BYTES, I8.into());
+        let space = self.space(&[0, 1, 3, 4, 5]);
+        let threads = self.threads;
         if space == 4 {
             let contents = Type::Array(BYTES / 8, I64.into());
             let constant = contents.constant(&mut self.random);
@@ -58,8 +60,8 @@ impl Generator {
                 self.emit(format_args!("getelementptr {ty}, {all}, i32 %tid"))
             }
         };
-        let (region, offset) =
-            (Region { space, pointer, is_constant: false }, self.random.u32(..(IN_BYTES - BYTES) / 16) * 16);
+        let region = Region { space, pointer, is_constant: false };
+        let offset = self.random.u32(..(IN_BYTES - BYTES) / 16) * 16;
         let from = self.emit(format_args!("getelementptr i8, ptr %in, i64 {offset}"));
         self.line(format_args!("call void @llvm.memcpy({region}, ptr align 16 {from}, i64 {BYTES}, i1 false)"));
         region
@@ -85,7 +87,9 @@ impl Generator {
                 _ if is_written && one.is_constant => {}
                 0 => return self.generic(one),
                 1 if !(is_written && other.is_constant) => {
-                    let (one, other, condition) = (self.generic(one), self.generic(other), self.value(&I1));
+                    let one = self.generic(one);
+                    let other = self.generic(other);
+                    let condition = self.value(&I1);
                     return Region { pointer: self.emit(format_args!("select {condition}, {one}, {other}")), ..one };
                 }
                 _ => return one,
@@ -95,8 +99,10 @@ impl Generator {
 
     /// An address in a region, with room for some bytes, that is a multiple of `step`.
     fn address(&mut self, is_written: bool, bytes: u32, step: u32) -> Region {
-        let (region, width) = (self.region(is_written), Type::Integer(pick(&mut self.random, &[8, 16, 32, 32, 64])));
-        let (index, flags) = (self.below(&width, (BYTES - bytes) / step + 1), word(&mut self.random, " inbounds"));
+        let region = self.region(is_written);
+        let width = Type::Integer(pick(&mut self.random, &[8, 16, 32, 32, 64]));
+        let index = self.below(&width, (BYTES - bytes) / step + 1);
+        let flags = word(&mut self.random, " inbounds");
         Region { pointer: self.emit(format_args!("getelementptr {flags} [{step} x i8], {region}, {index}")), ..region }
     }
 
@@ -113,17 +119,20 @@ impl Generator {
 
     fn access(&mut self) {
         let ty = Some(self.number_type()).filter(|ty| ty.bits() % 8 == 0).unwrap_or(I32);
-        let (bytes, is_store) = (ty.bits() / 8, self.random.bool());
+        let bytes = ty.bits() / 8;
+        let is_store = self.random.bool();
         let alignment = bytes.next_power_of_two() >> pick(&mut self.random, &[0, 0, 0, 1, 5]);
-        let (alignment, volatile) = (alignment.max(1), if self.chance(6) { "volatile" } else { "" });
+        let alignment = alignment.max(1);
+        let volatile = if self.chance(6) { "volatile" } else { "" };
         let at = self.address(is_store, bytes, alignment);
         let is_masked = matches!(ty, Type::Vector(..))
             && ty.lane().bits() >= 8
             && ty.lane().bits().is_power_of_two()
             && self.chance(3);
-        let (value, mask) = (self.value(&ty), self.value(&ty.with_lane(I1)));
-        let (value, aligned) =
-            (self.without_nan(value), format!("ptr addrspace({}) align {alignment} {}", at.space, at.pointer));
+        let value = self.value(&ty);
+        let mask = self.value(&ty.with_lane(I1));
+        let value = self.without_nan(value);
+        let aligned = format!("ptr addrspace({}) align {alignment} {}", at.space, at.pointer);
         let text = match (is_store, is_masked) {
             (true, true) => format!("call void @llvm.masked.store({value}, {aligned}, {mask})"),
             (true, false) => format!("store {volatile} {value}, {at}, align {alignment}"),
@@ -150,12 +159,14 @@ impl Generator {
     }
 
     fn copy(&mut self) {
-        let (most, step) = (pick(&mut self.random, &[4, 16, 32, 32, BYTES]), pick(&mut self.random, &[1, 1, 4, 16]));
+        let most = pick(&mut self.random, &[4, 16, 32, 32, BYTES]);
+        let step = pick(&mut self.random, &[1, 1, 4, 16]);
         // The x86 backend passes a narrow length on without extending it.
         let widths: &[u32] = if self.gpu.is_some() { &[8, 16, 32, 64] } else { &[64] };
-        let (to, width) = (self.address(true, most, step), Type::Integer(pick(&mut self.random, widths)));
-        let (length, to_aligned) =
-            (self.below(&width, most + 1), format!("ptr addrspace({}) align {step} {}", to.space, to.pointer));
+        let to = self.address(true, most, step);
+        let width = Type::Integer(pick(&mut self.random, widths));
+        let length = self.below(&width, most + 1);
+        let to_aligned = format!("ptr addrspace({}) align {step} {}", to.space, to.pointer);
         let (name, from) = match self.random.u8(..3) {
             0 => ("memset", self.value(&I8).to_string()),
             1 => ("memcpy", "ptr %in".to_owned()),
@@ -171,8 +182,10 @@ impl Generator {
         } else {
             Type::Integer(pick(&mut self.random, &[8, 16, 32, 32, 64]))
         };
-        let (bytes, value) = (ty.bits() / 8, self.value(&ty));
-        let (at, value) = (self.address(true, bytes, bytes), self.without_nan(value));
+        let bytes = ty.bits() / 8;
+        let value = self.value(&ty);
+        let at = self.address(true, bytes, bytes);
+        let value = self.without_nan(value);
         let scope = if self.gpu.is_some() {
             word(&mut self.random, "  syncscope(\"block\") syncscope(\"device\")")
         } else {
@@ -216,14 +229,17 @@ impl Generator {
 
     /// A value of any type goes through memory.
     fn round_trip(&mut self) {
-        let (ty, space, threads) = (Type::any(&mut self.random, 2), self.space(&[0, 0, 1, 3]), self.threads);
+        let ty = Type::any(&mut self.random, 2);
+        let space = self.space(&[0, 0, 1, 3]);
+        let threads = self.threads;
         let pointer = if space == 0 {
             self.slot(&ty, 32)
         } else {
             let all = self.variable(space, format_args!("global [{threads} x {ty}] undef"));
             self.emit(format_args!("getelementptr {ty}, {all}, i32 %tid"))
         };
-        let (at, value) = (Region { space, pointer, is_constant: false }, self.value(&ty));
+        let at = Region { space, pointer, is_constant: false };
+        let value = self.value(&ty);
         self.line(format_args!("store volatile {value}, {at}"));
         let again = self.make(&ty, format_args!("load {ty}, {at}"));
         self.keep(again);
@@ -233,10 +249,12 @@ impl Generator {
     /// is read, so no later code uses the values.
     fn pun(&mut self) {
         let whole = Some(self.number_type()).filter(|ty| ty.bits() % 8 == 0).unwrap_or(I64);
-        let (room, start) = (Type::Array(BYTES / 8, I64.into()), pick(&mut self.random, &[0, 0, 0, 4, 8]));
+        let room = Type::Array(BYTES / 8, I64.into());
+        let start = pick(&mut self.random, &[0, 0, 0, 4, 8]);
         let ty = Type::Struct(vec![Type::any(&mut self.random, 1), whole.clone(), room], self.random.bool());
         let memory = if self.chance(4) {
-            let (space, constant) = (self.space(&[0, 1, 4]), ty.constant(&mut self.random));
+            let space = self.space(&[0, 1, 4]);
+            let constant = ty.constant(&mut self.random);
             self.variable(space, format_args!("constant {ty} {constant}"))
         } else {
             Region { space: 0, pointer: self.slot(&ty, 8), is_constant: false }
@@ -262,11 +280,13 @@ impl Generator {
 
     /// Types that cover the bytes of one, with their offsets: itself, equal integers, or any numbers.
     fn tiling(&mut self, whole: &Type) -> Vec<(u32, Type)> {
-        let (bytes, kind) = (whole.bits() / 8, self.random.u8(..3));
+        let bytes = whole.bits() / 8;
+        let kind = self.random.u8(..3);
         let counts: Vec<_> =
             (bytes.div_ceil(16)..=bytes).filter(|&count| bytes.is_multiple_of(count)).take(3).collect();
         let equal = Type::Integer(whole.bits() / pick(&mut self.random, &counts));
-        let (mut parts, mut offset) = (Vec::new(), 0);
+        let mut parts = Vec::new();
+        let mut offset = 0;
         while offset < bytes {
             let part = match kind {
                 0 => whole.clone(),
@@ -282,14 +302,19 @@ impl Generator {
 
     /// Reads an element of a variable, perhaps through a pointer that another variable starts with.
     fn initialised(&mut self) {
-        let (element, length, space) = (Type::any(&mut self.random, 2), self.random.u32(1..4), self.space(&[0, 1, 4]));
-        let (ty, kind) = (Type::Array(length, element.clone().into()), word(&mut self.random, "global constant"));
+        let element = Type::any(&mut self.random, 2);
+        let length = self.random.u32(1..4);
+        let space = self.space(&[0, 1, 4]);
+        let ty = Type::Array(length, element.clone().into());
+        let kind = word(&mut self.random, "global constant");
         let constant = ty.constant(&mut self.random);
         let mut table = self.variable(space, format_args!("{kind} {ty} {constant}"));
         if self.chance(3) {
             let pointer = if space == 0 { table.to_string() } else { format!("ptr addrspacecast ({table} to ptr)") };
-            let (before, space) = (Type::number(&mut self.random), self.space(&[1, 4]));
-            let (holder, constant) = (format!("{{ {before}, ptr }}"), before.constant(&mut self.random));
+            let before = Type::number(&mut self.random);
+            let space = self.space(&[1, 4]);
+            let holder = format!("{{ {before}, ptr }}");
+            let constant = before.constant(&mut self.random);
             let outer = self.variable(space, format_args!("global {holder} {{ {before} {constant}, {pointer} }}"));
             let field = self.emit(format_args!("getelementptr {holder}, {outer}, i32 0, i32 1"));
             table = Region {
@@ -306,22 +331,25 @@ impl Generator {
 
     /// All threads of the block take part.
     pub(crate) fn exchange(&mut self) {
-        let (threads, value) = (self.threads, self.value(&I32));
+        let threads = self.threads;
+        let value = self.value(&I32);
         let result: Value = match self.random.u8(..4) {
-            0 if threads % 32 == 0 => {
-                let (mode, lane) = (word(&mut self.random, "idx bfly down"), self.below(&I32, 32));
+            0 if threads.is_multiple_of(32) => {
+                let mode = word(&mut self.random, "idx bfly down");
+                let lane = self.below(&I32, 32);
                 self.make(
                     &I32,
                     format_args!("call i32 @llvm.nvvm.shfl.sync.{mode}.i32(i32 -1, {value}, {lane}, i32 31)"),
                 )
             }
-            1 if threads % 32 == 0 => {
+            1 if threads.is_multiple_of(32) => {
                 let condition = self.value(&I1);
                 self.make(&I32, format_args!("call i32 @llvm.nvvm.vote.ballot.sync(i32 -1, {condition})"))
             }
             2 => {
                 let ty = Type::Integer(pick(&mut self.random, &[8, 16, 32, 64]));
-                let (total, value) = (self.variable(1, format_args!("global {ty} 5")), self.value(&ty));
+                let total = self.variable(1, format_args!("global {ty} 5"));
+                let value = self.value(&ty);
                 let operation = word(&mut self.random, "add sub and or xor max umin");
                 self.emit(format_args!("atomicrmw {operation} {total}, {value} monotonic"));
                 self.line(BARRIER);
@@ -329,7 +357,8 @@ impl Generator {
             }
             _ => {
                 let ty = Type::any(&mut self.random, 1);
-                let (all, value) = (self.variable(3, format_args!("global [{threads} x {ty}] undef")), self.value(&ty));
+                let all = self.variable(3, format_args!("global [{threads} x {ty}] undef"));
+                let value = self.value(&ty);
                 let own = self.emit(format_args!("getelementptr {ty}, {all}, i32 %tid"));
                 self.line(format_args!("store {value}, ptr addrspace(3) {own}"));
                 self.line(BARRIER);

@@ -104,10 +104,8 @@ impl Generator {
         let offset = self.stored.next_multiple_of(bytes);
         if offset + bytes <= OUT_BYTES {
             self.stored = offset + bytes;
-            let (at, alignment) = (
-                self.emit(format_args!("getelementptr i8, ptr %out, i64 {offset}")),
-                pick(&mut self.random, &[bytes, bytes, bytes, 1]),
-            );
+            let at = self.emit(format_args!("getelementptr i8, ptr %out, i64 {offset}"));
+            let alignment = pick(&mut self.random, &[bytes, bytes, bytes, 1]);
             self.line(format_args!("store {value}, ptr {at}, align {alignment}"));
         }
     }
@@ -185,7 +183,8 @@ impl Generator {
 
     /// Code whose values are not seen after it, but for the one that is returned.
     fn nested(&mut self, ty: &Type) -> Value {
-        let (known, count) = ((self.body.values.len(), self.body.regions.len()), self.random.u32(..4));
+        let known = (self.body.values.len(), self.body.regions.len());
+        let count = self.random.u32(..4);
         self.body.depth += 1;
         self.statements(count);
         let result = self.value(ty);
@@ -196,7 +195,8 @@ impl Generator {
     }
 
     fn branch(&mut self) {
-        let (ty, end) = (Type::any(&mut self.random, 1), self.name("end"));
+        let ty = Type::any(&mut self.random, 1);
+        let end = self.name("end");
         let labels: Vec<_> = (0..pick(&mut self.random, &[2, 2, 3, 6])).map(|_| self.name("arm")).collect();
         if let [one, other] = &labels[..] {
             let condition = self.value(&I1);
@@ -221,8 +221,10 @@ impl Generator {
     }
 
     fn repeat(&mut self) {
-        let (ty, counter) = (self.number_type(), Type::Integer(pick(&mut self.random, &[8, 16, 32, 32, 64])));
-        let (first, last) = (self.value(&ty), self.below(&counter, 6));
+        let ty = self.number_type();
+        let counter = Type::Integer(pick(&mut self.random, &[8, 16, 32, 32, 64]));
+        let first = self.value(&ty);
+        let last = self.below(&counter, 6);
         let [head, latch, end, index, next, carried, result] =
             ["loop", "latch", "end", "%v", "%v", "%v", "%v"].map(|stem| self.name(stem));
         let before = self.body.block.clone();
@@ -230,7 +232,8 @@ impl Generator {
         self.start_block(&head);
         self.line(format_args!("{index} = phi {counter} [ 0, %{before} ], [ {next}, %{latch} ]"));
         self.line(format_args!("{carried} = phi {ty} [ {}, %{before} ], [ {result}, %{latch} ]", first.name));
-        let (index, carried) = (Value { ty: counter, name: index }, Value { ty: ty.clone(), name: carried });
+        let index = Value { ty: counter, name: index };
+        let carried = Value { ty: ty.clone(), name: carried };
         self.body.values.extend([index.clone(), carried.clone()]);
         let step = self.nested(&ty);
         self.line(format_args!("br label %{latch}"));
@@ -287,8 +290,8 @@ impl Generator {
         let result = Type::any(&mut self.random, 2);
         let names: Vec<_> = (0..pick(&mut self.random, &[1, 1, 2])).map(|_| self.name("@f")).collect();
         for name in &names {
-            let (linkage, inlining) =
-                (word(&mut self.random, " internal internal"), word(&mut self.random, " noinline noinline"));
+            let linkage = word(&mut self.random, " internal internal");
+            let inlining = word(&mut self.random, " noinline noinline");
             self.function(
                 format!("{linkage} {result} {name}(ptr %in, ptr %out, i32 %tid{list}) {inlining}"),
                 |generator| {
@@ -367,7 +370,8 @@ impl Generator {
         let parameters: Vec<_> = (0..self.random.u8(..3)).map(|_| self.parameter()).collect();
         let list: String =
             parameters.iter().enumerate().map(|(index, (text, ..))| format!(", {text} %p{index}")).collect();
-        let (threads, aliasing) = (self.threads, word(&mut self.random, " noalias"));
+        let threads = self.threads;
+        let aliasing = word(&mut self.random, " noalias");
         let head =
             format!("ptx_kernel void @k(ptr {aliasing} %inputs, ptr %outputs{list}) \"nvvm.reqntid\"=\"{threads}\"");
         self.function(head, |generator| {

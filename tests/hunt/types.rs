@@ -45,7 +45,8 @@ impl Type {
 
     /// A scalar or a vector of up to 256 bits.
     pub(crate) fn number(random: &mut Rng) -> Self {
-        let (lane, lanes) = (Self::scalar(random), pick(random, &[1, 2, 2, 2, 3, 4, 4, 5, 7, 8, 16]));
+        let lane = Self::scalar(random);
+        let lanes = pick(random, &[1, 2, 2, 2, 3, 4, 4, 5, 7, 8, 16]);
         if random.u8(..5) < 2 && lanes * lane.bits() <= 256 { Self::Vector(lanes, lane.into()) } else { lane }
     }
 
@@ -116,16 +117,15 @@ impl Type {
                 ((pick(random, &choices) << (128 - bits)).cast_signed() >> (128 - bits)).to_string()
             }
             Self::Float(name, bits) => {
-                let (fraction, top) = (
-                    match *name {
-                        "half" => 10,
-                        "bfloat" => 7,
-                        "float" => 23,
-                        _ => 52,
-                    },
-                    1u64 << (bits - 1),
-                );
-                let (infinity, one) = ((top - 1) >> fraction << fraction, (top - 1) >> (fraction + 1) << fraction);
+                let fraction = match *name {
+                    "half" => 10,
+                    "bfloat" => 7,
+                    "float" => 23,
+                    _ => 52,
+                };
+                let top = 1u64 << (bits - 1);
+                let infinity = (top - 1) >> fraction << fraction;
+                let one = (top - 1) >> (fraction + 1) << fraction;
                 let near_one = one - (3 << fraction) + random.u64(..8 << fraction);
                 let choices = [
                     0,

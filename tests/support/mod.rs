@@ -1,4 +1,4 @@
-//! What the test programs share: the built ptxgen, and the tools that it is held against.
+//! What the test programs share: the built ptxgen, and the tools that it is compared with.
 
 #![allow(dead_code, reason = "each test program uses a part")]
 
@@ -43,14 +43,16 @@ pub(crate) fn frontends_python() -> PathBuf {
     installed(tools().join("frontends/bin/python"))
 }
 
-/// A document, once it has been held to one of the schemas in `docs/schemas`.
+/// A document, once it has been validated against one of the schemas in `docs/schemas`.
 pub(crate) fn valid_json(text: &str, schema: &str) -> serde_json::Value {
     valid_by(text, &Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("docs/schemas/{schema}.json")))
 }
 
 pub(crate) fn valid_by(text: &str, schema: &Path) -> serde_json::Value {
     let read = |text: &str| serde_json::from_str::<serde_json::Value>(text).expect("it is JSON");
-    let (mut schemas, mut compiler, document) = (boon::Schemas::new(), boon::Compiler::new(), read(text));
+    let mut schemas = boon::Schemas::new();
+    let mut compiler = boon::Compiler::new();
+    let document = read(text);
     compiler
         .add_resource("urn:schema", read(&std::fs::read_to_string(schema).expect("the schema exists")))
         .expect("the name is new");
@@ -115,7 +117,7 @@ impl From<Output> for Ran {
 }
 
 impl Ran {
-    /// Asserts the status, and that standard error holds `text`.
+    /// Asserts the status, and that standard error contains `text`.
     #[track_caller]
     pub(crate) fn ends(self, status: i32, text: &str) -> Self {
         assert!(self.status == Some(status) && self.err.contains(text), "status {:?}:\n{}", self.status, self.err);

@@ -79,7 +79,8 @@ impl Constant {
     /// Applies an operator that has a [`precedence`]. An error completes the sentence "the operator ...".
     pub(super) fn binary(self, operator: &str, other: Self) -> Result<Self, &'static str> {
         let (Some(left), Some(right)) = (self.integer(), other.integer()) else {
-            let (left, right) = (self.float(), other.float());
+            let left = self.float();
+            let right = other.float();
             return match operator {
                 "+" => Ok(Self::Double(left + right)),
                 "-" => Ok(Self::Double(left - right)),

@@ -48,7 +48,7 @@ impl Findings {
         self.list.is_full()
     }
 
-    /// The findings in text order, and last the word that there are more.
+    /// The findings in text order, and last any that says that there are more.
     pub(super) fn finish(self) -> Vec<Diagnostic> {
         let mut list = self.list.finish();
         list.sort_by_key(|finding| (finding.stands_for_more, finding.span.map(|span| span.start)));
@@ -56,7 +56,7 @@ impl Findings {
     }
 }
 
-/// A piece of the input in backticks, cut short and made printable.
+/// A part of the input in backticks, cut short and made printable.
 pub(super) fn quote(text: &str) -> String {
     const LONGEST: usize = 80;
     let mut quoted = String::from("`");

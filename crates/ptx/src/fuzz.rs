@@ -52,7 +52,8 @@ fn damaged(random: &mut Rng) -> String {
     let odd =
         ["0", "4294967296", "_", "{", "}", "(", ")", "[", "]", "<", ";", ",", "-", "é", "call", ".v4", ".param", ":"];
     for _ in 0..random.usize(1..5) {
-        let (here, there) = (random.usize(..words.len()), random.usize(..words.len()));
+        let here = random.usize(..words.len());
+        let there = random.usize(..words.len());
         match random.u8(..9) {
             0 => words.truncate(here + 1),
             1 | 2 => words[here] = "",
@@ -64,7 +65,7 @@ fn damaged(random: &mut Rng) -> String {
     format!("{HEADER}{}", words.join(" "))
 }
 
-fn shaped((before, repeated, after): (&str, &str, &str), times: usize) -> String {
+fn shaped(before: &str, repeated: &str, after: &str, times: usize) -> String {
     let middle: String = (0..times).map(|number| repeated.replace('#', &number.to_string())).collect();
     format!("{HEADER}{before}{middle}{after}")
 }
@@ -73,22 +74,27 @@ fn shaped((before, repeated, after): (&str, &str, &str), times: usize) -> String
 fn damaged_and_hostile_text_gives_only_findings() {
     let mut random = Rng::with_seed(1);
     (0..2000).for_each(|_| survives(&damaged(&mut random)));
-    SHAPES.iter().for_each(|&shape| survives(&shaped(shape, 3000)));
+    for (before, repeated, after) in SHAPES {
+        survives(&shaped(before, repeated, after, 3000));
+    }
 }
 
 #[test]
 #[ignore = "runs for a given time, and measures"]
 fn long() {
     let setting = |name| std::env::var(name).ok().and_then(|value| value.parse().ok()).expect("`scripts/fuzz` sets it");
-    let (mut random, start, mut runs) = (Rng::with_seed(setting("FUZZ_SEED")), Instant::now(), 0);
+    let mut random = Rng::with_seed(setting("FUZZ_SEED"));
+    let start = Instant::now();
+    let mut runs = 0;
     while start.elapsed() < Duration::from_secs(setting("FUZZ_SECONDS")) {
         survives(&damaged(&mut random));
         runs += 1;
     }
     println!("{runs} damaged modules, no panic; seconds for 100,000 and 400,000 repetitions:");
-    for shape in SHAPES {
+    for shape @ (before, repeated, after) in SHAPES {
         let [small, large] = [100_000, 400_000].map(|times| {
-            let (text, start) = (shaped(shape, times), Instant::now());
+            let text = shaped(before, repeated, after, times);
+            let start = Instant::now();
             validate(&text, FileId(0), &Criteria::default());
             start.elapsed().as_secs_f64()
         });

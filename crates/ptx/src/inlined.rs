@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::target::PtxVersion;
 
-/// The version that has brought `inlined_at`. Under an older one it goes into a comment, which `ptxgen run` reads.
+/// The version that introduced `inlined_at`. Under an older one it goes into a comment, which `ptxgen run` reads.
 const FIRST_VERSION: PtxVersion = PtxVersion::new(7, 2);
 pub(super) const COMMENT: &str = "// inlined_at ";
 
@@ -18,8 +18,10 @@ const CALL: &str = ", inlined_at ";
 
 /// Gives each inlined function a short label, and its name in `.debug_str`.
 pub fn name_inlined_functions(text: String, version: PtxVersion) -> String {
-    let (mut out, mut done) = (String::new(), 0);
-    let (mut names, mut numbers) = (Vec::new(), FxHashMap::default());
+    let mut out = String::new();
+    let mut done = 0;
+    let mut names = Vec::new();
+    let mut numbers = FxHashMap::default();
     for start in memmem::find_iter(text.as_bytes(), FUNCTION) {
         let rest = &text[start + FUNCTION.len()..];
         let digits = &rest[..rest.bytes().take_while(u8::is_ascii_hexdigit).count()];

@@ -54,7 +54,7 @@ keywords! {
 }
 
 impl Type {
-    /// A texture, a sampler and a surface are held by a handle of 64 bits.
+    /// A texture, a sampler and a surface are referred to by a handle of 64 bits.
     #[inline]
     pub fn bits(self) -> u16 {
         match self {

@@ -53,7 +53,7 @@ pub use tree::Module;
 use crate::diagnostic::{Allowed, Diagnostic, FileId, Quota, Rule, Span};
 use crate::target::{Cuda, Gpu, PtxVersion};
 
-/// The run of ptxas that a text is held to.
+/// The options of [`validate`]: which run of ptxas it is to predict, and what it is to report.
 #[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Criteria {
     /// The GPU that it will be assembled for; without one, its own `.target`.
@@ -63,7 +63,7 @@ pub struct Criteria {
     /// Whether a linker will supply the `.extern` symbols.
     pub relocatable: bool,
     pub allowed: Allowed,
-    /// For each rule, if that is more than usual.
+    /// How many findings to keep of each rule, if that is more than usual.
     pub most_findings: usize,
     pub measure: Measure,
     pub may_use_threads: bool,
@@ -76,7 +76,7 @@ impl Criteria {
     }
 }
 
-/// For which kernels a [`Verdict`] has [`Resources`].
+/// For which kernels a [`Validation`] has [`Resources`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Measure {
     #[default]
@@ -100,7 +100,7 @@ pub struct Resources {
 
 /// What [`validate`] found.
 #[derive(Debug)]
-pub struct Verdict {
+pub struct Validation {
     /// In text order.
     pub diagnostics: Vec<Diagnostic>,
     /// The GPU of `.target`, if it is one that exists.
@@ -153,11 +153,11 @@ pub fn resolved(text: &str, file: FileId) -> Resolved<'_> {
 }
 
 /// Runs every rule on a text.
-pub fn validate(text: &str, file: FileId, criteria: &Criteria) -> Verdict {
+pub fn validate(text: &str, file: FileId, criteria: &Criteria) -> Validation {
     validate_by(isa::Table::built_in(), text, file, criteria)
 }
 
-fn validate_by(table: &'static isa::Table, text: &str, file: FileId, criteria: &Criteria) -> Verdict {
+fn validate_by(table: &'static isa::Table, text: &str, file: FileId, criteria: &Criteria) -> Validation {
     let mut findings = Findings::under(file, criteria.allowed, criteria.most_findings.max(Quota::USUAL));
     let on_two_cores = criteria.wants_helper(text);
     let module = parser::parse(text, &mut findings, on_two_cores);

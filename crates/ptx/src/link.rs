@@ -1,4 +1,4 @@
-//! What only several modules together show: symbols that none defines, that two define, or on which two disagree.
+//! The checks across modules: symbols that none defines, that two define, or on which two disagree.
 //!
 //! NVIDIA's linker compares neither parameters nor alignments, so a disagreement shows only as wrong values at run time.
 
@@ -35,7 +35,8 @@ pub fn link(texts: &[(FileId, &str)]) -> Vec<Diagnostic> {
     let all: Vec<Symbol<'_>> = modules.iter().flat_map(|(file, module)| symbols(*file, module)).collect();
     let mut findings = Vec::new();
 
-    let (mut exported, mut private) = (FxHashMap::<&str, &Symbol<'_>>::default(), FxHashMap::default());
+    let mut exported = FxHashMap::<&str, &Symbol<'_>>::default();
+    let mut private = FxHashMap::default();
     // A strong definition goes before the weak ones.
     let with =
         |linkage: &'static [Linkage]| all.iter().filter(|each| each.linkage.is_some_and(|own| linkage.contains(&own)));

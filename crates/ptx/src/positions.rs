@@ -20,10 +20,13 @@ impl Module<'_> {
         let numbers = |location: &Directive| self.location_numbers(location);
         let mut earlier =
             self.directives[first..end].iter().rev().filter(|each| each.keyword == Keyword::Loc).map(numbers);
-        let (mut positions, mut next) = (Vec::new(), earlier.next());
+        let mut positions = Vec::new();
+        let mut next = earlier.next();
         while let Some([file, line @ (1..), column, rest @ ..]) = next.as_deref().filter(|_| positions.len() < DEEPEST)
         {
-            let (directory, line, column) = (String::new(), *line as u32, *column as u32);
+            let directory = String::new();
+            let line = *line as u32;
+            let column = *column as u32;
             positions.extend(self.file_name(*file).map(|file| Position { directory, file, line, column }));
             // An earlier `.loc` of the call's position says where that was inlined in turn.
             let call = rest.last_chunk::<3>().map(|call| call.to_vec());
@@ -52,7 +55,8 @@ impl Module<'_> {
 
 /// LLVM writes each byte beyond ASCII as three octal digits, and the usual control characters as in C.
 fn unescaped(text: &str) -> String {
-    let (mut bytes, mut rest) = (Vec::new(), text.as_bytes());
+    let mut bytes = Vec::new();
+    let mut rest = text.as_bytes();
     while let Some(&byte) = rest.first() {
         let octal = rest.get(1..4).and_then(|digits| u8::from_str_radix(str::from_utf8(digits).ok()?, 8).ok());
         let (byte, length) = match (rest, octal) {

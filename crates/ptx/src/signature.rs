@@ -3,7 +3,7 @@
 use super::tree::{Extent, Function, Module, Variable};
 use crate::diagnostic::text::count;
 
-/// One of the two, with the module that holds it.
+/// One of the two, with the module that it is in.
 pub(super) type Side<'m> = (&'m Module<'m>, &'m Function);
 
 /// A place in each, and what is there.

@@ -120,8 +120,8 @@ fn the_verdict_names_the_version_that_would_do() {
 fn what_only_some_releases_refuse_is_a_warning() {
     let text = ".version 7.0 .target sm_60 .address_size 32";
     for (cuda, errors) in [("", vec![false]), ("11.8", vec![]), ("13.5", vec![true])] {
-        let verdict = validate(text, FileId(0), &Criteria { cuda: cuda.parse().ok(), ..Criteria::default() });
-        assert_eq!(verdict.diagnostics.iter().map(Diagnostic::is_error).collect::<Vec<_>>(), errors);
+        let validation = validate(text, FileId(0), &Criteria { cuda: cuda.parse().ok(), ..Criteria::default() });
+        assert_eq!(validation.diagnostics.iter().map(Diagnostic::is_error).collect::<Vec<_>>(), errors);
     }
 }
 

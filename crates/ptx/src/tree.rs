@@ -44,7 +44,8 @@ impl<T> Run<T> {
 
     /// For when the list has been put behind that many other nodes.
     pub(super) fn shift(&mut self, nodes: u32) {
-        (self.start, self.end) = (self.start + nodes, self.end + nodes);
+        self.start += nodes;
+        self.end += nodes;
     }
 
     pub fn indices(self) -> Range<usize> {
@@ -111,7 +112,7 @@ impl<'a> Module<'a> {
         })
     }
 
-    /// The name of the function or variable that holds an offset, and the line of the last `.loc` before it there.
+    /// The name of the function or variable that contains an offset, and the line of the last `.loc` before it there.
     pub fn surroundings(&self, offset: u32) -> Option<(&'a str, Option<u64>)> {
         let item = self.items[..self.items.partition_point(|item| item.at.start <= offset)].last()?;
         let earlier = self.directives[..self.directives.partition_point(|each| each.at.start <= offset)].iter().rev();

@@ -1,10 +1,10 @@
-//! Against a host's module: each launch against its kernel, and each registered variable against the device's.
+//! Compares each launch in a host's module with its kernel, and each registered variable with the device's.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Judge, at_parameter, at_variable, global, mismatch, parameter_of};
 use crate::abi::facts::{Arguments, CudaArgument, Mapped, Passing};
-use crate::abi::interface::{Function, Interface, Slot, Verdict};
+use crate::abi::interface::{Function, HostAgreement, Interface, Slot};
 use crate::diagnostic::text::{count, symbol};
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::layout::{Kind, Placed, TypeId};
@@ -12,7 +12,7 @@ use crate::layout::{Kind, Placed, TypeId};
 pub(super) fn judge(judge: &mut Judge<'_>, interface: &mut Interface) {
     let host = judge.sides.host;
     let positions: FxHashMap<String, usize> = interface.kernels.iter().map(|each| each.name.clone()).zip(0..).collect();
-    interface.kernels.iter_mut().for_each(|kernel| kernel.host = Some(Verdict::NotLaunched));
+    interface.kernels.iter_mut().for_each(|kernel| kernel.host = Some(HostAgreement::NotLaunched));
     // What is left of a stub once its calls are inlined may not show what it is given.
     let live: FxHashSet<_> = host.launches.iter().filter(|each| !each.is_idle).map(|each| &each.kernel).collect();
     for launch in host.launches.iter().filter(|each| !each.is_idle || !live.contains(&each.kernel)) {
@@ -25,12 +25,12 @@ pub(super) fn judge(judge: &mut Judge<'_>, interface: &mut Interface) {
             Arguments::Cuda(arguments) => cuda(judge, kernel, arguments),
             Arguments::OpenMp { leading, mapped } => openmp(judge, kernel, *leading, mapped),
         };
-        let verdict = |finding: &Diagnostic| match (finding.rule, finding.is_error()) {
-            (Rule::UncheckedLaunch, false) => Verdict::SizesAgree,
-            (Rule::UncheckedLaunch, true) => Verdict::Unchecked,
-            _ => Verdict::Differs,
+        let agreement = |finding: &Diagnostic| match (finding.rule, finding.is_error()) {
+            (Rule::UncheckedLaunch, false) => HostAgreement::SizesAgree,
+            (Rule::UncheckedLaunch, true) => HostAgreement::Unchecked,
+            _ => HostAgreement::Differs,
         };
-        kernel.host = kernel.host.max(found.iter().map(verdict).max().or(Some(Verdict::Agrees)));
+        kernel.host = kernel.host.max(found.iter().map(agreement).max().or(Some(HostAgreement::Agrees)));
         for finding in found {
             let finding = judge
                 .on_host(finding.with_symbol(&kernel.name), launch.span)
@@ -89,7 +89,8 @@ fn cuda(judge: &Judge<'_>, kernel: &Function, arguments: &[CudaArgument]) -> Vec
 }
 
 fn cuda_value(judge: &Judge<'_>, subject: &str, slot: &Slot, argument: &CudaArgument) -> Option<Diagnostic> {
-    let (device, host) = (&judge.device[0], &judge.host);
+    let device = &judge.device[0];
+    let host = &judge.host;
     let fitting = argument.types.iter().find(|&&ty| host.of(ty).size == slot.size);
     let own = fitting.or(argument.types.first()).copied();
     let Some(size) = own.map(|own| host.of(own).size).or(argument.size) else {

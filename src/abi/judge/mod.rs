@@ -1,4 +1,4 @@
-//! Holds a device module against its host.
+//! Compares a device module with its host.
 
 mod launches;
 mod side_by_side;
@@ -34,9 +34,10 @@ struct Judge<'a> {
     findings: Vec<Diagnostic>,
 }
 
-/// Gives each kernel its verdict, and returns the findings.
+/// Records for each kernel whether the host agrees, and returns the findings.
 pub(crate) fn judge(interface: &mut Interface, sides: &Sides<'_>) -> Vec<Diagnostic> {
-    let (types, host_rules) = (&sides.device.types, Rules::parse(&sides.host.layout));
+    let types = &sides.device.types;
+    let host_rules = Rules::parse(&sides.host.layout);
     let mut device_rules = vec![Rules::parse(&sides.device.layout)];
     device_rules.extend(sides.device.stated_layout.iter().map(|(text, _)| Rules::parse(text)));
     device_rules.dedup();
@@ -58,7 +59,8 @@ pub(crate) fn judge(interface: &mut Interface, sides: &Sides<'_>) -> Vec<Diagnos
     }
     match (&sides.device.wanted, sides.host_file) {
         (Some(wanted), _) => {
-            let (subject, own) = (symbol(types.name(wanted.ty)), sides.host.wanted.as_ref());
+            let subject = symbol(types.name(wanted.ty));
+            let own = sides.host.wanted.as_ref();
             let found = match own {
                 Some(own) => judge.between(&subject, wanted.ty, own.ty).map(|found| judge.on_host(found, own.span)),
                 None => judge.on_any_host(&subject, wanted.ty),
@@ -105,7 +107,8 @@ impl<'a> Judge<'a> {
     }
 
     fn pointer_widths(&self, subject: &str) -> Option<Diagnostic> {
-        let (device, host) = (8 * self.device_pointer, 8 * self.host_pointer());
+        let device = 8 * self.device_pointer;
+        let host = 8 * self.host_pointer();
         let fact = format!("pointers have {device} bits on the device, and {host} on the host");
         (device != host)
             .then(|| mismatch("pointer-width", subject, &fact, "compile both sides for the same pointer width"))
@@ -123,13 +126,13 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// A device type against the one that the host has in its place.
+    /// Compares a device type with the one that the host has in its place.
     fn between(&self, subject: &str, ty: TypeId, own: TypeId) -> Option<Diagnostic> {
         let help = "declare the type alike for both sides: the same members, packing and alignment";
         self.first_finding(subject, help, |device| Difference::between([(device, ty), (&self.host, own)]))
     }
 
-    /// A device type against itself, as the host would lay it out.
+    /// Compares a device type with itself, as the host would lay it out.
     fn on_any_host(&self, subject: &str, ty: TypeId) -> Option<Diagnostic> {
         let help = "use members of fixed width, and align them explicitly so that neither side adds padding of its own";
         let finding = self.first_finding(subject, help, |device| device.difference_under(&self.transplanted, ty))?;

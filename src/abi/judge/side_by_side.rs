@@ -38,7 +38,8 @@ pub(super) fn fact(difference: &Difference<'_>, side: &str) -> String {
 pub(super) fn table(difference: &Difference<'_>, heading: &str) -> String {
     let before = difference.first[0].min(difference.first[1]).min(BEFORE);
     let [device, host] = [(0, heading), (1, "host")].map(|(which, heading)| {
-        let (leaves, from) = (&difference.leaves[which], difference.first[which] - before);
+        let leaves = &difference.leaves[which];
+        let from = difference.first[which] - before;
         let mut lines =
             vec![format!("{heading}: {}, {}", difference.type_names[which], count(difference.sizes[which], "byte"))];
         lines.extend((!leaves.is_empty()).then(|| "offset  size".to_owned()));

@@ -1,7 +1,7 @@
-//! Against a host of which only the triple is known: the device's own types, as that host would lay them out.
+//! For a host of which only the triple is known: compares the device's types with how that host would lay them out.
 
 use super::{Judge, at_parameter, at_variable, global, parameter_of};
-use crate::abi::interface::{Function, Interface, Verdict};
+use crate::abi::interface::{Function, HostAgreement, Interface};
 use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 
@@ -12,8 +12,8 @@ pub(super) fn judge(judge: &mut Judge<'_>, interface: &mut Interface) {
             None => without_types(judge, kernel),
         };
         let is_partial = found.iter().any(|finding| finding.rule == Rule::UncheckedLaunch);
-        let agreement = if is_partial { Verdict::SizesAgree } else { Verdict::Agrees };
-        kernel.host = Some(if found.iter().any(Diagnostic::is_error) { Verdict::Differs } else { agreement });
+        let agreement = if is_partial { HostAgreement::SizesAgree } else { HostAgreement::Agrees };
+        kernel.host = Some(if found.iter().any(Diagnostic::is_error) { HostAgreement::Differs } else { agreement });
         judge.findings.extend(found.into_iter().map(|finding| finding.with_symbol(&kernel.name)));
     }
     for slot in &interface.globals {

@@ -33,7 +33,8 @@ pub(crate) fn unpaired(host: &Host, host_name: &str, kernels: &BTreeSet<String>)
 
 fn missing(name: &str, kernels: &BTreeSet<String>) -> Diagnostic {
     let without_types = |name: &str| Some(demangle(name)?.split('(').next()?.to_owned());
-    let (own, names) = (without_types(name), || kernels.iter().take(CANDIDATES));
+    let own = without_types(name);
+    let names = || kernels.iter().take(CANDIDATES);
     let overload = names().find(|each| own.is_some() && without_types(each) == own);
     let help = match overload.or_else(|| nearest(name, names())) {
         Some(near) => format!("the device has {}", symbol(near)),

@@ -30,10 +30,13 @@ pub(crate) fn device(module: &Module, stated: &str, wanted: Option<&str>, origin
 }
 
 fn function<'m>(function: Function<'m>, importer: &mut Importer<'m>, origins: &Origins<'_>) -> facts::Function {
-    let (attributes, span) = (function.attributes(), origins.span(**function));
-    let (mut debug_names, mut spans) = (function.debug_names(), origins.parameters(span).into_iter());
+    let attributes = function.attributes();
+    let span = origins.span(**function);
+    let mut debug_names = function.debug_names();
+    let mut spans = origins.parameters(span).into_iter();
     // Unoptimised code keeps each parameter in a variable of its own.
-    let (mut slots, mut pointees) = (FxHashMap::default(), FxHashMap::default());
+    let mut slots = FxHashMap::default();
+    let mut pointees = FxHashMap::default();
     for instruction in function.instructions().take_while(|_| function.is_kernel()) {
         match instruction.opcode() {
             Opcode::LLVMStore if instruction.operand(0).as_argument().is_some() => {

@@ -12,7 +12,8 @@ use crate::llvm::{Module, TypeKind, Value};
 
 /// `wanted` is the name of a struct to include.
 pub(crate) fn host(module: &Module, wanted: Option<&str>, origins: &Origins<'_>) -> Host {
-    let (memory, importer) = (Memory::new(module), Importer::default());
+    let memory = Memory::new(module);
+    let importer = Importer::default();
     let names = registered(&memory);
     let mut reader = Reader { memory, importer, origins, names, launches: Vec::new() };
     for function in module.functions().filter(|each| each.is_used()) {

@@ -72,7 +72,8 @@ fn in_block<'m>(reader: &Reader<'m, '_>, call: Instruction<'m>, block: Value<'m>
 }
 
 fn mapped<'m>(reader: &Reader<'m, '_>, call: Instruction<'m>, lists: &Lists<'m>) -> Option<Vec<Mapped>> {
-    let (memory, count) = (&reader.memory, lists.count.filter(|&count| count < MOST_ENTRIES)? as i64);
+    let memory = &reader.memory;
+    let count = lists.count.filter(|&count| count < MOST_ENTRIES)? as i64;
     let types: Vec<u64> =
         (0..count).map(|index| memory.integer(call, lists.types?, 8 * index)).collect::<Option<_>>()?;
     let pointer = |list: Option<Value<'m>>, index: i64| memory.read(call, list?, index * memory.pointer_size());

@@ -27,7 +27,8 @@ impl<'m> Importer<'m> {
         if let Some(&known) = self.known.get(&ty) {
             return Some(known).filter(|&(_, depth)| depth <= room);
         }
-        let (room, mut depth) = (room.checked_sub(1)?, 0);
+        let room = room.checked_sub(1)?;
+        let mut depth = 0;
         let mut inner = |ty| self.within(ty, room).inspect(|&(_, own)| depth = own.max(depth)).map(|(id, _)| id);
         let kind = match ty.kind() {
             TypeKind::Integer(bits) => Kind::Integer(bits),
@@ -110,7 +111,8 @@ mod tests {
         ];
         let old = ["", "e-i64:64-v16:16-v32:32-n16:32:64", "e-p3:32:32-a:64:64-f80:32"].map(str::to_owned);
         for text in triples.iter().map(|triple| Layout::default_for(triple).unwrap()).chain(old) {
-            let (theirs, ours) = (Layout::parse(&text).unwrap(), Placed::new(&importer.types, Rules::parse(&text)));
+            let theirs = Layout::parse(&text).unwrap();
+            let ours = Placed::new(&importer.types, Rules::parse(&text));
             for (&ty, &(id, _)) in &importer.known {
                 let own = ours.of(id);
                 let expected = (theirs.stored_size(ty), theirs.size(ty), theirs.alignment(ty));

@@ -67,7 +67,8 @@ fn opening(stream: &Stream<'_>, at: usize) -> Option<usize> {
 
 pub(super) fn hoist(stream: &Stream<'_>, edits: &mut Edits) {
     for (_, body) in stream.bodies() {
-        let (mut code, mut at) = (String::new(), body + 1);
+        let mut code = String::new();
+        let mut at = body + 1;
         while at < stream.next(body) {
             let Some(end) = opening(stream, at).map(|open| stream.next(open)) else {
                 at += 1;

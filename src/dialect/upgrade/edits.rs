@@ -34,7 +34,9 @@ impl Edits {
     /// An edit inside what another has replaced is dropped.
     pub(super) fn apply(mut self, text: &[u8]) -> (Vec<u8>, Map) {
         self.0.sort_by_key(|edit| (edit.range.start, !edit.range.is_empty(), std::cmp::Reverse(edit.range.end)));
-        let (mut out, mut map, mut done) = (Vec::with_capacity(text.len()), Vec::new(), 0);
+        let mut out = Vec::with_capacity(text.len());
+        let mut map = Vec::new();
+        let mut done = 0;
         for edit in self.0 {
             if let Some(between) = text.get(done..edit.range.start) {
                 out.extend_from_slice(between);

@@ -27,7 +27,8 @@ const REPLACED: [(&str, &str, &str); 15] = [
 
 pub(super) fn upgrade(stream: &Stream<'_>, edits: &mut Edits) {
     for at in stream.positions() {
-        let (word, next) = (stream.keyword(at), stream.word(at + 1));
+        let word = stream.keyword(at);
+        let next = stream.word(at + 1);
         match (word, next) {
             ("align", "0") => {
                 edits.replace(stream.span(at - usize::from(stream.before(at) == ",")..at + 2), "", "`align 0`")

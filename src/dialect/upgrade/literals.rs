@@ -12,7 +12,8 @@ const FORMATS: [Format; 4] =
 
 pub(super) fn upgrade(stream: &Stream<'_>, edits: &mut Edits) {
     // A literal has the type that was last named.
-    let (mut ty, mut done) = ("", 0);
+    let mut ty = "";
+    let mut done = 0;
     for at in stream.positions() {
         let word = stream.word(at);
         if FORMATS.iter().any(|format| format.0 == word) || matches!(word, "x86_fp80" | "fp128" | "ppc_fp128") {
@@ -63,7 +64,8 @@ fn old_literal(text: &str, ty: &str) -> Option<String> {
 
 /// The bits without the sign.
 fn magnitude(text: &str, exponent: u32, fraction: u32) -> Option<u64> {
-    let (infinity, quiet) = (((1 << exponent) - 1) << fraction, 1 << (fraction - 1));
+    let infinity = ((1 << exponent) - 1) << fraction;
+    let quiet = 1 << (fraction - 1);
     let unsigned = text.trim_start_matches(['+', '-']);
     let payload = |rest: &str| {
         u64::from_str_radix(rest.strip_prefix("0x")?.strip_suffix(')')?, 16).ok().filter(|&bits| bits < quiet)

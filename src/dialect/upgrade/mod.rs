@@ -1,4 +1,4 @@
-//! IR text of other eras as text that LLVM parses. `docs/old-ir.md` lists what changes.
+//! Upgrades the IR text of other LLVM releases to text that the built-in one parses. `docs/old-ir.md` lists what changes.
 //!
 //! Each pass edits tokens in place, and remembers its edits, so that a place in the result has one in the user's text.
 //! What no pass knows is left for LLVM's parser to name.
@@ -20,7 +20,7 @@ use memchr::memmem;
 use edits::{Edits, Map};
 use stream::Stream;
 
-/// The change that is a loss.
+/// The one change that loses information.
 pub(crate) const DEBUG_INFO: &str = "debug information";
 
 pub(crate) struct Upgraded {
@@ -56,7 +56,7 @@ pub(crate) fn upgrade(text: &[u8], drops_debug_info: bool) -> Upgraded {
             pass(stream, edits);
         }
     });
-    // These move text that the passes above have mended.
+    // These move text that the passes above have edited.
     upgraded.pass(statements::move_personalities);
     upgraded.pass(constants::hoist);
     upgraded

@@ -21,7 +21,8 @@ const OTHERS: [(&str, &str); 9] = [
 pub(super) fn clean(text: &[u8]) -> Edits {
     let lines = || text.split_inclusive(|&byte| byte == b'\n');
     let is_quoted = lines().map(<[u8]>::trim_ascii).all(|line| line.is_empty() || line.starts_with(b">"));
-    let (mut edits, mut start) = (Edits::default(), 0);
+    let mut edits = Edits::default();
+    let mut start = 0;
     for line in lines() {
         let mut at = line.iter().take_while(|byte| is_quoted && b"> \t".contains(byte)).count();
         if at != 0 {

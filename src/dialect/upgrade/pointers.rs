@@ -1,4 +1,4 @@
-//! What could be left unsaid while each pointer had the type of what it points to.
+//! The types that IR could omit while it had typed pointers.
 
 use std::ops::Range;
 

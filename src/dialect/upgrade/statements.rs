@@ -52,7 +52,8 @@ fn compare_exchange(stream: &Stream<'_>, edits: &mut Edits, at: usize) -> Option
     let ty = stream.text(stream.type_at(comma + 1)?);
     edits.insert(stream.span(ordering..ordering + 1).end, format!(" {failure}"), ATOMICS);
     let result = at.checked_sub(2).filter(|_| stream.before(at) == "=")?;
-    let (name, pair) = (stream.word(result), format!("%upgraded.pair.{at}"));
+    let name = stream.word(result);
+    let pair = format!("%upgraded.pair.{at}");
     edits.insert(
         stream.span(at..stream.line_end(at)).end,
         format!(" {name} = extractvalue {{ {ty}, i1 }} {pair}, 0"),

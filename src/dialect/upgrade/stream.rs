@@ -35,7 +35,9 @@ pub(super) struct Stream<'t> {
 impl<'t> Stream<'t> {
     pub(super) fn new(text: &'t [u8]) -> Self {
         let tokens: Vec<_> = tokens(text).collect();
-        let (mut partners, mut parents, mut open) = ((0..tokens.len()).collect::<Vec<_>>(), Vec::new(), Vec::new());
+        let mut partners = (0..tokens.len()).collect::<Vec<_>>();
+        let mut parents = Vec::new();
+        let mut open = Vec::new();
         let mut definitions = FxHashMap::default();
         for (at, token) in tokens.iter().enumerate() {
             if let Some(opening) = open.pop_if(|_| token.nesting() < 0) {
@@ -127,7 +129,8 @@ impl<'t> Stream<'t> {
 
     /// What stands between the commas in the brackets that open here.
     pub(super) fn items(&self, open: usize) -> Vec<Range<usize>> {
-        let (close, mut start) = (self.next(open) - 1, open + 1);
+        let close = self.next(open) - 1;
+        let mut start = open + 1;
         let ends =
             self.onward(start).filter(|&at| at < close && self.word(at) == ",").chain((start < close).then_some(close));
         ends.map(|end| std::mem::replace(&mut start, end + 1)..end).collect()

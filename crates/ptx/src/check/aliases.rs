@@ -1,4 +1,4 @@
-//! `invalid-alias`: `.alias` joins a function without a body to one that this module defines for good.
+//! `invalid-alias`: `.alias` joins a function without a body to one that this module defines, and not as `.weak`.
 
 use rustc_hash::FxHashSet;
 
@@ -17,7 +17,8 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
         let (fact, help) = match (alias, target) {
             (Binding::Unknown, _) | (_, Binding::Unknown) => continue,
             (Binding::Function(alias), Binding::Function(target)) => {
-                let (alias, target) = (&module.functions[alias as usize], &module.functions[target as usize]);
+                let alias = &module.functions[alias as usize];
+                let target = &module.functions[target as usize];
                 if alias.kind == FunctionKind::Entry || target.kind == FunctionKind::Entry {
                     ("names a kernel".to_owned(), "write a second kernel that calls the same function")
                 } else if alias.body.is_some() || !taken.insert(module.text(alias.name)) {

@@ -34,7 +34,8 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
                 }
                 _ => continue,
             };
-            let (name, written) = (quote(module.text(variable.name)), quote(module.text(directive.at)));
+            let name = quote(module.text(variable.name));
+            let written = quote(module.text(directive.at));
             checker.findings.error(rule, directive.at, format!("{name} is declared with {written}, {fault}"), help);
         }
     }

@@ -21,7 +21,7 @@ pub(super) struct Call {
     targets: Option<usize>,
 }
 
-/// What a label stands before.
+/// What follows a label.
 enum Labelled<'m> {
     Prototype(&'m Function),
     List(&'m Directive),
@@ -168,7 +168,8 @@ fn call(checker: &mut Checker<'_, '_>, instruction: &Instruction, position: usiz
 
 /// The declaration that the call must agree with.
 fn prototype<'m>(checker: &mut Checker<'_, 'm>, call: &Call, position: usize) -> Option<&'m Function> {
-    let (module, bindings) = (checker.module, &checker.names.bindings);
+    let module = checker.module;
+    let bindings = &checker.names.bindings;
     let first_function = |operands: Run<Operand>| {
         bindings[operands.indices()].iter().find_map(|binding| match *binding {
             Binding::Function(index) => Some(&module.functions[index as usize]),

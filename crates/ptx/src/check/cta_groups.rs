@@ -8,7 +8,8 @@ use crate::target::Cuda;
 use crate::tree::{Extent, Function, FunctionKind, Module, Statement};
 
 pub(super) fn check(checker: &mut Checker<'_, '_>) {
-    let (module, relocatable) = (checker.module, checker.criteria.relocatable);
+    let module = checker.module;
+    let relocatable = checker.criteria.relocatable;
     let refuses = |cuda: Cuda| !cuda.release().mixes_cta_groups;
     if checker.target.is_none_or(|(target, _)| target.number() < 100) || !checker.releases().any(refuses) {
         return;

@@ -10,7 +10,8 @@ use crate::tree::{Directive, ItemKind, Operand, OperandKind, Statement};
 
 pub(super) fn check(checker: &mut Checker<'_, '_>) {
     let module = checker.module;
-    let (mut labels, mut has_section) = (FxHashSet::default(), false);
+    let mut labels = FxHashSet::default();
+    let mut has_section = false;
     for item in &module.items {
         has_section |= matches!(item.kind, ItemKind::Section(_) | ItemKind::Dwarf);
         let ItemKind::Section(data) = item.kind else { continue };
@@ -64,7 +65,8 @@ fn locations(checker: &mut Checker<'_, '_>, labels: &FxHashSet<&str>) {
     let module = checker.module;
     let has_inlining =
         module.directives.iter().any(|each| each.keyword == Keyword::Loc && module[each.operands].len() > 3);
-    let (mut files, mut places) = (FxHashSet::default(), FxHashSet::default());
+    let mut files = FxHashSet::default();
+    let mut places = FxHashSet::default();
     let place = |operands: &[Operand]| {
         [0, 1, 2].map(|index| match operands[index].kind {
             OperandKind::Constant(number) => number.integer(),

@@ -1,4 +1,4 @@
-//! `invalid-declaration`: a variable or parameter that cannot be what it says where it stands.
+//! `invalid-declaration`: a variable or parameter whose space, type or shape is not allowed in its place.
 
 use super::Checker;
 use crate::diagnostic::Rule;
@@ -15,14 +15,15 @@ enum Scope {
     Result { is_alone: bool },
 }
 
-/// What is wrong, to follow the name, and the cure.
+/// The message, which follows the variable's name, and the help.
 type Fault = (&'static str, &'static str);
 
 pub(super) fn check(checker: &mut Checker<'_, '_>) {
     let module = checker.module;
     module.top_level_variables().for_each(|variable| one(checker, variable, Scope::Module, true));
     for function in &module.functions {
-        let (results, parameters) = (&module[function.results], &module[function.parameters]);
+        let results = &module[function.results];
+        let parameters = &module[function.parameters];
         let has_storage = function.body.is_some();
         results
             .iter()
@@ -64,7 +65,8 @@ fn one(checker: &mut Checker<'_, '_>, variable: &Variable, place: Scope, has_sto
     };
     let alignment = checker.module.alignment(variable);
     if alignment > most && alignment <= limits::ALIGNMENT && alignment.is_power_of_two() {
-        let (name, space) = (checker.name(variable.name), variable.space.text());
+        let name = checker.name(variable.name);
+        let space = variable.space.text();
         let message = format!("{name} is aligned to {alignment} bytes, and a `{space}` here can have {most}");
         checker.findings.error(
             Rule::InvalidAlignment,

@@ -66,7 +66,8 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
 
 fn version(checker: &mut Checker<'_, '_>, directive: &Directive) {
     let [number] = &checker.module[directive.operands] else { return };
-    let (text, at) = (checker.module.text(number.at), number.at);
+    let text = checker.module.text(number.at);
+    let at = number.at;
     let newest = PtxVersion::NEWEST;
     let parts = text.split_once('.').and_then(|(major, minor)| Some((major.parse().ok()?, minor.parse().ok()?)));
     let written = parts.map(|(major, minor)| PtxVersion::new(major, minor));
@@ -79,7 +80,7 @@ fn version(checker: &mut Checker<'_, '_>, directive: &Directive) {
         (_, Some(version)) if version > newest => {
             checker.is_beyond_tables = true;
             let message = format!("`.version {version}` is newer than {newest}, the newest that ptxgen knows");
-            let help = "confirm the verdict with a ptxas that knows this version";
+            let help = "confirm the result with a ptxas that knows this version";
             return checker.findings.add(at, Diagnostic::warning(Rule::UnknownVersion, message).with_help(help));
         }
         (Err(unknown), _) => {
@@ -91,7 +92,7 @@ fn version(checker: &mut Checker<'_, '_>, directive: &Directive) {
         checker.require(since(31, 0), at, || "relocatable code (`-c`)".to_owned());
     }
     let refuses = |cuda: Cuda| cuda.release().newest_version < version;
-    // Nobody expects a release to read a version that came after it, so that alone earns no warning.
+    // Nobody expects a release to read a version that came after it, so that alone gives no warning.
     if let Some(cuda) = checker.criteria.cuda {
         let help = format!("use a newer CUDA, or PTX {} or lower", cuda.release().newest_version);
         checker.refuse(Rule::UnsupportedByRelease, at, refuses, &format!("`.version {version}`"), &help);
@@ -100,7 +101,8 @@ fn version(checker: &mut Checker<'_, '_>, directive: &Directive) {
 
 fn target(checker: &mut Checker<'_, '_>, directive: &Directive) {
     for (index, operand) in checker.module[directive.operands].iter().enumerate() {
-        let (word, at) = (checker.module.text(operand.at), operand.at);
+        let word = checker.module.text(operand.at);
+        let at = operand.at;
         let name = word.strip_prefix("compute_").map_or_else(|| word.to_owned(), |number| format!("sm_{number}"));
         match (name.parse::<Gpu>(), OPTIONS.iter().find(|(option, _)| *option == word)) {
             (Ok(gpu), _) => set_target(checker, gpu, directive.at, at),
@@ -119,7 +121,7 @@ fn target(checker: &mut Checker<'_, '_>, directive: &Directive) {
                 let near = nearest(word, OPTIONS.map(|(option, _)| option));
                 let help = near.map_or(unknown.advice, |near| format!("did you mean `{near}`?"));
                 let message = format!("{} is not a known target", quote(word));
-                // A version that is newer than the tables may have brought the GPU.
+                // A version that is newer than the tables may have introduced the GPU.
                 let finding = match checker.version {
                     Some(_) => Diagnostic::error(Rule::InvalidHeader, message),
                     None => Diagnostic::warning(Rule::UnknownVersion, message),

@@ -29,7 +29,7 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
         _ => None,
     });
 
-    // Compilers name parameters after their function, and one new name cures them all.
+    // Compilers name parameters after their function, and one new name fixes them all.
     let mut reported = FxHashSet::default();
     for at in functions.map(|function| function.name).chain(variables.map(|(_, variable)| variable.name)).chain(labels)
     {

@@ -12,7 +12,7 @@ use crate::tree::{Extent, Operand, OperandKind, Run, Shape, Variable, is_extern}
 const FIELDS: &str = "width height depth channel_data_type channel_order normalized_coords filter_mode addr_mode_0 \
     addr_mode_1 addr_mode_2 array_size num_mipmap_levels num_samples force_unnormalized_coords memory_layout";
 
-/// The place, what is wrong there, and the cure.
+/// The place of a fault, its message and its help.
 type Checked = Result<(), (Extent, String, &'static str)>;
 
 pub(super) fn check(checker: &mut Checker<'_, '_>) {
@@ -47,7 +47,8 @@ impl Walk<'_, '_, '_> {
     /// There is one level of braces for each dimension, and one for the lanes of a vector.
     fn level(&self, depth: usize, index: usize, parts: Run<Operand>) -> Checked {
         let module = self.checker.module;
-        let (sizes, operand) = (&module[self.variable.dimensions], module.operands[index]);
+        let sizes = &module[self.variable.dimensions];
+        let operand = module.operands[index];
         let has_braces = matches!(operand.kind, OperandKind::Group { shape: Shape::Braces, .. });
         let lanes = self.variable.vector.map(|(lanes, _)| u64::from(lanes)).filter(|_| depth == sizes.len());
         let needs_braces = depth < sizes.len() || lanes.is_some() || self.ty.is_opaque();
@@ -93,7 +94,8 @@ impl Walk<'_, '_, '_> {
     #[inline]
     fn scalar(&self, index: usize) -> Checked {
         let module = self.checker.module;
-        let (Operand { at, kind }, class) = (module.operands[index], DataType::declared(self.ty).class);
+        let Operand { at, kind } = module.operands[index];
+        let class = DataType::declared(self.ty).class;
         let wrong = |help| Err((at, format!("has {} for a `{}`", quote(module.text(at)), self.ty.text()), help));
         match kind {
             _ if matches!(self.ty, Type::F16 | Type::F16x2) => wrong("declare it with a `.b` type, and give the bits"),

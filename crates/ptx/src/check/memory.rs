@@ -32,14 +32,16 @@ fn largest<'v>(checker: &Checker<'_, '_>, variables: impl IntoIterator<Item = &'
 fn parameters(checker: &mut Checker<'_, '_>, kernel: &Function) {
     let (Some((version, _)), Some((gpu, _))) = (checker.version, checker.target) else { return };
     let parameters = &checker.module[kernel.parameters];
-    let (bytes, most) = (checker.module.packed_bytes(parameters), limits::parameter_bytes(gpu, version));
+    let bytes = checker.module.packed_bytes(parameters);
+    let most = limits::parameter_bytes(gpu, version);
     if bytes <= most {
         return;
     }
     let mut help = "put the large ones in global memory, and pass a pointer".to_owned();
     if most < limits::LARGE_PARAMETER_BYTES {
-        let (large, version, from) =
-            (limits::LARGE_PARAMETER_BYTES, limits::LARGE_PARAMETERS_VERSION, limits::LARGE_PARAMETERS_GPU);
+        let large = limits::LARGE_PARAMETER_BYTES;
+        let version = limits::LARGE_PARAMETERS_VERSION;
+        let from = limits::LARGE_PARAMETERS_GPU;
         help += &format!("; PTX {version} on sm_{from} or later allows {large} bytes");
         checker.needed_version =
             checker.needed_version.max((gpu.number() >= from && bytes <= large).then_some(version));
@@ -64,7 +66,8 @@ fn constants(checker: &mut Checker<'_, '_>) {
         !is_extern(each.linkage) || (!checker.criteria.relocatable && by_name[module.text(each.name)] == each.name)
     };
     let counted: Vec<&Variable> = constants().filter(is_counted).collect();
-    let (bytes, most) = (module.packed_bytes(counted.iter().copied()), limits::CONSTANT_BYTES);
+    let bytes = module.packed_bytes(counted.iter().copied());
+    let most = limits::CONSTANT_BYTES;
     if let Some(biggest) = counted.iter().max_by_key(|each| module.bytes(each)).filter(|_| bytes > most) {
         let finding = Diagnostic::error(
             Rule::ConstantLimit,

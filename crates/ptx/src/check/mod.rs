@@ -29,7 +29,7 @@ use super::isa::Table;
 use super::requirement::Requirement;
 use super::resolve::Names;
 use super::tree::{Extent, Module};
-use super::{Criteria, Verdict};
+use super::{Criteria, Validation};
 use crate::diagnostic::text::{list, symbol};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::target::{Cuda, Gpu, PtxVersion};
@@ -42,14 +42,14 @@ struct Checker<'a, 'm> {
     criteria: &'m Criteria,
     table: &'static Table,
     findings: Findings,
-    /// The header's values and where they stand. Without one, nothing is held to it.
+    /// The header's values and where they are. If one is missing, the checks that need it are skipped.
     version: Option<(PtxVersion, Extent)>,
     target: Option<(Gpu, Extent)>,
     /// Whether `.version` is newer than the tables.
     is_beyond_tables: bool,
     has_32_bit_addresses: bool,
     needed_version: Option<PtxVersion>,
-    /// The features that are reported as too new. One edit to the header cures every use.
+    /// The features that are reported as too new. One edit to the header fixes every use.
     too_new: FxHashSet<String>,
 }
 
@@ -59,7 +59,7 @@ pub(super) fn check(
     criteria: &Criteria,
     table: &'static Table,
     findings: Findings,
-) -> Verdict {
+) -> Validation {
     let mut checker = Checker {
         module,
         names,
@@ -112,7 +112,7 @@ pub(super) fn check(
     };
     checker.findings.absorb(second.findings);
     checker.needed_version = checker.needed_version.max(second.needed_version);
-    Verdict {
+    Validation {
         resources,
         diagnostics: checker.findings.finish(),
         target: checker.target.map(|(target, _)| target),
@@ -122,7 +122,7 @@ pub(super) fn check(
 }
 
 impl Checker<'_, '_> {
-    /// Whether the header, and every release that the text is held to, allow a feature.
+    /// Whether the header, and every release that the text is checked for, allow a feature.
     fn meets(&self, requirement: &Requirement) -> bool {
         self.version.is_none_or(|(version, _)| requirement.takes_version(version))
             && self.target.is_none_or(|(target, _)| requirement.takes_target(target))
@@ -184,7 +184,7 @@ impl Checker<'_, '_> {
         }
     }
 
-    /// Reports what the instruction table lacks. A version that is newer than the table may have brought it.
+    /// Reports what the instruction table lacks. A version that is newer than the table may have introduced it.
     fn add_from_table(&mut self, at: Extent, mut finding: Diagnostic) {
         if self.is_beyond_tables {
             finding.severity = Severity::Warning;
@@ -203,14 +203,14 @@ impl Checker<'_, '_> {
         symbol(self.module.text(at))
     }
 
-    /// The releases that the text is held to.
+    /// The releases that the text is checked for.
     fn releases(&self) -> impl Iterator<Item = Cuda> + use<> {
         let chosen = self.criteria.cuda;
         Cuda::all().filter(move |&cuda| chosen.is_none_or(|chosen| chosen == cuda))
     }
 
-    /// Reports "`subject` is refused by ptxas ..." if `refuses` holds for a release that the text is held to. It is
-    /// an error if it holds for all of them.
+    /// Reports "`subject` is refused by ptxas ..." if `refuses` is true of a release that the text is checked for. It is
+    /// an error if that is true of all of them.
     fn refuse(&mut self, rule: Rule, at: Extent, refuses: impl Fn(Cuda) -> bool, subject: &str, help: &str) {
         let refusing: Vec<Cuda> = self.releases().filter(|&cuda| refuses(cuda)).collect();
         if !refusing.is_empty() {

@@ -1,4 +1,4 @@
-//! `invalid-parameter-use`: each kind of `.param` goes one way only.
+//! `invalid-parameter-use`: a `.param` is an input, a result or an argument of a call, and allows only those uses.
 
 use rustc_hash::FxHashSet;
 
@@ -26,22 +26,30 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
             for index in instruction.operands.indices() {
                 if let Binding::Variable(variable) = checker.names.bindings[index]
                     && module.variables[variable as usize].space == Space::Param
-                    && let Some((fact, help)) = fault(checker, function, instruction, (index, variable), &mut returned)
+                    && let Some((problem, help)) =
+                        misuse(checker, function, instruction, index, variable, &mut returned)
                 {
                     let at = module.operands[index].at;
-                    checker.findings.error(Rule::InvalidParameterUse, at, format!("{} {fact}", checker.name(at)), help);
+                    checker.findings.error(
+                        Rule::InvalidParameterUse,
+                        at,
+                        format!("{} {problem}", checker.name(at)),
+                        help,
+                    );
                 }
             }
         }
     }
 }
 
-/// `returned` holds the variables that a call has written so far.
-fn fault(
+/// The message and the help, if the instruction's operand may not name this variable. `returned` has the variables that
+/// a call has written so far.
+fn misuse(
     checker: &Checker<'_, '_>,
     function: &Function,
     instruction: &Instruction,
-    (index, variable): (usize, u32),
+    operand: usize,
+    variable: u32,
     returned: &mut FxHashSet<u32>,
 ) -> Option<(&'static str, &'static str)> {
     let module = checker.module;
@@ -53,7 +61,7 @@ fn fault(
     };
     Some(match role {
         Role::Outgoing if is("call") => {
-            if Call::of(module, instruction).is_none_or(|call| call.results.indices().contains(&index)) {
+            if Call::of(module, instruction).is_none_or(|call| call.results.indices().contains(&operand)) {
                 returned.insert(variable);
             }
             return None;

@@ -28,10 +28,11 @@ pub(super) struct Reach<'m> {
 impl<'m> Reach<'m> {
     pub(super) fn new<'a: 'm>(checker: &Checker<'a, 'm>) -> Self {
         let uses = uses(checker.module, &checker.names.bindings);
-        let (stand_ins, visits) = ((0..uses.len()).map(Some).collect(), vec![0; uses.len()]);
+        let stand_ins = (0..uses.len()).map(Some).collect();
+        let visits = vec![0; uses.len()];
         let mut reach = Self { module: checker.module, uses, stand_ins, known: FxHashMap::default(), visits, walks: 0 };
-        let (mut is_seen, mut pending) =
-            (vec![false; reach.uses.len()], Vec::from_iter((0..reach.uses.len()).map(|each| (each, false))));
+        let mut is_seen = vec![false; reach.uses.len()];
+        let mut pending = Vec::from_iter((0..reach.uses.len()).map(|each| (each, false)));
         // Callees come first. In a cycle, one that is still open stands for itself.
         while let Some((function, has_callees_done)) = pending.pop() {
             if has_callees_done && reach.uses[function].variables.is_empty() {
@@ -67,7 +68,9 @@ impl<'m> Reach<'m> {
 
     /// In the order in which they are laid out.
     pub(super) fn variables(&mut self, kernel: usize) -> Vec<&'m Variable> {
-        let (module, mut pending, mut reached) = (self.module, vec![kernel], Vec::new());
+        let module = self.module;
+        let mut pending = vec![kernel];
+        let mut reached = Vec::new();
         self.walks += 1;
         while let Some(index) = pending.pop() {
             if std::mem::replace(&mut self.visits[index], self.walks) != self.walks {
@@ -75,7 +78,7 @@ impl<'m> Reach<'m> {
                 reached.extend(self.uses[index].variables.iter().copied());
             }
         }
-        // What the launch sizes comes after all else.
+        // An array whose size the launch gives comes last.
         reached.sort_unstable_by_key(|&(is_outside, index)| {
             (module.is_unsized(&module.variables[index]), is_outside, index)
         });
@@ -94,7 +97,7 @@ pub(super) struct Uses {
     variables: Vec<(bool, usize)>,
 }
 
-/// Each function with those that it may call. A mere declaration has no name, and neither has the last, which stands for
+/// Each function with those that it may call. A declaration has no name, and neither has the last, which stands for
 /// the callee of an indirect call.
 pub fn call_graph<'m>(Resolved { module, bindings, .. }: &'m Resolved<'_>) -> Vec<(&'m str, Vec<usize>)> {
     let names = module.functions.iter().map(|each| if each.body.is_some() { module.text(each.name) } else { "" });

@@ -69,7 +69,8 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
 }
 
 fn again(checker: &mut Checker<'_, '_>, first: Declared<'_>, definition: Option<Extent>, this: Declared<'_>) {
-    let (module, name) = (checker.module, checker.name(this.name()));
+    let module = checker.module;
+    let name = checker.name(this.name());
     let difference = match (first, this, definition) {
         (Declared::Function(_), Declared::Function(later), Some(definition)) if later.body.is_none() => {
             let finding = Diagnostic::error(Rule::DuplicateName, format!("{name} is declared after its definition"))

@@ -47,7 +47,8 @@ struct Change {
 
 /// `None` if there is a call, since the callee may raise the count.
 fn changes(module: &Module<'_>, body: &[Statement]) -> Option<Vec<Change>> {
-    let (mut changes, mut is_live) = (Vec::new(), true);
+    let mut changes = Vec::new();
+    let mut is_live = true;
     for statement in body {
         is_live |= matches!(statement, Statement::Label(_));
         let Statement::Instruction(instruction) = *statement else { continue };
@@ -70,7 +71,8 @@ fn registers_at_start<'m>(module: &'m Module<'_>, kernel: &Function) -> Option<(
         let directive = module.directive(kernel.directives, keyword)?;
         Some((module.integers(directive.operands).fold(1, u64::saturating_mul), directive))
     };
-    let (named, blocks) = (stated(Keyword::MaxNReg), stated(Keyword::MinNCtaPerSm).map(|(blocks, _)| blocks));
+    let named = stated(Keyword::MaxNReg);
+    let blocks = stated(Keyword::MinNCtaPerSm).map(|(blocks, _)| blocks);
     let fitting = stated(Keyword::ReqNTid).or_else(|| stated(Keyword::MaxNTid)).and_then(|(threads, directive)| {
         let warps = threads.div_ceil(32).saturating_mul(blocks.unwrap_or(1));
         // `.maxnreg` overrides the size of a block, unless the number of blocks is given too.

@@ -7,7 +7,8 @@ use crate::tree::{FunctionKind, Statement};
 use crate::{Measure, Resources};
 
 pub(super) fn measure(checker: &Checker<'_, '_>) -> Vec<Resources> {
-    let (module, is_full) = (checker.module, checker.criteria.measure == Measure::All);
+    let module = checker.module;
+    let is_full = checker.criteria.measure == Measure::All;
     if !is_full && (checker.criteria.measure == Measure::Nothing || !may_recurse(checker)) {
         return Vec::new();
     }
@@ -31,7 +32,8 @@ pub(super) fn measure(checker: &Checker<'_, '_>) -> Vec<Resources> {
 
 /// Among functions that name only definitions before their own, there is no cycle.
 fn may_recurse(checker: &Checker<'_, '_>) -> bool {
-    let (module, bindings) = (checker.module, &checker.names.bindings);
+    let module = checker.module;
+    let bindings = &checker.names.bindings;
     let mut callable = module.functions.iter().enumerate().filter(|(_, each)| each.kind == FunctionKind::Func);
     callable.any(|(caller, function)| {
         let is_earlier = |callee: usize| callee < caller && module.functions[callee].body.is_some();
@@ -45,7 +47,9 @@ fn may_recurse(checker: &Checker<'_, '_>) -> bool {
 
 /// For each function, one that it leads to and that leads to itself.
 fn cycles(uses: &[Uses]) -> Vec<Option<usize>> {
-    let (mut found, mut is_open, mut next) = (vec![None; uses.len()], vec![false; uses.len()], vec![0; uses.len()]);
+    let mut found = vec![None; uses.len()];
+    let mut is_open = vec![false; uses.len()];
+    let mut next = vec![0; uses.len()];
     for start in 0..uses.len() {
         let mut path = vec![start];
         while let Some(&caller) = path.last() {

@@ -21,7 +21,7 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
             Some(_) => {}
             None => {
                 let message = format!("{} is not a type that a PTX variable can have", quote(module.text(at)));
-                checker.findings.error(Rule::InvalidType, at, message, cure(module.text(at)));
+                checker.findings.error(Rule::InvalidType, at, message, replacement_help(module.text(at)));
             }
         }
         if let Some((_, at)) = variable.vector.filter(|&(lanes, _)| !matches!(lanes, 2 | 4)) {
@@ -35,15 +35,17 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
 pub(super) fn missing_from_ptx(word: &str) -> Option<Diagnostic> {
     let looks_like_type = matches!(stem(word), ".b" | ".s" | ".u" | ".i" | ".f") && word.len() > 2;
     (looks_like_type && DataType::of(word).is_none()).then(|| {
-        Diagnostic::error(Rule::InvalidType, format!("{} is not a PTX type", quote(word))).with_help(cure(word))
+        Diagnostic::error(Rule::InvalidType, format!("{} is not a PTX type", quote(word)))
+            .with_help(replacement_help(word))
     })
 }
 
-fn cure(word: &str) -> String {
+fn replacement_help(word: &str) -> String {
     let bits = &word[stem(word).len()..];
     match (stem(word), bits) {
         (".i" | ".s" | ".u" | ".f", "128") => {
-            let (version, gpu) = (B128.version, B128.gpu);
+            let version = B128.version;
+            let gpu = B128.gpu;
             format!("use two 64-bit halves or `.align 16 .b8 name[16]`; `.b128` exists from PTX {version} on sm_{gpu}")
         }
         (".i", "8" | "16" | "32" | "64") => format!("write `.s{bits}`, `.u{bits}` or `.b{bits}`"),

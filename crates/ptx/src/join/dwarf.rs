@@ -130,9 +130,12 @@ type Attributes = Vec<(u64, u64)>;
 
 /// By their codes, which LLVM gives in order from 1. In what is encoded, a file has two bytes.
 fn abbreviations(bytes: &[u8]) -> Option<Vec<(Attributes, Vec<u8>)>> {
-    let (mut reader, mut all) = (Reader { bytes, at: 0 }, Vec::new());
+    let mut reader = Reader { bytes, at: 0 };
+    let mut all = Vec::new();
     while reader.leb()? == all.len() as u64 + 1 {
-        let (start, mut attributes, mut file_forms) = (reader.at, Vec::new(), Vec::new());
+        let start = reader.at;
+        let mut attributes = Vec::new();
+        let mut file_forms = Vec::new();
         reader.leb().and_then(|_tag| reader.fixed(1))?;
         while let pair @ (1.., _) = (reader.leb()?, reader.leb()?) {
             file_forms.extend(FILE_ATTRIBUTES.contains(&pair.0).then_some(reader.at - 1 - start));
@@ -183,9 +186,16 @@ impl Lines<'_> {
 /// The head and the other entries of a [`Unit`].
 fn entries(data: &Data<'_>, abbreviations: &[(Attributes, Vec<u8>)]) -> Option<[(Template, usize); 2]> {
     let mut reader = Reader { bytes: &data.bytes, at: 0 };
-    let [length, version, _, address_bytes] = [reader.fixed(4)?, reader.fixed(2)?, reader.fixed(4)?, reader.fixed(1)?];
-    (length + 4 == data.bytes.len() as u64 && version < 5).then_some(())?;
-    let (mut parts, mut moved, mut size) = (vec![Part::Copied(4..HEADER_BYTES)], FxHashMap::default(), HEADER_BYTES);
+    let length = reader.fixed(4)?;
+    let version = reader.fixed(2)?;
+    let _abbreviations_offset = reader.fixed(4)?;
+    let address_bytes = reader.fixed(1)?;
+    if length + 4 != data.bytes.len() as u64 || version >= 5 {
+        return None;
+    }
+    let mut parts = vec![Part::Copied(4..HEADER_BYTES)];
+    let mut moved = FxHashMap::default();
+    let mut size = HEADER_BYTES;
     let mut head = None;
     // The last byte ends the children of the unit.
     while reader.at + 1 < data.bytes.len() {
@@ -257,7 +267,9 @@ fn template(
 
 /// Takes the debug sections out of a piece. The tables of public names go: a debugger finds the names without them.
 pub(super) fn take(text: String) -> Option<(String, Unit)> {
-    let (mut rest, mut code, mut sections) = (&text[..], String::new(), FxHashMap::default());
+    let mut rest = &text[..];
+    let mut code = String::new();
+    let mut sections = FxHashMap::default();
     while let Some(start) = memchr::memmem::find(rest.as_bytes(), SECTION.as_bytes()) {
         let (name, after) = rest[start + SECTION.len()..].split_once('{')?;
         let end = memchr::memmem::find(after.as_bytes(), b"\t}")?;

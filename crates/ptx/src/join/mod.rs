@@ -77,7 +77,8 @@ impl Template {
     }
 
     fn write(&self, range: Range<usize>, numbers: &Numbers, out: &mut String) -> Option<()> {
-        let (first, mut done) = (self.holes.partition_point(|(hole, _)| hole.start < range.start), range.start);
+        let first = self.holes.partition_point(|(hole, _)| hole.start < range.start);
+        let mut done = range.start;
         for (at, hole) in self.holes[first..].iter().take_while(|(hole, _)| hole.start < range.end) {
             *out += &self.text[std::mem::replace(&mut done, at.end)..at.start];
             let file = |own| numbers.files.get(&own).copied().unwrap_or(own);
@@ -113,7 +114,10 @@ impl Piece {
     pub fn new(raw: Vec<u8>) -> Option<Self> {
         let (text, dwarf) = dwarf::take(super::post_process(raw))?;
         let (module, faults) = super::parse(&text, FileId::default());
-        let (mut done, mut items, mut files, mut holes) = (0, Vec::new(), Vec::new(), Vec::new());
+        let mut done = 0;
+        let mut items = Vec::new();
+        let mut files = Vec::new();
+        let mut holes = Vec::new();
         for item in &module.items {
             let whole = std::mem::replace(&mut done, item.at.end as usize)..item.at.end as usize;
             let (kind, linkage) = match item.kind {
@@ -171,7 +175,8 @@ impl<'p, T: ?Sized + Eq + std::hash::Hash> Table<'p, T> {
 /// Of each variable, the first piece that has it counts, and `left_out` is dropped. Gives `None` if two pieces
 /// disagree on a symbol in more than its linkage.
 pub fn join(pieces: Vec<Piece>, left_out: &str) -> Option<Vec<u8>> {
-    let (mut files, mut abbreviations) = (Table::<str>::new(), Table::<[u8]>::new());
+    let mut files = Table::<str>::new();
+    let mut abbreviations = Table::<[u8]>::new();
     let starts = dwarf::starts(pieces.iter().map(|piece| &piece.dwarf));
     let numbers = pieces.iter().enumerate().map(|(number, piece)| Numbers {
         piece: number,

@@ -13,7 +13,8 @@ impl Parser<'_, '_> {
     pub(super) fn body(&mut self, name: Extent) -> Run<Statement> {
         let first = self.module.statements.len();
         let brace = self.token.at;
-        let (mut open, mut too_deep) = (Vec::new(), None);
+        let mut open = Vec::new();
+        let mut too_deep = None;
         while !self.is_done() {
             let start = self.token.at;
             if self.eat(b'{') {

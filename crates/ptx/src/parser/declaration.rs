@@ -178,7 +178,7 @@ impl Parser<'_, '_> {
         Ok(self.module.functions.len() as u32 - 1)
     }
 
-    /// The `;` of a function's declaration is optional. What only a body can hold tells of a missing `{` instead.
+    /// The `;` of a function's declaration is optional. A token that can only be in a body means that `{` is missing.
     fn may_follow_declaration(&self) -> bool {
         let in_body = matches!(self.text(), ".reg" | ".local" | ".param" | ".loc");
         self.token.kind == Kind::End || (self.token.kind == Kind::Dotted && !in_body)

@@ -137,7 +137,8 @@ impl Parser<'_, '_> {
         self.expect(b'{')?;
         let first = self.module.statements.len();
         while !self.eat(b'}') {
-            let (start, bytes) = (self.token.at, self.module.text.as_bytes());
+            let start = self.token.at;
+            let bytes = self.module.text.as_bytes();
             if self.is_done() || self.at_item() {
                 return Err(self.expected("`}`"));
             }
@@ -160,7 +161,7 @@ impl Parser<'_, '_> {
         Ok((name, Run::since(first, &self.module.statements)))
     }
 
-    /// Passes over `.nv_intermediate_source_section { ... }`, which holds the text of another language.
+    /// Skips `.nv_intermediate_source_section { ... }`, which holds the text of another language.
     pub(super) fn source_section(&mut self) -> Parsed {
         self.advance();
         self.expect(b'{')?;
@@ -195,7 +196,8 @@ impl Parser<'_, '_> {
 
 /// Where the next line starts, if this one is a `.b8` of decimal bytes and nothing else, and the next is data too.
 fn after_plain_bytes(text: &[u8], start: usize) -> Option<usize> {
-    let (line, mut value) = (text[start..].strip_prefix(b".b8 ")?, None);
+    let line = text[start..].strip_prefix(b".b8 ")?;
+    let mut value = None;
     for (index, &byte) in line.iter().enumerate() {
         value = match (byte, value) {
             // A leading zero makes it octal.

@@ -35,14 +35,11 @@ impl<'a> Parser<'a, '_> {
 
 /// Adds the nodes of `later`, which refer to each other by indices that start at 0.
 fn append<'a>(module: &mut Module<'a>, later: Module<'a>) {
-    let [functions, variables, statements, directives, operands] = [
-        module.functions.len(),
-        module.variables.len(),
-        module.statements.len(),
-        module.directives.len(),
-        module.operands.len(),
-    ]
-    .map(|length| length as u32);
+    let functions = module.functions.len() as u32;
+    let variables = module.variables.len() as u32;
+    let statements = module.statements.len() as u32;
+    let directives = module.directives.len() as u32;
+    let operands = module.operands.len() as u32;
     module.operands.extend(later.operands);
     module.items.extend(later.items.into_iter().map(|mut item| {
         match &mut item.kind {

@@ -1,7 +1,7 @@
 //! Reads PTX text into a [`Module`], in one pass and with one token of lookahead.
 //!
 //! After a syntax error the parser skips to the end of the statement or item and goes on, so one run finds every
-//! error. This file holds the cursor, the recovery and the top level.
+//! error. This file has the cursor, the recovery and the top level.
 
 mod body;
 mod declaration;

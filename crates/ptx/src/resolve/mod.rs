@@ -88,7 +88,8 @@ pub(super) fn resolve(module: &Module<'_>, findings: &mut Findings, on_two_cores
         None => Resolver::new(module, findings, &mut bindings, 0).items(0..module.items.len()),
         Some(item) => {
             let first = module.operands.partition_point(|operand| operand.at.start < item.at.start);
-            let ((early, late), mut later) = (bindings.split_at_mut(first), findings.empty());
+            let (early, late) = bindings.split_at_mut(first);
+            let mut later = findings.empty();
             thread::both(
                 || Resolver::new(module, findings, early, 0).items(0..middle),
                 || Resolver::new(module, &mut later, late, first).items(middle..module.items.len()),
@@ -101,7 +102,8 @@ pub(super) fn resolve(module: &Module<'_>, findings: &mut Findings, on_two_cores
 
 impl<'a, 'm> Resolver<'a, 'm> {
     fn new(module: &'m Module<'a>, findings: &'m mut Findings, bindings: &'m mut [Binding], first: usize) -> Self {
-        let (scopes, reported) = (Scopes::with_room(module.items.len()), FxHashSet::default());
+        let scopes = Scopes::with_room(module.items.len());
+        let reported = FxHashSet::default();
         Self { module, findings, scopes, bindings, first, reported, top_level: OnceCell::new() }
     }
 

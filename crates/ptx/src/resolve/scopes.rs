@@ -154,7 +154,8 @@ mod tests {
     #[test]
     fn a_single_register_hides_a_member_of_a_range_until_its_block_ends() {
         for stem in ["%r", "r", "%"] {
-            let (hidden, other) = (format!("{stem}2"), format!("{stem}3"));
+            let hidden = format!("{stem}2");
+            let other = format!("{stem}3");
             let mut scopes = Scopes::default();
             scopes.declare(stem, Some(4), Binding::Variable(0));
             scopes.open();

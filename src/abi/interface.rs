@@ -130,9 +130,11 @@ impl Interface {
     /// `device` is empty for PTX that has no IR. `version` is the newest that the PTX may be given.
     pub(crate) fn new(
         name: &str,
-        (module, file): (&ptx::Module<'_>, FileId),
+        module: &ptx::Module<'_>,
+        file: FileId,
         device: &Device,
-        (gpu, version): (Gpu, PtxVersion),
+        gpu: Gpu,
+        version: PtxVersion,
     ) -> Self {
         let builder = Builder { module, file, placed: Placed::new(&device.types, Rules::parse(&device.layout)) };
         let function_names = device.functions.iter().map(|each| &each.name[..]);

@@ -101,7 +101,7 @@ impl Driver {
         let split =
             ptxas.split(size, limits.cores).filter(|_| !flags.iter().any(|flag| flag.contains("split-compile")));
         flags.extend(split.as_deref());
-        let mut assembly = ptxas.assemble((file, ptx), gpu, &flags, is_kept, limits.allowance(size))?;
+        let mut assembly = ptxas.assemble(file, ptx, gpu, &flags, is_kept, limits.allowance(size))?;
         // Without a cubin there is no output to go on with.
         let allowed = if is_kept { Allowed::default() } else { rules.lowered };
         diagnostics.extend(assembly.diagnostics.drain(..).map(|finding| allowed.apply(finding)));

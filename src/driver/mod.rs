@@ -232,8 +232,8 @@ fn describe(
 ) {
     let name = outcome.sources.get(FileId(0)).input();
     let text = String::from_utf8_lossy(outcome.sources.get(file).bytes());
-    let target = (gpu, version.unwrap_or(PtxVersion::NEWEST));
-    outcome.interface = Some(Interface::new(name, (&ptx::parse(&text, file).0, file), device, target));
+    let version = version.unwrap_or(PtxVersion::NEWEST);
+    outcome.interface = Some(Interface::new(name, &ptx::parse(&text, file).0, file, device, gpu, version));
     host.inspect(|host| host.compare(outcome, device));
 }
 

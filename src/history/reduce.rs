@@ -35,12 +35,21 @@ pub struct Reduced {
 #[derive(Serialize, Deserialize)]
 struct Test {
     options: Options,
-    /// The rule, the message and LLVM's own reason.
-    fault: (Rule, String, Option<String>),
+    fault: Fault,
 }
 
-fn fault(finding: &Diagnostic) -> (Rule, String, Option<String>) {
-    (finding.rule, finding.message.clone(), finding.llvm_reason.clone())
+/// What must stay the same of a finding while its module shrinks.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Fault {
+    rule: Rule,
+    message: String,
+    llvm_reason: Option<String>,
+}
+
+impl Fault {
+    fn of(finding: &Diagnostic) -> Self {
+        Self { rule: finding.rule, message: finding.message.clone(), llvm_reason: finding.llvm_reason.clone() }
+    }
 }
 
 /// If `llvm-reduce` started this process, judges its candidate and ends.
@@ -53,7 +62,7 @@ pub(crate) fn serve_if_test() {
             let outcome =
                 driver::compile([Input::new(NAME, std::fs::read(arguments.next()?).ok()?).ok()?], &test.options)
                     .ok()?;
-            outcome.diagnostics.iter().find(|finding| fault(finding) == test.fault).map(drop)
+            outcome.diagnostics.iter().find(|finding| Fault::of(finding) == test.fault).map(drop)
         };
         process::exit_at_once(i32::from(has_fault().is_none()));
     }
@@ -90,7 +99,7 @@ pub fn reduce(
             finding.message
         )));
     }
-    let test = Test { options, fault: fault(finding) };
+    let test = Test { options, fault: Fault::of(finding) };
     let text = drive(&reducer, &start, &test, progress)
         .map_err(|error| Error::usage(format!("cannot reduce with `{}`: {error}", reducer.display())))?;
 

@@ -104,7 +104,8 @@ impl Ptxas {
     /// `keep` says that the user will get the cubin.
     pub(crate) fn assemble(
         &self,
-        (file, source): (FileId, &Source),
+        file: FileId,
+        source: &Source,
         gpu: Gpu,
         flags: &[&str],
         keep: bool,

@@ -309,6 +309,38 @@ fn changes_of_sign_keep_every_other_bit() {
     }
 }
 
+/// The same operations, where the result is not just stored.
+#[test]
+fn changes_of_sign_keep_every_other_bit_through_a_select() {
+    for ty in ["half", "float", "double"] {
+        let body = format!(
+            "%n = fneg {ty} %a\n%s = call {ty} @llvm.fabs({ty} %a)\n%c = fcmp olt {ty} %b, 0.0
+             %r = select i1 %c, {ty} %n, {ty} %s\nstore {ty} %r, ptr %out"
+        );
+        agrees("rewrite-sign", &["--arch=sm_80"], "", ty, &body);
+    }
+}
+
+/// Before a GPU has `neg` for a type, LLVM itself changes the one bit.
+#[test]
+fn short_floats_need_no_rewrite_of_signs_on_older_gpus() {
+    let records = records();
+    let opposite = |record: &[u8; RECORD]| u16::from_le_bytes([record[0], record[1]]) ^ 0x8000;
+    for (ty, older, newer) in [("half", "--arch=sm_50", "--arch=sm_80"), ("bfloat", "--arch=sm_75", "--arch=sm_80")] {
+        let module = format!(
+            "define void @subject(ptr %in, ptr %out) {{
+               %x = load {ty}, ptr %in\n%r = fneg {ty} %x\nstore {ty} %r, ptr %out\nret void
+             }}"
+        );
+        for arch in [older, newer] {
+            let (written, diagnostics) = in_ptx(&module, &records, &[arch, "--ptx-version=7.8"]);
+            assert_eq!(diagnostics.contains("[rewrite-sign]"), arch == newer, "{ty} under {arch}");
+            let results = written.chunks(RECORD).map(|record| u16::from_le_bytes([record[0], record[1]]));
+            assert!(results.eq(records.iter().map(opposite)), "{ty} under {arch}");
+        }
+    }
+}
+
 #[test]
 fn a_select_gives_the_zero_that_it_chose() {
     for ty in ["float", "double"] {

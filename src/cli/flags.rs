@@ -95,6 +95,8 @@ pub(super) struct JobFlags {
     cache: Option<OsString>,
     #[arg(long, hide = true)]
     piece_size: Option<NonZeroUsize>,
+    #[arg(long, value_delimiter = ',', hide = true)]
+    skip_rewrite: Vec<String>,
     /// Show the time of each stage
     #[arg(long)]
     time: bool,
@@ -237,6 +239,7 @@ impl JobFlags {
         options.jobs = self.jobs;
         options.cache = self.cache.filter(|folder| !folder.is_empty()).map(PathBuf::from);
         options.piece_size = self.piece_size;
+        options.skipped_rewrites = self.skip_rewrite;
         options.time = self.time;
         options.ptx_version = self.ptx_version;
         options.flush_to_zero = self.ftz;

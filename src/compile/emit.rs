@@ -50,11 +50,8 @@ fn run_backend(
     if (module.has_debug_sections() && !is_asked) || module.has_line_break_in_debug_info() {
         machine.write_no_comments();
     }
-    // Plain LLVM fails on these, and `--strict` is to say so.
-    if !settings.rules.strict {
-        machine.expand_unselectable(module);
-    }
     let rewrites = Rewrites::new(module, origins, settings, target.gpu);
+    rewrites.prepare_backend(&machine, module);
     let text = machine.emit(module, schedule, &mut |module, function, pass| {
         rewrites.of_function(Round::Before(pass), module, function)
     });

@@ -5,6 +5,7 @@ use super::protocol::Stop;
 use super::target::Header;
 use crate::error::Error;
 use crate::llvm::{Llvm, Module};
+use crate::rewrite::IEEE_HELPER;
 use crate::settings::Codegen;
 
 pub(super) fn set_user_options(llvm: &mut Llvm, context: &Context<'_>) -> Result<(), Stop> {
@@ -66,7 +67,9 @@ pub(super) fn mark_functions(codegen: &Codegen, module: &Module) {
         module.forbid_contraction();
     }
     if codegen.flush_to_zero {
-        for function in module.functions().filter(|each| !each.is_declaration()) {
+        for function in
+            module.functions().filter(|each| !each.is_declaration() && !each.name().starts_with(IEEE_HELPER))
+        {
             function.set_string_attribute("denormal-fp-math-f32", "preserve-sign,preserve-sign");
         }
     }

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::Context;
 use super::protocol::{Event, Probe, Site};
-use crate::llvm::{Editor, Global, Instruction, Linkage, Module, Opcode, Type, TypeKind, Value};
+use crate::llvm::{Editor, Instruction, Linkage, Module, Opcode, Type, TypeKind, Value};
 use crate::target::space;
 
 pub(super) struct Numbering<'p> {
@@ -38,9 +38,12 @@ impl<'p> Numbering<'p> {
     pub(super) fn cut(&self, module: &mut Module) {
         let Probe::Cut { first, last, left_out } = self.probe else { return };
         let left_out: FxHashSet<_> = left_out.iter().collect();
-        let replace = |alias: Global<'_>| Some(alias.replace_with(alias.initialiser()?));
-        let replacements: Vec<_> = module.aliases().filter_map(replace).collect();
-        replacements.into_iter().for_each(|each| module.finish(each));
+        for alias in module.aliases() {
+            if let Some(target) = alias.initialiser() {
+                module.replace_symbol(alias, target);
+            }
+        }
+        module.finish_replacements();
         let editor = Editor::new(module);
         for symbol in module.symbols().collect::<Vec<_>>() {
             let Some(number) = self.symbols.get(&symbol.name_bytes()).filter(|_| !symbol.is_llvms()) else { continue };

@@ -12,8 +12,11 @@
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/KnownBits.h"
+#include "llvm/Support/KnownFPClass.h"
 
 // Scalar evolution, with the analyses that it rests on.
 struct Evolution {
@@ -104,6 +107,38 @@ unsigned ptxgen_significant_bits(const Module *module, const Value *value) {
 
 bool ptxgen_is_non_negative(const Module *module, const Value *value) {
   return isKnownNonNegative(value, module->getDataLayout());
+}
+
+bool ptxgen_may_be_nan(const Instruction *user, const Value *value) {
+  return !computeKnownFPClass(value, fcNan, SimplifyQuery(user->getDataLayout(), user)).isKnownNeverNaN();
+}
+
+bool ptxgen_may_be_subnormal(const Instruction *user, const Value *value) {
+  return !computeKnownFPClass(value, fcSubnormal, SimplifyQuery(user->getDataLayout(), user)).isKnownNeverSubnormal();
+}
+
+// Walks back from the instruction. Each way must come through the false edge of such a test before it reaches the
+// address's definition or the entry. The bound keeps the time linear.
+bool ptxgen_follows_test_for_local(const Instruction *instruction, const Value *address) {
+  constexpr size_t MOST_BLOCKS = 16;
+  auto excludes_local = [&](const BasicBlock *from, const BasicBlock *to) {
+    auto *branch = dyn_cast<BranchInst>(from->getTerminator());
+    auto *test = branch && branch->isConditional() ? dyn_cast<IntrinsicInst>(branch->getCondition()) : nullptr;
+    return test && test->getIntrinsicID() == Intrinsic::nvvm_isspacep_local && test->getArgOperand(0) == address &&
+           branch->getSuccessor(0) != to;
+  };
+  auto *definition = dyn_cast<Instruction>(address);
+  SmallSetVector<const BasicBlock *, MOST_BLOCKS> blocks;
+  blocks.insert(instruction->getParent());
+  for (size_t index = 0; index < blocks.size(); index++) {
+    const BasicBlock *block = blocks[index];
+    if (index == MOST_BLOCKS || pred_empty(block) || (definition && definition->getParent() == block))
+      return false;
+    for (const BasicBlock *from : predecessors(block))
+      if (!excludes_local(from, block))
+        blocks.insert(from);
+  }
+  return true;
 }
 
 // LLVM's own test of reachability gives up after 32 blocks.

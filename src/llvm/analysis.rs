@@ -57,11 +57,35 @@ impl<'m> Function<'m> {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum FloatClass {
+    Nan,
+    Subnormal,
+}
+
 impl Instruction<'_> {
+    /// Whether a float, or any lane of a vector of them, may be of this class where this instruction runs.
+    pub(crate) fn may_be(self, float: Value<'_>, class: FloatClass) -> bool {
+        assert!(float.ty().is_float(), "only a float has such a class");
+        // SAFETY: the type is checked first.
+        unsafe {
+            match class {
+                FloatClass::Nan => ffi::ptxgen_may_be_nan(self.raw(), float.raw()),
+                FloatClass::Subnormal => ffi::ptxgen_may_be_subnormal(self.raw(), float.raw()),
+            }
+        }
+    }
+
+    /// Whether it runs only where `llvm.nvvm.isspacep.local` has been false of this address.
+    pub(crate) fn follows_test_for_local(self, address: Value<'_>) -> bool {
+        // SAFETY: this takes any instruction of a function, and any value.
+        unsafe { ffi::ptxgen_follows_test_for_local(self.raw(), address.raw()) }
+    }
+
     /// Whether it may run again before its function returns.
     pub(crate) fn is_in_cycle(self) -> bool {
-        // SAFETY: it is checked to be in a function.
-        !self.is_removed() && unsafe { ffi::ptxgen_is_in_cycle(self.raw()) }
+        // SAFETY: this takes any instruction of a function.
+        unsafe { ffi::ptxgen_is_in_cycle(self.raw()) }
     }
 
     /// `Greater` if instruction selection takes it for `maxnum`, and `Less` for `minnum`.
@@ -79,7 +103,7 @@ impl Instruction<'_> {
 
     fn assert_index(self, operand: u32) {
         let is_index = self.opcode() == Opcode::LLVMGetElementPtr && (1..self.operand_count()).contains(&operand);
-        assert!(is_index && !self.is_removed(), "the operand is an index");
+        assert!(is_index, "the operand is an index");
     }
 }
 

@@ -57,7 +57,7 @@ impl Module<'_> {
     /// Leaves what the backend writes as `.file` and `.loc` alone.
     pub(crate) fn keep_only_lines(&mut self) {
         // SAFETY: the module is live, and no handle on a value of it is.
-        unsafe { ffi::ptxgen_keep_only_lines(self.raw()) }
+        unsafe { ffi::ptxgen_keep_only_lines(self.raw_mut()) }
     }
 
     pub(crate) fn merge_compile_units(&self) {
@@ -68,6 +68,6 @@ impl Module<'_> {
     /// Drops the compile units and variables that describe nothing in the module.
     pub(crate) fn strip_dead_debug_info(&mut self) {
         // SAFETY: as in `keep_only_lines`.
-        unsafe { ffi::ptxgen_strip_dead_debug_info(self.raw()) }
+        unsafe { ffi::ptxgen_strip_dead_debug_info(self.raw_mut()) }
     }
 }

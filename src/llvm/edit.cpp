@@ -110,6 +110,15 @@ void ptxgen_finish_replacement(GlobalValue *old, GlobalVariable *holder) {
   old->eraseFromParent();
 }
 
+void ptxgen_abandon_replacement(GlobalVariable *holder) { delete holder; }
+
+// Whether it is an instruction or a symbol that is in no module. That includes the body of a removed function.
+bool ptxgen_is_removed(const Value *value) {
+  if (auto *instruction = dyn_cast<Instruction>(value))
+    return !instruction->getParent() || !instruction->getFunction()->getParent();
+  return isa<GlobalValue>(value) && !cast<GlobalValue>(value)->getParent();
+}
+
 void ptxgen_detach(User *value) {
   auto *symbol = dyn_cast<GlobalValue>(value);
   if (!value->getType()->isVoidTy())

@@ -10,7 +10,7 @@ use llvm_sys::prelude::{LLVMBuilderRef, LLVMValueRef};
 use rustc_hash::FxHashMap;
 
 use super::ffi::{self, Text};
-use super::{Function, Global, Instruction, Linkage, Module, Type, TypeKind, Value};
+use super::{Function, Global, Instruction, Linkage, Module, Opcode, Type, TypeKind, Value};
 
 pub(crate) struct Editor<'m> {
     module: &'m Module<'m>,
@@ -109,7 +109,6 @@ impl<'m> Editor<'m> {
         operands: &[Value<'m>],
         body: &str,
     ) -> Value<'m> {
-        assert!(!before.is_removed(), "code goes into a function");
         let types: Vec<_> = operands.iter().map(|each| each.ty()).collect();
         let function = self.function("snippet", result, &types, Some(extra), body);
         let raws: Vec<_> = operands.iter().map(|each| each.raw()).collect();
@@ -189,8 +188,7 @@ impl<'m> Editor<'m> {
     }
 
     fn build(&self, before: Instruction<'m>, make: impl FnOnce(LLVMBuilderRef) -> LLVMValueRef) -> Value<'m> {
-        assert!(!before.is_removed(), "code goes into a function");
-        // SAFETY: that is checked first. The builder lives only here, and gives a value of this module.
+        // SAFETY: the builder lives only here, and gives a value of this module.
         unsafe {
             let builder = LLVMCreateBuilderInContext(before.ty().context());
             LLVMPositionBuilderBefore(builder, before.raw());
@@ -227,7 +225,7 @@ impl<'m> Editor<'m> {
 
     /// An `alloca` in the generic address space, before one that is otherwise the same.
     pub(crate) fn alloca_like(&self, old: Instruction<'m>) -> Value<'m> {
-        let ty = old.element_type().filter(|_| old.opcode() == super::Opcode::LLVMAlloca).expect("it is an `alloca`");
+        let ty = old.element_type().filter(|_| old.opcode() == Opcode::LLVMAlloca).expect("it is an `alloca`");
         // SAFETY: the type, count and alignment are those of a valid `alloca`.
         self.build(old, |builder| unsafe {
             let new = LLVMBuildArrayAlloca(builder, ty.raw(), old.operand(0).raw(), c"".as_ptr());
@@ -275,6 +273,27 @@ impl<'m> Editor<'m> {
     }
 }
 
+impl Value<'_> {
+    /// Whether it is what [`Editor::hide`] gives, and has one use, so that LLVM can relate it to nothing else.
+    pub(crate) fn is_opaque_copy(self) -> bool {
+        let mut pending = vec![self];
+        // Unreachable code may use its own result, but then that has two uses.
+        while let Some(value) = pending.pop() {
+            let Some(step) = value.as_instruction().filter(|_| value.users().nth(1).is_none()) else { return false };
+            match step.opcode() {
+                Opcode::LLVMTrunc | Opcode::LLVMZExt => pending.push(step.operand(0)),
+                Opcode::LLVMShl if step.operand(1).is_constant() => pending.push(step.operand(0)),
+                Opcode::LLVMOr | Opcode::LLVMInsertElement => {
+                    pending.extend(step.operands().take(2).filter(|operand| !operand.is_undefined()));
+                }
+                Opcode::LLVMCall if step.called().as_assembly().is_some_and(|(text, _)| text.starts_with("mov.b")) => {}
+                _ => return false,
+            }
+        }
+        true
+    }
+}
+
 /// The constraint of inline assembly for an integer or pointer of 16 to 64 bits.
 pub(crate) fn register(bits: u32) -> char {
     match bits {
@@ -286,6 +305,10 @@ pub(crate) fn register(bits: u32) -> char {
 
 impl Drop for Editor<'_> {
     fn drop(&mut self) {
-        self.snippets.get_mut().values().filter(|function| !function.is_used()).for_each(|function| function.remove());
+        self.snippets
+            .get_mut()
+            .values()
+            .filter(|function| !function.is_used() && !function.is_removed())
+            .for_each(|function| function.remove());
     }
 }

@@ -187,7 +187,9 @@ unsafe extern "C" {
     ) -> LLVMValueRef;
     pub(super) fn ptxgen_begin_replacement(old: LLVMValueRef, with: LLVMValueRef) -> LLVMValueRef;
     pub(super) fn ptxgen_finish_replacement(old: LLVMValueRef, holder: LLVMValueRef);
+    pub(super) fn ptxgen_abandon_replacement(holder: LLVMValueRef);
     pub(super) fn ptxgen_detach(value: LLVMValueRef);
+    pub(super) fn ptxgen_is_removed(value: LLVMValueRef) -> bool;
     pub(super) fn ptxgen_copy_function(function: LLVMValueRef) -> LLVMValueRef;
     pub(super) fn ptxgen_drop_body(function: LLVMValueRef);
     pub(super) fn ptxgen_hollow(function: LLVMValueRef);
@@ -247,6 +249,9 @@ unsafe extern "C" {
     pub(super) fn ptxgen_underlying_objects(pointer: LLVMValueRef, out: Sink<'_>);
     pub(super) fn ptxgen_significant_bits(module: LLVMModuleRef, value: LLVMValueRef) -> c_uint;
     pub(super) fn ptxgen_is_non_negative(module: LLVMModuleRef, value: LLVMValueRef) -> bool;
+    pub(super) fn ptxgen_may_be_nan(user: LLVMValueRef, value: LLVMValueRef) -> bool;
+    pub(super) fn ptxgen_may_be_subnormal(user: LLVMValueRef, value: LLVMValueRef) -> bool;
+    pub(super) fn ptxgen_follows_test_for_local(instruction: LLVMValueRef, address: LLVMValueRef) -> bool;
     pub(super) fn ptxgen_is_in_cycle(instruction: LLVMValueRef) -> bool;
     pub(super) fn ptxgen_select_extreme(select: LLVMValueRef) -> c_int;
     pub(super) fn ptxgen_units_with_name_tables(module: LLVMModuleRef) -> usize;

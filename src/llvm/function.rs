@@ -5,7 +5,7 @@ use llvm_sys::core::*;
 
 use super::ffi::{self, Text};
 use super::value::subclass;
-use super::{Global, Instruction, Type, Value, chain};
+use super::{Global, Instruction, Type, Value, chain, values};
 
 subclass! {
     /// A function, defined or declared.
@@ -18,14 +18,14 @@ impl<'m> Function<'m> {
         // SAFETY: these are the lists' own accessors.
         unsafe {
             chain(LLVMGetFirstBasicBlock(self.raw()), LLVMGetNextBasicBlock)
-                .flat_map(|block| chain(LLVMGetFirstInstruction(block), LLVMGetNextInstruction))
-                .map(|raw| Instruction::new(raw))
+                .flat_map(|block| values(LLVMGetFirstInstruction(block), LLVMGetNextInstruction))
+                .map(|value| Instruction::new(value.raw_unchecked()))
         }
     }
 
     pub(crate) fn parameters(self) -> impl Iterator<Item = Value<'m>> {
-        // SAFETY: these are the list's own accessors.
-        unsafe { chain(LLVMGetFirstParam(self.raw()), LLVMGetNextParam).map(|raw| Value::new(raw)) }
+        // SAFETY: these are the list's own accessors. A removed function keeps its parameters.
+        unsafe { chain(LLVMGetFirstParam(self.raw_unchecked()), LLVMGetNextParam).map(|raw| Value::new(raw)) }
     }
 
     pub(crate) fn is_kernel(self) -> bool {

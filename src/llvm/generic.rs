@@ -8,7 +8,7 @@ impl Instruction<'_> {
     ///
     /// The error is a user that needs the cast's own address space, such as a call. Nothing has changed then.
     pub(crate) fn make_uses_generic(self) -> Result<(), Self> {
-        let is_cast = !self.is_removed() && self.opcode() == Opcode::LLVMAddrSpaceCast && self.ty().lanes().is_none();
+        let is_cast = self.opcode() == Opcode::LLVMAddrSpaceCast && self.ty().lanes().is_none();
         assert!(is_cast && self.operand(0).ty().address_space() == Some(space::GENERIC), "it casts a generic pointer");
         // SAFETY: that is checked first, and the result for null. What is removed is detached, and not freed.
         unsafe {

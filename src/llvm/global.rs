@@ -1,10 +1,9 @@
 //! Symbols of a module: variables, functions and aliases.
 
 use llvm_sys::core::*;
-use llvm_sys::prelude::LLVMValueRef;
 
 use super::value::subclass;
-use super::{Editor, Linkage, Module, Type, Value, ffi};
+use super::{Editor, Linkage, Type, Value, ffi};
 
 subclass! {
     /// A variable, function, alias or ifunc.
@@ -87,15 +86,6 @@ impl<'m> Global<'m> {
         unsafe { Self::new(ffi::ptxgen_retype_variable(self.raw(), ty.raw())) }
     }
 
-    /// Has instructions and symbols use `other` in its place, and gives up its name. [`Module::finish`] does the rest.
-    #[must_use]
-    pub(crate) fn replace_with(self, other: Value<'m>) -> Replacement {
-        assert!(other.is_constant() && self.ty() == other.ty() && *self != other, "a constant of its type replaces it");
-        self.set_name("");
-        // SAFETY: that is checked first.
-        Replacement { old: self.raw(), holder: unsafe { ffi::ptxgen_begin_replacement(self.raw(), other.raw()) } }
-    }
-
     /// Has all that uses it use a new declaration of this name instead.
     pub(crate) fn hide_behind(self, editor: &Editor<'m>, name: &str) {
         let new = editor.variable(name, self.value_type(), self.address_space(), None);
@@ -138,19 +128,5 @@ impl<'m> Global<'m> {
     pub(crate) fn is_declaration(self) -> bool {
         // SAFETY: `self` is a global.
         unsafe { LLVMIsDeclaration(self.raw()) != 0 }
-    }
-}
-
-/// A symbol that only constants still refer to.
-pub(crate) struct Replacement {
-    old: LLVMValueRef,
-    holder: LLVMValueRef,
-}
-
-impl Module<'_> {
-    /// Replaces a symbol of this module in the constants too, and frees it and some of those.
-    pub(crate) fn finish(&mut self, replacement: Replacement) {
-        // SAFETY: no handle on a value of the module is alive, and the replacement is used only this once.
-        unsafe { ffi::ptxgen_finish_replacement(replacement.old, replacement.holder) }
     }
 }

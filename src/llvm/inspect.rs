@@ -50,8 +50,7 @@ impl Module<'_> {
 
 impl<'m> Instruction<'m> {
     fn listed(self, list: unsafe extern "C" fn(LLVMValueRef, Sink<'_>)) -> Vec<Value<'m>> {
-        assert!(!self.is_removed(), "a removed instruction has no neighbours");
-        // SAFETY: that is checked first. The shim writes the addresses of values of the same module.
+        // SAFETY: the shim writes the addresses of values of the same module.
         unsafe {
             let addresses = words(|sink| list(self.raw(), sink)).into_iter();
             addresses.map(|address| Value::new(std::ptr::with_exposed_provenance_mut(address as usize))).collect()

@@ -1,5 +1,6 @@
 //! Instructions: what they are and where they stand.
 
+use llvm_sys::LLVMIntPredicate;
 use llvm_sys::core::*;
 
 use super::value::subclass;
@@ -13,12 +14,11 @@ subclass! {
 impl<'m> Instruction<'m> {
     pub(crate) fn opcode(self) -> Opcode {
         // SAFETY: `self` is an instruction.
-        unsafe { LLVMGetInstructionOpcode(self.raw()) }
+        unsafe { LLVMGetInstructionOpcode(self.raw_unchecked()) }
     }
 
     pub(crate) fn function(self) -> Function<'m> {
-        assert!(!self.is_removed(), "a removed instruction has no function");
-        // SAFETY: that is checked first.
+        // SAFETY: an instruction that is not removed has a block and a function.
         unsafe { Function::new(LLVMGetBasicBlockParent(LLVMGetInstructionParent(self.raw()))) }
     }
 
@@ -37,8 +37,7 @@ impl<'m> Instruction<'m> {
 
     /// The one that always runs just before it.
     pub(crate) fn only_predecessor(self) -> Option<Self> {
-        assert!(!self.is_removed(), "a removed instruction has no predecessor");
-        // SAFETY: that is checked first, and the result for null.
+        // SAFETY: as in `previous`.
         unsafe { Some(ffi::ptxgen_only_predecessor(self.raw())).filter(|raw| !raw.is_null()).map(|raw| Self::new(raw)) }
     }
 
@@ -129,7 +128,7 @@ impl<'m> Instruction<'m> {
 
     /// Replaces a `ret` with one of another value, or of none.
     pub(crate) fn return_instead(self, value: Option<Value<'m>>) {
-        assert!(self.opcode() == Opcode::LLVMRet && !self.is_removed(), "only a `ret` returns");
+        assert!(self.opcode() == Opcode::LLVMRet, "only a `ret` returns");
         // SAFETY: the builder lives only here, and the old instruction is detached and not freed.
         unsafe {
             let builder = LLVMCreateBuilderInContext(self.ty().context());
@@ -143,11 +142,6 @@ impl<'m> Instruction<'m> {
     pub(crate) fn shares_block_with(self, other: Self) -> bool {
         // SAFETY: both are instructions.
         unsafe { LLVMGetInstructionParent(self.raw()) == LLVMGetInstructionParent(other.raw()) }
-    }
-
-    pub(crate) fn is_removed(self) -> bool {
-        // SAFETY: a removed instruction is not freed.
-        unsafe { LLVMGetInstructionParent(self.raw()) }.is_null()
     }
 
     /// Makes its users use `value`, and removes it.
@@ -167,6 +161,12 @@ impl<'m> Instruction<'m> {
     pub(crate) fn holds_if_equal(self) -> bool {
         // SAFETY: the opcode is checked first. The lowest bit of a predicate stands for equality.
         self.opcode() == Opcode::LLVMFCmp && unsafe { LLVMGetFCmpPredicate(self.raw()) } as u32 & 1 == 1
+    }
+
+    /// Whether it is an `icmp ult`.
+    pub(crate) fn is_unsigned_less_than(self) -> bool {
+        // SAFETY: the opcode is checked first.
+        self.opcode() == Opcode::LLVMICmp && unsafe { LLVMGetICmpPredicate(self.raw()) } == LLVMIntPredicate::LLVMIntULT
     }
 
     /// Makes each operand that is `old` the new value.
@@ -189,7 +189,7 @@ impl<'m> Instruction<'m> {
     pub(crate) fn call_outlined(self, function: Function<'m>) {
         let model = function.instructions().next().filter(|model| model.opcode() == self.opcode());
         let is_alike = |model: Self| model.operands().map(Value::ty).eq(self.operands().map(Value::ty));
-        assert!(model.is_some_and(is_alike) && !self.is_removed(), "the function is for such an instruction");
+        assert!(model.is_some_and(is_alike), "the function is for such an instruction");
         // SAFETY: that is checked first.
         self.replace_with(unsafe { Value::new(ffi::ptxgen_call_outlined(self.raw(), function.raw())) });
     }

@@ -36,7 +36,6 @@ pub(crate) enum Pass {
     /// It comes after all that optimise IR. Only before this one may blocks be added.
     LowerAggregateCopies,
     /// Whichever pass of the optimiser follows an SROA that has changed the function. The others are the backend's.
-    #[expect(dead_code, reason = "only `passes.cpp` makes it")]
     AfterSroa,
 }
 
@@ -76,9 +75,10 @@ impl Machine {
         // NVPTX's 32-bit vectors can hold only lanes of 8 or 16 bits. The vectoriser would find that out only after
         // analysing each loop.
         let vectorises_loops = level >= 2 && has_narrow_values(module);
+        let raw = module.raw_mut();
         // SAFETY: both are live, and no handle on a value of the module is.
         with_hook(module, hook, |hook| unsafe {
-            ffi::ptxgen_optimise(self.inner.as_mut_ptr(), module.raw(), level, vectorises_loops, hook);
+            ffi::ptxgen_optimise(self.inner.as_mut_ptr(), raw, level, vectorises_loops, hook);
         });
     }
 
@@ -97,9 +97,10 @@ impl Machine {
     /// Generates PTX, and leaves the module changed. Errors are among the session's remarks.
     pub(crate) fn emit(self, module: &mut Module, schedule: Schedule, hook: Hook<'_>) -> Vec<u8> {
         let mut text = Vec::new();
+        let raw = module.raw_mut();
         // SAFETY: as in `optimise`.
         with_hook(module, hook, |hook| unsafe {
-            ffi::ptxgen_emit(self.inner.as_mut_ptr(), module.raw(), schedule as u8, hook, ffi::Sink::new(&mut text));
+            ffi::ptxgen_emit(self.inner.as_mut_ptr(), raw, schedule as u8, hook, ffi::Sink::new(&mut text));
         });
         text
     }
@@ -113,7 +114,9 @@ fn with_hook(module: &Module, hook: Hook<'_>, run: impl FnOnce(ffi::Hook)) {
         // SAFETY: the caller's promise. No pass runs during the call, and no handle outlives it.
         let ((module, hook), function) =
             unsafe { (&mut *state.cast::<(&Module, Hook<'_>)>(), Function::new(function)) };
-        hook(module, function, pass)
+        let has_changed = hook(module, function, pass);
+        assert!(module.replacements.is_empty(), "no symbol is replaced while passes run");
+        has_changed
     }
     let mut state = (module, hook);
     run(ffi::Hook { state: (&raw mut state).cast(), call });

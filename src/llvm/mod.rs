@@ -2,7 +2,8 @@
 //!
 //! A [`Value`] or [`Type`] borrows its [`Module`], and that its [`Session`]. What frees values (linking, optimising,
 //! emitting, replacing a symbol inside constants) takes the module by `&mut`, so no handle outlives what it points to.
-//! What a rewrite removes is only detached, and never freed.
+//! What a rewrite removes is only detached, and never freed. It has lost its operands and its parent, so a handle on it
+//! tells its name, type, class and opcode, and panics on anything that would need those.
 
 #![expect(unsafe_code, reason = "this module wraps LLVM")]
 
@@ -23,17 +24,21 @@ mod machine;
 mod module;
 mod pieces;
 mod read;
+mod replacement;
 mod session;
+#[cfg(test)]
+mod tests;
 mod types;
 mod value;
 
-pub(crate) use analysis::{Evolution, Expression};
+pub(crate) use analysis::{Evolution, Expression, FloatClass};
 pub(crate) use attribute::{AttributeIndex, Attributed};
 pub(crate) use editor::{Editor, register};
 pub(crate) use flags::Flag;
 pub(crate) use function::{Function, nvvm_intrinsics};
-pub(crate) use global::{Global, Replacement};
+pub(crate) use global::Global;
 pub(crate) use instruction::Instruction;
+use llvm_sys::prelude::LLVMValueRef;
 pub(crate) use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as AtomicOperation, LLVMLinkage as Linkage, LLVMOpcode as Opcode,
 };
@@ -53,4 +58,18 @@ unsafe fn chain<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) 
     let present = |item: *mut T| (!item.is_null()).then_some(item);
     // SAFETY: the caller's promise.
     std::iter::successors(present(first), move |&item| present(unsafe { next(item) }))
+}
+
+/// The same for a list of instructions or symbols. It panics at one that has been removed before its turn.
+///
+/// # Safety
+/// As for [`chain`], and the values live for `'m`.
+unsafe fn values<'m>(
+    first: LLVMValueRef,
+    next: unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef,
+) -> impl Iterator<Item = Value<'m>> {
+    // SAFETY: the caller's promise.
+    let present = |raw: LLVMValueRef| (!raw.is_null()).then(|| unsafe { Value::new(raw) });
+    // SAFETY: the caller's promise, and `raw` checks that the value is still in its list.
+    std::iter::successors(present(first), move |value| present(unsafe { next(value.raw()) }))
 }

@@ -129,7 +129,7 @@ void ptxgen_keep_only_lines(Module *module) {
     list->addOperand(each);
 }
 
-// Moves the functions, variables and types of all compile units into one. The backend writes no empty unit.
+// Moves the functions, variables and types of all compile units into one, and drops the others from the list.
 void ptxgen_merge_units(Module *module) {
   SmallVector<DICompileUnit *> units(module->debug_compile_units());
   auto kept = find_if(units, is_full);
@@ -156,6 +156,14 @@ void ptxgen_merge_units(Module *module) {
     unit->replaceImportedEntities(nullptr);
     unit->replaceMacros(nullptr);
   }
+  NamedMDNode *list = module->getNamedMetadata("llvm.dbg.cu");
+  auto stays = [&](MDNode *each) {
+    return each == *kept || cast<DICompileUnit>(each)->getEmissionKind() == DICompileUnit::NoDebug;
+  };
+  auto staying = to_vector(make_filter_range(list->operands(), stays));
+  list->clearOperands();
+  for (MDNode *each : staying)
+    list->addOperand(each);
 }
 
 void ptxgen_strip_dead_debug_info(Module *module) {

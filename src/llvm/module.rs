@@ -6,11 +6,13 @@ use inkwell::targets::TargetTriple;
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMModuleRef;
 
-use super::{Function, Global, Layout, Session, Type, Value, chain, ffi};
+use super::replacement::Replacements;
+use super::{Function, Global, Layout, Session, Type, Value, ffi, values};
 
 /// An LLVM module. It borrows its [`Session`].
 pub(crate) struct Module<'s> {
     pub(super) inner: inkwell::module::Module<'static>,
+    pub(super) replacements: Replacements,
     /// inkwell's own lifetime is invariant.
     session: PhantomData<&'s Session>,
 }
@@ -27,11 +29,29 @@ impl Module<'_> {
     /// `raw` is null or a module of the session's context that nothing else owns.
     pub(super) unsafe fn own(raw: LLVMModuleRef) -> Option<Self> {
         // SAFETY: the caller's promise.
-        (!raw.is_null()).then(|| Self { inner: unsafe { inkwell::module::Module::new(raw) }, session: PhantomData })
+        (!raw.is_null()).then(|| Self {
+            inner: unsafe { inkwell::module::Module::new(raw) },
+            replacements: Replacements::default(),
+            session: PhantomData,
+        })
     }
 
     pub(super) fn raw(&self) -> LLVMModuleRef {
         self.inner.as_mut_ptr()
+    }
+
+    /// For a call that may free values.
+    pub(super) fn raw_mut(&mut self) -> LLVMModuleRef {
+        assert!(self.replacements.is_empty(), "replacements are finished before values are freed");
+        self.raw()
+    }
+
+    /// Gives it up to a call that links it into `destination`.
+    fn into_raw(mut self, destination: &Self) -> LLVMModuleRef {
+        assert!(self.inner.get_context() == destination.inner.get_context(), "linked modules are of one session");
+        let raw = self.raw_mut();
+        std::mem::forget(self);
+        raw
     }
 
     pub(crate) fn layout_text(&self) -> String {
@@ -58,22 +78,33 @@ impl Module<'_> {
 
     pub(crate) fn functions(&self) -> impl Iterator<Item = Function<'_>> {
         // SAFETY: these are the list's own accessors, and it holds functions.
-        unsafe { chain(LLVMGetFirstFunction(self.raw()), LLVMGetNextFunction).map(|raw| Function::new(raw)) }
+        unsafe {
+            values(LLVMGetFirstFunction(self.raw()), LLVMGetNextFunction)
+                .map(|each| Function::new(each.raw_unchecked()))
+        }
     }
 
     pub(crate) fn variables(&self) -> impl Iterator<Item = Global<'_>> {
         // SAFETY: as in `functions`.
-        unsafe { chain(LLVMGetFirstGlobal(self.raw()), LLVMGetNextGlobal).map(|raw| Global::new(raw)) }
+        unsafe {
+            values(LLVMGetFirstGlobal(self.raw()), LLVMGetNextGlobal).map(|each| Global::new(each.raw_unchecked()))
+        }
     }
 
     pub(crate) fn aliases(&self) -> impl Iterator<Item = Global<'_>> {
         // SAFETY: as in `functions`.
-        unsafe { chain(LLVMGetFirstGlobalAlias(self.raw()), LLVMGetNextGlobalAlias).map(|raw| Global::new(raw)) }
+        unsafe {
+            values(LLVMGetFirstGlobalAlias(self.raw()), LLVMGetNextGlobalAlias)
+                .map(|each| Global::new(each.raw_unchecked()))
+        }
     }
 
     pub(crate) fn ifuncs(&self) -> impl Iterator<Item = Global<'_>> {
         // SAFETY: as in `functions`.
-        unsafe { chain(LLVMGetFirstGlobalIFunc(self.raw()), LLVMGetNextGlobalIFunc).map(|raw| Global::new(raw)) }
+        unsafe {
+            values(LLVMGetFirstGlobalIFunc(self.raw()), LLVMGetNextGlobalIFunc)
+                .map(|each| Global::new(each.raw_unchecked()))
+        }
     }
 
     pub(crate) fn triple(&self) -> String {
@@ -139,15 +170,15 @@ impl Module<'_> {
     /// Links all of the others in. The reason of a failure is among the session's remarks.
     // inkwell's `link_in_module` would leave the context with a dangling diagnostic handler.
     pub(crate) fn link(&mut self, others: Vec<Self>) {
-        let raws: Vec<_> = others.into_iter().map(|other| std::mem::ManuallyDrop::new(other).raw()).collect();
+        let raws: Vec<_> = others.into_iter().map(|other| other.into_raw(self)).collect();
         // SAFETY: all are of one context, and the call consumes the others, which are not dropped.
-        unsafe { ffi::ptxgen_link(self.raw(), raws.as_ptr(), raws.len()) }
+        unsafe { ffi::ptxgen_link(self.raw_mut(), raws.as_ptr(), raws.len()) }
     }
 
     /// Links what this module needs of `library`, as internal symbols.
     pub(crate) fn link_library(&mut self, library: Self) {
         // SAFETY: as in `link`.
-        unsafe { ffi::ptxgen_link_library(self.raw(), std::mem::ManuallyDrop::new(library).raw()) }
+        unsafe { ffi::ptxgen_link_library(self.raw_mut(), library.into_raw(self)) }
     }
 
     /// Frees the symbols whose position in [`Self::symbols`] is marked. Uses of them become poison.
@@ -155,11 +186,18 @@ impl Module<'_> {
         let doomed: Vec<_> =
             self.symbols().enumerate().filter(|&(index, _)| is_doomed(index)).map(|(_, each)| each.raw()).collect();
         // SAFETY: they are symbols of this module, and no handle on them is alive.
-        unsafe { ffi::ptxgen_delete_symbols(self.raw(), doomed.as_ptr(), doomed.len()) }
+        unsafe { ffi::ptxgen_delete_symbols(self.raw_mut(), doomed.as_ptr(), doomed.len()) }
     }
 
     /// The module as IR text.
     pub(crate) fn print(&self) -> Vec<u8> {
         self.inner.print_to_string().to_bytes().to_vec()
+    }
+}
+
+/// With this impl the compiler also requires the session to be alive when the module is dropped.
+impl Drop for Module<'_> {
+    fn drop(&mut self) {
+        self.abandon_replacements();
     }
 }

@@ -49,7 +49,7 @@ impl<'m> Cutter<'m> {
     pub(crate) fn new(module: &'m mut Module) -> Option<Self> {
         let symbols = module.symbols().count();
         // SAFETY: the module outlives the cutter, and nothing else changes it meanwhile.
-        let raw = unsafe { ffi::ptxgen_cutter_create(module.raw(), symbols) };
+        let raw = unsafe { ffi::ptxgen_cutter_create(module.raw_mut(), symbols) };
         (!raw.is_null()).then(|| Self { raw, symbols, module: PhantomData })
     }
 

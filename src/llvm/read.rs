@@ -45,7 +45,7 @@ impl Positions {
     pub(crate) fn of(&self, instruction: Instruction<'_>) -> Option<[(usize, usize); 2]> {
         let mut out = [0; 4];
         // SAFETY: the table is live, and the instruction is only a key in it.
-        let found = unsafe { ffi::ptxgen_position_of(self.0, instruction.raw(), &mut out) };
+        let found = unsafe { ffi::ptxgen_position_of(self.0, instruction.raw_unchecked(), &mut out) };
         let [start_line, start_column, end_line, end_column] = out.map(|number| number as usize);
         found.then_some([(start_line, start_column), (end_line, end_column)])
     }

@@ -21,12 +21,15 @@ pub(crate) fn version() -> String {
     format!("{major}.{minor}.{patch}")
 }
 
+static LOCK: Mutex<()> = Mutex::new(());
+
 /// LLVM's options belong to the process, so one thread at a time has this. Other threads work only under a [`Shared`]
 /// that borrows it, which keeps the options from being set meanwhile.
 pub(crate) struct Llvm {
     /// The options to put back for the next job.
     changed: Vec<&'static str>,
-    _turn: MutexGuard<'static, ()>,
+    /// Its sessions share it, so it is held until the last of them is gone too.
+    lock: Rc<MutexGuard<'static, ()>>,
 }
 
 #[derive(Clone, Copy)]
@@ -34,9 +37,9 @@ pub(crate) struct Shared<'l>(PhantomData<&'l ()>);
 
 impl Llvm {
     pub(crate) fn start() -> Self {
-        static TURN: Mutex<()> = Mutex::new(());
         static SET_UP: Once = Once::new();
-        let mut llvm = Self { changed: Vec::new(), _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner) };
+        let lock = Rc::new(LOCK.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut llvm = Self { changed: Vec::new(), lock };
         SET_UP.call_once(|| {
             // SAFETY: they run once, and before anything that needs them.
             unsafe { ffi::ptxgen_construct() };
@@ -52,7 +55,7 @@ impl Llvm {
 
     /// A session for this thread.
     pub(crate) fn session(&self) -> Session {
-        Session::new()
+        Session::new(Some(Rc::clone(&self.lock)))
     }
 
     pub(crate) fn shared(&self) -> Shared<'_> {
@@ -92,7 +95,7 @@ impl Drop for Llvm {
 impl Shared<'_> {
     /// Gives the calling thread a session for a while.
     pub(crate) fn with_session<T>(self, work: impl FnOnce(&Session) -> T) -> T {
-        work(&Session::new())
+        work(&Session::new(None))
     }
 }
 
@@ -107,11 +110,13 @@ pub(crate) struct Session {
     pub(super) context: Context,
     /// The context has its address, and is dropped first.
     remarks: Rc<RefCell<Vec<Remark>>>,
+    /// It is dropped last. A session under a [`Shared`] has none, since it cannot outlive that borrow.
+    _lock: Option<Rc<MutexGuard<'static, ()>>>,
 }
 
 impl Session {
-    fn new() -> Self {
-        let session = Self { context: Context::create(), remarks: Rc::default() };
+    fn new(lock: Option<Rc<MutexGuard<'static, ()>>>) -> Self {
+        let session = Self { context: Context::create(), remarks: Rc::default(), _lock: lock };
         let remarks = Rc::as_ptr(&session.remarks).cast_mut().cast();
         // SAFETY: the list stays where it is as long as the context lives.
         unsafe { LLVMContextSetDiagnosticHandler(session.context.raw(), Some(record), remarks) };
@@ -143,5 +148,21 @@ extern "C" fn record(info: LLVMDiagnosticInfoRef, remarks: *mut c_void) {
         // SAFETY: the description is the caller's to free.
         let text = unsafe { ffi::take_message(LLVMGetDiagInfoDescription(info)) };
         remarks.borrow_mut().push(Remark { is_error: level == Level::LLVMDSError, text: text.trim().to_owned() });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_session_keeps_the_lock_and_then_frees_it() {
+        let llvm = Llvm::start();
+        let lock = Rc::downgrade(&llvm.lock);
+        let session = llvm.session();
+        drop(llvm);
+        assert!(lock.upgrade().is_some() && LOCK.try_lock().is_err());
+        drop(session);
+        assert!(lock.upgrade().is_none());
     }
 }

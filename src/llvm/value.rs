@@ -55,8 +55,22 @@ impl<'m> Value<'m> {
         Self { raw, module: PhantomData }
     }
 
+    /// For LLVM's functions, which take it for granted that a value has its operands and its parent.
+    #[track_caller]
     pub(super) fn raw(self) -> LLVMValueRef {
+        assert!(!self.is_removed(), "a removed value is not used");
         self.raw
+    }
+
+    /// For those that need neither, and so take a removed value too.
+    pub(super) fn raw_unchecked(self) -> LLVMValueRef {
+        self.raw
+    }
+
+    /// Whether it is an instruction or a symbol that has been taken out of its module, alone or with its function's body.
+    pub(crate) fn is_removed(self) -> bool {
+        // SAFETY: a removed value is not freed.
+        unsafe { ffi::ptxgen_is_removed(self.raw) }
     }
 
     /// Asks one of the `LLVMIsA` functions.
@@ -130,7 +144,10 @@ impl<'m> Value<'m> {
     pub(crate) fn operand(self, index: u32) -> Self {
         assert!(index < self.operand_count(), "an operand is asked for only where the opcode has it");
         // SAFETY: the index is checked.
-        unsafe { Self::new(LLVMGetOperand(self.raw, index)) }
+        let raw = unsafe { LLVMGetOperand(self.raw(), index) };
+        assert!(!raw.is_null(), "only a removed value has lost its operands");
+        // SAFETY: that is checked first.
+        unsafe { Self::new(raw) }
     }
 
     pub(crate) fn operands(self) -> impl Iterator<Item = Self> {
@@ -139,10 +156,10 @@ impl<'m> Value<'m> {
 
     /// Makes every user use `other`. Constants among the users are replaced, so no handle on one may be kept.
     pub(crate) fn replace_uses(self, other: Self) {
-        assert!(!self.is_constant(), "a symbol has `replace_with`");
+        assert!(!self.is_constant(), "a symbol has `replace_symbol`");
         assert!(self.ty() == other.ty() && self != other, "a value gives way to another of its type");
         // SAFETY: the types are checked first.
-        unsafe { LLVMReplaceAllUsesWith(self.raw, other.raw) }
+        unsafe { LLVMReplaceAllUsesWith(self.raw, other.raw()) }
     }
 
     /// Of a global object, an `alloca`, a load, a store or an atomic operation; 0 if none is given.
@@ -210,6 +227,6 @@ impl<'m> Value<'m> {
 impl fmt::Display for Value<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // SAFETY: the text is the caller's to free.
-        f.write_str(unsafe { ffi::take_message(LLVMPrintValueToString(self.raw)) }.trim())
+        f.write_str(unsafe { ffi::take_message(LLVMPrintValueToString(self.raw())) }.trim())
     }
 }

@@ -1,14 +1,20 @@
 //! Huge structs and arrays as values. The backend gives each element a register, which takes minutes, and from 65,536
 //! elements on it crashes. Such a value lives in memory instead.
-//!
-//! Upstream: <https://github.com/terralang/terra/issues/231>
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::llvm::{Instruction, Opcode as O, Type, TypeKind, Value};
 use crate::target::{limits, space};
+
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "aggregate",
+    rule: Rule::RewriteAggregate,
+    rounds: &[Round::First, Round::Again],
+    upstream: &["https://github.com/terralang/terra/issues/231"],
+    run,
+};
 
 const HUGE_BYTES: u64 = 4096;
 
@@ -26,7 +32,7 @@ struct Demotion<'r, 'a, 'm> {
     shared: FxHashSet<Value<'m>>,
 }
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+fn run(rewriter: &Rewriter<'_, '_>) {
     let makers =
         [O::LLVMLoad, O::LLVMInsertValue, O::LLVMExtractValue, O::LLVMSelect, O::LLVMFreeze, O::LLVMPHI, O::LLVMCall];
     let huge: Vec<_> = rewriter.survey.with(&makers).filter(|each| is_huge(rewriter, each.ty())).collect();
@@ -38,7 +44,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
             let fault = || {
                 format!("a value of {} bytes is more than LLVM can keep in registers", rewriter.layout.size(value.ty()))
             };
-            rewriter.announce(Rule::RewriteAggregate, user, fault, "keep it in memory, and copy it with `llvm.memcpy`");
+            rewriter.announce(user, fault, "keep it in memory, and copy it with `llvm.memcpy`");
             demotion.consume(user);
         }
     }

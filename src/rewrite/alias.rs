@@ -1,14 +1,20 @@
 //! Aliases. PTX has them only from 6.3 on, and only for a function that is neither a kernel nor weak.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/issues/213504>
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
 use crate::llvm::{Global, Linkage, Value};
 use crate::target::PtxVersion;
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "alias",
+    rule: Rule::RewriteAlias,
+    rounds: &[Round::First],
+    upstream: &["https://github.com/llvm/llvm-project/issues/213504"],
+    run,
+};
+
+fn run(rewriter: &Rewriter<'_, '_>) {
     for alias in rewriter.module.aliases().collect::<Vec<_>>() {
         let Some(target) = alias.initialiser() else { continue };
         // An alias of an alias.
@@ -37,9 +43,9 @@ fn is_native(rewriter: &Rewriter<'_, '_>, alias: Global<'_>, target: Value<'_>) 
 
 fn replace<'m>(rewriter: &Rewriter<'_, 'm>, alias: Global<'m>, target: Value<'m>) {
     let (name, linkage) = (alias.name(), alias.linkage());
-    let announce = |is_lost, cure| {
+    let announce = |is_lost, fix| {
         let fault = || format!("the alias {} is not one that PTX is sure to have", symbol(&name));
-        rewriter.announce_if_visible(is_lost, Rule::RewriteAlias, alias, fault, cure);
+        rewriter.announce_if_visible(is_lost, alias, fault, fix);
     };
     let mut stand_in = target;
     let heir = match (target.as_function(), target.as_global()) {

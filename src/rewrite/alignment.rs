@@ -1,15 +1,23 @@
 //! A variable of more than 16 bytes that states no alignment. LLVM's passes take it to have 16, and the backend
 //! declares it with that of its type.
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
 use crate::llvm::{Global, Instruction, Value};
 
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "alignment",
+    rule: Rule::RewriteAlignment,
+    rounds: &[Round::First, Round::Again],
+    upstream: &[],
+    run,
+};
+
 /// What `DataLayout::getPreferredAlign` gives such a variable.
 const ASSUMED: u32 = 16;
 
-pub(super) fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
+fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
     let is_underaligned = |variable: &Global<'m>| {
         let ty = variable.value_type();
         variable.alignment() == 0
@@ -28,7 +36,7 @@ pub(super) fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
             let fault = || {
                 format!("LLVM takes {} to be aligned to {ASSUMED}, and declares it with less", symbol(&variable.name()))
             };
-            rewriter.announce(Rule::RewriteAlignment, variable, fault, &format!("give it `align {ASSUMED}`"));
+            rewriter.announce(variable, fault, &format!("give it `align {ASSUMED}`"));
             variable.set_alignment(ASSUMED);
         }
     }

@@ -1,13 +1,31 @@
 //! Orderings, scopes and address spaces of atomic instructions that the backend drops or refuses.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/176015>, <https://github.com/llvm/llvm-project/pull/201468>,
-//! <https://github.com/llvm/llvm-project/pull/106101>, <https://github.com/llvm/llvm-project/issues/101429>
 
-use super::{Rewriter, Round, flow};
+use super::{Rewrite, Rewriter, Round, flow};
 use crate::diagnostic::Rule;
-use crate::llvm::{AtomicOperation as A, Instruction, Opcode as O, Ordering, TypeKind, Value, register};
+use crate::llvm::{AtomicOperation as A, Instruction, Opcode as O, Ordering, Pass, TypeKind, Value, register};
 use crate::release::LLVM_RELEASE;
 use crate::target::space;
+
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "atomic",
+    rule: Rule::RewriteAtomic,
+    rounds: &[Round::First, Round::Again],
+    upstream: &[
+        "https://github.com/llvm/llvm-project/pull/176015",
+        "https://github.com/llvm/llvm-project/pull/201468",
+        "https://github.com/llvm/llvm-project/pull/106101",
+        "https://github.com/llvm/llvm-project/issues/101429",
+    ],
+    run,
+};
+
+pub(super) const SYSTEM_SCOPE: Rewrite = Rewrite {
+    name: "atomic-system-scope",
+    rule: Rule::RewriteAtomic,
+    rounds: &[Round::Before(Pass::LowerAggregateCopies)],
+    upstream: &["https://github.com/llvm/llvm-project/pull/176015"],
+    run: reach_the_system,
+};
 
 const FIRST_GPU_WITH_SCOPES: u16 = 60;
 const FIRST_GPU_WITH_ORDERINGS: u16 = 70;
@@ -19,17 +37,17 @@ const FIRST_GPU_TO_ADD_BFLOAT: u16 = 90;
 /// operation to.
 pub(super) const SYSTEM: &str = "ptxgen.system";
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+fn run(rewriter: &Rewriter<'_, '_>) {
     for each in rewriter.survey.with(&[O::LLVMLoad, O::LLVMStore, O::LLVMAtomicRMW, O::LLVMAtomicCmpXchg, O::LLVMFence])
     {
         let Some(ordering) = each.ordering() else { continue };
         if each.is_read_modify_write() && is_local(each.operand(0)) {
             let fault = || "PTX has no atomic operations on a thread's own memory".to_owned();
-            rewriter.announce(Rule::RewriteAtomic, each, fault, "load and store, which no other thread can see");
+            rewriter.announce(each, fault, "load and store, which no other thread can see");
             each.make_plain();
         } else if each.opcode() == O::LLVMFence && each.scope() == "singlethread" {
             let fault = || "LLVM cannot compile a fence for a single thread".to_owned();
-            rewriter.announce(Rule::RewriteAtomic, each, fault, "use empty assembly that clobbers memory");
+            rewriter.announce(each, fault, "use empty assembly that clobbers memory");
             rewriter.editor.run(each, &[], r#"call void asm sideeffect "", "~{memory}"()"#);
             each.remove();
         } else {
@@ -40,7 +58,8 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     }
 }
 
-fn is_local(address: Value<'_>) -> bool {
+/// Whether an address is known to be in local memory.
+pub(super) fn is_local(address: Value<'_>) -> bool {
     address.ty().address_space() == Some(space::LOCAL)
         || address.underlying_objects().into_iter().all(|object| flow::is_local(object) == Some(true))
 }
@@ -57,7 +76,7 @@ fn cover_failure<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, success
     };
     if merged != success {
         let fault = || "LLVM moves loads past a `cmpxchg` that acquires only when it fails".to_owned();
-        rewriter.announce(Rule::RewriteAtomic, each, fault, "give its success that ordering too");
+        rewriter.announce(each, fault, "give its success that ordering too");
         each.set_ordering(merged);
     }
     merged
@@ -73,17 +92,12 @@ fn widen_scope<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {
         "singlethread" => "block",
         _ => "",
     };
-    let cure = if wider.is_empty() {
+    let fix = if wider.is_empty() {
         "use the scope of the whole system".to_owned()
     } else {
         format!("use the scope \"{wider}\"")
     };
-    rewriter.announce(
-        Rule::RewriteAtomic,
-        each,
-        || format!("{} has no scope \"{}\"", rewriter.gpu, scope.escape_debug()),
-        &cure,
-    );
+    rewriter.announce(each, || format!("{} has no scope \"{}\"", rewriter.gpu, scope.escape_debug()), &fix);
     each.set_scope(wider);
 }
 
@@ -101,8 +115,8 @@ fn keep_system_scope<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, ord
     );
     if rewriter.round == Round::First && (instruction_for(rewriter, each).is_some() || is_widened) {
         let fault = || format!("LLVM {LLVM_RELEASE} makes this `atomicrmw` atomic only among the threads of one GPU");
-        let cure = "write `atom.sys`; `syncscope(\"device\")` or `--relaxed-atomics` says that one GPU is enough";
-        rewriter.announce(Rule::RewriteAtomic, each, fault, cure);
+        let fix = "write `atom.sys`; `syncscope(\"device\")` or `--relaxed-atomics` says that one GPU is enough";
+        rewriter.announce(each, fault, fix);
     }
     each.set_scope(SYSTEM);
 }
@@ -145,10 +159,8 @@ fn add_fences<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, ordering: 
         _ => return,
     };
     match rewriter.round {
-        Round::First => {
-            rewriter.announce(Rule::RewriteAtomic, each, || fault, "make it `monotonic`, with fences around it")
-        }
-        _ => rewriter.has_changed.set(true),
+        Round::First => rewriter.announce(each, || fault, "make it `monotonic`, with fences around it"),
+        _ => rewriter.mark_changed(),
     }
     if is_early {
         return;
@@ -169,10 +181,10 @@ fn add_fences<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, ordering: 
 
 /// The backend writes `atom` without a scope, which means the GPU alone, and so would not order against the host. By
 /// now the address space is known, and what PTX has no instruction for is a loop of `cmpxchg`, which has its scope.
-pub(super) fn reach_the_system(rewriter: &Rewriter<'_, '_>) {
+fn reach_the_system(rewriter: &Rewriter<'_, '_>) {
     let atomics = rewriter.survey.with(&[O::LLVMAtomicRMW, O::LLVMAtomicCmpXchg, O::LLVMLoad]);
     for each in atomics.filter(|each| each.ordering().is_some() && each.scope() == SYSTEM) {
-        rewriter.has_changed.set(true);
+        rewriter.mark_changed();
         each.set_scope("");
         let (editor, ty) = (&rewriter.editor, each.ty());
         let state_space = match each.operand(0).ty().address_space() {

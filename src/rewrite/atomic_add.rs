@@ -3,16 +3,19 @@
 //! That cannot show with a term of 2^-100 or more: a subnormal number is less than half of its last bit, and a sum that
 //! cancels is zero or at least 2^-124. So only a smaller term takes another way.
 
-use super::{Rewriter, Round, atomic, denormal};
+use super::{Rewrite, Rewriter, Round, atomic, denormal};
 use crate::diagnostic::Rule;
 use crate::llvm::{AtomicOperation, Instruction, Opcode, TypeKind, Value};
+
+pub(super) const REWRITE: Rewrite =
+    Rewrite { name: "atomic-add", rule: Rule::RewriteAtomic, rounds: &[Round::First, Round::Last], upstream: &[], run };
 
 /// The bits of 2^-100.
 const LEAST_EXACT: u32 = (127 - 100) << 23;
 
 /// The first round only announces it, while the instruction has its line. The optimiser may yet show that the term is a
 /// constant, or the address shared.
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+fn run(rewriter: &Rewriter<'_, '_>) {
     if rewriter.codegen.relaxed_atomics {
         return;
     }
@@ -20,9 +23,9 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         if rewriter.round == Round::First {
             let fault =
                 || "LLVM makes this `atom.add.f32`, which flushes subnormal numbers in global memory".to_owned();
-            rewriter.announce(Rule::RewriteAtomic, each, fault, "add a term below 2^-100 with compare-and-swap");
+            rewriter.announce(each, fault, "add a term below 2^-100 with compare-and-swap");
         } else {
-            rewriter.has_changed.set(true);
+            rewriter.mark_changed();
             guard(rewriter, each);
         }
     }

@@ -1,22 +1,44 @@
 //! Arguments and results that caller and callee would lay out differently, and `byval` arguments that the backend copies
 //! only in part.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/188588>, <https://github.com/llvm/llvm-project/pull/205576>
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
 use crate::llvm::{AttributeIndex, Attributed, Instruction, Opcode, Type, TypeKind, Value};
 use crate::settings::OptLevel;
 use crate::target::limits::PARAMETER_ALIGNMENT;
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+pub(super) const ALIGNMENT: Rewrite = Rewrite {
+    name: "by-value-alignment",
+    rule: Rule::RewriteByValue,
+    rounds: &[Round::First, Round::Again],
+    upstream: &["https://github.com/llvm/llvm-project/pull/188588", "https://github.com/llvm/llvm-project/pull/205576"],
+    run,
+};
+
+pub(super) const PADDING: Rewrite = Rewrite {
+    name: "by-value-padding",
+    rule: Rule::RewriteByValue,
+    rounds: &[Round::Last],
+    upstream: &["https://github.com/llvm/llvm-project/pull/188588"],
+    run: copy_padding,
+};
+
+pub(super) const STRONG_LOADS: Rewrite = Rewrite {
+    name: "by-value-strong-loads",
+    rule: Rule::RewriteByValue,
+    rounds: &[Round::Last],
+    upstream: &[],
+    run: weaken_loads,
+};
+
+fn run(rewriter: &Rewriter<'_, '_>) {
     for function in rewriter.module.functions().filter(|each| !each.is_intrinsic()) {
         // An internal function may have any alignment, and the backend picks one for its result whatever is stated.
         let is_free = function.is_local() && !function.has_address_taken();
         if is_free && function.attributes().passed_alignment(AttributeIndex::Result).is_some_and(|stated| stated < 16) {
             let fault = || "LLVM returns this function's result with more alignment than it states".to_owned();
-            rewriter.announce(Rule::RewriteByValue, function, fault, "drop `alignstack`");
+            rewriter.announce(function, fault, "drop `alignstack`");
             function.attributes().remove(AttributeIndex::Result, "alignstack");
         }
         if !function.is_kernel() {
@@ -60,7 +82,7 @@ fn agree<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>, index: usize) {
         let name = callee.map_or_else(|| "the callee".to_owned(), |callee| symbol(&callee.name()));
         format!("argument {} is not passed `byval` with the size and alignment that {name} has", index + 1)
     };
-    rewriter.announce(Rule::RewriteByValue, call, fault, "pass a copy with those of the callee");
+    rewriter.announce(call, fault, "pass a copy with those of the callee");
     let (argument, copy) = (call.operand(index as u32), editor.slot(call, ty, alignment));
     let source = (argument, call.attributes().alignment(index).unwrap_or(1));
     editor.copy(call, (copy, alignment), source, layout.size(ty).min(layout.size(own_type)), false);
@@ -85,21 +107,21 @@ fn bound_alignments<'m>(
         let bounded = stated.max(least).min(PARAMETER_ALIGNMENT);
         if bounded != stated {
             let fault = || format!("LLVM cannot pass this `{ty}` with an alignment of {stated}");
-            rewriter.announce(Rule::RewriteByValue, at, fault, &format!("give it `alignstack({bounded})`"));
+            rewriter.announce(at, fault, &format!("give it `alignstack({bounded})`"));
             attributes.set_passed_alignment(place, bounded);
         }
     }
 }
 
 /// The backend copies a `byval` field by field, though all its bytes belong to the value, as in a C union.
-pub(super) fn copy_padding(rewriter: &Rewriter<'_, '_>) {
+fn copy_padding(rewriter: &Rewriter<'_, '_>) {
     for call in plain_calls(rewriter) {
         for index in 0..call.operand_count() as usize - 1 {
             let Some(ty) = call.attributes().byval_type(index).filter(|&ty| has_padding(rewriter, ty)) else {
                 continue;
             };
             let fault = || format!("LLVM does not pass the bits of argument {} that are padding in `{ty}`", index + 1);
-            rewriter.announce(Rule::RewriteByValue, call, fault, "pass it as an array of integers");
+            rewriter.announce(call, fault, "pass it as an array of integers");
             let alignment = call.attributes().alignment(index).unwrap_or(rewriter.layout.alignment(ty));
             call.attributes().set_byval(index, without_padding(rewriter, ty), alignment);
         }
@@ -108,7 +130,7 @@ pub(super) fn copy_padding(rewriter: &Rewriter<'_, '_>) {
 
 /// Without its optimisations the backend reads a `byval` with `ld.param`, and keeps a `.volatile` or an ordering that
 /// this does not take. No other thread sees the copy, so a plain load does the same.
-pub(super) fn weaken_loads<'m>(rewriter: &Rewriter<'_, 'm>) {
+fn weaken_loads<'m>(rewriter: &Rewriter<'_, 'm>) {
     let is_parameter = |object: Value<'m>| {
         let parameter = object.argument_function().zip(object.as_argument());
         parameter.is_some_and(|(function, index)| function.attributes().byval_type(index).is_some())
@@ -121,7 +143,7 @@ pub(super) fn weaken_loads<'m>(rewriter: &Rewriter<'_, 'm>) {
         if is_unoptimised && !function.is_kernel() && load.operand(0).underlying_objects().into_iter().all(is_parameter)
         {
             let fault = || "LLVM writes this load of a `byval` with modifiers that `ld.param` lacks".to_owned();
-            rewriter.announce(Rule::RewriteByValue, load, fault, "use a plain load");
+            rewriter.announce(load, fault, "use a plain load");
             load.make_weak();
         }
     }

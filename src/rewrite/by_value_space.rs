@@ -1,16 +1,24 @@
 //! `byval` through a pointer to global, shared or constant memory. The callee's copy is in the thread's own memory, and
 //! the backend accesses it in the address space that the pointer names. A kernel's copy is not in local memory either.
 
-use super::{Rewriter, by_value};
+use super::{Rewrite, Rewriter, Round, by_value};
 use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::llvm::{Attributed, Function, Instruction, Type, Value};
 use crate::target::space;
 
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "by-value-space",
+    rule: Rule::RewriteByValue,
+    rounds: &[Round::First, Round::Interpreted],
+    upstream: &[],
+    run,
+};
+
 /// The type and alignment of what is passed.
 type Passed<'m> = (Type<'m>, u64);
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+fn run(rewriter: &Rewriter<'_, '_>) {
     // A parameter may be passed on by value, so the calls go first.
     by_value::plain_calls(rewriter).collect::<Vec<_>>().into_iter().for_each(|each| call(rewriter, each));
     let functions: Vec<_> = rewriter.module.functions().filter(|each| !each.is_intrinsic()).collect();
@@ -58,9 +66,9 @@ fn call<'m>(rewriter: &Rewriter<'_, 'm>, old: Instruction<'m>) {
     }
     if old.callee().is_none() {
         let fault = || "LLVM cannot pass this `byval` through a pointer that is not generic".to_owned();
-        rewriter.announce(Rule::RewriteByValue, old, fault, "pass a generic pointer");
+        rewriter.announce(old, fault, "pass a generic pointer");
     }
-    rewriter.has_changed.set(true);
+    rewriter.mark_changed();
     let passed: Vec<_> = (0..old.operand_count() - 1).map(of_argument).collect();
     let (ty, changed) = retype(rewriter, old.called_type(), &passed);
     let mut arguments = old.arguments();
@@ -81,7 +89,7 @@ fn function<'m>(rewriter: &Rewriter<'_, 'm>, old: Function<'m>) {
     let Some(first) = passed.iter().position(Option::is_some) else { return };
     let name = symbol(&old.name());
     let fault = || format!("LLVM looks for the copy of parameter {} of {name} in the wrong address space", first + 1);
-    rewriter.announce(Rule::RewriteByValue, old, fault, "take it through a generic pointer");
+    rewriter.announce(old, fault, "take it through a generic pointer");
     let (ty, changed) = retype(rewriter, old.value_type(), &passed);
     let new = old.retyped(ty, &changed);
     restate(new.attributes(), &passed);

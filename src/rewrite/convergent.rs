@@ -3,21 +3,24 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
 use crate::llvm::{AttributeIndex, Attributed, Function, Instruction, Opcode};
+
+pub(super) const REWRITE: Rewrite =
+    Rewrite { name: "convergent", rule: Rule::RewriteConvergent, rounds: &[Round::First], upstream: &[], run };
 
 /// Beside these, any instruction with `.sync` or `.aligned` depends on the warp.
 const OPCODES: [&str; 8] = ["activemask", "bar", "barrier", "elect", "match", "redux", "shfl", "vote"];
 
-pub(super) fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
+fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
     let mut convergent: Vec<Function<'m>> = Vec::new();
     for call in rewriter.survey.with(&[Opcode::LLVMCall]) {
         let Some((text, _)) = call.called().as_assembly() else { continue };
         let Some(mnemonic) = of_warp(&text) else { continue };
         if !is_convergent(call.attributes()) {
             let fault = || format!("`{mnemonic}` depends on the warp, and LLVM may move this assembly across a branch");
-            rewriter.announce(Rule::RewriteConvergent, call, fault, "mark the call and its function `convergent`");
+            rewriter.announce(call, fault, "mark the call and its function `convergent`");
             call.attributes().set_convergent();
         }
         convergent.push(call.function());

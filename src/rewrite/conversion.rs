@@ -1,12 +1,21 @@
 //! Conversions between floats and `i1`, which the backend gets backwards, and results in `bfloat` or `half` that it
 //! works out in `float` and so rounds twice.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/200718>, <https://github.com/llvm/llvm-project/pull/188118>,
-//! <https://github.com/llvm/llvm-project/issues/131531>
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
 use crate::llvm::{Instruction, Opcode as O, TypeKind};
+
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "conversion",
+    rule: Rule::RewriteConversion,
+    rounds: &[Round::First, Round::Again],
+    upstream: &[
+        "https://github.com/llvm/llvm-project/pull/200718",
+        "https://github.com/llvm/llvm-project/pull/188118",
+        "https://github.com/llvm/llvm-project/issues/131531",
+    ],
+    run,
+};
 
 /// The bits of an integer that a `float` holds exactly.
 const FLOAT_DIGITS: u32 = 24;
@@ -23,14 +32,14 @@ const ROUND_ONCE: &str = "%bits = bitcast float %below to i32
     %odd = select i1 %is_odd, float %below, float %above
     %r = fptrunc float %odd to %R";
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+fn run(rewriter: &Rewriter<'_, '_>) {
     for each in rewriter.survey.with(&[O::LLVMUIToFP, O::LLVMSIToFP, O::LLVMFPToUI, O::LLVMFPToSI]) {
         convert(rewriter, each);
     }
     for (name, function) in rewriter.survey.intrinsics().filter(|(name, _)| name.starts_with("fpto")) {
         for call in function.calls().into_iter().filter(|call| call.ty().scalar().integer_bits() == Some(1)) {
             let fault = || format!("LLVM gives the wrong result for `llvm.{name}`");
-            rewriter.announce(Rule::RewriteConversion, call, fault, "compare");
+            rewriter.announce(call, fault, "compare");
             let test = if name.starts_with("fptosi") { "ole %A %a, -1.0" } else { "oge %A %a, 1.0" };
             rewriter.replace_by_lane(call, &call.arguments(), &format!("%r = fcmp {test}"));
         }
@@ -43,7 +52,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         };
         for call in function.calls().into_iter().filter(|_| rewriter.gpu.number() < first_gpu) {
             let fault = || format!("LLVM rounds `llvm.{name}` twice on {}", rewriter.gpu);
-            rewriter.announce(Rule::RewriteConversion, call, fault, "round to odd in `float` first");
+            rewriter.announce(call, fault, "round to odd in `float` first");
             rewriter.replace_by_lane(call, &call.arguments(), &format!("{FMA}\n{ROUND_ONCE}"));
         }
     }
@@ -52,7 +61,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
 fn convert<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {
     let (source, is_signed) = (each.operand(0), matches!(each.opcode(), O::LLVMSIToFP | O::LLVMFPToSI));
     let (from, to) = (source.ty().scalar(), each.ty().scalar());
-    let (body, cure) = match (from.kind(), to.kind()) {
+    let (body, fix) = match (from.kind(), to.kind()) {
         (_, TypeKind::Integer(1)) if from.is_float() => {
             ("%whole = fptosi %A %a to i32\n%r = trunc i32 %whole to i1".to_owned(), "convert to `i32`, and truncate")
         }
@@ -66,7 +75,7 @@ fn convert<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {
         }
         _ => return,
     };
-    rewriter.announce(Rule::RewriteConversion, each, || format!("LLVM converts `{from}` to `{to}` wrongly"), cure);
+    rewriter.announce(each, || format!("LLVM converts `{from}` to `{to}` wrongly"), fix);
     rewriter.replace_by_lane(each, &[source], &body);
 }
 

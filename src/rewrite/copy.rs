@@ -1,19 +1,33 @@
 //! Copies that the backend turns into loops. It deletes a `memmove` between address spaces, takes a narrow length for
 //! a signed one, and moves a large load to the store of its value, past whatever lies between them.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/200469>, <https://github.com/llvm/llvm-project/pull/201177>
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
-use crate::llvm::{Instruction, Opcode as O, Value};
+use crate::llvm::{Instruction, Opcode as O, Pass, Value};
 use crate::target::space;
+
+pub(super) const NARROW_LENGTHS: Rewrite = Rewrite {
+    name: "copy-narrow-lengths",
+    rule: Rule::RewriteCopy,
+    rounds: &[Round::First, Round::Again],
+    upstream: &[],
+    run: widen_lengths,
+};
+
+pub(super) const LOOPS: Rewrite = Rewrite {
+    name: "copy-loops",
+    rule: Rule::RewriteCopy,
+    rounds: &[Round::Before(Pass::LowerAggregateCopies)],
+    upstream: &["https://github.com/llvm/llvm-project/pull/200469", "https://github.com/llvm/llvm-project/pull/201177"],
+    run,
+};
 
 /// From this size on, `NVPTXLowerAggrCopies` makes a loop.
 const LOOP_BYTES: u64 = 128;
 /// A larger value waits in the thread's memory rather than in registers.
 const REGISTER_BYTES: u64 = 1024;
 
-pub(super) fn widen_lengths(rewriter: &Rewriter<'_, '_>) {
+fn widen_lengths(rewriter: &Rewriter<'_, '_>) {
     let wide = rewriter.editor.integer(rewriter.layout.pointer_bits(space::GENERIC));
     for (name, function) in rewriter.survey.intrinsics() {
         let bases = ["memcpy", "memmove", "memset", "memcpy.inline", "memset.inline", "experimental.memset.pattern"];
@@ -23,7 +37,7 @@ pub(super) fn widen_lengths(rewriter: &Rewriter<'_, '_>) {
             let length = call.operand(2);
             if length.ty().integer_bits() < wide.integer_bits() && !rewriter.module.is_non_negative(length) {
                 let fault = || format!("LLVM takes the `{}` length of `llvm.{base}` for a signed number", length.ty());
-                rewriter.announce(Rule::RewriteCopy, call, fault, &format!("extend it to `{wide}`"));
+                rewriter.announce(call, fault, &format!("extend it to `{wide}`"));
                 let length = rewriter.editor.cast(call, "zext", length, wide);
                 call_instead(rewriter, call, base, [call.operand(0), call.operand(1), length]);
             }
@@ -31,7 +45,7 @@ pub(super) fn widen_lengths(rewriter: &Rewriter<'_, '_>) {
     }
 }
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+fn run(rewriter: &Rewriter<'_, '_>) {
     for (_, call) in rewriter.survey.calls_of(&["memmove.p"]) {
         if call.operand(0).ty() != call.operand(1).ty()
             && call.operand(2).as_integer().is_none_or(|bytes| bytes >= LOOP_BYTES)
@@ -49,7 +63,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
             continue;
         }
         let fault = || format!("LLVM would read these {bytes} bytes only as it stores them");
-        rewriter.announce(Rule::RewriteCopy, load, fault, "read them all first");
+        rewriter.announce(load, fault, "read them all first");
         if bytes <= REGISTER_BYTES {
             store.set_operand(0, editor.freeze(store, *load));
         } else {
@@ -71,11 +85,11 @@ fn move_between_spaces<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>) {
     };
     let fault = || "LLVM deletes a `memmove` between two address spaces".to_owned();
     if may_overlap {
-        rewriter.announce(Rule::RewriteCopy, call, fault, "cast both pointers to generic ones");
+        rewriter.announce(call, fault, "cast both pointers to generic ones");
         let [to, from] = [to, from].map(|each| rewriter.editor.as_pointer(call, each, rewriter.editor.ty("ptr")));
         call_instead(rewriter, call, "memmove", [to, from, length]);
     } else {
-        rewriter.announce(Rule::RewriteCopy, call, fault, "use `memcpy`, since the two cannot overlap");
+        rewriter.announce(call, fault, "use `memcpy`, since the two cannot overlap");
         call_instead(rewriter, call, "memcpy", [to, from, length]);
     }
 }

@@ -1,20 +1,26 @@
 //! Variables whose initialisers point at each other, or at themselves. The backend wants to define each before its
 //! first use, and aborts. One of each cycle is used through a stand-in, which becomes its `.extern` declaration.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/211100>
 
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::Rewriter;
 use super::edits::STAND_IN;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
 use crate::llvm::{Global, Linkage};
 use crate::ptx::spelling::spelling;
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "cycle",
+    rule: Rule::RewriteCycle,
+    rounds: &[Round::Last],
+    upstream: &["https://github.com/llvm/llvm-project/pull/211100"],
+    run,
+};
+
+fn run(rewriter: &Rewriter<'_, '_>) {
     for variable in cuts(rewriter) {
         let fault = || {
             format!(
@@ -22,7 +28,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
                 symbol(&variable.name())
             )
         };
-        rewriter.announce(Rule::RewriteCycle, variable, fault, "declare it `.extern` in the PTX before its definition");
+        rewriter.announce(variable, fault, "declare it `.extern` in the PTX before its definition");
         // Only an exported definition can follow a declaration, so a private one needs a name that no other file has.
         if variable.is_local() {
             let mark = FxBuildHasher.hash_one(rewriter.origins.texts().collect::<Vec<_>>());

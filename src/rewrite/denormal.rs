@@ -1,18 +1,35 @@
 //! Denormal modes that the backend cannot follow. It has one switch, `.ftz`, which it sets by the mode for the results
 //! of `float`. That flushes operands as well, and those of `half` and `bfloat` too.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/222645>, <https://github.com/llvm/llvm-project/pull/211128>
 
 use rustc_hash::FxHashMap;
 
 use super::float_use::{obeys_denormal_mode, sign_operation};
-use super::{Rewriter, library_call};
+use super::{Rewrite, Rewriter, Round, library_call};
 use crate::diagnostic::Rule;
-use crate::llvm::{Function, Instruction, Opcode as O, Type, TypeKind, Value};
+use crate::llvm::{FloatClass, Function, Instruction, Opcode as O, Type, TypeKind, Value};
+
+pub(super) const LIBRARY_OPERANDS: Rewrite = Rewrite {
+    name: "denormal-library-operands",
+    rule: Rule::RewriteDenormal,
+    rounds: &[Round::First, Round::Interpreted],
+    upstream: &[],
+    run: before_libdevice,
+};
+
+pub(super) const MODES: Rewrite = Rewrite {
+    name: "denormal-modes",
+    rule: Rule::RewriteDenormal,
+    rounds: &[Round::Last],
+    upstream: &["https://github.com/llvm/llvm-project/pull/222645", "https://github.com/llvm/llvm-project/pull/211128"],
+    run,
+};
 
 const GENERAL: &str = "denormal-fp-math";
 const OF_FLOAT: &str = "denormal-fp-math-f32";
 const FIRST_GPU_WITH_HALF: u16 = 53;
+
+/// The functions that are there to compute without `.ftz` have names that begin with this.
+pub(crate) const IEEE_HELPER: &str = "__ptxgen_ieee_";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Treatment {
@@ -74,14 +91,18 @@ pub(super) fn flushes_any_float(function: Function<'_>) -> bool {
 /// Flushes the subnormal operands of what is to become a call of a library, if its function's mode counts those as zero.
 /// libdevice has a mode of its own, and looks at the bits of its operands too.
 pub(super) fn flush_operands<'m>(rewriter: &Rewriter<'_, 'm>, user: Instruction<'m>) {
+    rewriter.run_as(&LIBRARY_OPERANDS, || flush_each_operand(rewriter, user));
+}
+
+fn flush_each_operand<'m>(rewriter: &Rewriter<'_, 'm>, user: Instruction<'m>) {
     let [general, of_float] = Mode::both(user.function());
     for index in (0..user.operand_count()).filter(|&index| user.operand(index).ty().is_float()) {
         let (operand, ty) = (user.operand(index), user.operand(index).ty().scalar());
         let treatment = if ty.kind() == TypeKind::Float { of_float.operands } else { general.operands };
-        if matches!(treatment, Treatment::PreserveSign | Treatment::PositiveZero) && ty.number_bits() <= Some(64) {
+        if matches!(treatment, Treatment::PreserveSign | Treatment::PositiveZero) && may_be_subnormal(user, operand) {
             let fault =
                 || format!("a math function does not flush subnormal operands of `{ty}` in this function's mode");
-            rewriter.announce(Rule::RewriteDenormal, user, fault, "flush them with integer operations");
+            rewriter.announce(user, fault, "flush them with integer operations");
             user.set_operand(index, flushed(rewriter, user, operand, treatment == Treatment::PreserveSign));
         }
     }
@@ -89,7 +110,7 @@ pub(super) fn flush_operands<'m>(rewriter: &Rewriter<'_, 'm>, user: Instruction<
 
 /// The same for the calls of libdevice and of `math.h` that the module has. Once inlined, its functions would have the
 /// caller's mode. Under `--ftz` and its module flag, libdevice flushes a `float` itself.
-pub(super) fn before_libdevice(rewriter: &Rewriter<'_, '_>) {
+fn before_libdevice(rewriter: &Rewriter<'_, '_>) {
     /// Parts of the names of the functions that only move or test bits.
     const ON_BITS: [&str; 10] =
         ["_as_", "2hiint", "2loint", "signbit", "copysign", "fabs", "isnan", "isinf", "finite", "nextafter"];
@@ -101,11 +122,11 @@ pub(super) fn before_libdevice(rewriter: &Rewriter<'_, '_>) {
         }
         let has_double = function.parameters().any(|each| each.ty().kind() == TypeKind::Double);
         let calls = function.calls().into_iter().filter(|_| has_double || !flushes_itself);
-        calls.for_each(|call| flush_operands(rewriter, call));
+        calls.for_each(|call| flush_each_operand(rewriter, call));
     }
 }
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+fn run(rewriter: &Rewriter<'_, '_>) {
     let states_mode = |each: &Function<'_>| [GENERAL, OF_FLOAT].iter().any(|key| each.string_attribute(key).is_some());
     for function in
         rewriter.module.functions().filter(|each| !each.is_declaration()).filter(states_mode).collect::<Vec<_>>()
@@ -120,7 +141,7 @@ fn follow_modes<'m>(rewriter: &Rewriter<'_, 'm>, function: Function<'m>) {
     let code: Vec<_> = function.instructions().collect();
     if of_float.results == Treatment::PreserveSign && !has_ftz {
         let fault = || "LLVM can flush the results of `float` only together with its operands".to_owned();
-        rewriter.announce(Rule::RewriteDenormal, function, fault, "keep subnormal results, as that mode allows");
+        rewriter.announce(function, fault, "keep subnormal results, as that mode allows");
         function.set_string_attribute(OF_FLOAT, "ieee,ieee");
     }
     let is_left_to_ftz =
@@ -135,9 +156,10 @@ fn follow_modes<'m>(rewriter: &Rewriter<'_, 'm>, function: Function<'m>) {
             if ty.is_float()
                 && !(is_left_to_ftz(ty) && (ty.kind() == TypeKind::Float || has_ftz_for_half(rewriter, each)))
                 && flushes(treatment)
+                && may_be_subnormal(each, operand)
             {
                 let fault = || format!("LLVM does not flush subnormal operands of `{ty}` in this function's mode");
-                rewriter.announce(Rule::RewriteDenormal, each, fault, "flush them with integer operations");
+                rewriter.announce(each, fault, "flush them with integer operations");
                 each.set_operand(index, flushed(rewriter, each, operand, treatment == Treatment::PreserveSign));
             }
         }
@@ -145,12 +167,7 @@ fn follow_modes<'m>(rewriter: &Rewriter<'_, 'm>, function: Function<'m>) {
         let tested = is_class_test.then(|| each.operand(0).ty().scalar()).filter(|&ty| !is_left_to_ftz(ty));
         if tested.is_some_and(|ty| flushes(operands_of(ty))) {
             let fault = || "LLVM tests for subnormal numbers with a comparison that does not flush".to_owned();
-            rewriter.announce(
-                Rule::RewriteDenormal,
-                each,
-                fault,
-                "do it in a function that does not flush, which ptxas inlines",
-            );
+            rewriter.announce(each, fault, "do it in a function that does not flush, which ptxas inlines");
             outline(each, &mut helpers);
             continue;
         }
@@ -163,12 +180,7 @@ fn follow_modes<'m>(rewriter: &Rewriter<'_, 'm>, function: Function<'m>) {
             && let Some(ty) = types.find(|&ty| is_spared(ty))
         {
             let fault = || format!("LLVM flushes subnormal numbers of `{ty}` where only those of `float` may be");
-            rewriter.announce(
-                Rule::RewriteDenormal,
-                each,
-                fault,
-                "do it in a function that does not flush, which ptxas inlines",
-            );
+            rewriter.announce(each, fault, "do it in a function that does not flush, which ptxas inlines");
             outline(each, &mut helpers);
         }
     }
@@ -196,21 +208,60 @@ fn outline<'m>(each: Instruction<'m>, helpers: &mut FxHashMap<(Type<'m>, String)
     let number = helpers.len();
     let helper = *helpers.entry((new.value_type(), text)).or_insert(new);
     if helper == new {
-        new.set_name(&format!("__ptxgen_ieee_{number}_{}", each.function().name()));
+        new.set_name(&format!("{IEEE_HELPER}{number}_{}", each.function().name()));
+        new.set_string_attribute(GENERAL, "ieee,ieee");
+        new.set_string_attribute(OF_FLOAT, "ieee,ieee");
     } else {
         new.remove();
     }
     each.call_outlined(helper);
 }
 
+/// The bits of the least normal number of a float type.
+fn least_normal(ty: Type<'_>) -> u64 {
+    match ty.kind() {
+        TypeKind::Half => 1 << 10,
+        TypeKind::Bfloat => 1 << 7,
+        TypeKind::Float => 1 << 23,
+        _ => 1 << 52,
+    }
+}
+
+fn may_be_subnormal<'m>(user: Instruction<'m>, float: Value<'m>) -> bool {
+    let may_be = |value| user.may_be(value, FloatClass::Subnormal) && is_flushed(value) != Some(true);
+    let mut rest = float;
+    // The bound ends the walk in unreachable code, which may use its own result.
+    for _ in 0..float.ty().lanes().unwrap_or(0) {
+        if rest.made_by() != Some(O::LLVMInsertElement) || may_be(rest.operand(1)) {
+            break;
+        }
+        rest = rest.operand(0);
+    }
+    !rest.is_undefined() && may_be(rest)
+}
+
+/// Whether it is a lane as [`flushed`] makes one.
+fn is_flushed<'m>(float: Value<'m>) -> Option<bool> {
+    let made_by = |value: Value<'m>, opcode| value.as_instruction().filter(|each| each.opcode() == opcode);
+    let sign = 1 << (float.ty().number_bits()? - 1);
+    let kept = made_by(made_by(float, O::LLVMBitCast)?.operand(0), O::LLVMSelect)?;
+    let is_subnormal = made_by(kept.operand(0), O::LLVMICmp).filter(|each| each.is_unsigned_less_than())?;
+    let less = made_by(is_subnormal.operand(0), O::LLVMSub)?;
+    let size = made_by(less.operand(0), O::LLVMAnd)?;
+    let has_constant = |each: Instruction<'_>, constant| each.operand(1).as_integer() == Some(constant);
+    let zero = kept.operand(1);
+    Some(
+        size.operand(0) == kept.operand(2)
+            && has_constant(size, sign - 1)
+            && has_constant(less, 1)
+            && has_constant(is_subnormal, least_normal(float.ty()) - 1)
+            && (zero.is_zero() || made_by(zero, O::LLVMAnd).is_some_and(|zero| has_constant(zero, sign))),
+    )
+}
+
 fn flushed<'m>(rewriter: &Rewriter<'_, 'm>, before: Instruction<'m>, value: Value<'m>, keeps_sign: bool) -> Value<'m> {
-    let (bits, fraction) = match value.ty().scalar().kind() {
-        TypeKind::Half => (16, 10),
-        TypeKind::Bfloat => (16, 7),
-        TypeKind::Float => (32, 23),
-        _ => (64, 52),
-    };
-    let (sign, smallest) = (-1i64 << (bits - 1), 1i64 << fraction);
+    let bits = value.ty().scalar().number_bits().expect("it is a float");
+    let sign = -1i64 << (bits - 1);
     // A zero of either sign is no subnormal number, and stays.
     let body = format!(
         "%bits = bitcast %A %a to i{bits}
@@ -221,7 +272,7 @@ fn flushed<'m>(rewriter: &Rewriter<'_, 'm>, before: Instruction<'m>, value: Valu
          %kept = select i1 %is_subnormal, i{bits} %zero, i{bits} %bits
          %r = bitcast i{bits} %kept to %R",
         !sign,
-        smallest - 1,
+        least_normal(value.ty().scalar()) - 1,
         if keeps_sign { sign } else { 0 }
     );
     let editor = &rewriter.editor;

@@ -1,18 +1,46 @@
 //! Narrow indices of `getelementptr` that may wrap. Three passes of the backend reason about such an index as if it had
 //! been extended first. Just before each, the indices that it would misjudge are frozen, which ends its search there.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/183402>, <https://github.com/llvm/llvm-project/pull/221381>,
-//! <https://github.com/llvm/llvm-project/pull/204278>, <https://github.com/llvm/llvm-project/pull/186671>,
-//! <https://github.com/llvm/llvm-project/pull/223500>
 
 use std::cell::OnceCell;
 use std::hash::Hash;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
-use crate::llvm::{Evolution, Expression, Flag, Instruction, Opcode as O, TypeKind, Value};
+use crate::llvm::{Evolution, Expression, Flag, Instruction, Opcode as O, Pass, TypeKind, Value};
+
+pub(super) const CONSTANTS: Rewrite = Rewrite {
+    name: "index-constants",
+    rule: Rule::RewriteIndex,
+    rounds: &[Round::Before(Pass::SeparateConstOffset)],
+    upstream: &["https://github.com/llvm/llvm-project/pull/183402", "https://github.com/llvm/llvm-project/pull/221381"],
+    run: keep_constants,
+};
+
+pub(super) const NEGATIONS: Rewrite = Rewrite {
+    name: "index-negations",
+    rule: Rule::RewriteIndex,
+    rounds: &[Round::Before(Pass::StraightLineStrengthReduce)],
+    upstream: &[],
+    run: keep_negations,
+};
+
+pub(super) const STRIDES: Rewrite = Rewrite {
+    name: "index-strides",
+    rule: Rule::RewriteIndex,
+    rounds: &[Round::Before(Pass::StraightLineStrengthReduce)],
+    upstream: &["https://github.com/llvm/llvm-project/pull/204278"],
+    run: keep_strides,
+};
+
+pub(super) const NEIGHBOURS: Rewrite = Rewrite {
+    name: "index-neighbours",
+    rule: Rule::RewriteIndex,
+    rounds: &[Round::Before(Pass::LoadStoreVectoriser)],
+    upstream: &["https://github.com/llvm/llvm-project/pull/186671", "https://github.com/llvm/llvm-project/pull/223500"],
+    run: keep_apart,
+};
 
 /// One operand of a `getelementptr`.
 #[derive(Clone, Copy)]
@@ -43,8 +71,8 @@ impl<'m> Index<'m> {
     }
 
     fn freeze(self, rewriter: &Rewriter<'_, 'm>, fault: &str) {
-        let cure = "hide the index from that pass; `nsw` on its arithmetic says that it does not wrap";
-        rewriter.announce(Rule::RewriteIndex, self.address, || fault.to_owned(), cure);
+        let fix = "hide the index from that pass; `nsw` on its arithmetic says that it does not wrap";
+        rewriter.announce(self.address, || fault.to_owned(), fix);
         self.address.set_operand(self.operand, rewriter.editor.freeze(self.address, self.value()));
     }
 }
@@ -76,7 +104,7 @@ struct Search<'r, 'a, 'm> {
 }
 
 /// Before `SeparateConstOffsetFromGEP`, which moves constants out of extensions.
-pub(super) fn keep_constants(rewriter: &Rewriter<'_, '_>) {
+fn keep_constants(rewriter: &Rewriter<'_, '_>) {
     let mut search = Search { rewriter, known: FxHashMap::default() };
     for index in Index::all(rewriter) {
         let bits = rewriter.layout.pointer_bits(index.address.ty().address_space().unwrap_or(0));
@@ -174,11 +202,11 @@ fn groups<'m, K: Hash + Eq>(
 }
 
 /// How many of the indices before it each is held against, which keeps the time linear. Beyond that it is frozen.
-const NEIGHBOURS: usize = 256;
+const MOST_COMPARED: usize = 256;
 
 /// Before `StraightLineStrengthReduce`, which steps from one address to another by the extended difference of their
 /// narrow indices, if that is a constant or a value at hand.
-pub(super) fn keep_strides<'m>(rewriter: &Rewriter<'_, 'm>) {
+fn keep_strides<'m>(rewriter: &Rewriter<'_, 'm>) {
     let extended = Index::all(rewriter).filter(|index| index.value().made_by() == Some(O::LLVMSExt));
     let alike = groups(extended, |index| (index.address.stride(index.operand), index.narrow().ty()));
     let Some(first) = alike.first() else { return };
@@ -215,7 +243,7 @@ pub(super) fn keep_strides<'m>(rewriter: &Rewriter<'_, 'm>) {
             let others =
                 (0..group.len()).filter(|&other| other != position && (is_short || wraps[other] != wraps[position]));
             let mut reaches = |other| may_be_step(other, position) && is_step(group[other], index);
-            if others.enumerate().any(|(count, other)| count == NEIGHBOURS || reaches(other)) {
+            if others.enumerate().any(|(count, other)| count == MOST_COMPARED || reaches(other)) {
                 misjudged.push(index);
             }
         }
@@ -229,7 +257,7 @@ pub(super) fn keep_strides<'m>(rewriter: &Rewriter<'_, 'm>) {
 }
 
 /// Before the same pass, which steps down from one stride to the next smaller by negating the narrow index.
-pub(super) fn keep_negations<'m>(rewriter: &Rewriter<'_, 'm>) {
+fn keep_negations<'m>(rewriter: &Rewriter<'_, 'm>) {
     let extended: Vec<_> = Index::all(rewriter).filter(|index| index.value().made_by() == Some(O::LLVMSExt)).collect();
     let strides: FxHashSet<_> = extended.iter().map(|index| index.address.stride(index.operand)).collect();
     let has_neighbour = |index: &Index<'m>| {
@@ -276,7 +304,7 @@ fn wrapping_terms<'e, 'm>(evolution: &'e Evolution<'m>, index: Value<'m>) -> FxH
 /// Before `LoadStoreVectorizer`, which takes two addresses with one base to be neighbours if their extended last indices
 /// are. It does not compare their strides, trusts `nsw` or `nuw` on one index for both, and multiplies their
 /// difference by the stride in their own width.
-pub(super) fn keep_apart<'m>(rewriter: &Rewriter<'_, 'm>) {
+fn keep_apart<'m>(rewriter: &Rewriter<'_, 'm>) {
     let extended = Index::all(rewriter).filter(|index| {
         index.operand + 1 == index.address.operand_count()
             && matches!(index.value().made_by(), Some(O::LLVMSExt | O::LLVMZExt))
@@ -316,7 +344,7 @@ pub(super) fn keep_apart<'m>(rewriter: &Rewriter<'_, 'm>) {
                 step(index, other)
                     .is_some_and(|step| is_far(step) || !steps_alike(index, other) || step < 0 && is_doubted(other))
             };
-            if doubtful.enumerate().any(|(count, &other)| count == NEIGHBOURS || is_misjudged(other)) {
+            if doubtful.enumerate().any(|(count, &other)| count == MOST_COMPARED || is_misjudged(other)) {
                 misjudged.push(index);
             }
         }

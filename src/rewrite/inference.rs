@@ -1,18 +1,27 @@
 //! Generic pointers whose address space `InferAddressSpaces` gets wrong, or crashes on.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/205749>, <https://github.com/llvm/llvm-project/issues/171890>,
-//! <https://github.com/llvm/llvm-project/pull/177809>
 
 use rustc_hash::FxHashSet;
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
-use crate::llvm::{Instruction, Opcode as O, Value};
+use crate::llvm::{Instruction, Opcode as O, Pass, Value};
 use crate::target::space;
+
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "inference",
+    rule: Rule::RewriteInference,
+    rounds: &[Round::Before(Pass::InferAddressSpaces)],
+    upstream: &[
+        "https://github.com/llvm/llvm-project/pull/205749",
+        "https://github.com/llvm/llvm-project/issues/171890",
+        "https://github.com/llvm/llvm-project/pull/177809",
+    ],
+    run,
+};
 
 const DERIVING: [O; 3] = [O::LLVMGetElementPtr, O::LLVMSelect, O::LLVMPHI];
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+fn run(rewriter: &Rewriter<'_, '_>) {
     round_trips(rewriter);
     masks(rewriter);
     for each in rewriter.survey.with(&DERIVING).filter(|each| is_generic(**each)) {
@@ -44,7 +53,7 @@ fn round_trips(rewriter: &Rewriter<'_, '_>) {
         let base = rewriter.module.strip_offset(number.operand(0)).0;
         if is_whole && base != *cast && base.made_by().is_some_and(|opcode| DERIVING.contains(&opcode)) {
             let fault = || "LLVM may keep an outdated address space for this pointer".to_owned();
-            rewriter.announce(Rule::RewriteInference, cast, fault, "use the pointer that the integer was made of");
+            rewriter.announce(cast, fault, "use the pointer that the integer was made of");
             cast.replace_with(number.operand(0));
         }
     }
@@ -55,7 +64,7 @@ fn masks(rewriter: &Rewriter<'_, '_>) {
         rewriter.survey.calls_of(&["ptrmask."]).filter(|(_, call)| is_generic(**call) && may_be_inferred(**call))
     {
         let fault = || "LLVM crashes as it infers the address space of `llvm.ptrmask`".to_owned();
-        rewriter.announce(Rule::RewriteInference, call, fault, "step back by the bits that the mask clears");
+        rewriter.announce(call, fault, "step back by the bits that the mask clears");
         let body = "%address = ptrtoint %A %a to %B
             %kept = and %B %address, %b
             %step = sub %B %kept, %address
@@ -81,7 +90,7 @@ fn constants<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {
     } else {
         return;
     };
-    rewriter.announce(Rule::RewriteInference, each, || fault.to_owned(), "freeze the constant");
+    rewriter.announce(each, || fault.to_owned(), "freeze the constant");
     let start = each.function().instructions().next().expect("the function has this instruction");
     each.replace_operand(constant, rewriter.editor.freeze(start, constant));
 }

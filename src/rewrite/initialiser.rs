@@ -1,17 +1,26 @@
 //! Variables whose type or initial value the backend misprints: odd widths, wide floats, vectors of small lanes,
 //! arithmetic on addresses and more. Each becomes a packed struct of bytes and plain addresses, with the same layout.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/183628>, <https://github.com/llvm/llvm-project/pull/201217>,
-//! <https://github.com/llvm/llvm-project/pull/214587>
 
 use super::address::{Term, evaluate};
-use super::{Rewriter, Round};
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::llvm::{Global, Opcode, Type, TypeKind, Value};
 use crate::target::space;
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "initialiser",
+    rule: Rule::RewriteInitialiser,
+    rounds: &[Round::First, Round::Again],
+    upstream: &[
+        "https://github.com/llvm/llvm-project/pull/183628",
+        "https://github.com/llvm/llvm-project/pull/201217",
+        "https://github.com/llvm/llvm-project/pull/214587",
+    ],
+    run,
+};
+
+fn run(rewriter: &Rewriter<'_, '_>) {
     for variable in rewriter
         .module
         .variables()
@@ -38,12 +47,11 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         }
         if image.has_negative_offset && rewriter.round == Round::First {
             let fault = || format!("LLVM writes the negative offset in {} as `name-4`, which is not PTX", name());
-            rewriter.announce(Rule::RewriteInitialiser, variable, fault, "write `name+-4` in the PTX");
+            rewriter.announce(variable, fault, "write `name+-4` in the PTX");
         }
         if image.is_misprinted || is_misdeclared(rewriter, variable) {
             let fault = || format!("LLVM cannot write the type or the initial value of {}", name());
             rewriter.announce(
-                Rule::RewriteInitialiser,
                 variable,
                 fault,
                 "hold the same bytes in an array of `i8`, with addresses as plain pointers",

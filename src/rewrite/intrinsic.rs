@@ -1,12 +1,26 @@
 //! Intrinsics that the backend has for some types and not for others.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/223622>
 
-use super::{Rewriter, denormal};
+use super::{Rewrite, Rewriter, Round, denormal};
 use crate::diagnostic::Rule;
 use crate::llvm::{Instruction, Type, TypeKind};
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+pub(super) const CONSTRAINED: Rewrite = Rewrite {
+    name: "intrinsic-constrained",
+    rule: Rule::RewriteIntrinsic,
+    rounds: &[Round::First],
+    upstream: &[],
+    run: unconstrain,
+};
+
+pub(super) const MISSING_TYPES: Rewrite = Rewrite {
+    name: "intrinsic-missing-types",
+    rule: Rule::RewriteIntrinsic,
+    rounds: &[Round::First, Round::Again],
+    upstream: &["https://github.com/llvm/llvm-project/pull/223622"],
+    run,
+};
+
+fn run(rewriter: &Rewriter<'_, '_>) {
     for (name, function) in rewriter.survey.intrinsics().filter(|(_, function)| function.is_intrinsic()) {
         if !["canonicalize.", "fptrunc.round.", "nvvm.ex2.approx", "nvvm.fabs", "nvvm.texsurf.handle.p"]
             .iter()
@@ -17,7 +31,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         for call in function.calls() {
             if name.starts_with("nvvm.texsurf") {
                 let fault = || format!("LLVM cannot compile `llvm.{name}`");
-                rewriter.announce(Rule::RewriteIntrinsic, call, fault, "call its `.internal` form");
+                rewriter.announce(call, fault, "call its `.internal` form");
                 rewriter.replace_by_lane(
                     call,
                     &[call.operand(1)],
@@ -25,8 +39,8 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
                 );
                 continue;
             }
-            let Some((body, cure)) = replacement(rewriter, name, call) else { continue };
-            rewriter.announce(Rule::RewriteIntrinsic, call, || format!("LLVM cannot compile `llvm.{name}`"), cure);
+            let Some((body, fix)) = replacement(rewriter, name, call) else { continue };
+            rewriter.announce(call, || format!("LLVM cannot compile `llvm.{name}`"), fix);
             rewriter.replace_by_lane(call, &[call.operand(0)], &body);
         }
     }
@@ -34,7 +48,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
 
 /// A GPU has no floating-point environment, so a constrained operation is the plain one. The backend lacks those on
 /// `half`, `bfloat` and `i1`, or has the faults that other rewrites mend in the plain ones.
-pub(super) fn unconstrain(rewriter: &Rewriter<'_, '_>) {
+fn unconstrain(rewriter: &Rewriter<'_, '_>) {
     for (name, function) in rewriter.survey.intrinsics() {
         let Some((operation, _)) = name.strip_prefix("experimental.constrained.").and_then(|rest| rest.split_once('.'))
         else {
@@ -63,7 +77,7 @@ pub(super) fn unconstrain(rewriter: &Rewriter<'_, '_>) {
                 ),
             };
             let fault = || format!("LLVM cannot compile `llvm.{name}`");
-            rewriter.announce(Rule::RewriteIntrinsic, call, fault, "use the plain operation");
+            rewriter.announce(call, fault, "use the plain operation");
             call.replace_with(rewriter.editor.compute(call, call.ty(), &operands, &body));
         }
     }

@@ -1,14 +1,20 @@
 //! A kernel's `byval` parameter, of which the backend assumes too much: that every pointer in it is global, even one
 //! that the kernel has stored, and that any use that it does not know only reads.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/180286>
 
 use rustc_hash::FxHashSet;
 
-use super::{Rewriter, flow};
+use super::{Rewrite, Rewriter, Round, flow};
 use crate::diagnostic::Rule;
 use crate::llvm::{AttributeIndex, Function, Instruction, Opcode as O, Value, register};
 use crate::target::space;
+
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "kernel-by-value",
+    rule: Rule::RewriteByValue,
+    rounds: &[Round::Last],
+    upstream: &["https://github.com/llvm/llvm-project/pull/180286"],
+    run,
+};
 
 /// What a kernel does with the address of a parameter.
 #[derive(Default)]
@@ -19,7 +25,7 @@ struct Uses<'m> {
     unknown: Option<Instruction<'m>>,
 }
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+fn run(rewriter: &Rewriter<'_, '_>) {
     for kernel in rewriter.module.functions().filter(|each| each.is_kernel()).collect::<Vec<_>>() {
         (0..kernel.parameters().count()).for_each(|index| parameter(rewriter, kernel, index));
     }
@@ -34,14 +40,14 @@ fn parameter<'m>(rewriter: &Rewriter<'_, 'm>, kernel: Function<'m>, index: usize
         attributes.has(place, "readonly") || kernel.string_attribute_at(place, "nvvm.grid_constant").is_some();
     if let Some(store) = uses.foreign_store.filter(|_| uses.loads_pointer && !is_constant) {
         let fault = || format!("LLVM takes the pointers in parameter {} to be global, even after this", index + 1);
-        rewriter.announce(Rule::RewriteByValue, store, fault, "copy the parameter to an `alloca`, and use that");
+        rewriter.announce(store, fault, "copy the parameter to an `alloca`, and use that");
         let alignment = attributes.alignment(index).unwrap_or(layout.alignment(ty));
         let copy = editor.slot(start, ty, alignment.max(layout.alignment(ty)));
         parameter.replace_uses(editor.as_pointer(start, copy, parameter.ty()));
         editor.copy(start, (copy, alignment), (parameter, alignment), layout.size(ty), false);
     } else if let Some(user) = uses.unknown {
         let fault = || format!("LLVM does not see that this needs the address of parameter {}", index + 1);
-        rewriter.announce(Rule::RewriteByValue, user, fault, "pass the address to empty assembly too");
+        rewriter.announce(user, fault, "pass the address to empty assembly too");
         let constraint = register(layout.pointer_bits(space::GENERIC)).to_string();
         editor.assembly(start, editor.ty("void"), &[parameter], ("", &constraint), true);
     }

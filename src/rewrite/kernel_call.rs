@@ -1,11 +1,17 @@
 //! Calls of kernels. Only a launch can start an `.entry`, so the call goes to a copy that is a plain function.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/issues/121655>
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::llvm::AttributeIndex;
+
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "kernel-call",
+    rule: Rule::RewriteKernelCall,
+    rounds: &[Round::First],
+    upstream: &["https://github.com/llvm/llvm-project/issues/121655"],
+    run,
+};
 
 const OF_KERNELS: [&str; 7] = [
     "nvvm.maxntid",
@@ -17,7 +23,7 @@ const OF_KERNELS: [&str; 7] = [
     "nvvm.blocksareclusters",
 ];
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+fn run(rewriter: &Rewriter<'_, '_>) {
     let mut copies = Vec::new();
     for kernel in rewriter.module.functions().filter(|each| each.is_kernel() && each.is_used()).collect::<Vec<_>>() {
         let calls = kernel.calls();
@@ -29,7 +35,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
                     Diagnostic::error(Rule::InvalidCall, fault()).with_help("call a device function with its body"),
                 );
             } else {
-                rewriter.announce(Rule::RewriteKernelCall, call, fault, "call a device function with the same body");
+                rewriter.announce(call, fault, "call a device function with the same body");
             }
         }
         if !calls.is_empty() && !kernel.is_declaration() {

@@ -1,12 +1,18 @@
 //! Calls of C's library, and of what compilers call behind the source's back, which a GPU does not have. With `-c` they
 //! are left for the linker.
-//!
-//! Upstream: <https://github.com/ROCm/aomp/issues/423>, <https://github.com/rust-lang/rust/issues/38786>
 
-use super::{Rewriter, math, print};
+use super::{Rewrite, Rewriter, Round, math, print};
 use crate::diagnostic::Rule;
 use crate::llvm::{Function, Type, TypeKind, Value};
 use crate::target::space;
+
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "library-call",
+    rule: Rule::RewriteLibraryCall,
+    rounds: &[Round::First],
+    upstream: &["https://github.com/ROCm/aomp/issues/423", "https://github.com/rust-lang/rust/issues/38786"],
+    run,
+};
 
 /// The functions that are more than a line. Each has the name of the one that it stands for, after the prefix.
 pub(crate) const RUNTIME: &str = include_str!("runtime.ll");
@@ -87,7 +93,7 @@ pub(super) fn goes_to_libdevice(rewriter: &Rewriter<'_, '_>, name: &str, functio
         && math::is_in_libdevice(name, &shape(function))
 }
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+fn run(rewriter: &Rewriter<'_, '_>) {
     if rewriter.codegen.relocatable {
         return;
     }
@@ -103,7 +109,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         let replacement: Value<'_> = if rewriter.rules.is_named_as_external(name) {
             continue;
         } else if let Some((signature, how)) = definition(name).filter(fits) {
-            rewriter.announce(Rule::RewriteLibraryCall, function, fault, "define it in the module");
+            rewriter.announce(function, fault, "define it in the module");
             match how {
                 Definition::Snippet(body) => rewriter.editor.function(name, result, &parameters, None, body).into(),
                 Definition::InRuntime => {
@@ -114,7 +120,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
                 }
             }
         } else if math::is_in_libdevice(name, &shape) {
-            rewriter.announce(Rule::RewriteLibraryCall, function, fault, &format!("call `__nv_{name}` of libdevice"));
+            rewriter.announce(function, fault, &format!("call `__nv_{name}` of libdevice"));
             rewriter.editor.declare(&format!("__nv_{name}"), result, &parameters)
         } else {
             if matches!((name, shape.as_str()), ("printf", "ip.") | ("puts", "ip") | ("putchar", "ii")) {
@@ -124,12 +130,12 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
                     .filter(|call| call.next().is_some() && call.called_type() == function.value_type())
                 {
                     // `vprintf` returns how many arguments it took.
-                    let cure = if call.is_used() {
+                    let fix = if call.is_used() {
                         "call `vprintf`, whose result is not the number of characters"
                     } else {
                         "call `vprintf`"
                     };
-                    rewriter.announce_if_visible(call.is_used(), Rule::RewriteLibraryCall, call, fault, cure);
+                    rewriter.announce_if_visible(call.is_used(), call, fault, fix);
                     print::replace(rewriter, call, name);
                 }
             }

@@ -1,34 +1,39 @@
 //! Linkages that PTX lacks. LLVM declares such a symbol and never defines it, which ptxas refuses.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/108267>
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
 use crate::llvm::{Global, Linkage};
 use crate::target::space;
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
-    let (rule, is_relocatable) = (Rule::RewriteLinkage, rewriter.codegen.relocatable);
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "linkage",
+    rule: Rule::RewriteLinkage,
+    rounds: &[Round::First],
+    upstream: &["https://github.com/llvm/llvm-project/pull/108267"],
+    run,
+};
+
+fn run(rewriter: &Rewriter<'_, '_>) {
+    let is_relocatable = rewriter.codegen.relocatable;
     for each in rewriter.module.symbols().collect::<Vec<_>>() {
         let has = |linkage: &'static str| move || format!("{} is `{linkage}`, which PTX lacks", symbol(&each.name()));
         match (each.linkage(), each.as_function()) {
             (Linkage::LLVMAvailableExternallyLinkage | Linkage::LLVMExternalWeakLinkage, _) if !each.is_used() => {
-                rewriter.has_changed.set(true);
+                rewriter.mark_changed();
                 each.remove();
             }
             (Linkage::LLVMAvailableExternallyLinkage, Some(function)) if is_relocatable => {
-                rewriter.announce(rule, each, has("available_externally"), "declare it without a body");
+                rewriter.announce(each, has("available_externally"), "declare it without a body");
                 function.drop_body();
             }
             (Linkage::LLVMAvailableExternallyLinkage, _) if !is_relocatable => {
-                rewriter.announce(rule, each, has("available_externally"), "make it `internal`");
+                rewriter.announce(each, has("available_externally"), "make it `internal`");
                 each.set_linkage(Linkage::LLVMInternalLinkage);
             }
             (Linkage::LLVMExternalWeakLinkage, _) if is_relocatable => {
                 rewriter.announce_if_visible(
                     true,
-                    rule,
                     each,
                     has("extern_weak"),
                     "declare it plainly, so that the linker must find it",
@@ -36,7 +41,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
                 each.set_linkage(Linkage::LLVMExternalLinkage);
             }
             (Linkage::LLVMExternalWeakLinkage, _) => {
-                rewriter.announce(rule, each, has("extern_weak"), "use a null pointer, since nothing defines it");
+                rewriter.announce(each, has("extern_weak"), "use a null pointer, since nothing defines it");
                 absent(rewriter, each);
             }
             // ptxas refuses an undefined array of no size even if nothing uses it.

@@ -1,13 +1,27 @@
 //! `llvm.masked.load` and `llvm.masked.store`. Under a constant mask the backend loads the whole vector and forgets the
 //! pass-through value. Otherwise LLVM steps from lane to lane as in an array, which is wrong for lanes such as `i1`.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/159387>
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
-use crate::llvm::{Instruction, Value};
+use crate::llvm::{Instruction, Pass, Value};
 
-pub(super) fn of_odd_lanes(rewriter: &Rewriter<'_, '_>) {
+pub(super) const CONSTANT_MASKS: Rewrite = Rewrite {
+    name: "masked-constant-masks",
+    rule: Rule::RewriteMasked,
+    rounds: &[Round::Before(Pass::LowerAggregateCopies)],
+    upstream: &["https://github.com/llvm/llvm-project/pull/159387"],
+    run: of_constant_masks,
+};
+
+pub(super) const ODD_LANES: Rewrite = Rewrite {
+    name: "masked-odd-lanes",
+    rule: Rule::RewriteMasked,
+    rounds: &[Round::First, Round::Again],
+    upstream: &[],
+    run: of_odd_lanes,
+};
+
+fn of_odd_lanes(rewriter: &Rewriter<'_, '_>) {
     for (name, function) in rewriter.survey.intrinsics() {
         let is_load = name.starts_with("masked.load.");
         for call in (is_load || name.starts_with("masked.store.")).then(|| function.calls()).into_iter().flatten() {
@@ -15,7 +29,7 @@ pub(super) fn of_odd_lanes(rewriter: &Rewriter<'_, '_>) {
             if ty.lanes().is_some() && ty.scalar().number_bits().is_some_and(|bits| bits < 8 || !bits.is_power_of_two())
             {
                 let fault = || format!("LLVM looks for the lanes of `{ty}` in the wrong places");
-                rewriter.announce(Rule::RewriteMasked, call, fault, "access each lane by itself");
+                rewriter.announce(call, fault, "access each lane by itself");
                 by_lane(rewriter, call, is_load);
             }
         }
@@ -23,14 +37,14 @@ pub(super) fn of_odd_lanes(rewriter: &Rewriter<'_, '_>) {
 }
 
 /// Any that is left by now has a constant mask.
-pub(super) fn of_constant_masks(rewriter: &Rewriter<'_, '_>) {
+fn of_constant_masks(rewriter: &Rewriter<'_, '_>) {
     for (_, call) in rewriter.survey.calls_of(&["masked.load."]) {
         // The vectoriser's own are sound.
         if !call.operand(2).is_undefined()
             || call.ty().lanes().is_some_and(|lanes| !lanes.is_power_of_two() || lanes == 1)
         {
             let fault = || "LLVM loads all lanes under a constant mask, and drops the pass-through value".to_owned();
-            rewriter.announce(Rule::RewriteMasked, call, fault, "load each lane by itself");
+            rewriter.announce(call, fault, "load each lane by itself");
             by_lane(rewriter, call, true);
         }
     }

@@ -1,11 +1,20 @@
 //! Math intrinsics that the backend has no instruction for. They become calls of libdevice, lane by lane, and in
 //! `float` for the 16-bit types.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/issues/141364>, <https://github.com/llvm/llvm-project/issues/175580>
 
-use super::{Rewriter, denormal};
+use super::{Rewrite, Rewriter, Round, denormal};
 use crate::diagnostic::Rule;
 use crate::llvm::{AttributeIndex, Flag, Instruction, Type, TypeKind, Value};
+
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "math",
+    rule: Rule::RewriteMath,
+    rounds: &[Round::First, Round::Again],
+    upstream: &[
+        "https://github.com/llvm/llvm-project/issues/141364",
+        "https://github.com/llvm/llvm-project/issues/175580",
+    ],
+    run,
+};
 
 const UNARY: &str = "sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10";
 const BINARY: &str = "pow atan2";
@@ -39,7 +48,7 @@ pub(super) fn is_in_libdevice(name: &str, shape: &str) -> bool {
     }
 }
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+fn run(rewriter: &Rewriter<'_, '_>) {
     for (whole, function) in rewriter.survey.intrinsics().filter(|(_, function)| function.is_intrinsic()) {
         let name = whole.split('.').next().unwrap_or(whole);
         if !is_in(UNARY, name)
@@ -51,17 +60,12 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         for call in function.calls() {
             let ty = call.operand(0).ty().scalar();
             if ty.is_float() && !is_native(rewriter, name, call, ty) {
-                let cure = if name.contains("round") || name.contains("rint") {
+                let fix = if name.contains("round") || name.contains("rint") {
                     "round, then convert"
                 } else {
                     "call libdevice"
                 };
-                rewriter.announce(
-                    Rule::RewriteMath,
-                    call,
-                    || format!("NVPTX has no instruction for `llvm.{whole}`"),
-                    cure,
-                );
+                rewriter.announce(call, || format!("NVPTX has no instruction for `llvm.{whole}`"), fix);
                 denormal::flush_operands(rewriter, call);
                 call.replace_with(Math { rewriter, call }.expand(name));
             }

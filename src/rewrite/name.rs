@@ -1,16 +1,22 @@
 //! Names that PTX cannot spell, or that it or the backend uses for something else.
-//!
-//! Upstream: <https://github.com/rust-lang/rust/issues/38789>, <https://github.com/llvm/llvm-project/pull/79459>
 
 use rustc_hash::FxHashSet;
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
 use crate::llvm::Global;
 use crate::ptx::spelling::{is_fit, is_taken, spelling};
 
-pub(super) fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "name",
+    rule: Rule::RewriteName,
+    rounds: &[Round::Last],
+    upstream: &["https://github.com/rust-lang/rust/issues/38789", "https://github.com/llvm/llvm-project/pull/79459"],
+    run,
+};
+
+fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
     let symbols: Vec<(Vec<u8>, Global<'m>)> = rewriter
         .module
         .symbols()
@@ -34,7 +40,7 @@ pub(super) fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
             new.push('$');
         }
         let fault = || format!("{} cannot be the name of a symbol in PTX", symbol(&text));
-        rewriter.announce_if_visible(!each.is_local(), Rule::RewriteName, *each, fault, &format!("name it `{new}`"));
+        rewriter.announce_if_visible(!each.is_local(), *each, fault, &format!("name it `{new}`"));
         each.set_name(&new);
     }
 }

@@ -1,13 +1,19 @@
 //! Integers of odd widths. The backend fails to split loads, stores, funnel shifts and exact divisions of wide ones, and
 //! LLVM misreads a constant vector of odd lanes once it is taken from memory as another type.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/issues/58699>
 
-use super::{Rewriter, aggregate, vector};
+use super::{Rewrite, Rewriter, Round, aggregate, vector};
 use crate::diagnostic::Rule;
 use crate::llvm::{Flag, Instruction, Opcode, Type, TypeKind, Value};
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "odd-width",
+    rule: Rule::RewriteOddWidth,
+    rounds: &[Round::First, Round::Again],
+    upstream: &["https://github.com/llvm/llvm-project/issues/58699"],
+    run,
+};
+
+fn run(rewriter: &Rewriter<'_, '_>) {
     let is_wide = |each: &Instruction<'_>| each.ty().scalar().integer_bits() > Some(64);
     for each in rewriter
         .survey
@@ -16,14 +22,14 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         .filter(|each| each.has(Flag::Exact) && each.operand(1).is_constant())
     {
         let fault = || format!("LLVM cannot compile an exact division of `{}`", each.ty());
-        rewriter.announce(Rule::RewriteOddWidth, each, fault, "drop `exact`");
+        rewriter.announce(each, fault, "drop `exact`");
         each.drop_flags();
     }
     for each in rewriter.survey.with(&[Opcode::LLVMLoad, Opcode::LLVMStore]) {
         let Some((address, ty)) = each.access() else { continue };
         if has_odd_integer(ty) && !aggregate::is_huge(rewriter, ty) && each.ordering().is_none() {
             let fault = || format!("LLVM cannot move `{ty}` in memory");
-            rewriter.announce(Rule::RewriteOddWidth, each, fault, "move each wide integer as a whole number of bytes");
+            rewriter.announce(each, fault, "move each wide integer as a whole number of bytes");
             let stored = (each.opcode() == Opcode::LLVMStore).then(|| each.operand(0));
             each.replace_with(transfer(rewriter, each, (address, 0), ty, stored));
         }
@@ -33,7 +39,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         for (index, argument) in (0..).zip(call.arguments()).skip(call.called_type().signature().1.len()) {
             let Some(bits) = argument.ty().integer_bits().filter(|_| has_odd_integer(argument.ty())) else { continue };
             let fault = || format!("LLVM cannot pass `i{bits}` as a variable argument");
-            rewriter.announce(Rule::RewriteOddWidth, call, fault, "pass it as a whole number of bytes");
+            rewriter.announce(call, fault, "pass it as a whole number of bytes");
             let editor = &rewriter.editor;
             call.set_operand(index, editor.cast(call, "zext", argument, editor.integer(bits.next_multiple_of(8))));
         }
@@ -46,12 +52,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
             else {
                 continue;
             };
-            rewriter.announce(
-                Rule::RewriteOddWidth,
-                call,
-                || format!("LLVM cannot compile `llvm.{name}`"),
-                "use plain shifts",
-            );
+            rewriter.announce(call, || format!("LLVM cannot compile `llvm.{name}`"), "use plain shifts");
             let (first, second) =
                 if name.starts_with("fshl") { ("shl %A %a", "lshr %A %b") } else { ("lshr %A %b", "shl %A %a") };
             let body = format!(

@@ -1,12 +1,15 @@
 //! The `nvcl` triple, under which the backend writes no linkage: a declaration then promises a definition in the same
 //! file, and a definition is hidden from the linker. There is no upstream report.
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
 use crate::llvm::Linkage;
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+pub(super) const REWRITE: Rewrite =
+    Rewrite { name: "opencl", rule: Rule::RewriteOpencl, rounds: &[Round::Last], upstream: &[], run };
+
+fn run(rewriter: &Rewriter<'_, '_>) {
     if !rewriter.module.triple().split('-').any(|part| part == "nvcl") {
         return;
     }
@@ -15,12 +18,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
             (true, _) if function.is_used() => {
                 let fault =
                     || format!("under the `nvcl` triple, LLVM declares {} without `.extern`", symbol(&function.name()));
-                rewriter.announce(
-                    Rule::RewriteOpencl,
-                    function,
-                    fault,
-                    "write `.extern` in the PTX, as for the `cuda` triple",
-                );
+                rewriter.announce(function, fault, "write `.extern` in the PTX, as for the `cuda` triple");
                 ".extern "
             }
             (true, _) => continue,

@@ -1,15 +1,29 @@
 //! Atomic operations whose generic address may be of a thread's own memory, where `atom` is undefined. Each tests its
 //! address first. Nothing changes unless an address of the stack can get there.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/201468>
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::{Flow, is_local};
-use super::{Rewriter, Round, atomic};
+use super::{Rewrite, Rewriter, Round, atomic};
 use crate::diagnostic::Rule;
 use crate::llvm::{Instruction, Opcode as O, Ordering, Value};
 use crate::target::space;
+
+pub(super) const MISALIGNED: Rewrite = Rewrite {
+    name: "own-memory-misaligned",
+    rule: Rule::RewriteAtomic,
+    rounds: &[Round::Again],
+    upstream: &[],
+    run: realign,
+};
+
+pub(super) const READ_MODIFY_WRITE: Rewrite = Rewrite {
+    name: "own-memory-read-modify-write",
+    rule: Rule::RewriteAtomic,
+    rounds: &[Round::Last],
+    upstream: &["https://github.com/llvm/llvm-project/pull/201468"],
+    run,
+};
 
 /// Follows parameters back to the arguments of all calls.
 fn may_be_local(object: Value<'_>, is_relocatable: bool) -> bool {
@@ -29,7 +43,7 @@ fn may_be_local(object: Value<'_>, is_relocatable: bool) -> bool {
     false
 }
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+fn run(rewriter: &Rewriter<'_, '_>) {
     let (is_relocatable, mut known) = (rewriter.codegen.relocatable, FxHashMap::default());
     let scoped = rewriter.survey.intrinsics().filter(|(name, _)| name.starts_with("nvvm.atomic."));
     let scoped = scoped.filter(|(_, function)| function.is_intrinsic()).flat_map(|(_, function)| function.calls());
@@ -40,6 +54,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
                 .underlying_objects()
                 .into_iter()
                 .any(|object| *known.entry(object).or_insert_with(|| may_be_local(object, is_relocatable)))
+            && !each.follows_test_for_local(address)
     });
     let atomics: Vec<_> = atomics.collect();
     if atomics.is_empty() {
@@ -54,17 +69,18 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
     let stack = Flow::of(rewriter.survey.with(&[O::LLVMAlloca]).map(|each| *each).chain(parameters), is_relocatable);
     for each in atomics.into_iter().filter(|each| stack.escapes || stack.pointers.contains(&each.operand(0))) {
         let fault = || "this atomic operation may reach a thread's own memory, for which PTX has none".to_owned();
-        rewriter.announce(Rule::RewriteAtomic, each, fault, "test the address, and load and store if it is local");
+        rewriter.announce(each, fault, "test the address, and load and store if it is local");
         let each = if each.is_call() { as_instruction(rewriter, each) } else { each };
-        each.split_on_local().make_plain();
+        let local = if atomic::is_local(each.operand(0)) { each } else { each.split_on_local() };
+        local.make_plain();
     }
 }
 
 /// When the optimiser splits a stack object, a part may have less alignment than an atomic load or store of it needs.
 /// No other thread sees that part, and any other memory that the access may reach has kept its alignment.
-pub(super) fn realign(rewriter: &Rewriter<'_, '_>) {
+fn realign(rewriter: &Rewriter<'_, '_>) {
     let atomics = rewriter.survey.with(&[O::LLVMLoad, O::LLVMStore]).filter(|each| each.ordering().is_some());
-    for each in atomics.filter(|_| rewriter.round == Round::Again) {
+    for each in atomics {
         let Some((address, ty)) = each.access() else { continue };
         let (size, space) = (rewriter.layout.stored_size(ty) as u32, address.ty().address_space());
         if each.alignment() >= size.into()
@@ -74,7 +90,7 @@ pub(super) fn realign(rewriter: &Rewriter<'_, '_>) {
             continue;
         }
         let fault = || "LLVM's optimiser misaligns the stack memory that this atomic access may reach".to_owned();
-        rewriter.announce(Rule::RewriteAtomic, each, fault, "test the address, and use a plain access if it is local");
+        rewriter.announce(each, fault, "test the address, and use a plain access if it is local");
         let local = if space == Some(space::LOCAL) { each } else { each.split_on_local() };
         local.set_scope("");
         local.set_ordering(Ordering::LLVMAtomicOrderingNotAtomic);

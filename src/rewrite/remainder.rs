@@ -1,11 +1,17 @@
 //! `frem`. The backend computes `a - trunc(a / b) * b`, which is wrong as soon as the quotient is not exact.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/147125>
 
-use super::{Rewriter, denormal};
+use super::{Rewrite, Rewriter, Round, denormal};
 use crate::diagnostic::Rule;
 use crate::llvm::{Flag, Opcode, TypeKind};
 use crate::release::LLVM_RELEASE;
+
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "remainder",
+    rule: Rule::RewriteRemainder,
+    rounds: &[Round::First, Round::Again],
+    upstream: &["https://github.com/llvm/llvm-project/pull/147125"],
+    run,
+};
 
 /// Long division of the significands, eleven bits at a time. A remainder is exact, so `double` serves every float.
 const REMAINDER: &str = "%a_bits = bitcast double %a to i64
@@ -53,7 +59,7 @@ const REMAINDER: &str = "%a_bits = bitcast double %a to i64
       %r = bitcast i64 %bits to double
       ret double %r";
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+fn run(rewriter: &Rewriter<'_, '_>) {
     let editor = &rewriter.editor;
     for each in rewriter.survey.with(&[Opcode::LLVMFRem]) {
         let body = match each.ty().scalar().kind() {
@@ -68,12 +74,7 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
             }
             _ => continue,
         };
-        rewriter.announce(
-            Rule::RewriteRemainder,
-            each,
-            || format!("LLVM {LLVM_RELEASE} computes `frem` inexactly"),
-            "call an exact `fmod`",
-        );
+        rewriter.announce(each, || format!("LLVM {LLVM_RELEASE} computes `frem` inexactly"), "call an exact `fmod`");
         let double = editor.ty("double");
         // A narrower operand is flushed as it is widened.
         if each.ty().scalar() == double {

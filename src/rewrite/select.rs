@@ -1,15 +1,35 @@
 //! A `select` that LLVM takes for `min` or `max`. Those put -0 below +0, where a comparison finds the two equal, and
 //! they flush what a `select` would hand on.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/issues/93414>, <https://github.com/llvm/llvm-project/pull/210077>
 
 use std::cmp::Ordering;
 
 use super::float_use::is_arithmetic;
 use super::sign::magnitude_is;
-use super::{Rewriter, denormal};
+use super::{Rewrite, Rewriter, Round, denormal};
 use crate::diagnostic::Rule;
-use crate::llvm::{Flag, Instruction, Opcode as O, Value};
+use crate::llvm::{Flag, Instruction, Opcode as O, Pass, Value};
+
+pub(super) const CASTS: Rewrite = Rewrite {
+    name: "select-casts",
+    rule: Rule::RewriteSelect,
+    rounds: &[Round::First],
+    upstream: &[
+        "https://github.com/llvm/llvm-project/issues/93414",
+        "https://github.com/llvm/llvm-project/pull/210077",
+    ],
+    run: keep_casts,
+};
+
+pub(super) const COMPARISONS: Rewrite = Rewrite {
+    name: "select-comparisons",
+    rule: Rule::RewriteSelect,
+    rounds: &[Round::Before(Pass::LowerAggregateCopies)],
+    upstream: &[
+        "https://github.com/llvm/llvm-project/issues/93414",
+        "https://github.com/llvm/llvm-project/pull/210077",
+    ],
+    run: keep_comparisons,
+};
 
 /// A `select` of floats by an `fcmp`.
 struct Choice<'m> {
@@ -41,7 +61,7 @@ fn may_be_zero(lane: Value<'_>) -> bool {
 }
 
 /// Before instruction selection.
-pub(super) fn keep_comparisons(rewriter: &Rewriter<'_, '_>) {
+fn keep_comparisons(rewriter: &Rewriter<'_, '_>) {
     for choice in Choice::all(rewriter) {
         let (select, [if_equal, other]) = (choice.select, choice.arms());
         let Some(extreme) = select.as_float_extreme() else { continue };
@@ -61,13 +81,13 @@ pub(super) fn keep_comparisons(rewriter: &Rewriter<'_, '_>) {
                 continue;
             };
         let fault = || format!("LLVM makes `min` or `max` of this `select`, which {fact}");
-        rewriter.announce(Rule::RewriteSelect, select, fault, "freeze the condition");
+        rewriter.announce(select, fault, "freeze the condition");
         select.set_operand(0, rewriter.editor.freeze(select, *choice.comparison));
     }
 }
 
 /// Before the optimiser, which moves a cast behind such a `select` and changes on the way which zero it gives.
-pub(super) fn keep_casts(rewriter: &Rewriter<'_, '_>) {
+fn keep_casts(rewriter: &Rewriter<'_, '_>) {
     for choice in Choice::all(rewriter).filter(|_| rewriter.codegen.opt_level.is_some()) {
         let (select, [if_equal, other], editor) = (choice.select, choice.arms(), &rewriter.editor);
         let is_cast = matches!(if_equal.made_by(), Some(O::LLVMFPExt | O::LLVMFPTrunc))
@@ -75,7 +95,7 @@ pub(super) fn keep_casts(rewriter: &Rewriter<'_, '_>) {
         if is_cast && other.is_constant() && choice.may_meet_both_zeros() {
             let fault =
                 || "LLVM's optimiser takes this `select` for `min` or `max`, which may give the other zero".to_owned();
-            rewriter.announce(Rule::RewriteSelect, select, fault, "hide the constant from it");
+            rewriter.announce(select, fault, "hide the constant from it");
             let bits = select.ty().with_scalar(editor.integer(select.ty().scalar().number_bits().unwrap_or(32)));
             let hidden = editor.hide(select, editor.cast(select, "bitcast", other, bits));
             select.replace_operand(other, editor.cast(select, "bitcast", hidden, select.ty()));

@@ -2,20 +2,29 @@
 //! builds it on its stack.
 //!
 //! clang makes them for `int *buffers[2] = {a, b}`, and the optimiser of a `switch` that chooses a buffer.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/issues/65806>, <https://github.com/llvm/llvm-project/issues/219793>
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Rewriter;
 use super::flow::Flow;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
 use crate::llvm::{Function, Global, Instruction, Linkage, Opcode, TypeKind, Value};
 use crate::target::space;
 
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "shared-table",
+    rule: Rule::RewriteInitialiser,
+    rounds: &[Round::First, Round::Again],
+    upstream: &[
+        "https://github.com/llvm/llvm-project/issues/65806",
+        "https://github.com/llvm/llvm-project/issues/219793",
+    ],
+    run,
+};
+
 /// What is left is refused by `initialiser.rs`.
-pub(super) fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
+fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
     // The constants that hold such an address, at any depth.
     let mut holders = FxHashSet::default();
     let mut pending: Vec<Value<'m>> =
@@ -43,13 +52,13 @@ fn rebuild<'m>(rewriter: &Rewriter<'_, 'm>, table: Global<'m>, holders: &FxHashS
         return;
     }
     table.expand_constant_users();
-    rewriter.has_changed.set(true);
+    rewriter.mark_changed();
     let users: Vec<_> = table.using_instructions().collect();
     if !can_be_copied(table, &users, rewriter.codegen.relocatable) {
         return;
     }
     let fault = || format!("{} holds an address in shared memory, which no initialiser can", symbol(&table.name()));
-    rewriter.announce(Rule::RewriteInitialiser, table, fault, "build it on the stack of each function that reads it");
+    rewriter.announce(table, fault, "build it on the stack of each function that reads it");
     let alignment = table.alignment().max(rewriter.layout.preferred_alignment(value.ty()));
     let mut copies = FxHashMap::default();
     for &user in &users {

@@ -3,11 +3,14 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::llvm::{Function, Global};
 use crate::target::space;
+
+pub(super) const REWRITE: Rewrite =
+    Rewrite { name: "shared-zero", rule: Rule::RewriteInitialiser, rounds: &[Round::First], upstream: &[], run };
 
 /// The threads of a block take turns at the `%b` elements of the type `%T` that start at `%a`.
 const CLEAR: &str = "
@@ -36,7 +39,7 @@ const CLEAR: &str = "
       br label %test
     done:";
 
-pub(super) fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
+fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
     let starts_as_zero = |each: &Global<'m>| {
         each.address_space() == space::SHARED && each.initialiser().is_some_and(|value| value.is_zero())
     };
@@ -51,12 +54,7 @@ pub(super) fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
             rewriter.report(variable, finding);
         }
         let fault = || format!("LLVM drops the zeros that {name} starts with in shared memory");
-        rewriter.announce(
-            Rule::RewriteInitialiser,
-            variable,
-            fault,
-            "write `poison`, and clear it as each kernel starts",
-        );
+        rewriter.announce(variable, fault, "write `poison`, and clear it as each kernel starts");
 
         let size = rewriter.layout.size(variable.value_type());
         let alignment = Some(variable.alignment()).filter(|&stated| stated != 0);

@@ -1,13 +1,19 @@
 //! Shifts that instruction selection combines wrongly. It drops the guard of a shift, since PTX clamps the count, but
 //! PTX reads only 32 bits of that. And it makes a signed multiplication of an extended shift into the sign bit.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/201165>, <https://github.com/llvm/llvm-project/pull/200924>
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
-use crate::llvm::{Flag, Instruction, Opcode as O, Value};
+use crate::llvm::{Flag, Instruction, Opcode as O, Pass, Value};
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "shift",
+    rule: Rule::RewriteShift,
+    rounds: &[Round::Before(Pass::LowerAggregateCopies)],
+    upstream: &["https://github.com/llvm/llvm-project/pull/201165", "https://github.com/llvm/llvm-project/pull/200924"],
+    run,
+};
+
+fn run(rewriter: &Rewriter<'_, '_>) {
     // An arithmetic shift of what cannot be negative becomes a logical one.
     for shift in rewriter.survey.with(&[O::LLVMShl, O::LLVMLShr, O::LLVMAShr]) {
         let (count, bits) = (shift.operand(1), shift.ty().scalar().integer_bits().unwrap_or(0));
@@ -16,12 +22,16 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
             if is_to_sign && shift.has(Flag::NoSignedWrap) {
                 let fault =
                     || "LLVM may extend this shift into the sign bit as a product with the wrong sign".to_owned();
-                rewriter.announce(Rule::RewriteShift, shift, fault, "drop `nsw`");
+                rewriter.announce(shift, fault, "drop `nsw`");
                 shift.drop_flags();
             }
-        } else if bits <= 64 && is_guarded(shift) && rewriter.module.significant_bits(untruncated(count)) > 32 {
+        } else if bits <= 64
+            && is_guarded(shift)
+            && rewriter.module.significant_bits(untruncated(count)) > 32
+            && !count.is_opaque_copy()
+        {
             let fault = || "LLVM drops the guard of this shift, and then reads only 32 bits of the count".to_owned();
-            rewriter.announce(Rule::RewriteShift, shift, fault, "hide from it that the two have one count");
+            rewriter.announce(shift, fault, "hide from it that the two have one count");
             shift.set_operand(1, rewriter.editor.hide(shift, count));
         }
     }

@@ -1,19 +1,32 @@
-//! Changes of a float's sign. `neg` and `abs` leave the bits of a NaN unspecified and may flush, where the IR changes one
-//! bit. Instruction selection even makes them of integer logic. Where only arithmetic sees the result, they stay.
+//! Changes of a float's sign. In the IR they change one bit, of a NaN or a subnormal number too. In PTX `neg` and `abs`
+//! give an unspecified NaN, but for `abs.f64`, which leaves a NaN its sign, and under `.ftz` they flush. Instruction
+//! selection even makes them of integer logic.
 //!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/219089>
+//! They stay wherever that cannot show: if only arithmetic sees the result, or the operand is no such number.
 
 use rustc_hash::FxHashSet;
 
 use super::float_use::{SignOperation, is_arithmetic, is_move, sign_operation};
-use super::{Rewriter, denormal};
+use super::{Rewrite, Rewriter, Round, denormal};
 use crate::diagnostic::Rule;
-use crate::llvm::{Flag, Instruction, Opcode as O, Value};
+use crate::llvm::{Flag, FloatClass, Instruction, Opcode as O, Pass, TypeKind, Value};
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "sign",
+    rule: Rule::RewriteSign,
+    rounds: &[Round::Before(Pass::LowerAggregateCopies)],
+    upstream: &["https://github.com/llvm/llvm-project/pull/219089"],
+    run,
+};
+
+const FIRST_GPU_TO_NEGATE_HALF: u16 = 53;
+const FIRST_GPU_TO_NEGATE_BFLOAT: u16 = 80;
+
+fn run(rewriter: &Rewriter<'_, '_>) {
     let operations =
         rewriter.survey.with(&[O::LLVMFNeg, O::LLVMCall]).filter_map(|each| Some((each, sign_operation(each)?)));
-    let operations: Vec<_> = operations.filter(|&(each, operation)| may_change_more(each, operation)).collect();
+    let operations: Vec<_> =
+        operations.filter(|&(each, operation)| may_change_more(rewriter, each, operation)).collect();
     let logic = rewriter.survey.with(&[O::LLVMAnd, O::LLVMOr, O::LLVMXor, O::LLVMAdd, O::LLVMSub, O::LLVMLShr]);
     let logic: Vec<_> = logic.filter(|&each| is_sign_logic(each)).collect();
     let casts: Vec<_> = rewriter.survey.with(&[O::LLVMBitCast]).filter(|&each| folds_to_sign_logic(each)).collect();
@@ -28,28 +41,40 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
         operations.iter().flat_map(|(each, _)| each.using_instructions()).filter(|&user| !sees(user)).collect();
     for (each, operation) in operations {
         let fault = || "LLVM uses `neg` or `abs` for this, which may change more than the sign".to_owned();
-        rewriter.announce(
-            Rule::RewriteSign,
-            each,
-            fault,
-            "change the bit with integer logic; with `nnan` that is not needed",
-        );
+        rewriter.announce(each, fault, "change the bit with integer logic; with `nnan` that is not needed");
         let users: Vec<_> =
             each.using_instructions().filter(|user| !blind.contains(user) || reads_sign(*user, *each)).collect();
-        let exact = as_integers(rewriter, each, operation);
-        users.into_iter().for_each(|user| user.replace_operand(*each, exact));
+        let exact = if users.iter().all(|&user| is_final_store(user)) {
+            as_integers(rewriter, each, operation, Masks::Plain)
+        } else {
+            let integers = as_integers(rewriter, each, operation, Masks::Hidden);
+            rewriter.editor.cast(each, "bitcast", integers, each.ty())
+        };
+        for user in users {
+            if exact.ty() == each.ty() { user.replace_operand(*each, exact) } else { user.set_operand(0, exact) }
+        }
     }
     for each in logic.into_iter().filter(|each| seen.contains(&**each)) {
         let fault = || "LLVM makes `neg` or `abs` of this, which may change more than the sign".to_owned();
-        rewriter.announce(Rule::RewriteSign, each, fault, "hide the constant from it");
+        rewriter.announce(each, fault, "hide the constant from it");
         let index = u32::from(each.operand(1).is_constant());
         each.set_operand(index, rewriter.editor.hide(each, each.operand(index)));
     }
     for cast in casts.into_iter().filter(|&each| seen.contains(&*each) && folds_to_sign_logic(each)) {
         let fault = || "LLVM makes `neg` or `abs` of this, which may change more than the sign".to_owned();
-        rewriter.announce(Rule::RewriteSign, cast, fault, "hide the integer from it");
+        rewriter.announce(cast, fault, "hide the integer from it");
         cast.set_operand(0, rewriter.editor.hide(cast, cast.operand(0)));
     }
+}
+
+/// Whether it is a store whose value instruction selection cannot forward to a load, as a float again. That works on one
+/// block at a time, and makes loads of some calls.
+fn is_final_store(user: Instruction<'_>) -> bool {
+    /// The bound keeps the time linear.
+    const MOST_FOLLOWING: usize = 64;
+    let mut following = std::iter::successors(user.next(), |each| each.next()).enumerate();
+    user.opcode() == O::LLVMStore
+        && following.all(|(count, each)| count < MOST_FOLLOWING && each.opcode() != O::LLVMLoad && !each.is_call())
 }
 
 /// Whether all bits but the highest are those of `byte`.
@@ -57,27 +82,39 @@ pub(super) fn magnitude_is(bytes: &[u8], byte: u8) -> bool {
     bytes.split_last().is_some_and(|(top, rest)| top & 0x7f == byte & 0x7f && rest.iter().all(|&each| each == byte))
 }
 
-fn may_change_more(each: Instruction<'_>, operation: SignOperation) -> bool {
-    let source = each.operand(0).as_instruction();
-    let is_number = each.has(Flag::NoNans) && !denormal::has_ftz(each.function())
-        || source.is_some_and(|source| matches!(source.opcode(), O::LLVMSIToFP | O::LLVMUIToFP));
-    !is_number
-        && match operation {
-            SignOperation::Negate => !is_nan_open(each),
-            SignOperation::Clear => true,
-            // `copysign` is exact. It becomes `abs` and `neg` for the short types, and where the sign is known.
-            SignOperation::Copy => {
-                let sign = each.operand(1);
-                let is_unknown = sign.as_argument().is_some()
-                    || sign.as_instruction().is_some_and(|sign| {
-                        matches!(
-                            sign.opcode(),
-                            O::LLVMLoad | O::LLVMPHI | O::LLVMFAdd | O::LLVMFSub | O::LLVMFMul | O::LLVMFDiv
-                        )
-                    });
-                !is_unknown || each.ty().scalar().number_bits() == Some(16)
-            }
+/// Whether `.ftz` may flush this float, in the function of `user`. There is none for `double`.
+fn may_flush(user: Instruction<'_>, float: Value<'_>) -> bool {
+    float.ty().scalar().kind() != TypeKind::Double
+        && denormal::has_ftz(user.function())
+        && user.may_be(float, FloatClass::Subnormal)
+}
+
+fn may_change_more(rewriter: &Rewriter<'_, '_>, each: Instruction<'_>, operation: SignOperation) -> bool {
+    let source = each.operand(0);
+    let may_be_nan = !each.has(Flag::NoNans) && each.may_be(source, FloatClass::Nan);
+    if !may_be_nan && !may_flush(each, source) {
+        return false;
+    }
+    // Without an instruction, LLVM itself uses integer logic for all but `fabs`.
+    let has_instruction = match each.ty().scalar().kind() {
+        TypeKind::Half => rewriter.gpu.number() >= FIRST_GPU_TO_NEGATE_HALF,
+        TypeKind::Bfloat => rewriter.gpu.number() >= FIRST_GPU_TO_NEGATE_BFLOAT,
+        _ => true,
+    };
+    match operation {
+        SignOperation::Negate => has_instruction && !is_nan_open(each),
+        SignOperation::Clear => true,
+        // `copysign` is exact. It becomes `abs` and `neg` for the short types, and where the sign is known.
+        SignOperation::Copy => {
+            let sign = each.operand(1);
+            let is_unknown = sign.as_argument().is_some()
+                || matches!(
+                    sign.made_by(),
+                    Some(O::LLVMLoad | O::LLVMPHI | O::LLVMFAdd | O::LLVMFSub | O::LLVMFMul | O::LLVMFDiv)
+                );
+            !is_unknown || has_instruction && each.ty().scalar().number_bits() == Some(16)
         }
+    }
 }
 
 /// The sign and payload of a NaN that arithmetic makes are open. So are those of its negation, as long as nothing shows
@@ -118,7 +155,16 @@ fn is_sign_logic(each: Instruction<'_>) -> bool {
         })
     };
     each.operands().any(|operand| operand.is_constant() && operand.constant_lanes().any(is_mask))
-        && !each.operands().any(|operand| operand.made_by() == Some(O::LLVMLoad))
+        && !each.operands().any(|operand| operand.made_by() == Some(O::LLVMLoad) || is_cast_of_number(each, operand))
+}
+
+/// Whether it has the bits of a float that `neg` and `abs` are exact for.
+fn is_cast_of_number(user: Instruction<'_>, integer: Value<'_>) -> bool {
+    integer.made_by() == Some(O::LLVMBitCast) && {
+        let float = integer.operand(0);
+        let has_same_lanes = float.ty().is_float() && float.ty().lanes() == integer.ty().lanes();
+        has_same_lanes && !user.may_be(float, FloatClass::Nan) && !may_flush(user, float)
+    }
 }
 
 /// Whether it casts back the bits of a float after steps with constants that together change no more than the sign,
@@ -128,6 +174,10 @@ fn folds_to_sign_logic(cast: Instruction<'_>) -> bool {
     let magnitude = u128::MAX >> (129 - bits);
     cast.operand(0).ty().scalar().integer_bits() == Some(bits)
         && cast.operand(0).made_by() != Some(O::LLVMBitCast)
+        && !cast
+            .operand(0)
+            .as_instruction()
+            .is_some_and(|step| step.operands().any(|each| is_cast_of_number(step, each)))
         && [0x5a3c_96e1_7b28_d4c5, !0x5a3c_96e1_7b28_d4c5].into_iter().all(|pattern| {
             evaluate(cast.operand(0), pattern, 8).is_some_and(|result| (result ^ pattern) & magnitude == 0)
         })
@@ -196,13 +246,27 @@ fn seen_values<'m>(rewriter: &Rewriter<'_, 'm>) -> FxHashSet<Value<'m>> {
     seen
 }
 
-fn as_integers<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, operation: SignOperation) -> Value<'m> {
-    let (editor, ty) = (&rewriter.editor, each.ty());
-    let bits = ty.scalar().number_bits().expect("it is a float");
-    let integers = ty.with_scalar(editor.integer(bits));
+/// Instruction selection makes `neg` or `abs` again of logic with a mask that it can see, if that is cast to a float.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Masks {
+    Plain,
+    Hidden,
+}
+
+/// The bits of the result.
+fn as_integers<'m>(
+    rewriter: &Rewriter<'_, 'm>,
+    each: Instruction<'m>,
+    operation: SignOperation,
+    masks: Masks,
+) -> Value<'m> {
+    let editor = &rewriter.editor;
+    let bits = each.ty().scalar().number_bits().expect("it is a float");
+    let integers = each.ty().with_scalar(editor.integer(bits));
     // Some bits of an operand.
     let part = |index: u32, operator: &str, mask: u64| {
-        let mask = editor.hide(each, rewriter.module.integer(bits, mask));
+        let mask = rewriter.module.integer(bits, mask);
+        let mask = if masks == Masks::Hidden { editor.hide(each, mask) } else { mask };
         let operands = [
             editor.cast(each, "bitcast", each.operand(index), integers),
             editor.by_lane(each, integers, &[], |_, _| mask),
@@ -210,12 +274,11 @@ fn as_integers<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, operation
         editor.compute(each, integers, &operands, &format!("%r = {operator} %R %a, %b"))
     };
     let sign = 1 << (bits - 1);
-    let result = match operation {
+    match operation {
         SignOperation::Negate => part(0, "xor", sign),
         SignOperation::Clear => part(0, "and", sign - 1),
         SignOperation::Copy => {
             editor.compute(each, integers, &[part(0, "and", sign - 1), part(1, "and", sign)], "%r = or %R %a, %b")
         }
-    };
-    editor.cast(each, "bitcast", result, ty)
+    }
 }

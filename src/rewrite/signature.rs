@@ -1,14 +1,20 @@
 //! Parameters and results that a `.param` cannot hold, or that the backend takes minutes to copy.
 //!
 //! How a value is passed depends only on its type and attributes, so indirect calls and other modules agree.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/207057>, <https://github.com/NVIDIA/cccl/pull/4859>
 
-use super::{Rewriter, Round, aggregate, by_value};
+use super::{Rewrite, Rewriter, Round, aggregate, by_value};
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
 use crate::llvm::{AttributeIndex, Attributed, Function, Instruction, Opcode, Type, TypeKind, Value};
 use crate::target::{limits, space};
+
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "signature",
+    rule: Rule::RewriteSignature,
+    rounds: &[Round::First, Round::Again, Round::Last],
+    upstream: &["https://github.com/llvm/llvm-project/pull/207057", "https://github.com/NVIDIA/cccl/pull/4859"],
+    run,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Passing<'m> {
@@ -31,7 +37,7 @@ struct Lowering<'m> {
     parameters: Vec<Passing<'m>>,
 }
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+fn run(rewriter: &Rewriter<'_, '_>) {
     let calls: Vec<_> = by_value::plain_calls(rewriter).collect();
     let functions: Vec<_> = rewriter.module.functions().filter(|each| !each.is_intrinsic()).collect();
     functions.into_iter().for_each(|each| function(rewriter, each));
@@ -184,31 +190,31 @@ impl Lowering<'_> {
         }
     }
 
-    /// The first fault, and its cure.
+    /// The first fault, and its fix.
     fn describe(&self) -> (String, &'static str) {
         let first = self.parameters.iter().enumerate().find(|&(_, &each)| each != Passing::Same);
         let subject = first.map_or_else(|| "the result".to_owned(), |(index, _)| format!("parameter {}", index + 1));
-        let (fact, cure) = match first.map_or(self.result, |(_, &passing)| passing) {
+        let (fact, fix) = match first.map_or(self.result, |(_, &passing)| passing) {
             Passing::Placeholder(_) if first.is_none() => ("has no size", "return `void`"),
             Passing::Placeholder(_) => ("has no size", "pass one unused byte in its place"),
             Passing::Recast(_) => ("has a width that PTX lacks", "pass the same bytes in a type that it has"),
             Passing::Loaded(..) => ("is `byval`, which fails with such local pointers", "pass its bytes as a value"),
             _ => ("is too large or too aligned to pass by value", "pass a pointer to a copy"),
         };
-        (format!("{subject} {fact}"), cure)
+        (format!("{subject} {fact}"), fix)
     }
 }
 
 fn function<'m>(rewriter: &Rewriter<'_, 'm>, old: Function<'m>) {
     let Some(lowering) = rewriter.lowering(old.attributes(), old.value_type(), old.is_kernel(), false) else { return };
-    let (editor, (fact, cure)) = (&rewriter.editor, lowering.describe());
+    let (editor, (fact, fix)) = (&rewriter.editor, lowering.describe());
     let moves_bytes = lowering
         .parameters
         .iter()
         .chain([&lowering.result])
         .any(|each| !matches!(each, Passing::Same | Passing::Recast(_) | Passing::Loaded(..)));
     let fault = || format!("in {}, {fact}", symbol(&old.name()));
-    rewriter.announce_if_visible(moves_bytes && rewriter.is_visible(*old), Rule::RewriteSignature, old, fault, cure);
+    rewriter.announce_if_visible(moves_bytes && rewriter.is_visible(*old), old, fault, fix);
     let new = old.retyped(lowering.ty, &lowering.changed());
     lowering.state_alignments(new.attributes());
     let Some(start) = new.instructions().next() else { return };
@@ -256,10 +262,10 @@ fn call<'m>(rewriter: &Rewriter<'_, 'm>, old: Instruction<'m>) {
         return;
     };
     if old.callee().is_none() {
-        let (fact, cure) = lowering.describe();
-        rewriter.announce(Rule::RewriteSignature, old, || format!("in this call, {fact}"), cure);
+        let (fact, fix) = lowering.describe();
+        rewriter.announce(old, || format!("in this call, {fact}"), fix);
     }
-    rewriter.has_changed.set(true);
+    rewriter.mark_changed();
     lowering.parameters.resize(old.arguments().len(), Passing::Same);
     let pass = |(index, (passing, argument)): (usize, (&Passing<'m>, Value<'m>))| match *passing {
         Passing::Loaded(ty, _) => {

@@ -1,18 +1,24 @@
 //! `va_arg`. The backend reads the generic address of the arguments as a local one, and crashes on a struct or array.
 //! Callers put each argument at its natural alignment.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/201156>
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
 use crate::llvm::Opcode;
 use crate::target::space;
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "variadic",
+    rule: Rule::RewriteVariadic,
+    rounds: &[Round::First],
+    upstream: &["https://github.com/llvm/llvm-project/pull/201156"],
+    run,
+};
+
+fn run(rewriter: &Rewriter<'_, '_>) {
     for (name, call) in rewriter.survey.calls_of(&["va_start.", "va_copy.", "va_end."]) {
         if call.operand(0).ty().address_space() != Some(space::GENERIC) {
             let (editor, fault) = (&rewriter.editor, || format!("LLVM does not expand `llvm.{name}`"));
-            rewriter.announce(Rule::RewriteVariadic, call, fault, "cast the `va_list` to a generic pointer");
+            rewriter.announce(call, fault, "cast the `va_list` to a generic pointer");
             let lists: Vec<_> =
                 call.arguments().iter().map(|&list| editor.as_pointer(call, list, editor.ty("ptr"))).collect();
             let (base, second) =
@@ -27,7 +33,6 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
             continue;
         }
         rewriter.announce(
-            Rule::RewriteVariadic,
             read,
             || format!("LLVM cannot take `{ty}` from a `va_list`"),
             "align the pointer, load from it and step it on",

@@ -1,14 +1,53 @@
 //! Operations on vectors that the optimiser folds wrongly, or that the backend has no sound expansion for. Each is
 //! done lane by lane, or on an integer.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/199401>, <https://github.com/llvm/llvm-project/pull/200622>,
-//! <https://github.com/llvm/llvm-project/pull/199310>
 
-use super::{Rewriter, Round};
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
 use crate::llvm::{Instruction, Opcode as O, Pass, Type, Value};
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+pub(super) const OPERATIONS: Rewrite = Rewrite {
+    name: "vector-operations",
+    rule: Rule::RewriteVector,
+    rounds: &[Round::First, Round::Again],
+    upstream: &[
+        "https://github.com/llvm/llvm-project/pull/199401",
+        "https://github.com/llvm/llvm-project/pull/200622",
+        "https://github.com/llvm/llvm-project/pull/199310",
+    ],
+    run,
+};
+
+pub(super) const UNEVEN_CASTS: Rewrite = Rewrite {
+    name: "vector-uneven-casts",
+    rule: Rule::RewriteVector,
+    rounds: &[
+        Round::First,
+        Round::Before(Pass::AfterSroa),
+        Round::Again,
+        Round::Before(Pass::InferAddressSpaces),
+        Round::Before(Pass::LowerAggregateCopies),
+    ],
+    upstream: &[],
+    run: recast_through_integers,
+};
+
+pub(super) const STORED_BITS: Rewrite = Rewrite {
+    name: "vector-stored-bits",
+    rule: Rule::RewriteVector,
+    rounds: &[Round::Before(Pass::LowerAggregateCopies)],
+    upstream: &[],
+    run: pack_stored_bits,
+};
+
+pub(super) const ODD_LANES: Rewrite = Rewrite {
+    name: "vector-odd-lanes",
+    rule: Rule::RewriteVector,
+    rounds: &[Round::Before(Pass::LowerAggregateCopies)],
+    upstream: &[],
+    run: unpack_odd_lanes,
+};
+
+fn run(rewriter: &Rewriter<'_, '_>) {
     let prefixes = ["vector.reduce.mul.", "experimental.vector.", "fshl.v", "fshr.v", "clmul.v"];
     for (name, function) in
         rewriter.survey.intrinsics().filter(|(name, _)| prefixes.iter().any(|each| name.starts_with(each)))
@@ -23,12 +62,11 @@ pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
             odd_cast(rewriter, each);
         }
     }
-    recast_through_integers(rewriter);
 }
 
 /// Casts between vectors whose lanes do not divide each other. SROA makes them too, of a vector and its parts in memory,
 /// and it runs in the backend as well as in the optimiser.
-pub(super) fn recast_through_integers(rewriter: &Rewriter<'_, '_>) {
+fn recast_through_integers(rewriter: &Rewriter<'_, '_>) {
     for each in rewriter.survey.with(&[O::LLVMBitCast]) {
         if let Some(bits) = each.odd_vector_cast() {
             announce_cast(rewriter, each);
@@ -61,9 +99,9 @@ fn odd_cast<'m>(rewriter: &Rewriter<'_, 'm>, cast: Instruction<'m>) {
     let (editor, from, to) = (&rewriter.editor, cast.operand(0), cast.ty());
     let has_odd_lanes = to.scalar().integer_bits().is_some_and(|bits| !bits.is_power_of_two());
     let width = odd_width(from.ty()).filter(|_| to.lanes().is_none()).or(odd_width(to).filter(|_| has_odd_lanes));
-    if let Some(bits) = width.filter(|_| from.ty() != to) {
+    if let Some(bits) = width.filter(|_| from.ty() != to && !(to.lanes().is_some() && from.is_opaque_copy())) {
         let fault = || format!("LLVM's optimiser may take the wrong bits of a cast from `{}` to `{to}`", from.ty());
-        rewriter.announce(Rule::RewriteVector, cast, fault, "shift each lane into its place");
+        rewriter.announce(cast, fault, "shift each lane into its place");
         let number = to_integer(rewriter, cast, from, bits);
         let number = if to.lanes().is_some() { editor.hide(cast, number) } else { number };
         cast.replace_with(editor.cast(cast, "bitcast", number, to));
@@ -101,26 +139,26 @@ fn pack<'m>(rewriter: &Rewriter<'_, 'm>, before: Instruction<'m>, vector: Value<
 }
 
 /// Instruction selection joins a truncation to the store of its result, and then takes a whole register for the bits.
-pub(super) fn pack_stored_bits(rewriter: &Rewriter<'_, '_>) {
+fn pack_stored_bits(rewriter: &Rewriter<'_, '_>) {
     for store in rewriter.survey.with(&[O::LLVMStore]) {
         let (value, ty) = (store.operand(0), store.operand(0).ty());
         let is_computed = value.made_by().is_some_and(|opcode| !matches!(opcode, O::LLVMLoad | O::LLVMFCmp));
         if is_computed && matches!(ty.lanes(), Some(2 | 4)) && ty.scalar().integer_bits() == Some(1) {
             let fault = || format!("LLVM may store only the first lane of this `{ty}`");
-            rewriter.announce(Rule::RewriteVector, store, fault, "shift each lane into its place");
+            rewriter.announce(store, fault, "shift each lane into its place");
             store.set_operand(0, pack(rewriter, store, value, rewriter.editor.integer(8)));
         }
     }
 }
 
 /// Instruction selection casts through a stack slot, and loads from it as many lanes as the next power of two.
-pub(super) fn unpack_odd_lanes(rewriter: &Rewriter<'_, '_>) {
+fn unpack_odd_lanes(rewriter: &Rewriter<'_, '_>) {
     for cast in rewriter.survey.with(&[O::LLVMBitCast]) {
         let (editor, ty) = (&rewriter.editor, cast.ty());
         let Some((lanes, bits)) = ty.lanes().zip(ty.scalar().integer_bits()) else { continue };
         if !lanes.is_power_of_two() && !bits.is_power_of_two() {
             let fault = || format!("LLVM reads past a stack slot to make a `{ty}`");
-            rewriter.announce(Rule::RewriteVector, cast, fault, "shift each lane out of its place");
+            rewriter.announce(cast, fault, "shift each lane out of its place");
             let number = editor.cast(cast, "bitcast", cast.operand(0), editor.integer(lanes * bits));
             let lane = |index| format!("%low = lshr %A %a, {}\n%r = trunc %A %low to %R", index * bits);
             cast.replace_with(
@@ -133,7 +171,7 @@ pub(super) fn unpack_odd_lanes(rewriter: &Rewriter<'_, '_>) {
 fn announce_cast<'m>(rewriter: &Rewriter<'_, 'm>, at: Instruction<'m>) {
     let fault =
         || "LLVM folds a cast between vectors wrongly unless the lanes of one divide those of the other".to_owned();
-    rewriter.announce(Rule::RewriteVector, at, fault, "cast through an integer");
+    rewriter.announce(at, fault, "cast through an integer");
 }
 
 fn intrinsic<'m>(rewriter: &Rewriter<'_, 'm>, name: &str, call: Instruction<'m>) {
@@ -141,7 +179,7 @@ fn intrinsic<'m>(rewriter: &Rewriter<'_, 'm>, name: &str, call: Instruction<'m>)
     let Some(lanes) = arguments.first().and_then(|first| first.ty().lanes()) else { return };
     let lane = |argument: usize, index| editor.lane(call, arguments[argument], index);
     let announce = |fact: &str| {
-        rewriter.announce(Rule::RewriteVector, call, || format!("LLVM {fact} `llvm.{name}`"), "do it lane by lane");
+        rewriter.announce(call, || format!("LLVM {fact} `llvm.{name}`"), "do it lane by lane");
     };
     let result = if name.starts_with("fsh") {
         let bits = u64::from(ty.scalar().integer_bits().unwrap_or(1));
@@ -204,12 +242,7 @@ fn access<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {
     if each.ordering().is_none() && !is_shortened {
         return;
     }
-    rewriter.announce(
-        Rule::RewriteVector,
-        each,
-        || format!("LLVM cannot move this `{ty}` in memory"),
-        "move it as an integer",
-    );
+    rewriter.announce(each, || format!("LLVM cannot move this `{ty}` in memory"), "move it as an integer");
     let (number, moved) = (editor.integer(bits), editor.integer(bits.next_multiple_of(8)));
     let numbers = if lane_bits.is_some() { ty } else { ty.with_scalar(editor.integer(bits / lanes)) };
     let volatile = if each.is_volatile() { "volatile" } else { "" };

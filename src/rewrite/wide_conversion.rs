@@ -1,12 +1,18 @@
 //! Conversions between floats and integers of more than 64 bits, for which the backend wants a library.
-//!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/201679>
 
-use super::Rewriter;
+use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
 use crate::llvm::{Instruction, Opcode as O, Type, TypeKind};
 
-pub(super) fn run(rewriter: &Rewriter<'_, '_>) {
+pub(super) const REWRITE: Rewrite = Rewrite {
+    name: "wide-conversion",
+    rule: Rule::RewriteWideConversion,
+    rounds: &[Round::First, Round::Again],
+    upstream: &["https://github.com/llvm/llvm-project/pull/201679"],
+    run,
+};
+
+fn run(rewriter: &Rewriter<'_, '_>) {
     for each in rewriter.survey.with(&[O::LLVMUIToFP, O::LLVMSIToFP, O::LLVMFPToUI, O::LLVMFPToSI]) {
         convert(rewriter, each, matches!(each.opcode(), O::LLVMSIToFP | O::LLVMFPToSI));
     }
@@ -27,7 +33,6 @@ fn convert<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, is_signed: bo
         _ => return,
     };
     rewriter.announce(
-        Rule::RewriteWideConversion,
         each,
         || format!("LLVM cannot convert `{from}` to `{to}`"),
         "convert 64 bits, and shift or scale",

@@ -66,6 +66,7 @@ pub(crate) struct Codegen {
     pub(crate) libdevice_beside: PtxasChoice,
     pub(crate) keeps_debug_info: bool,
     pub(crate) pieces: Pieces,
+    pub(crate) skipped_rewrites: Vec<String>,
 }
 
 /// How a module is divided for code generation.
@@ -124,6 +125,7 @@ impl Settings {
             libdevice_beside: options.ptxas.clone(),
             keeps_debug_info: true,
             pieces: options.piece_size.map_or(Pieces::IfLarge, Pieces::OfSize),
+            skipped_rewrites: options.skipped_rewrites.clone(),
         };
         let rules = Rules {
             allow: options.allow.clone(),
@@ -167,6 +169,10 @@ impl Codegen {
         let own = [(is_relocatable, "-c"), (self.fmad == Some(false), "--fmad=false")];
         let own = own.into_iter().filter_map(|(is_on, flag)| is_on.then_some(flag));
         own.chain(self.ptxas_arguments.iter().map(String::as_str)).collect()
+    }
+
+    pub(crate) fn skips_rewrite(&self, name: &str) -> bool {
+        self.skipped_rewrites.iter().any(|each| each == name)
     }
 
     pub(crate) fn is_kept(&self, name: &str) -> bool {

@@ -87,6 +87,9 @@ pub struct Options {
     pub cache: Option<PathBuf>,
     /// Generates code in pieces of this many instructions, however small the module. It is for testing the pieces.
     pub piece_size: Option<NonZeroUsize>,
+    /// The names of rewrites to switch off, so the output may be wrong. It is for testing that each is needed.
+    #[doc(hidden)]
+    pub skipped_rewrites: Vec<String>,
     /// Adds a note with the time of each stage.
     pub time: bool,
     /// The host that will launch the kernels. [`check`](crate::check) and [`layouts`](crate::layouts) compare their parameters with it.

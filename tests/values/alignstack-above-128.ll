@@ -1,5 +1,6 @@
 ; A .param of a device function is aligned to at most 128 bytes.
 ; rules: rewrite-by-value
+; needs: by-value-alignment
 ; flags: --arch sm_60
 ; in: 05 00 00 00 06 00 00 00
 ; out: 06 00 00 00

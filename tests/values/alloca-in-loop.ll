@@ -2,6 +2,7 @@
 ; https://github.com/llvm/llvm-project/issues/163513
 ; The value is from lli on the host.
 ; rules: rewrite-alloca
+; needs: alloca-in-loops
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

@@ -3,6 +3,7 @@
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; rules: rewrite-atomic
+; needs: atomic-add
 ; in: 03000000 04000000
 ; in: 03000000 00000000
 ; in: 00000080 00000000

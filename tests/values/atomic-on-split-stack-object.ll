@@ -1,6 +1,7 @@
 ; The optimiser splits a stack object at byte 14, and leaves atomic accesses to it misaligned.
 ; The value is from LangRef.
 ; rules: rewrite-atomic rewrite-copy
+; needs: own-memory-misaligned
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; in: 3000000000000000

@@ -1,5 +1,6 @@
 ; An atomic operation reaches the thread's own memory through a call, where `atom` is undefined.
 ; rules: rewrite-atomic
+; needs: own-memory-read-modify-write
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 05000000

@@ -2,6 +2,7 @@
 ; https://github.com/llvm/llvm-project/pull/199310
 ; The value is from LangRef.
 ; rules: rewrite-vector
+; needs: vector-operations
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

@@ -1,5 +1,6 @@
 ; Attributes that are dropped leave the code as it is.
 ; rules: rewrite-launch-bounds rewrite-stack-protector
+; needs: stack-protector launch-bounds
 ; flags: --arch sm_60
 ; in: 05 00 00 00
 ; out: 05 00 00 00

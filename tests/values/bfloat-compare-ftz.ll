@@ -2,6 +2,7 @@
 ; Related: https://github.com/llvm/llvm-project/pull/211128
 ; The value is from LangRef.
 ; rules: rewrite-denormal rewrite-sign
+; needs: denormal-modes
 ; flags: --arch sm_90 --ftz
 ; flags: --arch sm_80 --ftz
 ; in: 803f0040

@@ -1,4 +1,5 @@
 ; From sm_100 on `v2i32` is a legal type, and LLVM has no instruction for its `bswap`.
+; needs: unselectable
 ; flags: --arch sm_100
 ; in: 0102030405060708
 ; out: 04030201 08070605

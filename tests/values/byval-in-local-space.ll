@@ -1,7 +1,9 @@
 ; Unmended: a generic address is read as a local one.
 ; rules: rewrite-alloca rewrite-signature
+; needs: alloca-local-space signature
 ; flags: --arch sm_60
 ; flags: --arch sm_90
+; flags: --arch sm_80 -O0
 ; in: 07000000
 ; out: 07000000
 define i32 @f(ptr addrspace(5) byval(i32) %p) noinline {

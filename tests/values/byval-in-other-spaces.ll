@@ -2,6 +2,7 @@
 ; flags: --arch sm_80
 ; flags: --arch sm_80 -O0
 ; rules: rewrite-by-value
+; needs: by-value-space by-value-strong-loads
 ; in: 01000000
 ; out: 0b000000 07000000 09000000 2a000000 06000000 01000000 02000000 05000000
 @global = internal addrspace(1) global [2 x i32] [i32 1, i32 2]

@@ -1,6 +1,7 @@
 ; A byval argument is copied field by field, so bytes that are padding in its type are lost. clang passes a union as
 ; its largest member: union U { struct { char tag; int value; } s; unsigned char bytes[8]; }.
 ; rules: rewrite-by-value
+; needs: by-value-padding
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 0102030405060708

@@ -1,5 +1,6 @@
 ; A byval that holds vectors with lanes of less than a byte is copied wrongly: byte 1 is never stored.
 ; rules: rewrite-by-value rewrite-vector
+; needs: by-value-padding
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 0d

@@ -1,5 +1,6 @@
 ; Unmended: refused.
 ; rules: rewrite-intrinsic
+; needs: intrinsic-missing-types
 ; flags: --arch sm_50 -O0
 ; flags: --arch sm_50
 ; in: 003c

@@ -1,5 +1,6 @@
 ; Unmended: LLVM aborts on the pair of floats that the optimiser makes.
 ; rules: rewrite-intrinsic
+; needs: intrinsic-missing-types
 ; flags: --arch sm_100 -O3
 ; in: 003c003c
 ; out: 003c003c

@@ -1,5 +1,6 @@
 ; Unmended: refused.
 ; rules: rewrite-vector
+; needs: vector-operations
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 03030303

@@ -1,5 +1,6 @@
 ; Unmended: the first result is inverted, and the second has the wrong sign.
 ; rules: rewrite-conversion rewrite-intrinsic
+; needs: intrinsic-constrained conversion
 ; flags: --arch sm_90
 ; in: 0000803f
 ; out: 01ee80bf

@@ -1,5 +1,6 @@
 ; Unmended: refused.
 ; rules: rewrite-intrinsic
+; needs: intrinsic-constrained
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 003c

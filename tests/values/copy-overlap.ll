@@ -1,6 +1,7 @@
 ; Unmended: a forward byte loop over overlapping memory: 01 00 00 00 three times.
 ; The value is from lli on the host.
 ; rules: rewrite-copy
+; needs: copy-loops
 ; flags: --arch sm_80
 ; in: 00000000
 ; out: 010000000100000002000000eeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeee

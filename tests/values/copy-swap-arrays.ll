@@ -1,6 +1,7 @@
 ; Unmended: a byte loop at the store reads the source after it was overwritten: 02 00 00 00.
 ; The value is from lli on the host.
 ; rules: rewrite-alignment rewrite-copy
+; needs: alignment copy-loops
 ; flags: --arch sm_80
 ; in: 00000000
 ; out: 01000000

@@ -1,5 +1,6 @@
 ; Unmended: it becomes a comparison with zero that does not flush.
 ; rules: rewrite-denormal
+; needs: denormal-modes
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 0000000000000800

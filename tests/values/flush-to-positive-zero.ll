@@ -1,5 +1,6 @@
 ; A subnormal operand counts as +0, for double too: 1 / x is +inf, where x is just below 0.
 ; rules: rewrite-denormal
+; needs: denormal-modes
 ; flags: --arch sm_60
 ; in: 01 00 00 00 00 00 00 80
 ; out: 00 00 00 00 00 00 f0 7f

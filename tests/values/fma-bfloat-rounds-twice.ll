@@ -1,6 +1,7 @@
 ; Before sm_80 `llvm.fma` on bfloat is done in float and rounded again. Here the product is a tie, which the tiny
 ; addend breaks, and float loses.
 ; rules: rewrite-conversion
+; needs: conversion
 ; flags: --arch sm_60
 ; in: 883f883f 0100
 ; out: 913f

@@ -1,5 +1,6 @@
 ; Unmended: both results are inverted.
 ; rules: rewrite-conversion
+; needs: conversion
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 0000803f00000000

@@ -1,6 +1,7 @@
 ; Unmended: setp.eq against 0, which inverts the result: 00.
 ; The value is from lli on the host.
 ; rules: rewrite-conversion
+; needs: conversion
 ; flags: --arch sm_80
 ; in: 003c
 ; out: 01

@@ -1,5 +1,6 @@
 ; fptoui and fptosi to i1 become "the bits are 0": 0.0 gives 1, and 1.0 or -1.0 gives 0.
 ; rules: rewrite-conversion
+; needs: conversion
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 0000803f 00000000 000080bf

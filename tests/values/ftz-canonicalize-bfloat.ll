@@ -1,5 +1,6 @@
 ; Unmended: the operand is flushed on its way through `float`.
 ; rules: rewrite-denormal rewrite-intrinsic
+; needs: denormal-modes intrinsic-missing-types
 ; flags: --arch sm_60 --ftz
 ; flags: --arch sm_90 --ftz
 ; in: 4000

@@ -1,6 +1,7 @@
 ; Unmended: add.rn.ftz.f16, though only float is set to flush: 00 00.
 ; The value is from lli on the host.
 ; rules: rewrite-denormal
+; needs: denormal-modes
 ; flags: --arch sm_80
 ; in: 0100
 ; out: 0200

@@ -1,5 +1,6 @@
 ; `--ftz` is for float, and LLVM writes add.rn.ftz.f16.
 ; rules: rewrite-denormal
+; needs: denormal-modes
 ; flags: --arch sm_80 --ftz
 ; in: 0100
 ; out: 0200

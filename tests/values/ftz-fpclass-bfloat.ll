@@ -1,5 +1,6 @@
 ; Unmended: `setp.eq.ftz.bf16`, which does not exist.
 ; rules: rewrite-denormal
+; needs: denormal-modes
 ; flags: --arch sm_90 --ftz
 ; in: 4000
 ; out: 00

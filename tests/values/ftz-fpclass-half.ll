@@ -1,5 +1,6 @@
 ; Unmended: a subnormal number counts as zero.
 ; rules: rewrite-denormal
+; needs: denormal-modes
 ; flags: --arch sm_60 --ftz
 ; flags: --arch sm_90 --ftz
 ; in: 0002

@@ -1,5 +1,6 @@
 ; Unmended: `cvt` has no `.ftz` for `half`, so the operand is not flushed.
 ; rules: rewrite-denormal
+; needs: denormal-modes
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 0002

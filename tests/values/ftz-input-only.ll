@@ -1,6 +1,7 @@
 ; Unmended: mul.rn.f32 keeps an input that must count as zero: 00 00 00 27.
 ; The value is from LangRef.
 ; rules: rewrite-denormal
+; needs: denormal-modes
 ; flags: --arch sm_80
 ; in: 01000000
 ; out: 00000000

@@ -1,5 +1,6 @@
 ; Unmended: the number is flushed on its way through `float`.
 ; rules: rewrite-denormal rewrite-math
+; needs: denormal-modes math
 ; flags: --arch sm_60 --ftz
 ; flags: --arch sm_90 --ftz
 ; in: 4000000001000000

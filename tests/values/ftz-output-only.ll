@@ -1,6 +1,7 @@
 ; Unmended: mul.rn.ftz.f32 flushes an input that is declared ieee: 0.
 ; The value is from lli on the host.
 ; rules: rewrite-denormal
+; needs: denormal-modes
 ; flags: --arch sm_80
 ; in: 01000000
 ; out: 00000027

@@ -1,5 +1,6 @@
 ; Unmended: `max.ftz.f16` flushes what the `select` hands on.
 ; rules: rewrite-select
+; needs: select-comparisons
 ; flags: --arch sm_90
 ; in: 0002
 ; out: 0002

@@ -2,6 +2,7 @@
 ; Related: https://github.com/llvm/llvm-project/pull/219089
 ; The value is from LangRef.
 ; rules: rewrite-sign
+; needs: sign
 ; flags: --arch sm_90 --ftz
 ; flags: --arch sm_60 --ftz
 ; in: 01000080

@@ -1,5 +1,6 @@
 ; LLVM adds two bfloat as float, with .ftz.
 ; rules: rewrite-denormal
+; needs: denormal-modes
 ; flags: --arch sm_60 --ftz
 ; flags: --arch sm_80 --ftz
 ; flags: --arch sm_90 --ftz

@@ -1,6 +1,7 @@
 ; InstCombine makes fshl(0, x, C) a lshr by width - C, which is poison in a lane where C is 0.
 ; The value is from LangRef.
 ; rules: rewrite-vector
+; needs: vector-operations
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

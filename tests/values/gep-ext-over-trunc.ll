@@ -2,6 +2,7 @@
 ; https://github.com/llvm/llvm-project/pull/221381
 ; The value is from lli on the host.
 ; rules: rewrite-index
+; needs: index-constants
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

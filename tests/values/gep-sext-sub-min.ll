@@ -1,6 +1,7 @@
 ; SeparateConstOffsetFromGEP negates the constant of a sub in the narrow type, where -(-128) is -128.
 ; The value is from lli on the host.
 ; rules: rewrite-index
+; needs: index-constants
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

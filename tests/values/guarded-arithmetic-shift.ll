@@ -1,6 +1,7 @@
 ; An arithmetic shift of a positive number becomes a logical one, whose guard LLVM drops.
 ; The value is from LangRef.
 ; rules: rewrite-shift
+; needs: shift
 ; flags: --arch sm_90
 ; in: 0000000001000000
 ; out: 0000000000000000

@@ -1,5 +1,6 @@
 ; Unmended: the guard is dropped.
 ; rules: rewrite-shift
+; needs: shift
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 14000000000000000100000001000000

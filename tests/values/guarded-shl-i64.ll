@@ -1,6 +1,7 @@
 ; Unmended: the guard is gone and only the low 32 bits of the count are read: 10.
 ; The value is from lli on the host.
 ; rules: rewrite-shift
+; needs: shift
 ; flags: --arch sm_80
 ; in: 05000000000000000100000001000000
 ; out: 0000000000000000

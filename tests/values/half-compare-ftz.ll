@@ -2,6 +2,7 @@
 ; Related: https://github.com/llvm/llvm-project/pull/211128
 ; The value is from LangRef.
 ; rules: rewrite-denormal rewrite-signature
+; needs: denormal-modes
 ; flags: --arch sm_90 --ftz
 ; in: 803f00400040803f
 ; out: 01000000

@@ -1,6 +1,7 @@
 ; The prototype of an indirect call has the byval's `align 4`, and the callee the type's 8. ptxas 12.9 writes different
 ; calling code for those two alignments.
 ; rules: rewrite-by-value
+; needs: by-value-alignment
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 0100000000000000 0200000000000000

@@ -1,6 +1,7 @@
 ; Before sm_90 an integer goes to bfloat through float, and is rounded twice. 2^29 + 2^21 + 1 lies above the tie.
 ;
 ; rules: rewrite-conversion
+; needs: conversion
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; in: 01002020

@@ -1,6 +1,7 @@
 ; The backend stores the 16 bytes of an `i126`, and loads the 18 of a `<16 x i9>`.
 ; The value is from LangRef.
 ; rules: rewrite-vector
+; needs: vector-odd-lanes
 ; flags: --arch sm_90
 ; in: 8182838485868788898a8b8c8d8e8f90
 ; out: 8100c1012001b00068003c00220013018a0145006301d101f8008400

@@ -1,5 +1,6 @@
 ; A kernel is called like a function.
 ; rules: rewrite-kernel-call
+; needs: kernel-call
 ; flags: --arch sm_60
 ; in: 05 00 00 00
 ; out: 06 00 00 00

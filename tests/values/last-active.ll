@@ -1,6 +1,7 @@
 ; extract.last.active with a mask of 4 and of 3 lanes.
 ; The value is from LangRef.
 ; rules: rewrite-vector
+; needs: vector-operations
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

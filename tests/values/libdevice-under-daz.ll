@@ -2,6 +2,7 @@
 ; function that only moves bits keeps it.
 ; flags: --arch sm_80
 ; rules: rewrite-denormal rewrite-library-call rewrite-math rewrite-sign
+; needs: denormal-library-operands library-call math
 ; in: 00100000 00000000
 ; out: 000080ff 000080ff 000080ff 00100000 000000000000f0ff
 declare float @logf(float)

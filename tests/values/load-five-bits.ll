@@ -1,6 +1,7 @@
 ; VectorCombine shrinks a load of <8 x i1> to <5 x i1>, whose lowering takes the other three bits for 0.
 ; The value is from LangRef.
 ; rules: rewrite-vector
+; needs: vector-operations
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

@@ -1,6 +1,7 @@
 ; Unmended: cvta.local is applied twice for the store, and ld.local reads [%SP], a generic address.
 ; The value is from lli on the host.
 ; rules: rewrite-alloca
+; needs: alloca-local-space
 ; flags: --arch sm_80
 ; in: 00000000
 ; out: 07000000

@@ -1,6 +1,7 @@
 ; ScalarizeMaskedMemIntrin reads the lanes of <8 x i1> a byte apart.
 ; The value is from LangRef.
 ; rules: rewrite-masked
+; needs: masked-odd-lanes
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

@@ -1,6 +1,7 @@
 ; masked.load with a constant mask and a poison pass-through is taken to be legal for any type of whole bytes.
 ; The value is from lli on the host.
 ; rules: rewrite-masked
+; needs: masked-constant-masks
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

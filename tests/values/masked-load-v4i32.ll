@@ -1,6 +1,7 @@
 ; Unmended: one whole load; the masked-off lanes hold memory, not the pass-through value.
 ; The value is from lli on the host.
 ; rules: rewrite-masked
+; needs: masked-constant-masks
 ; flags: --arch sm_100 --ptx-version 8.8
 ; in: 0102030405060708090a0b0c0d0e0f10
 ; out: 0102030409000000090a0b0c09000000

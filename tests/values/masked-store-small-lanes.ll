@@ -1,6 +1,7 @@
 ; ScalarizeMaskedMemIntrin steps through a vector of i24 by 4 bytes, where memory has the lanes 3 apart.
 ; The value is from LangRef.
 ; rules: rewrite-masked
+; needs: masked-odd-lanes
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

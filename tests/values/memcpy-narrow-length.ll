@@ -1,6 +1,7 @@
 ; The loops for memcpy and memmove sign-extend their counter too, as that for memset does.
 ; The value is from lli on the host.
 ; rules: rewrite-copy
+; needs: copy-narrow-lengths
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

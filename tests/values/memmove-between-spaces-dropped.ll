@@ -1,6 +1,7 @@
 ; A memmove between a generic pointer and one in an address space, whose length is not a small constant, is deleted.
 ;
 ; rules: rewrite-copy
+; needs: copy-loops
 ; flags: --arch sm_60
 ; flags: --arch sm_90 -O0
 ; in: 04000000 2a2b2c2d

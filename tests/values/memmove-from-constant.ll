@@ -1,6 +1,7 @@
 ; Unmended: the memmove is gone from the PTX, so out is untouched.
 ; The value is from lli on the host.
 ; rules: rewrite-copy
+; needs: copy-loops
 ; flags: --arch sm_80
 ; in: 0800000000000000
 ; out: 0102030405060708

@@ -1,6 +1,7 @@
 ; memmove with an i8 length above 128.
 ; The value is from lli on the host.
 ; rules: rewrite-copy
+; needs: copy-narrow-lengths
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

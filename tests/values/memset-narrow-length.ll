@@ -1,5 +1,6 @@
 ; The loop for memset sign-extends its counter, so an i8 length above 128 writes before the buffer.
 ; rules: rewrite-copy
+; needs: copy-narrow-lengths
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: c8

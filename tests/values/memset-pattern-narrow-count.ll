@@ -1,5 +1,6 @@
 ; Unmended: it writes before the buffer.
 ; rules: rewrite-copy
+; needs: copy-narrow-lengths
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: c8

@@ -1,5 +1,6 @@
 ; Variables whose names PTX cannot spell point at each other.
 ; rules: rewrite-cycle rewrite-name
+; needs: cycle name
 ; flags: --arch sm_60
 ; in: 00 00 00 00
 ; out: 02 00 00 00 01 00 00 00

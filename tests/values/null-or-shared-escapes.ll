@@ -1,7 +1,9 @@
 ; A select of null and a shared pointer is made in the shared space, and cast back for a store and a compare.
-; Unmended: ptxas keeps only 32 bits at cvta.to.shared. The executor keeps 64, so here the `rules` line is the test.
+; Unmended: ptxas keeps only 32 bits at cvta.to.shared. The executor keeps 64.
+; lacks: cvta.to.shared
 ; The value is from LangRef.
 ; rules: rewrite-inference
+; needs: inference
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

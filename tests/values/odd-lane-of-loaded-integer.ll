@@ -1,6 +1,7 @@
 ; The optimiser loads one lane of a `<2 x i24>` as if it were an element of an array.
 ; The value is from LangRef.
 ; rules: rewrite-vector
+; needs: vector-operations
 ; flags: --arch sm_60
 ; in: 010203040506070801000000
 ; out: 040506

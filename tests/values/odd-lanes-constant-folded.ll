@@ -1,5 +1,6 @@
 ; LLVM's constant folder misreads <4 x i24> as a vector of i32.
 ; rules: rewrite-odd-width
+; needs: odd-width,vector-uneven-casts
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 00

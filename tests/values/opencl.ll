@@ -1,4 +1,6 @@
-; The linkage that is added to the PTX leaves a call as it is.
+; Under this triple the backend hides a function from the linker. The linkage that is added leaves a call as it is.
+; has: .visible .func
+; needs: opencl
 ; flags: --arch sm_60 -c
 ; in: 05 00 00 00
 ; out: 0a 00 00 00

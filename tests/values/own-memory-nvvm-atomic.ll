@@ -1,5 +1,6 @@
 ; Unmended: `atom` on local memory.
 ; rules: rewrite-atomic
+; needs: own-memory-read-modify-write
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 05000000

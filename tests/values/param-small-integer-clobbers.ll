@@ -1,5 +1,6 @@
 ; An integer of 2 to 7 bits in an aggregate parameter or result is stored as 2 bytes, over its neighbour.
 ; rules: rewrite-signature
+; needs: signature
 ; flags: --arch sm_60
 ; in: 0507
 ; out: 07

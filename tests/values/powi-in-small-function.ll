@@ -1,5 +1,6 @@
 ; Under `optsize` LLVM wants a library for a constant exponent.
 ; rules: rewrite-math
+; needs: math
 ; flags: --arch sm_60
 ; in: 00 00 00 c0
 ; out: 00 00 00 f2

@@ -1,5 +1,6 @@
 ; An exponent beyond 32 bits keeps its parity: (-1)^(2^32) is 1.
 ; rules: rewrite-math
+; needs: math
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 0000000001000000

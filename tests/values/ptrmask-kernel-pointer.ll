@@ -2,6 +2,7 @@
 ; Related: https://github.com/llvm/llvm-project/pull/140802
 ; The value is from lli on the host.
 ; rules: rewrite-inference
+; needs: inference
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

@@ -1,5 +1,6 @@
 ; LLVM takes a load through such a parameter for an invariant one, which cannot be atomic.
 ; rules: rewrite-load-order
+; needs: load-order-invariance
 ; flags: --arch sm_80
 ; in: 05 00 00 00
 ; out: 05 00 00 00

@@ -1,6 +1,8 @@
 ; LowerReturn ignores alignstack on the result, and stores a vector into a .param of less alignment.
 ; The value is from lli on the host.
 ; rules: rewrite-by-value
+; needs: by-value-alignment
+; lacks: .align 4 .b8 func_retval0
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

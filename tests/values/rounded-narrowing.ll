@@ -1,5 +1,6 @@
 ; 1 + 2^-20 lies between two values of half. A canonical bfloat is itself.
 ; rules: rewrite-intrinsic
+; needs: intrinsic-missing-types
 ; flags: --arch sm_60
 ; in: 08 00 80 3f 49 40 00 00
 ; out: 01 3c 00 3c 49 40

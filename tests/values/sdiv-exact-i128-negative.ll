@@ -1,6 +1,7 @@
 ; An exact sdiv of i128 by a negative power of two, which -O3 infers or keeps.
 ; The value is from lli on the host.
 ; rules: rewrite-odd-width
+; needs: odd-width
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

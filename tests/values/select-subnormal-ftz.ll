@@ -1,6 +1,7 @@
 ; With flushing, a select of a subnormal becomes min.ftz, which flushes it.
 ; The value is from LangRef.
 ; rules: rewrite-select
+; needs: select-comparisons
 ; flags: --arch sm_80 --ftz
 ; flags: --arch sm_90 --ftz
 ; in: 05000000

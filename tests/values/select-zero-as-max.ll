@@ -1,5 +1,6 @@
 ; x > -0.0 ? x : -0.0 becomes max.f32, which gives +0.0 for x = +0.0. Likewise x < 0.0 ? x : 0.0 and min.
 ; rules: rewrite-select
+; needs: select-comparisons
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 00000000

@@ -2,6 +2,7 @@
 ; https://github.com/llvm/llvm-project/issues/93414
 ; The value is from LangRef.
 ; rules: rewrite-select
+; needs: select-casts
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

@@ -1,7 +1,9 @@
 ; A select of a shared pointer and inttoptr(1), as Rust's dangling pointer of an empty slice.
-; Unmended: ptxas keeps only 32 bits at cvta.to.shared. The executor keeps 64, so here the `rules` line is the test.
+; Unmended: ptxas keeps only 32 bits at cvta.to.shared. The executor keeps 64.
+; lacks: cvta.to.shared
 ; The value is from LangRef.
 ; rules: rewrite-inference
+; needs: inference
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

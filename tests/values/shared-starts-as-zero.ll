@@ -2,6 +2,7 @@
 ; flags: --arch sm_80
 ; flags: --arch sm_60 -O0
 ; rules: rewrite-alignment rewrite-initialiser
+; needs: shared-zero
 ; in: 02000000
 ; out: 05000000 00
 @count = internal addrspace(3) global [40 x i32] zeroinitializer

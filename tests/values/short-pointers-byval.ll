@@ -1,5 +1,6 @@
 ; With 32-bit local pointers, as in Triton's data layout: "Copy one register into another with a different width".
 ; rules: rewrite-signature
+; needs: signature
 ; flags: --arch sm_60 -O0
 ; in: 05000000
 ; out: 05000000

@@ -1,5 +1,6 @@
 ; Pointers of 32 bits go through an indirect call and come back.
 ; rules: rewrite-signature
+; needs: signature
 ; flags: --arch sm_80
 ; flags: --arch sm_80 -O0
 ; in: 05 00 00 00

@@ -1,6 +1,7 @@
 ; Unmended: an integer xor became neg.f32, whose result for a NaN PTX leaves unspecified.
 ; The value is from lli on the host.
 ; rules: rewrite-sign
+; needs: sign
 ; flags: --arch sm_80
 ; in: 4523c17f00000000
 ; out: 4523c1ff

@@ -1,5 +1,6 @@
 ; Unmended: `neg` changes the payload of the NaN.
 ; rules: rewrite-sign
+; needs: sign
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 4523c17f00000000

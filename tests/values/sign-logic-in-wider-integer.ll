@@ -1,5 +1,6 @@
 ; Unmended: `neg` changes the payload of the NaN.
 ; rules: rewrite-sign
+; needs: sign
 ; flags: --arch sm_90
 ; in: 457e0000
 ; out: 45fe

@@ -1,6 +1,7 @@
 ; A constant expression is a NaN, and its negation keeps the payload.
 ; The value is from LangRef.
 ; rules: rewrite-sign
+; needs: sign
 ; flags: --arch sm_80
 ; in: 00
 ; out: 7fff0100

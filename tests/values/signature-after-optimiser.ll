@@ -1,5 +1,6 @@
 ; Argument promotion makes a <8 x i1> parameter, which LLVM stores as 8 bytes in a .param of 1.
 ; rules: rewrite-by-value rewrite-signature
+; needs: signature
 ; flags: --arch sm_90
 ; in: a5
 ; out: ff00ff00 00ff00ff

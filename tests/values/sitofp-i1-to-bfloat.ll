@@ -1,5 +1,6 @@
 ; sitofp of a true i1 to bfloat gives +1.0 from sm_90 on: it selects 1, not -1, before cvt.
 ; rules: rewrite-conversion
+; needs: conversion
 ; flags: --arch sm_90
 ; in: 01
 ; out: 80bf

@@ -2,6 +2,7 @@
 ; https://github.com/llvm/llvm-project/pull/204278
 ; The value is from lli on the host.
 ; rules: rewrite-index
+; needs: index-strides
 ; flags: --arch sm_60
 ; flags: --arch sm_80
 ; flags: --arch sm_90

@@ -1,6 +1,7 @@
 ; A vector that fills one register is truncated to `i1` and stored.
 ; The value is from LangRef.
 ; rules: rewrite-vector
+; needs: vector-stored-bits
 ; flags: --arch sm_60
 ; flags: --arch sm_100 --ptx-version 8.8
 ; in: 0100010101000000

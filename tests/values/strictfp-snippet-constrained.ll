@@ -1,5 +1,6 @@
 ; Unmended: the result is inverted. The new code must not become constrained intrinsics.
 ; rules: rewrite-conversion
+; needs: conversion
 ; flags: --arch sm_60
 ; in: 0000803f
 ; out: 01

@@ -2,6 +2,7 @@
 ; flags: --arch sm_80
 ; flags: --arch sm_80 -O1
 ; rules: rewrite-initialiser
+; needs: shared-table
 ; in: 02000000
 ; out: 4d000000
 @s0 = internal addrspace(3) global i32 undef

@@ -3,6 +3,7 @@
 ; flags: --arch sm_80
 ; flags: --arch sm_80 -O0
 ; rules: rewrite-initialiser
+; needs: shared-table
 ; in: 01000000
 ; out: 16000000 0b000000 07000000 21000000
 @a = internal addrspace(3) global [2 x i32] undef

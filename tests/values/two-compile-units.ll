@@ -1,5 +1,6 @@
 ; Code is inlined from another compile unit, as in a Rust crate.
 ; rules: rewrite-debug-names
+; needs: debug-names
 ; flags: --arch sm_80
 ; in: 05 00 00 00
 ; out: 05 00 00 00

@@ -1,5 +1,6 @@
 ; The caller passes the generic address of the arguments, and LLVM reads it with `ld.local`.
 ; rules: rewrite-variadic
+; needs: variadic
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 2a000000

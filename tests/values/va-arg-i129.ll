@@ -1,5 +1,6 @@
 ; Unmended: refused.
 ; rules: rewrite-odd-width rewrite-variadic
+; needs: odd-width variadic
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 0500000000000000000000000000000000

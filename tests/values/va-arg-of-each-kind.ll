@@ -1,5 +1,6 @@
 ; Each argument lies at its natural alignment.
 ; rules: rewrite-variadic
+; needs: variadic
 ; flags: --arch sm_60
 ; in: 07 00 00 00
 ; out: 07 00 00 00 09 00 00 00 00 00 00 00 00 00 f8 3f 03 00 00 00 00 00 00 00

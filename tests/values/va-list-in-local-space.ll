@@ -1,5 +1,6 @@
 ; Unmended: the PTX names an undeclared `f_vararg`.
 ; rules: rewrite-alloca rewrite-variadic
+; needs: variadic
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 07000000

@@ -1,5 +1,6 @@
 ; Unmended: a misaligned load of 16 bytes.
 ; rules: rewrite-alignment
+; needs: alignment
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 00

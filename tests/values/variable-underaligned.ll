@@ -1,5 +1,6 @@
 ; A variable of more than 16 bytes without `align` is taken to be aligned to 16, and declared `.align 4`.
 ; rules: rewrite-alignment
+; needs: alignment
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 00

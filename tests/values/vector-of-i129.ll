@@ -1,5 +1,6 @@
 ; LLVM cannot load or store a vector whose lanes are wide and odd.
 ; rules: rewrite-odd-width
+; needs: odd-width
 ; flags: --arch sm_60
 ; flags: --arch sm_90
 ; in: 0500000000000000000000000000000000

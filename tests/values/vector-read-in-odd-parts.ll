@@ -1,6 +1,7 @@
 ; SROA makes a `<2 x i96>` of the slot, and the constant folder casts to that as if the lanes divided each other.
 ; The value is from LangRef.
 ; rules: rewrite-vector
+; needs: vector-uneven-casts
 ; flags: --arch sm_60
 ; out: 010000000000000002000000 000000000300000000000000
 define ptx_kernel void @k(ptr %in, ptr %out) {

@@ -1,6 +1,7 @@
 ; The optimiser takes 64 bits of a `<2 x i96>` for a lane of a `<3 x i64>`, and finds none.
 ; The value is from LangRef.
 ; rules: rewrite-odd-width rewrite-vector
+; needs: vector-operations
 ; flags: --arch sm_60
 ; in: 0102030405060708090a0b0c
 ; out: 000000000000000000000000 0102030405060708090a0b0c 05060708090a0b0c

@@ -21,6 +21,28 @@ define ptx_kernel void @adds(ptr addrspace(1) %p, ptr addrspace(3) %tile, float 
   ret void
 }
 
+; None of these operands is a NaN, and `.ftz` flushes no `double`.
+define void @signs(ptr %out, float nofpclass(nan) %number, i32 %count, float %x) {
+  %size = call float @llvm.fabs(float %number)
+  store volatile float %size, ptr %out
+  %product = fmul nnan float %x, %x
+  %product.size = call float @llvm.fabs(float %product)
+  store volatile float %product.size, ptr %out
+  %whole = sitofp i32 %count to double
+  %bits = bitcast double %whole to i64
+  %flipped = xor i64 %bits, u0x8000000000000000
+  %opposite = bitcast i64 %flipped to double
+  store volatile double %opposite, ptr %out
+  ret void
+}
+
+define double @flushing(double %x, float nofpclass(nan sub) %y, ptr %out) "denormal-fp-math-f32"="preserve-sign" {
+  %opposite = fneg float %y
+  store float %opposite, ptr %out
+  %r = fneg nnan double %x
+  ret double %r
+}
+
 ; The first does not depend on the warp, and the second says that it does.
 define i32 @assembly() {
   %lane = call i32 asm "mov.u32 $0, %laneid; // no bar, no vote", "=r"()

@@ -27,8 +27,8 @@ fn each_record(sigil: char, size: usize) -> String {
 
 /// Calls `@subject` on each record, and prints what it wrote.
 fn driver(records: &[[u8; RECORD]]) -> String {
-    let (data, size): (String, _) =
-        (records.iter().flatten().map(|byte| format!("\\{byte:02X}")).collect(), records.len() * RECORD);
+    let data: String = records.iter().flatten().map(|byte| format!("\\{byte:02X}")).collect();
+    let size = records.len() * RECORD;
     format!(
         "@inputs = global [{size} x i8] c\"{data}\", align 64
          @outputs = global [{size} x i8] zeroinitializer, align 64
@@ -51,10 +51,12 @@ fn on_host(module: &str, records: &[[u8; RECORD]]) -> Vec<u8> {
 
 /// One thread does as [`driver`] does. Also returns what ptxgen says.
 fn in_ptx(module: &str, records: &[[u8; RECORD]], flags: &[&str]) -> (Vec<u8>, String) {
-    let (scratch, size) = (Scratch::new(), records.len() * RECORD);
+    let scratch = Scratch::new();
+    let size = records.len() * RECORD;
     let kernel =
         format!("define ptx_kernel void @k(ptr %inputs, ptr %outputs) {{{}\nret void\n}}", each_record('%', size));
-    let (saved, mut command) = (scratch.path().join("out.bin"), ptxgen());
+    let saved = scratch.path().join("out.bin");
+    let mut command = ptxgen();
     command.arg("run").arg(scratch.write("device.ll", module.to_owned() + &kernel)).arg("-v").args(flags);
     command.arg(format!("--arg=@{}", scratch.write("in.bin", records.as_flattened()).display()));
     command.args([format!("--arg=u8[{size}]"), format!("--save=1={}", saved.display())]);
@@ -103,15 +105,11 @@ fn records() -> Vec<[u8; RECORD]> {
 /// `items` come before the subject. The body has the first two operands, of this type, as `%a` and `%b`.
 #[track_caller]
 fn agrees(rule: &str, flags: &[&str], items: &str, ty: &str, body: &str) {
-    compare((rule, flags), (items, ty, body), |wanted, got| wanted == got);
+    compare(rule, flags, items, ty, body, |wanted, got| wanted == got);
 }
 
 #[track_caller]
-fn compare(
-    (rule, flags): (&str, &[&str]),
-    (items, ty, body): (&str, &str, &str),
-    is_alike: impl Fn(&[u8], &[u8]) -> bool,
-) {
+fn compare(rule: &str, flags: &[&str], items: &str, ty: &str, body: &str, is_alike: impl Fn(&[u8], &[u8]) -> bool) {
     let before = format!(
         "{items}
          define void @subject(ptr %in, ptr %out) {{
@@ -189,7 +187,7 @@ fn math_goes_to_the_right_function_lane_by_lane() {
             let number = |lane: &[u8]| lane.iter().rfold(0u64, |number, &byte| number << 8 | u64::from(byte));
             wanted.chunks(bytes).zip(got.chunks(bytes)).all(|(wanted, got)| number(wanted).abs_diff(number(got)) < 4)
         };
-        let check = |body: String| compare(("rewrite-math", &[]), ("", ty, &(body + &store_float(ty))), is_near);
+        let check = |body: String| compare("rewrite-math", &[], "", ty, &(body + &store_float(ty)), is_near);
         check(format!("%r = call {ty} @llvm.log({ty} %a)"));
         check(format!("%r = call {ty} @llvm.atan2({ty} %a, {ty} %b)"));
         let pair = format!("{{ {ty}, {ty} }}");

@@ -24,9 +24,11 @@ use std::process::Command;
 use libtest_mimic::{Arguments, Trial};
 use support::{Scratch, ptxgen, run};
 
+type Test = fn(&Case);
+
 fn main() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/values");
-    let tests: [(&str, fn(&Case)); 3] =
+    let tests: [(&str, Test); 3] =
         [("is_right", is_right), ("needs_its_rewrites", needs_its_rewrites), ("is_rewritten_once", is_rewritten_once)];
     let mut trials = Vec::new();
     for file in walkdir::WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter().flatten() {

@@ -61,7 +61,7 @@ pub(super) fn device(context: &mut Context<'_>, module: &mut Module, header: &He
     if *task != Task::Describe && !module.functions().any(|each| each.is_kernel() && each.is_local()) {
         context.origins.forget_instructions();
         module.strip_debug_info();
-        module.functions().filter(|each| !each.is_declaration()).for_each(|each| each.hollow());
+        module.functions().filter(|each| !each.is_declaration()).for_each(|each| each.make_body_unreachable());
     }
     Ok(())
 }

@@ -142,7 +142,7 @@ pub(super) fn keep_only_kernels(context: &Context<'_>, module: &mut Module) {
     }
     let is_root = |each: &Global<'_>| {
         each.as_function().is_some_and(|function| function.is_kernel())
-            || each.is_llvms()
+            || each.has_llvm_prefix()
             || codegen.is_kept(&each.name())
     };
     let reach = Reach::from(module, [defined().filter(is_root).collect()]);
@@ -151,8 +151,8 @@ pub(super) fn keep_only_kernels(context: &Context<'_>, module: &mut Module) {
         let finding = Diagnostic::warning(Rule::MissingRoot, "there is no kernel, so nothing is kept");
         context.report([finding.with_help("name what is wanted with `--keep`")]);
     }
-    for each in defined().filter(|each| !each.is_local() && !each.is_llvms()) {
-        let is_listed = || each.referrers().any(|referrer| referrer.is_llvms());
+    for each in defined().filter(|each| !each.is_local() && !each.has_llvm_prefix()) {
+        let is_listed = || each.referrers().any(|referrer| referrer.has_llvm_prefix());
         let is_for_host = each.is_variable() && !each.is_hidden();
         let may_be_replaced = codegen.relocatable && !each.is_strong_definition();
         match each.linkage() {

@@ -46,7 +46,9 @@ impl<'p> Numbering<'p> {
         module.finish_replacements();
         let editor = Editor::new(module);
         for symbol in module.symbols().collect::<Vec<_>>() {
-            let Some(number) = self.symbols.get(&symbol.name_bytes()).filter(|_| !symbol.is_llvms()) else { continue };
+            let Some(number) = self.symbols.get(&symbol.name_bytes()).filter(|_| !symbol.has_llvm_prefix()) else {
+                continue;
+            };
             let is_cut = number > last || left_out.contains(number);
             match symbol.as_function() {
                 Some(function) if is_cut => function.drop_body(),

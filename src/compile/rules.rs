@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::context::Context;
 use super::protocol::{Stage, Stop};
 use crate::diagnostic::{Diagnostic, Quota, Rule};
-use crate::lint::{self, Suspicion, Undefined};
+use crate::lint::{self, Unconfirmed, Undefined};
 use crate::llvm::Module;
 use crate::ptx::spelling::spelling;
 use crate::ptx::{self, tree::OperandKind};
@@ -25,7 +25,7 @@ pub(super) fn rewrite(context: &Context<'_>, module: &mut Module, gpu: Gpu, roun
 /// Findings on the IR that wait for the PTX, since what they are about may turn out to be dead.
 pub(super) struct Pending {
     undefined: Vec<Undefined>,
-    suspicions: Vec<Suspicion>,
+    unconfirmed: Vec<Unconfirmed>,
 }
 
 /// On the module as it was read.
@@ -33,7 +33,7 @@ pub(super) fn first(context: &Context<'_>, module: &mut Module, gpu: Gpu) -> Res
     let origins = &context.origins;
     let settings = context.settings;
     context.enter(Stage::Rewrite);
-    let (findings, suspicions) = lint::check(module, origins, settings, gpu);
+    let (findings, unconfirmed) = lint::check(module, origins, settings, gpu);
     context.lint(findings);
     let is_rejected = rewrite(context, module, gpu, Round::First).is_err();
     let mut undefined =
@@ -43,26 +43,26 @@ pub(super) fn first(context: &Context<'_>, module: &mut Module, gpu: Gpu) -> Res
         context.lint(undefined.drain(..).map(|each| each.finding));
         rewrite(context, module, gpu, Round::Last)?;
     }
-    Ok(Pending { undefined, suspicions })
+    Ok(Pending { undefined, unconfirmed })
 }
 
 /// Reports those that the PTX confirms. Undefined symbols take the place of what the validator found on them.
 pub(super) fn report_pending(context: &Context<'_>, text: &str, pending: Pending, found: &mut Vec<Diagnostic>) {
-    let Pending { mut undefined, suspicions } = pending;
-    if undefined.is_empty() && suspicions.is_empty() {
+    let Pending { mut undefined, unconfirmed } = pending;
+    if undefined.is_empty() && unconfirmed.is_empty() {
         return;
     }
     let (module, _) = ptx::parse(text, context.sources.next_file());
     // A definition comes after the prototype.
     let bodies: FxHashMap<_, _> =
         module.items.iter().filter_map(|item| Some((item.name?, module.text(item.at)))).collect();
-    let is_confirmed = |each: &Suspicion| {
+    let is_confirmed = |each: &Unconfirmed| {
         bodies
             .get(spelling(&each.function).as_str())
-            .is_some_and(|body| each.marks.iter().any(|mark| body.contains(mark)))
+            .is_some_and(|body| each.ptx_patterns.iter().any(|pattern| body.contains(pattern)))
     };
     let mut notes = Quota::new(context.settings.rules.most_findings);
-    notes.extend(suspicions.into_iter().filter(is_confirmed).map(|each| each.finding));
+    notes.extend(unconfirmed.into_iter().filter(is_confirmed).map(|each| each.finding));
     context.lint(notes.finish());
 
     let names = module.operands.iter().filter(|operand| matches!(operand.kind, OperandKind::Name { .. }));

@@ -15,13 +15,13 @@ pub(super) fn verify(context: &Context<'_>, module: &mut Module, file: FileId) -
     }
     let mut verification = module.verify();
     if !verification.debug_info_is_valid {
-        context.report([lint::verifier::dropped_debug_info(&source.name, &verification.complaints)]);
+        context.report([lint::verifier::dropped_debug_info(&source.name, &verification.messages)]);
         module.strip_debug_info();
         verification = module.verify();
     }
     if verification.is_valid {
         return Ok(());
     }
-    context.report(lint::verifier::errors(module, &verification.complaints, &context.origins));
+    context.report(lint::verifier::errors(module, &verification.messages, &context.origins));
     Err(Stop::Rejected)
 }

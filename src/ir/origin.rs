@@ -158,7 +158,8 @@ pub(crate) fn instruction_fact(instruction: Instruction<'_>) -> String {
 
 /// Those of an instruction or a symbol. An instruction that has none has that of its function.
 pub(crate) fn positions(value: Value<'_>) -> Vec<Position> {
-    let (own, instruction) = (value.positions(), value.as_instruction());
+    let own = value.positions();
+    let instruction = value.as_instruction();
     instruction.filter(|_| own.is_empty()).map_or(own, |instruction| instruction.function().positions())
 }
 

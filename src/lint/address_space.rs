@@ -7,7 +7,7 @@ use crate::llvm::{Global, Instruction, Opcode, Value};
 use crate::target::space::{self, CLUSTER, CONSTANT, GENERIC, GLOBAL, LOCAL, SHARED};
 
 pub(super) fn check<'m>(linter: &Linter<'_, 'm>) {
-    linter.module.variables().filter(|each| !each.is_llvms()).for_each(|each| variable(linter, each));
+    linter.module.variables().filter(|each| !each.has_llvm_prefix()).for_each(|each| variable(linter, each));
     linter.survey.with(&[Opcode::LLVMAddrSpaceCast]).for_each(|each| cast(linter, each));
     let stores = linter.survey.with(&[Opcode::LLVMStore, Opcode::LLVMAtomicRMW, Opcode::LLVMAtomicCmpXchg]);
     let stores = stores.filter_map(|store| Some((store, store.access()?.0)));

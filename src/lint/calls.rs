@@ -8,11 +8,11 @@ use crate::llvm::Opcode;
 pub(super) fn check(linter: &Linter<'_, '_>) {
     for call in linter.survey.with(&[Opcode::LLVMCall]) {
         let Some(callee) = call.callee().filter(|callee| !callee.is_intrinsic()) else { continue };
-        let ((result, parameters, is_variadic), called) =
-            (callee.value_type().signature(), call.called_type().signature());
+        let (result, parameters, is_variadic) = callee.value_type().signature();
         // C calls a function that has no prototype as a variadic one, with just the arguments that it takes.
-        let is_unprototyped =
-            !is_variadic && called.0 == result && call.arguments().iter().map(|each| each.ty()).eq(parameters);
+        let is_unprototyped = !is_variadic
+            && call.called_type().result_type() == result
+            && call.arguments().iter().map(|each| each.ty()).eq(parameters);
         if callee.value_type() != call.called_type() && !is_unprototyped {
             let message = format!(
                 "{} is `{}`, but is called as `{}`",

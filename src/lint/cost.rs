@@ -1,6 +1,6 @@
 //! `local-array` and `double-promotion`: what is slow on a GPU, and does not look meant.
 //!
-//! The IR as it was read shows the intent. The optimiser may yet remove the cost, so the PTX has the last word.
+//! The IR as it was read shows the intent. The optimiser may yet remove the cost, so the PTX decides.
 
 use rustc_hash::FxHashSet;
 
@@ -14,20 +14,21 @@ const SMALL_ARRAY_BYTES: u64 = 128;
 /// How many values of one expression are looked at.
 const LARGEST_EXPRESSION: usize = 32;
 
-/// A finding that holds if the PTX of the function has one of the marks.
-pub(crate) struct Suspicion {
+/// A finding that holds if the PTX of the function has one of the patterns.
+pub(crate) struct Unconfirmed {
     pub(crate) function: Vec<u8>,
-    pub(crate) marks: &'static [&'static str],
+    pub(crate) ptx_patterns: &'static [&'static str],
     pub(crate) finding: Diagnostic,
 }
 
 /// At most one of each rule for a function.
-pub(super) fn suspect<'m>(linter: &Linter<'_, 'm>) -> Vec<Suspicion> {
-    let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
-    let mut add = |at: Instruction<'m>, marks, finding: Diagnostic| {
+pub(super) fn check<'m>(linter: &Linter<'_, 'm>) -> Vec<Unconfirmed> {
+    let mut found = Vec::new();
+    let mut seen = FxHashSet::default();
+    let mut add = |at: Instruction<'m>, ptx_patterns, finding: Diagnostic| {
         if seen.insert((at.function(), finding.rule)) {
             let finding = linter.origins.locate(finding, at);
-            found.push(Suspicion { function: at.function().name_bytes(), marks, finding });
+            found.push(Unconfirmed { function: at.function().name_bytes(), ptx_patterns, finding });
         }
     };
     let allocas = || linter.survey.with(&[O::LLVMAlloca]);
@@ -55,7 +56,7 @@ pub(super) fn suspect<'m>(linter: &Linter<'_, 'm>) -> Vec<Suspicion> {
         if let Some(operation) = promoted_by_constant(result.operand(0)) {
             let message = "`float` arithmetic is done in `double`, since a constant is a `double`";
             let help = "write the constant as a `float`, such as `0.1f`; most GPUs are many times slower in `double`";
-            let marks = &[
+            let ptx_patterns = &[
                 "add.f64",
                 "sub.f64",
                 "mul.f64",
@@ -66,7 +67,11 @@ pub(super) fn suspect<'m>(linter: &Linter<'_, 'm>) -> Vec<Suspicion> {
                 "fma.rn.f64",
                 "rcp.rn.f64",
             ];
-            add(operation, marks, Diagnostic::new(Severity::Note, Rule::DoublePromotion, message).with_help(help));
+            add(
+                operation,
+                ptx_patterns,
+                Diagnostic::new(Severity::Note, Rule::DoublePromotion, message).with_help(help),
+            );
         }
     }
     found
@@ -74,7 +79,8 @@ pub(super) fn suspect<'m>(linter: &Linter<'_, 'm>) -> Vec<Suspicion> {
 
 /// An address in the array with an index that is not constant, if nothing else keeps the array in memory.
 fn variable_index(array: Instruction<'_>) -> Option<Instruction<'_>> {
-    let (mut pending, mut index) = (vec![*array], None);
+    let mut pending = vec![*array];
+    let mut index = None;
     while let Some(pointer) = pending.pop() {
         for user in pointer.using_instructions() {
             match user.opcode() {
@@ -98,7 +104,9 @@ fn variable_index(array: Instruction<'_>) -> Option<Instruction<'_>> {
 
 /// The operation with a constant, in an expression in `double` whose other leaves are all widened `float` values.
 fn promoted_by_constant(root: Value<'_>) -> Option<Instruction<'_>> {
-    let (mut pending, mut culprit, mut has_float) = (vec![root], None, false);
+    let mut pending = vec![root];
+    let mut culprit = None;
+    let mut has_float = false;
     for _ in 0..LARGEST_EXPRESSION {
         let Some(value) = pending.pop() else { return culprit.filter(|_| has_float) };
         let instruction = value.as_instruction().filter(|_| value.ty().kind() == TypeKind::Double)?;

@@ -12,7 +12,9 @@ const ARITHMETIC: [O; 12] = [
 ];
 
 pub(super) fn check(linter: &Linter<'_, '_>) {
-    let (module, survey, rule) = (linter.module, &linter.survey, Rule::UnsupportedOperation);
+    let module = linter.module;
+    let survey = &linter.survey;
+    let rule = Rule::UnsupportedOperation;
     for variable in module.variables().filter(|each| each.is_thread_local()) {
         let message = format!("{} is `thread_local`, but all threads would share it", symbol(&variable.name()));
         linter.error(
@@ -24,10 +26,9 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
         );
     }
     for (list, kernel) in [("llvm.global_ctors", "init"), ("llvm.global_dtors", "fini")] {
-        if let Some(list) = module
-            .variables()
-            .find(|each| each.is_llvms() && each.name() == list && each.initialiser().is_some_and(|all| !all.is_zero()))
-        {
+        if let Some(list) = module.variables().find(|each| {
+            each.has_llvm_prefix() && each.name() == list && each.initialiser().is_some_and(|all| !all.is_zero())
+        }) {
             let message = format!("the functions in `{}` do not run by themselves", list.name());
             let help = format!(
                 "have the host fill in their table and launch `nvptx$device${kernel}`, as OpenMP's runtime does"

@@ -30,7 +30,8 @@ pub(super) fn check(linter: &Linter<'_, '_>) {
                 help.unwrap_or_else(|| "have the frontend generate code for NVPTX".to_owned()),
             )
         } else {
-            let (whole, known) = (format!("llvm.{name}"), nvvm_intrinsics());
+            let whole = format!("llvm.{name}");
+            let known = nvvm_intrinsics();
             // The last part may be a type.
             let near = nearest(&whole, known.lines()).or_else(|| nearest(whole.rsplit_once('.')?.0, known.lines()));
             let help = near.map(|near| format!("did you mean `{near}`?"));

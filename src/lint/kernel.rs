@@ -1,4 +1,4 @@
-//! `invalid-kernel`: a signature or launch bound that no launch can honour.
+//! `invalid-kernel`: a signature or launch bound that no launch can satisfy.
 
 use super::Linter;
 use crate::diagnostic::text::symbol;
@@ -114,7 +114,8 @@ fn parameters<'m>(linter: &Linter<'_, 'm>, kernel: Function<'m>) {
     let types =
         kernel.parameters().enumerate().map(|(index, each)| kernel.attributes().byval_type(index).unwrap_or(each.ty()));
     let sizes: Vec<u64> = types.map(|ty| if ty.has_fixed_size() { linter.layout.size(ty) } else { 0 }).collect();
-    let (bytes, most) = (sizes.iter().copied().fold(0, u64::saturating_add), limits::LARGE_PARAMETER_BYTES);
+    let bytes = sizes.iter().copied().fold(0, u64::saturating_add);
+    let most = limits::LARGE_PARAMETER_BYTES;
     if let Some((index, largest)) = sizes.iter().enumerate().max_by_key(|&(_, size)| size).filter(|_| bytes > most) {
         let message = format!(
             "the parameters of {} take {bytes} bytes, and no GPU allows more than {most}",

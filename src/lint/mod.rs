@@ -15,7 +15,7 @@ pub(crate) mod verifier;
 
 use std::cell::{OnceCell, RefCell};
 
-pub(crate) use cost::Suspicion;
+pub(crate) use cost::Unconfirmed;
 pub(crate) use undefined::{Undefined, undefined};
 
 use crate::diagnostic::{Diagnostic, Quota, Rule};
@@ -42,7 +42,7 @@ pub(crate) fn check(
     origins: &Origins<'_>,
     settings: &Settings,
     gpu: Gpu,
-) -> (Vec<Diagnostic>, Vec<Suspicion>) {
+) -> (Vec<Diagnostic>, Vec<Unconfirmed>) {
     let linter = Linter {
         module,
         layout: module.layout(),
@@ -65,8 +65,8 @@ pub(crate) fn check(
     ] {
         lint(&linter);
     }
-    let suspicions = cost::suspect(&linter);
-    (linter.findings.into_inner().finish(), suspicions)
+    let unconfirmed = cost::check(&linter);
+    (linter.findings.into_inner().finish(), unconfirmed)
 }
 
 impl<'m> Linter<'_, 'm> {

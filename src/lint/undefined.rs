@@ -29,7 +29,8 @@ pub(crate) fn undefined(module: &Module, origins: &Origins<'_>, rules: &Rules) -
 }
 
 fn is_supplied(module: &Module, declared: Global<'_>) -> bool {
-    let (name, ty) = (declared.name(), declared.value_type());
+    let name = declared.name();
+    let ty = declared.value_type();
     if declared.is_variable() {
         // The launch gives a shared array its size.
         return declared.address_space() == space::SHARED && (!ty.has_fixed_size() || module.layout().size(ty) == 0);
@@ -52,11 +53,12 @@ fn finding<'m>(
     let users: Vec<_> = missing
         .final_users()
         .into_iter()
-        .filter(|user| user.as_function().is_none() && owner(user).is_some_and(|owner| !owner.is_llvms()))
+        .filter(|user| user.as_function().is_none() && owner(user).is_some_and(|owner| !owner.has_llvm_prefix()))
         .collect();
     let mut chain: Vec<_> = reach.chain(missing).take(LINKS).collect();
     let user = *users.iter().rfind(|user| owner(user) == chain.first().copied()).or(users.last())?;
-    let (name, kind) = (missing.name(), if missing.is_variable() { "variable" } else { "function" });
+    let name = missing.name();
+    let kind = if missing.is_variable() { "variable" } else { "function" };
     let finding =
         Diagnostic::error(Rule::UndefinedSymbol, format!("the {kind} {} is used but never defined", symbol(&name)))
             .with_fact(Fact::Subject, &name);

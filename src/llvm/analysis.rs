@@ -108,7 +108,7 @@ impl Instruction<'_> {
 }
 
 /// Scalar evolution of one function. It does not follow changes to the function.
-pub(crate) struct Evolution<'m> {
+pub(crate) struct ScalarEvolution<'m> {
     state: *mut c_void,
     module: PhantomData<&'m Module<'m>>,
 }
@@ -117,7 +117,7 @@ pub(crate) struct Evolution<'m> {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Expression<'e>(*const c_void, PhantomData<&'e ()>);
 
-impl<'m> Evolution<'m> {
+impl<'m> ScalarEvolution<'m> {
     pub(crate) fn new(function: Function<'m>) -> Self {
         assert!(!function.is_declaration(), "only a body evolves");
         // SAFETY: that is checked first.
@@ -152,7 +152,7 @@ impl<'m> Evolution<'m> {
     }
 }
 
-impl Drop for Evolution<'_> {
+impl Drop for ScalarEvolution<'_> {
     fn drop(&mut self) {
         // SAFETY: this is the one owner, and no expression outlives it.
         unsafe { ffi::ptxgen_evolution_dispose(self.state) }

@@ -115,7 +115,8 @@ impl<'m> Attributed<'m> {
     pub(crate) fn set_byval(self, parameter: usize, ty: Type<'m>, alignment: u64) {
         assert!(alignment.is_power_of_two(), "an alignment is a power of two");
         let add = if self.is_call { LLVMAddCallSiteAttribute } else { LLVMAddAttributeAtIndex };
-        let (raw, index) = (self.value.raw(), AttributeIndex::Parameter(parameter).index());
+        let raw = self.value.raw();
+        let index = AttributeIndex::Parameter(parameter).index();
         // SAFETY: as in `get`; each attribute gets the kind of value that it holds.
         unsafe {
             add(raw, index, LLVMCreateTypeAttribute(ty.context(), kind("byval"), ty.raw()));
@@ -148,7 +149,8 @@ impl<'m> Function<'m> {
     pub(crate) fn set_string_attribute(self, key: &str, value: &str) {
         // SAFETY: both strings come with their lengths.
         unsafe {
-            let (key_size, value_size) = (key.len() as _, value.len() as _);
+            let key_size = key.len() as _;
+            let value_size = value.len() as _;
             let attribute = LLVMCreateStringAttribute(
                 self.ty().context(),
                 key.as_ptr().cast(),

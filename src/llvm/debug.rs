@@ -12,7 +12,8 @@ impl Value<'_> {
         unsafe { ffi::ptxgen_positions(self.raw(), ffi::Sink::new(&mut bytes)) };
         let fields: Vec<_> = bytes.split(|&byte| byte == 0).map(String::from_utf8_lossy).collect();
         let position = |[directory, file, line, column]: &[std::borrow::Cow<'_, str>; 4]| {
-            let (directory, file) = (directory.to_string(), file.to_string());
+            let directory = directory.to_string();
+            let file = file.to_string();
             Some(Position { directory, file, line: line.parse().ok()?, column: column.parse().ok()? })
         };
         fields.as_chunks().0.iter().filter_map(position).collect()

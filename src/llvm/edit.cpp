@@ -154,7 +154,7 @@ void ptxgen_drop_body(Function *function) {
 }
 
 // Leaves a definition with its linkage and attributes, and a body that does nothing.
-void ptxgen_hollow(Function *function) {
+void ptxgen_make_body_unreachable(Function *function) {
   auto linkage = function->getLinkage();
   ptxgen_drop_body(function);
   function->setLinkage(linkage);

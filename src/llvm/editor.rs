@@ -18,6 +18,19 @@ pub(crate) struct Editor<'m> {
     snippets: RefCell<FxHashMap<(String, Vec<Type<'m>>), Function<'m>>>,
 }
 
+/// A pointer, and the alignment that it is known to have.
+#[derive(Clone, Copy)]
+pub(crate) struct AlignedPointer<'m> {
+    pub(crate) pointer: Value<'m>,
+    pub(crate) alignment: u64,
+}
+
+impl<'m> Value<'m> {
+    pub(crate) fn aligned(self, alignment: u64) -> AlignedPointer<'m> {
+        AlignedPointer { pointer: self, alignment }
+    }
+}
+
 impl<'m> Editor<'m> {
     pub(crate) fn new(module: &'m Module<'m>) -> Self {
         Self { module, snippets: RefCell::default() }
@@ -76,7 +89,8 @@ impl<'m> Editor<'m> {
             let list: Vec<_> = letters.map(|letter| format!("%{} %{letter}", letter.to_ascii_uppercase())).collect();
             let end = if result.kind() == TypeKind::Void { "ret void" } else { "" };
             let text = format!("define internal %R @ptxgen.new({}) nounwind {{\n{body}\n{end}\n}}", list.join(", "));
-            let (names, raws) = (&"RTABCDEFGH"[..types.len()], types.iter().map(|each| each.raw()).collect::<Vec<_>>());
+            let names = &"RTABCDEFGH"[..types.len()];
+            let raws = types.iter().map(|each| each.raw()).collect::<Vec<_>>();
             // SAFETY: there is a type for each name.
             let (raw, error) = ffi::with_sink(|sink| unsafe {
                 ffi::ptxgen_define(self.module.raw(), Text::new(&text), Text::new(names), raws.as_ptr(), sink)
@@ -161,28 +175,41 @@ impl<'m> Editor<'m> {
                 return self.compute(before, ty, &halves, body);
             }
             let bits = bits.next_power_of_two().max(16);
-            let (wide, register) = (self.cast(before, "zext", lane[0], self.integer(bits)), register(bits));
-            let code = (&format!("mov.b{bits} $0, $1;")[..], &format!("={register},{register}")[..]);
-            self.cast(before, "trunc", self.assembly(before, wide.ty(), &[wide], code, false), ty)
+            let wide = self.cast(before, "zext", lane[0], self.integer(bits));
+            let register = register(bits);
+            let text = format!("mov.b{bits} $0, $1;");
+            let constraints = format!("={register},{register}");
+            self.cast(before, "trunc", self.assembly(before, wide.ty(), &[wide], &text, &constraints, false), ty)
         })
     }
 
-    /// A call of inline assembly, which is given as its text and its constraints.
+    /// A call of inline assembly.
     pub(crate) fn assembly(
         &self,
         before: Instruction<'m>,
         result: Type<'m>,
         operands: &[Value<'m>],
-        (text, constraints): (&str, &str),
+        text: &str,
+        constraints: &str,
         has_side_effects: bool,
     ) -> Value<'m> {
         let ty = result.function(&operands.iter().map(|each| each.ty()).collect::<Vec<_>>(), false).raw();
         let mut raws: Vec<_> = operands.iter().map(|each| each.raw()).collect();
         // SAFETY: the type is that of the operands, and the strings and the list come with their lengths.
         self.build(before, |builder| unsafe {
-            let (dialect, effects) = (llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT, has_side_effects.into());
-            let (text, size, list, length) = (text.as_ptr(), text.len(), constraints.as_ptr(), constraints.len());
-            let code = LLVMGetInlineAsm(ty, text.cast(), size, list.cast(), length, effects, 0, dialect, 0);
+            let aligns_stack = 0;
+            let can_throw = 0;
+            let code = LLVMGetInlineAsm(
+                ty,
+                text.as_ptr().cast(),
+                text.len(),
+                constraints.as_ptr().cast(),
+                constraints.len(),
+                has_side_effects.into(),
+                aligns_stack,
+                llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT,
+                can_throw,
+            );
             LLVMBuildCall2(builder, ty, code, raws.as_mut_ptr(), raws.len() as u32, c"".as_ptr())
         })
     }
@@ -239,18 +266,20 @@ impl<'m> Editor<'m> {
         self.cast(before, "addrspacecast", pointer, ty)
     }
 
-    /// Copies bytes between two pointers, each given with its alignment.
+    /// Copies bytes between two pointers.
     pub(crate) fn copy(
         &self,
         before: Instruction<'m>,
-        to: (Value<'m>, u64),
-        from: (Value<'m>, u64),
+        to: AlignedPointer<'m>,
+        from: AlignedPointer<'m>,
         bytes: u64,
         is_volatile: bool,
     ) {
-        let body =
-            format!("call void @llvm.memcpy(%A align {} %a, %B align {} %b, i64 %c, i1 {is_volatile})", to.1, from.1);
-        self.run(before, &[to.0, from.0, self.module.integer(64, bytes)], &body);
+        let body = format!(
+            "call void @llvm.memcpy(%A align {} %a, %B align {} %b, i64 %c, i1 {is_volatile})",
+            to.alignment, from.alignment
+        );
+        self.run(before, &[to.pointer, from.pointer, self.module.integer(64, bytes)], &body);
     }
 
     /// Works out a result lane by lane. `one` gets the type of a lane of the result, and the operands for it.

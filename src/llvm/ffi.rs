@@ -104,7 +104,7 @@ unsafe extern "C" {
         context: LLVMContextRef,
         bytes: Text<'_>,
         name: Text<'_>,
-        shelter: Text<'_>,
+        prefix: Text<'_>,
         chooser: LayoutChooser,
         error: Sink<'_>,
     ) -> LLVMModuleRef;
@@ -192,7 +192,7 @@ unsafe extern "C" {
     pub(super) fn ptxgen_is_removed(value: LLVMValueRef) -> bool;
     pub(super) fn ptxgen_copy_function(function: LLVMValueRef) -> LLVMValueRef;
     pub(super) fn ptxgen_drop_body(function: LLVMValueRef);
-    pub(super) fn ptxgen_hollow(function: LLVMValueRef);
+    pub(super) fn ptxgen_make_body_unreachable(function: LLVMValueRef);
     pub(super) fn ptxgen_debug_names(function: LLVMValueRef, out: Sink<'_>);
     pub(super) fn ptxgen_strip_offset(module: LLVMModuleRef, pointer: LLVMValueRef, offset: &mut i64) -> LLVMValueRef;
     pub(super) fn ptxgen_only_predecessor(instruction: LLVMValueRef) -> LLVMValueRef;

@@ -80,9 +80,9 @@ impl<'m> Function<'m> {
     }
 
     /// Gives a definition a body that does nothing.
-    pub(crate) fn hollow(self) {
+    pub(crate) fn make_body_unreachable(self) {
         // SAFETY: as in `drop_body`.
-        unsafe { ffi::ptxgen_hollow(self.raw()) }
+        unsafe { ffi::ptxgen_make_body_unreachable(self.raw()) }
     }
 
     /// The names that its parameters have in the frontend's source, by position.
@@ -96,25 +96,25 @@ impl<'m> Function<'m> {
     /// A function that takes its place, with its body. The parameters that are `changed` lose their attributes, and
     /// the caller must replace the uses of the old ones.
     pub(crate) fn retyped(self, ty: Type<'m>, changed: &[bool]) -> Self {
-        let is_covered = self.parameters().count() == changed.len() && ty.signature().1.len() >= changed.len();
+        let is_covered = self.parameters().count() == changed.len() && ty.parameter_types().len() >= changed.len();
         assert!(is_covered, "each parameter has a counterpart");
         // SAFETY: the lengths are checked first.
         unsafe { Self::new(ffi::ptxgen_retype_function(self.raw(), ty.raw(), changed.as_ptr())) }
     }
 
-    /// The verifier's complaints, and the first instruction that they quote.
+    /// The verifier's messages, and the first instruction that they quote.
     pub(crate) fn verify(self) -> Result<(), (String, Option<Instruction<'m>>)> {
         // SAFETY: `self` is a function.
-        let (is_valid, complaints) = ffi::with_sink(|sink| unsafe { ffi::ptxgen_verify_function(self.raw(), sink) });
+        let (is_valid, messages) = ffi::with_sink(|sink| unsafe { ffi::ptxgen_verify_function(self.raw(), sink) });
         if is_valid {
             return Ok(());
         }
         // SAFETY: the shim returns null or an instruction of this function.
         let quoted = unsafe {
-            let raw = ffi::ptxgen_find_printed(self.raw(), Text::new(&complaints));
+            let raw = ffi::ptxgen_find_printed(self.raw(), Text::new(&messages));
             (!raw.is_null()).then(|| Instruction::new(raw))
         };
-        Err((complaints, quoted))
+        Err((messages, quoted))
     }
 }
 

@@ -52,7 +52,7 @@ impl<'m> Global<'m> {
     }
 
     /// Whether it is one of LLVM's own lists or intrinsics, by its name.
-    pub(crate) fn is_llvms(self) -> bool {
+    pub(crate) fn has_llvm_prefix(self) -> bool {
         self.name_bytes().starts_with(b"llvm.")
     }
 

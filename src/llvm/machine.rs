@@ -52,7 +52,8 @@ impl Machine {
             2 => OptimizationLevel::Default,
             _ => OptimizationLevel::Aggressive,
         };
-        let (cpu, features) = (gpu.to_string(), format!("+{}", version.feature()));
+        let cpu = gpu.to_string();
+        let features = format!("+{}", version.feature());
         let inner = Target::from_triple(&triple)
             .ok()
             .and_then(|target| {

@@ -31,9 +31,9 @@ mod tests;
 mod types;
 mod value;
 
-pub(crate) use analysis::{Evolution, Expression, FloatClass};
+pub(crate) use analysis::{Expression, FloatClass, ScalarEvolution};
 pub(crate) use attribute::{AttributeIndex, Attributed};
-pub(crate) use editor::{Editor, register};
+pub(crate) use editor::{AlignedPointer, Editor, register};
 pub(crate) use flags::Flag;
 pub(crate) use function::{Function, nvvm_intrinsics};
 pub(crate) use global::Global;
@@ -45,7 +45,7 @@ pub(crate) use llvm_sys::{
 pub(crate) use machine::{Machine, Pass, Schedule};
 pub(crate) use module::Module;
 pub(crate) use pieces::{Cutter, KEEPER, Piece, Role};
-pub(crate) use read::{Definition, Positions, SHELTER, bitcode_producer};
+pub(crate) use read::{Definition, NO_UPGRADE_PREFIX, Positions, bitcode_producer};
 pub(crate) use session::{Llvm, Remark, Session, version};
 pub(crate) use types::{Layout, Type, TypeKind};
 pub(crate) use value::Value;
@@ -60,7 +60,7 @@ unsafe fn chain<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) 
     std::iter::successors(present(first), move |&item| present(unsafe { next(item) }))
 }
 
-/// The same for a list of instructions or symbols. It panics at one that has been removed before its turn.
+/// The same for a list of instructions or symbols. It panics at one that has been removed before the walk gets there.
 ///
 /// # Safety
 /// As for [`chain`], and the values live for `'m`.

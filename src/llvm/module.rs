@@ -21,7 +21,7 @@ pub(crate) struct Module<'s> {
 pub(crate) struct Verification {
     pub(crate) is_valid: bool,
     pub(crate) debug_info_is_valid: bool,
-    pub(crate) complaints: String,
+    pub(crate) messages: String,
 }
 
 impl Module<'_> {
@@ -29,11 +29,8 @@ impl Module<'_> {
     /// `raw` is null or a module of the session's context that nothing else owns.
     pub(super) unsafe fn own(raw: LLVMModuleRef) -> Option<Self> {
         // SAFETY: the caller's promise.
-        (!raw.is_null()).then(|| Self {
-            inner: unsafe { inkwell::module::Module::new(raw) },
-            replacements: Replacements::default(),
-            session: PhantomData,
-        })
+        let inner = (!raw.is_null()).then(|| unsafe { inkwell::module::Module::new(raw) })?;
+        Some(Self { inner, replacements: Replacements::default(), session: PhantomData })
     }
 
     pub(super) fn raw(&self) -> LLVMModuleRef {
@@ -150,9 +147,9 @@ impl Module<'_> {
     pub(crate) fn verify(&self) -> Verification {
         let mut broken_debug_info = false;
         // SAFETY: the module is live.
-        let (is_valid, complaints) =
+        let (is_valid, messages) =
             ffi::with_sink(|sink| unsafe { ffi::ptxgen_verify_module(self.raw(), &mut broken_debug_info, sink) });
-        Verification { is_valid, debug_info_is_valid: !broken_debug_info, complaints }
+        Verification { is_valid, debug_info_is_valid: !broken_debug_info, messages }
     }
 
     /// Gives each function the attributes that llc's options stand for, as llc does.
@@ -182,11 +179,11 @@ impl Module<'_> {
     }
 
     /// Frees the symbols whose position in [`Self::symbols`] is marked. Uses of them become poison.
-    pub(crate) fn delete_symbols(&mut self, is_doomed: impl Fn(usize) -> bool) {
-        let doomed: Vec<_> =
-            self.symbols().enumerate().filter(|&(index, _)| is_doomed(index)).map(|(_, each)| each.raw()).collect();
+    pub(crate) fn delete_symbols(&mut self, is_deleted: impl Fn(usize) -> bool) {
+        let deleted: Vec<_> =
+            self.symbols().enumerate().filter(|&(index, _)| is_deleted(index)).map(|(_, each)| each.raw()).collect();
         // SAFETY: they are symbols of this module, and no handle on them is alive.
-        unsafe { ffi::ptxgen_delete_symbols(self.raw_mut(), doomed.as_ptr(), doomed.len()) }
+        unsafe { ffi::ptxgen_delete_symbols(self.raw_mut(), deleted.as_ptr(), deleted.len()) }
     }
 
     /// The module as IR text.

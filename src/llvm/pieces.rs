@@ -57,7 +57,8 @@ impl<'m> Cutter<'m> {
     pub(crate) fn cut(&mut self, roles: &[Role]) -> Piece {
         assert_eq!(roles.len(), self.symbols, "each symbol has a role");
         let mut piece = Piece::default();
-        let (bitcode, piece_roles) = (Sink::new(&mut piece.bitcode), Sink::new(&mut piece.roles));
+        let bitcode = Sink::new(&mut piece.bitcode);
+        let piece_roles = Sink::new(&mut piece.roles);
         // SAFETY: a role is a byte, and there are as many as the shim reads.
         unsafe { ffi::ptxgen_write_piece(self.raw, roles.as_ptr().cast(), bitcode, piece_roles) };
         piece
@@ -74,7 +75,9 @@ impl Drop for Cutter<'_> {
 impl Session {
     /// The module is good only for the backend.
     pub(crate) fn read_piece(&self, piece: &Piece) -> Option<Module<'_>> {
-        let (bitcode, roles, keeper) = (Text::new(&piece.bitcode), Text::new(&piece.roles), Text::new(KEEPER));
+        let bitcode = Text::new(&piece.bitcode);
+        let roles = Text::new(&piece.roles);
+        let keeper = Text::new(KEEPER);
         // SAFETY: the shim checks the number of roles. It returns null or a new module that has been read whole.
         unsafe { Module::own(ffi::ptxgen_read_piece(self.context.raw(), bitcode, roles, keeper)) }
     }

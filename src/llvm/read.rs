@@ -12,7 +12,7 @@ pub(crate) fn bitcode_producer(bytes: &[u8]) -> String {
 }
 
 /// In a module that was read from bitcode, this comes before the name of each of NVVM's atomic intrinsics.
-pub(crate) const SHELTER: &str = "ptxgen.";
+pub(crate) const NO_UPGRADE_PREFIX: &str = "ptxgen.";
 
 /// A symbol that a module offers to others.
 pub(crate) struct Definition {
@@ -25,14 +25,17 @@ pub(crate) struct Definition {
 pub(crate) type ChooseLayout<'a> = &'a mut dyn FnMut(&str, &str) -> String;
 
 fn with_chooser<T>(choose: ChooseLayout<'_>, call: impl FnOnce(LayoutChooser) -> T) -> T {
-    type State<'a> = (ChooseLayout<'a>, String);
+    struct State<'a> {
+        choose: ChooseLayout<'a>,
+        chosen: String,
+    }
     unsafe extern "C" fn answer(state: *mut c_void, triple: Text<'_>, layout: Text<'_>) -> Text<'static> {
         // SAFETY: `state` is the local below, and the shim copies the answer before it asks again.
-        let (choose, chosen) = unsafe { &mut *state.cast::<State<'static>>() };
+        let State { choose, chosen } = unsafe { &mut *state.cast::<State<'static>>() };
         *chosen = choose(&String::from_utf8_lossy(triple.bytes()), &String::from_utf8_lossy(layout.bytes()));
         Text::new(chosen)
     }
-    let mut state: State<'_> = (choose, String::new());
+    let mut state = State { choose, chosen: String::new() };
     call(LayoutChooser { state: (&raw mut state).cast(), choose: answer })
 }
 
@@ -67,7 +70,9 @@ impl Session {
         choose: ChooseLayout<'_>,
     ) -> Result<(Module<'_>, Positions), (usize, String)> {
         let positions = Positions(ffi::ptxgen_positions_create());
-        let (text, name, mut offset) = (Text::new(text), Text::new(name), 0);
+        let text = Text::new(text);
+        let name = Text::new(name);
+        let mut offset = 0;
         let (raw, error) = with_chooser(choose, |chooser| {
             // SAFETY: all that the arguments point to outlives the call.
             ffi::with_sink(|sink| unsafe {
@@ -90,11 +95,13 @@ impl Session {
         bytes: &[u8],
         choose: ChooseLayout<'_>,
     ) -> Result<Module<'_>, String> {
-        let (bytes, name, shelter) = (Text::new(bytes), Text::new(name), Text::new(SHELTER));
+        let bytes = Text::new(bytes);
+        let name = Text::new(name);
+        let prefix = Text::new(NO_UPGRADE_PREFIX);
         let (raw, error) = with_chooser(choose, |chooser| {
             // SAFETY: all that the arguments point to outlives the call.
             ffi::with_sink(|sink| unsafe {
-                ffi::ptxgen_parse_bitcode(self.context.raw(), bytes, name, shelter, chooser, sink)
+                ffi::ptxgen_parse_bitcode(self.context.raw(), bytes, name, prefix, chooser, sink)
             })
         });
         // SAFETY: the shim returns null or a new module of this context.

@@ -81,8 +81,8 @@ Module *ptxgen_parse_text(LLVMContext *context, Text text, Text name, LayoutChoo
 }
 
 // The reader would make `seq_cst` instructions of NVVM's atomic intrinsics, which could not be told from the module's
-// own. So their calls go to a function of the same name after `shelter`.
-Module *ptxgen_parse_bitcode(LLVMContext *context, Text bytes, Text name, Text shelter, LayoutChooser chooser,
+// own. So their calls go to a function of the same name after `prefix`.
+Module *ptxgen_parse_bitcode(LLVMContext *context, Text bytes, Text name, Text prefix, LayoutChooser chooser,
                              Sink error) {
   auto module = getLazyBitcodeModule({bytes.ref(), name.ref()}, *context, false, false, ParserCallbacks(chooser));
   if (!module)
@@ -90,7 +90,7 @@ Module *ptxgen_parse_bitcode(LLVMContext *context, Text bytes, Text name, Text s
   for (Function &old : **module)
     if (old.getName().starts_with("llvm.nvvm.atomic.load."))
       old.replaceAllUsesWith(Function::Create(old.getFunctionType(), GlobalValue::ExternalLinkage,
-                                              shelter.ref() + old.getName(), **module));
+                                              prefix.ref() + old.getName(), **module));
   if (Error failure = (*module)->materializeAll())
     return take(std::move(failure), error);
   return module->release();

@@ -143,16 +143,35 @@ impl<'m> Type<'m> {
         unsafe { Self::new(LLVMFunctionType(self.raw, raws.as_mut_ptr(), raws.len() as u32, is_variadic.into())) }
     }
 
-    /// The result, the parameters, and whether more may follow.
-    pub(crate) fn signature(self) -> (Self, Vec<Self>, bool) {
+    fn raw_function(self) -> LLVMTypeRef {
+        // SAFETY: the type is live.
+        let kind = unsafe { LLVMGetTypeKind(self.raw) };
+        assert!(kind == LLVMTypeKind::LLVMFunctionTypeKind, "only a function has a signature");
+        self.raw
+    }
+
+    pub(crate) fn result_type(self) -> Self {
+        // SAFETY: the kind is checked first.
+        unsafe { Self::new(LLVMGetReturnType(self.raw_function())) }
+    }
+
+    pub(crate) fn parameter_types(self) -> Vec<Self> {
         // SAFETY: the kind is checked first, and the list has room for every parameter.
         unsafe {
-            assert!(LLVMGetTypeKind(self.raw) == LLVMTypeKind::LLVMFunctionTypeKind, "only a function has a signature");
-            let mut raws = vec![std::ptr::null_mut(); LLVMCountParamTypes(self.raw) as usize];
+            let mut raws = vec![std::ptr::null_mut(); LLVMCountParamTypes(self.raw_function()) as usize];
             LLVMGetParamTypes(self.raw, raws.as_mut_ptr());
-            let parameters = raws.into_iter().map(|raw| Self::new(raw)).collect();
-            (Self::new(LLVMGetReturnType(self.raw)), parameters, LLVMIsFunctionVarArg(self.raw) != 0)
+            raws.into_iter().map(|raw| Self::new(raw)).collect()
         }
+    }
+
+    pub(crate) fn is_variadic(self) -> bool {
+        // SAFETY: the kind is checked first.
+        unsafe { LLVMIsFunctionVarArg(self.raw_function()) != 0 }
+    }
+
+    /// The result, the parameters, and whether more may follow.
+    pub(crate) fn signature(self) -> (Self, Vec<Self>, bool) {
+        (self.result_type(), self.parameter_types(), self.is_variadic())
     }
 
     /// The fields of a struct; none for another type.
@@ -232,7 +251,8 @@ impl Layout {
     /// The offset of each field of a struct.
     pub(crate) fn offsets(&self, ty: Type<'_>) -> impl Iterator<Item = u64> {
         assert!(ty.has_fixed_size(), "offsets are asked only of a type that has a size");
-        let (layout, raw) = (self, ty.raw);
+        let layout = self;
+        let raw = ty.raw;
         // SAFETY: the index is below the count of fields, so the type is a struct.
         (0..ty.fields().len())
             .map(move |index| unsafe { LLVMOffsetOfElement(layout.0.as_mut_ptr(), raw, index as u32) })

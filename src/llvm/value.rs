@@ -205,7 +205,9 @@ impl<'m> Value<'m> {
 
     /// The instructions and globals that use it, directly or through constants.
     pub(crate) fn final_users(self) -> Vec<Self> {
-        let (mut found, mut pending, mut seen) = (Vec::new(), vec![self], rustc_hash::FxHashSet::default());
+        let mut found = Vec::new();
+        let mut pending = vec![self];
+        let mut seen = rustc_hash::FxHashSet::default();
         while let Some(value) = pending.pop() {
             for user in value.users() {
                 if user.is(LLVMIsAInstruction) || user.is(LLVMIsAGlobalValue) {

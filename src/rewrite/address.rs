@@ -25,7 +25,8 @@ pub(super) fn evaluate<'m>(
         (_, None) => Term { base: None, offset: value.as_integer().ok_or("an address that is no symbol's")? as i64 },
         (_, Some(O::LLVMBitCast | O::LLVMPtrToInt | O::LLVMPtrToAddr | O::LLVMIntToPtr | O::LLVMTrunc)) => operand(0)?,
         (_, Some(O::LLVMAddrSpaceCast)) => {
-            let (term, space) = (operand(0)?, ty.address_space().unwrap_or(0));
+            let term = operand(0)?;
+            let space = ty.address_space().unwrap_or(0);
             Term { base: term.base.map(|(symbol, _)| (symbol, space)), ..term }
         }
         (_, Some(O::LLVMGetElementPtr)) => {

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::{Diagnostic, Rule};
-use crate::llvm::{Instruction, Opcode as O, Type, TypeKind, Value};
+use crate::llvm::{AlignedPointer, Instruction, Opcode as O, Type, TypeKind, Value};
 use crate::target::{limits, space};
 
 pub(super) const REWRITE: Rewrite = Rewrite {
@@ -22,20 +22,17 @@ pub(super) fn is_huge<'m>(rewriter: &Rewriter<'_, 'm>, ty: Type<'m>) -> bool {
     ty.is_aggregate() && ty.has_fixed_size() && rewriter.layout.size(ty) > HUGE_BYTES
 }
 
-/// A pointer and its alignment.
-type Address<'m> = (Value<'m>, u64);
-
 struct Demotion<'r, 'a, 'm> {
     rewriter: &'r Rewriter<'a, 'm>,
-    addresses: FxHashMap<Value<'m>, Option<Address<'m>>>,
+    addresses: FxHashMap<Value<'m>, Option<AlignedPointer<'m>>>,
     /// The huge values that had several users before any of those was rewritten.
     shared: FxHashSet<Value<'m>>,
 }
 
 fn run(rewriter: &Rewriter<'_, '_>) {
-    let makers =
+    let opcodes =
         [O::LLVMLoad, O::LLVMInsertValue, O::LLVMExtractValue, O::LLVMSelect, O::LLVMFreeze, O::LLVMPHI, O::LLVMCall];
-    let huge: Vec<_> = rewriter.survey.with(&makers).filter(|each| is_huge(rewriter, each.ty())).collect();
+    let huge: Vec<_> = rewriter.survey.with(&opcodes).filter(|each| is_huge(rewriter, each.ty())).collect();
     let shared = huge.iter().map(|each| **each).filter(|each| each.users().nth(1).is_some()).collect();
     let mut demotion = Demotion { rewriter, addresses: FxHashMap::default(), shared };
     for user in rewriter.survey.with(&[O::LLVMStore, O::LLVMExtractValue]) {
@@ -83,10 +80,13 @@ fn can_demote(value: Value<'_>) -> bool {
 
 impl<'m> Demotion<'_, '_, 'm> {
     fn consume(&mut self, user: Instruction<'m>) {
-        let (rewriter, value) = (self.rewriter, user.operand(0));
+        let rewriter = self.rewriter;
+        let value = user.operand(0);
         let editor = &rewriter.editor;
         if user.opcode() == O::LLVMExtractValue {
-            if let Some((part, alignment)) = self.address(value).map(|whole| self.part(user, whole)) {
+            if let Some(AlignedPointer { pointer: part, alignment }) =
+                self.address(value).map(|whole| self.part(user, whole))
+            {
                 user.replace_with(editor.insert(
                     user,
                     user.ty(),
@@ -101,8 +101,8 @@ impl<'m> Demotion<'_, '_, 'm> {
             .filter(|load| load.opcode() == O::LLVMLoad && load.next() == Some(user) && !self.shared.contains(&value));
         if let Some(load) = load {
             // Nothing comes between the two, so no copy of the thread's own is needed.
-            let (bytes, is_volatile) =
-                (rewriter.layout.stored_size(value.ty()), load.is_volatile() || user.is_volatile());
+            let bytes = rewriter.layout.stored_size(value.ty());
+            let is_volatile = load.is_volatile() || user.is_volatile();
             let body = format!(
                 "call void @llvm.memmove(%A align {} %a, %B align {} %b, i64 {bytes}, i1 {is_volatile})",
                 user.alignment(),
@@ -111,22 +111,24 @@ impl<'m> Demotion<'_, '_, 'm> {
             editor.run(user, &[user.operand(1), load.operand(0)], &body);
             user.remove();
             load.remove();
-        } else if self.write(user, (user.operand(1), user.alignment()), value, user.is_volatile()) {
+        } else if self.write(user, user.operand(1).aligned(user.alignment()), value, user.is_volatile()) {
             user.remove();
         }
     }
 
     /// Returns whether it could.
-    fn write(&mut self, before: Instruction<'m>, to: Address<'m>, value: Value<'m>, is_volatile: bool) -> bool {
-        let (rewriter, ty) = (self.rewriter, value.ty());
-        let (editor, bytes) = (&rewriter.editor, rewriter.layout.stored_size(ty));
+    fn write(&mut self, before: Instruction<'m>, to: AlignedPointer<'m>, value: Value<'m>, is_volatile: bool) -> bool {
+        let rewriter = self.rewriter;
+        let ty = value.ty();
+        let editor = &rewriter.editor;
+        let bytes = rewriter.layout.stored_size(ty);
         if !is_huge(rewriter, ty) {
-            editor.run(before, &[value, to.0], &format!("store %A %a, %B %b, align {}", to.1));
+            editor.run(before, &[value, to.pointer], &format!("store %A %a, %B %b, align {}", to.alignment));
         } else if value.is_zero() {
             editor.run(
                 before,
-                &[to.0],
-                &format!("call void @llvm.memset(%A align {} %a, i8 0, i64 {bytes}, i1 {is_volatile})", to.1),
+                &[to.pointer],
+                &format!("call void @llvm.memset(%A align {} %a, i8 0, i64 {bytes}, i1 {is_volatile})", to.alignment),
             );
         } else if !value.is_undefined() {
             let Some(from) = self.address(value) else { return false };
@@ -136,23 +138,30 @@ impl<'m> Demotion<'_, '_, 'm> {
     }
 
     /// The element that an `extractvalue` or `insertvalue` names.
-    fn part(&self, user: Instruction<'m>, (whole, alignment): Address<'m>) -> Address<'m> {
-        let (layout, mut ty, mut offset) = (&self.rewriter.layout, user.operand(0).ty(), 0);
+    fn part(&self, user: Instruction<'m>, whole: AlignedPointer<'m>) -> AlignedPointer<'m> {
+        let layout = &self.rewriter.layout;
+        let mut ty = user.operand(0).ty();
+        let mut offset = 0;
         for index in user.indices() {
             let (inner, start) = match ty.kind() {
                 TypeKind::Array(element, _) => (element, layout.size(element) * u64::from(index)),
                 _ => ty.fields().zip(layout.offsets(ty)).nth(index as usize).expect("the verifier checks indices"),
             };
-            (ty, offset) = (inner, offset + start);
+            ty = inner;
+            offset += start;
         }
-        let operands = [whole, self.rewriter.module.integer(64, offset)];
-        let part =
-            self.rewriter.editor.insert(user, whole.ty(), &operands, "%r = getelementptr i8, %A %a, i64 %b\nret %R %r");
-        (part, 1 << (alignment | offset).trailing_zeros())
+        let operands = [whole.pointer, self.rewriter.module.integer(64, offset)];
+        let part = self.rewriter.editor.insert(
+            user,
+            whole.pointer.ty(),
+            &operands,
+            "%r = getelementptr i8, %A %a, i64 %b\nret %R %r",
+        );
+        part.aligned(1 << (whole.alignment | offset).trailing_zeros())
     }
 
     /// Memory that holds the value from its definition on.
-    fn address(&mut self, value: Value<'m>) -> Option<Address<'m>> {
+    fn address(&mut self, value: Value<'m>) -> Option<AlignedPointer<'m>> {
         if let Some(&known) = self.addresses.get(&value) {
             return known;
         }
@@ -162,46 +171,55 @@ impl<'m> Demotion<'_, '_, 'm> {
         address
     }
 
-    fn place(&mut self, value: Value<'m>) -> Option<Address<'m>> {
-        let (rewriter, ty) = (self.rewriter, value.ty());
-        let (editor, alignment) = (&rewriter.editor, rewriter.layout.alignment(ty));
+    fn place(&mut self, value: Value<'m>) -> Option<AlignedPointer<'m>> {
+        let rewriter = self.rewriter;
+        let ty = value.ty();
+        let editor = &rewriter.editor;
+        let alignment = rewriter.layout.alignment(ty);
         if value.is_constant() {
             let variable = editor.variable("__ptxgen_value", ty, space::GLOBAL, Some(value));
-            return Some((variable.displaced(0, editor.ty("ptr")), alignment));
+            return Some(variable.displaced(0, editor.ty("ptr")).aligned(alignment));
         }
-        let maker = value.as_instruction().filter(|_| can_demote(value))?;
-        let slot = || (editor.slot(maker, ty, alignment), alignment);
-        match maker.opcode() {
+        let definition = value.as_instruction().filter(|_| can_demote(value))?;
+        let slot = || editor.slot(definition, ty, alignment).aligned(alignment);
+        match definition.opcode() {
             O::LLVMLoad => {
                 let slot = slot();
                 editor.copy(
-                    maker,
+                    definition,
                     slot,
-                    (maker.operand(0), maker.alignment()),
+                    definition.operand(0).aligned(definition.alignment()),
                     rewriter.layout.stored_size(ty),
-                    maker.is_volatile(),
+                    definition.is_volatile(),
                 );
                 Some(slot)
             }
             O::LLVMInsertValue => {
-                let base = maker.operand(0);
+                let base = definition.operand(0);
                 // A chain of insertions in one block shares its memory.
                 let earlier = base
                     .as_instruction()
                     .filter(|each| each.opcode() == O::LLVMInsertValue && !self.shared.contains(&base));
-                let whole = match earlier.is_some_and(|earlier| earlier.shares_block_with(maker)) {
+                let whole = match earlier.is_some_and(|earlier| earlier.shares_block_with(definition)) {
                     true => self.address(base)?,
-                    false => Some(slot()).filter(|&slot| self.write(maker, slot, base, false))?,
+                    false => Some(slot()).filter(|&slot| self.write(definition, slot, base, false))?,
                 };
-                self.write(maker, self.part(maker, whole), maker.operand(1), false).then_some(whole)
+                self.write(definition, self.part(definition, whole), definition.operand(1), false).then_some(whole)
             }
-            O::LLVMExtractValue => self.address(maker.operand(0)).map(|whole| self.part(maker, whole)),
+            O::LLVMExtractValue => self.address(definition.operand(0)).map(|whole| self.part(definition, whole)),
             O::LLVMSelect => {
-                let (one, other) = (self.address(maker.operand(1))?, self.address(maker.operand(2))?);
+                let one = self.address(definition.operand(1))?;
+                let other = self.address(definition.operand(2))?;
                 let body = "%r = select i1 %a, ptr %b, ptr %c\nret ptr %r";
-                Some((editor.insert(maker, one.0.ty(), &[maker.operand(0), one.0, other.0], body), one.1.min(other.1)))
+                let chosen = editor.insert(
+                    definition,
+                    one.pointer.ty(),
+                    &[definition.operand(0), one.pointer, other.pointer],
+                    body,
+                );
+                Some(chosen.aligned(one.alignment.min(other.alignment)))
             }
-            _ => self.address(maker.operand(0)),
+            _ => self.address(definition.operand(0)),
         }
     }
 }

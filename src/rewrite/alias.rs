@@ -42,13 +42,14 @@ fn is_native(rewriter: &Rewriter<'_, '_>, alias: Global<'_>, target: Value<'_>) 
 }
 
 fn replace<'m>(rewriter: &Rewriter<'_, 'm>, alias: Global<'m>, target: Value<'m>) {
-    let (name, linkage) = (alias.name(), alias.linkage());
+    let name = alias.name();
+    let linkage = alias.linkage();
     let announce = |is_lost, fix| {
         let fault = || format!("the alias {} is not one that PTX is sure to have", symbol(&name));
         rewriter.announce_if_visible(is_lost, alias, fault, fix);
     };
     let mut stand_in = target;
-    let heir = match (target.as_function(), target.as_global()) {
+    let renamed = match (target.as_function(), target.as_global()) {
         _ if alias.is_local() => {
             announce(false, "use what it stands for");
             None
@@ -73,8 +74,8 @@ fn replace<'m>(rewriter: &Rewriter<'_, 'm>, alias: Global<'m>, target: Value<'m>
         }
     };
     rewriter.replace_symbol(alias, stand_in);
-    if let Some(heir) = heir {
-        heir.set_name(&name);
-        heir.set_linkage(linkage);
+    if let Some(renamed) = renamed {
+        renamed.set_name(&name);
+        renamed.set_linkage(linkage);
     }
 }

@@ -1,5 +1,5 @@
 //! `alloca` in the local address space, whose address the backend takes for a generic one, and `alloca` in a loop,
-//! which it moves to the entry so that all turns share one object.
+//! which it moves to the entry so that all iterations share one object.
 
 use super::flow::Flow;
 use super::{Rewrite, Rewriter, Round};
@@ -46,7 +46,7 @@ fn make_generic(rewriter: &Rewriter<'_, '_>) {
     }
 }
 
-/// One object serves all turns as long as no turn can learn the address of an earlier one's.
+/// One object serves all iterations as long as none can learn the address of an earlier one's.
 fn keep_in_loops(rewriter: &Rewriter<'_, '_>) {
     for each in rewriter.survey.with(&[Opcode::LLVMAlloca]) {
         if !each.operand(0).is_constant() || !each.is_in_cycle() || each.using_instructions().any(is_lifetime_marker) {
@@ -59,8 +59,9 @@ fn keep_in_loops(rewriter: &Rewriter<'_, '_>) {
                 && phi.underlying_objects().iter().any(|&object| object != *each)
         };
         if flow.escapes || flow.pointers.iter().filter_map(|pointer| pointer.as_instruction()).any(is_carried) {
-            let fault = || "LLVM gives all turns of the loop the same memory for this `alloca`".to_owned();
-            let fix = "hide its count, so that the stack grows with each turn; if one object is enough, allocate it in the entry block";
+            let fault = || "LLVM gives all iterations of the loop the same memory for this `alloca`".to_owned();
+            let fix = "hide its count, so that the stack grows with each iteration; \
+                if one object is enough, allocate it in the entry block";
             rewriter.announce(each, fault, fix);
             each.set_operand(0, rewriter.editor.hide(each, each.operand(0)));
         }

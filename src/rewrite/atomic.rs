@@ -101,7 +101,7 @@ fn widen_scope<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {
     each.set_scope(wider);
 }
 
-/// An `atomicrmw` without a scope is atomic for the host and for other GPUs too. [`add_fences`] sees to an ordered one.
+/// An `atomicrmw` without a scope is atomic for the host and for other GPUs too. [`add_fences`] handles an ordered one.
 fn keep_system_scope<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, ordering: Ordering) {
     let is_relaxed = each.opcode() == O::LLVMAtomicRMW && ordering == Ordering::LLVMAtomicOrderingMonotonic;
     let is_wanted = !rewriter.codegen.relaxed_atomics && rewriter.gpu.number() >= FIRST_GPU_WITH_SCOPES;
@@ -186,7 +186,8 @@ fn reach_the_system(rewriter: &Rewriter<'_, '_>) {
     for each in atomics.filter(|each| each.ordering().is_some() && each.scope() == SYSTEM) {
         rewriter.mark_changed();
         each.set_scope("");
-        let (editor, ty) = (&rewriter.editor, each.ty());
+        let editor = &rewriter.editor;
+        let ty = each.ty();
         let state_space = match each.operand(0).ty().address_space() {
             Some(space::GENERIC) => "",
             Some(space::GLOBAL) => ".global",
@@ -198,11 +199,12 @@ fn reach_the_system(rewriter: &Rewriter<'_, '_>) {
             value = editor.compute(each, ty, &[value], "%r = sub %A 0, %a");
         }
         let text = format!("atom.sys{state_space}.{operation}{bits} $0, [$1], $2;");
-        let (data, address) = (register(bits), register(rewriter.layout.pointer_bits(space::GENERIC)));
+        let data = register(bits);
+        let address = register(rewriter.layout.pointer_bits(space::GENERIC));
         let is_immediate = ty == value.ty() && value.as_integer().is_some();
         let operand = if is_immediate { 'n' } else { data };
         let constraints = format!("={data},{address},{operand},~{{memory}}");
-        let old = editor.assembly(each, value.ty(), &[each.operand(0), value], (&text, &constraints), true);
+        let old = editor.assembly(each, value.ty(), &[each.operand(0), value], &text, &constraints, true);
         each.replace_with(editor.cast(each, "bitcast", old, ty));
     }
 }

@@ -42,12 +42,12 @@ fn run(rewriter: &Rewriter<'_, '_>) {
             function.attributes().remove(AttributeIndex::Result, "alignstack");
         }
         if !function.is_kernel() {
-            bound_alignments(rewriter, function.into(), (function.attributes(), function.value_type()), false);
+            bound_alignments(rewriter, function.into(), function.attributes(), function.value_type(), false);
         }
     }
     for call in plain_calls(rewriter) {
         let callee = call.callee().filter(|callee| callee.value_type() == call.called_type());
-        bound_alignments(rewriter, *call, (call.attributes(), call.called_type()), callee.is_none());
+        bound_alignments(rewriter, *call, call.attributes(), call.called_type(), callee.is_none());
         (0..call.operand_count() as usize - 1).for_each(|index| agree(rewriter, call, index));
     }
 }
@@ -63,7 +63,8 @@ pub(super) fn plain_calls<'m>(rewriter: &Rewriter<'_, 'm>) -> impl Iterator<Item
 /// ptxas wants an argument to have the size and alignment of the parameter. A callee gives a `byval` at least the
 /// alignment of its type.
 fn agree<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>, index: usize) {
-    let (layout, editor) = (&rewriter.layout, &rewriter.editor);
+    let layout = &rewriter.layout;
+    let editor = &rewriter.editor;
     let passed = |side: Attributed<'m>| {
         let ty = side.byval_type(index)?;
         Some((ty, side.alignment(index).unwrap_or(1).max(layout.alignment(ty))))
@@ -83,9 +84,10 @@ fn agree<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>, index: usize) {
         format!("argument {} is not passed `byval` with the size and alignment that {name} has", index + 1)
     };
     rewriter.announce(call, fault, "pass a copy with those of the callee");
-    let (argument, copy) = (call.operand(index as u32), editor.slot(call, ty, alignment));
-    let source = (argument, call.attributes().alignment(index).unwrap_or(1));
-    editor.copy(call, (copy, alignment), source, layout.size(ty).min(layout.size(own_type)), false);
+    let argument = call.operand(index as u32);
+    let copy = editor.slot(call, ty, alignment);
+    let source = argument.aligned(call.attributes().alignment(index).unwrap_or(1));
+    editor.copy(call, copy.aligned(alignment), source, layout.size(ty).min(layout.size(own_type)), false);
     call.set_operand(index as u32, editor.as_pointer(call, copy, argument.ty()));
     call.attributes().set_byval(index, ty, alignment);
 }
@@ -95,7 +97,8 @@ fn agree<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>, index: usize) {
 fn bound_alignments<'m>(
     rewriter: &Rewriter<'_, 'm>,
     at: Value<'m>,
-    (attributes, signature): (Attributed<'m>, Type<'m>),
+    attributes: Attributed<'m>,
+    signature: Type<'m>,
     is_indirect: bool,
 ) {
     let (result, parameters, _) = signature.signature();

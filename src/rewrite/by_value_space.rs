@@ -15,8 +15,12 @@ pub(super) const REWRITE: Rewrite = Rewrite {
     run,
 };
 
-/// The type and alignment of what is passed.
-type Passed<'m> = (Type<'m>, u64);
+/// What a `byval` passes.
+#[derive(Clone, Copy)]
+struct Passed<'m> {
+    ty: Type<'m>,
+    alignment: u64,
+}
 
 fn run(rewriter: &Rewriter<'_, '_>) {
     // A parameter may be passed on by value, so the calls go first.
@@ -35,8 +39,8 @@ fn is_local(ty: Type<'_>) -> bool {
 
 /// What a parameter passes, if it is `byval`.
 fn passed<'m>(rewriter: &Rewriter<'_, 'm>, attributes: Attributed<'m>, index: usize) -> Option<Passed<'m>> {
-    let held = attributes.byval_type(index)?;
-    Some((held, attributes.alignment(index).unwrap_or(rewriter.layout.alignment(held))))
+    let ty = attributes.byval_type(index)?;
+    Some(Passed { ty, alignment: attributes.alignment(index).unwrap_or(rewriter.layout.alignment(ty)) })
 }
 
 /// The function type with generic pointers for those parameters, and which they are.
@@ -50,7 +54,9 @@ fn retype<'m>(rewriter: &Rewriter<'_, 'm>, ty: Type<'m>, passed: &[Option<Passed
 }
 
 fn restate<'m>(attributes: Attributed<'m>, passed: &[Option<Passed<'m>>]) {
-    for (index, (ty, alignment)) in passed.iter().enumerate().filter_map(|(index, each)| Some((index, (*each)?))) {
+    for (index, Passed { ty, alignment }) in
+        passed.iter().enumerate().filter_map(|(index, each)| Some((index, (*each)?)))
+    {
         attributes.set_byval(index, ty, alignment);
     }
 }
@@ -58,7 +64,7 @@ fn restate<'m>(attributes: Attributed<'m>, passed: &[Option<Passed<'m>>]) {
 fn call<'m>(rewriter: &Rewriter<'_, 'm>, old: Instruction<'m>) {
     let of_argument = |index: u32| {
         let index = is_foreign(old.operand(index).ty()).then_some(index as usize)?;
-        let of_callee = || Some((passed(rewriter, old.callee()?.attributes(), index)?.0, 1));
+        let of_callee = || Some(Passed { alignment: 1, ..passed(rewriter, old.callee()?.attributes(), index)? });
         passed(rewriter, old.attributes(), index).or_else(of_callee)
     };
     if (0..old.operand_count() - 1).all(|index| of_argument(index).is_none()) {
@@ -94,20 +100,28 @@ fn function<'m>(rewriter: &Rewriter<'_, 'm>, old: Function<'m>) {
     let new = old.retyped(ty, &changed);
     restate(new.attributes(), &passed);
     let Some(start) = new.instructions().next() else { return };
-    for (index, (was, is)) in old.parameters().zip(new.parameters()).enumerate().filter(|&(index, _)| changed[index]) {
-        if let Some((ty, alignment)) = passed[index].filter(|_| is_local(was.ty())) {
+    for (index, (old_parameter, new_parameter)) in
+        old.parameters().zip(new.parameters()).enumerate().filter(|&(index, _)| changed[index])
+    {
+        if let Some(Passed { ty, alignment }) = passed[index].filter(|_| is_local(old_parameter.ty())) {
             let copy = rewriter.editor.slot(start, ty, alignment);
-            rewriter.editor.copy(start, (copy, alignment), (is, alignment), rewriter.layout.size(ty), false);
-            was.replace_uses(rewriter.editor.as_pointer(start, copy, was.ty()));
+            rewriter.editor.copy(
+                start,
+                copy.aligned(alignment),
+                new_parameter.aligned(alignment),
+                rewriter.layout.size(ty),
+                false,
+            );
+            old_parameter.replace_uses(rewriter.editor.as_pointer(start, copy, old_parameter.ty()));
             continue;
         }
-        let cast = rewriter.editor.as_pointer(start, is, was.ty());
-        was.replace_uses(cast);
+        let cast = rewriter.editor.as_pointer(start, new_parameter, old_parameter.ty());
+        old_parameter.replace_uses(cast);
         if let Some(Err(user)) = cast.as_instruction().map(Instruction::make_uses_generic) {
             let message = format!(
                 "parameter {} of {name} is a copy in the thread's own memory, and this needs a `{}` to it",
                 index + 1,
-                was.ty()
+                old_parameter.ty()
             );
             let help = "give the parameter the type `ptr`, and keep the pointers to it generic";
             rewriter.report(user, Diagnostic::error(Rule::AddressSpace, message).with_help(help));

@@ -47,7 +47,8 @@ fn is_convergent(attributes: Attributed<'_>) -> bool {
 
 /// A call that leads to a convergent operation must not be moved either. No pass moves the launch of a kernel.
 fn mark_callers<'m>(rewriter: &Rewriter<'_, 'm>, mut pending: Vec<Function<'m>>) {
-    let (mut seen, mut has_marked_indirect) = (FxHashSet::default(), false);
+    let mut seen = FxHashSet::default();
+    let mut has_marked_indirect = false;
     while let Some(function) = pending.pop() {
         if function.is_kernel() || !seen.insert(function) {
             continue;

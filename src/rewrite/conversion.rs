@@ -45,7 +45,7 @@ fn run(rewriter: &Rewriter<'_, '_>) {
         }
     }
     for (name, function) in rewriter.survey.intrinsics().filter(|(name, _)| name.starts_with("fma.")) {
-        let first_gpu = match function.value_type().signature().0.scalar().kind() {
+        let first_gpu = match function.value_type().result_type().scalar().kind() {
             TypeKind::Bfloat => 80,
             TypeKind::Half => 53,
             _ => 0,
@@ -59,8 +59,10 @@ fn run(rewriter: &Rewriter<'_, '_>) {
 }
 
 fn convert<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {
-    let (source, is_signed) = (each.operand(0), matches!(each.opcode(), O::LLVMSIToFP | O::LLVMFPToSI));
-    let (from, to) = (source.ty().scalar(), each.ty().scalar());
+    let source = each.operand(0);
+    let is_signed = matches!(each.opcode(), O::LLVMSIToFP | O::LLVMFPToSI);
+    let from = source.ty().scalar();
+    let to = each.ty().scalar();
     let (body, fix) = match (from.kind(), to.kind()) {
         (_, TypeKind::Integer(1)) if from.is_float() => {
             ("%whole = fptosi %A %a to i32\n%r = trunc i32 %whole to i1".to_owned(), "convert to `i32`, and truncate")

@@ -57,7 +57,8 @@ fn run(rewriter: &Rewriter<'_, '_>) {
         let Some(load) = store.operand(0).as_instruction().filter(|each| each.opcode() == O::LLVMLoad) else {
             continue;
         };
-        let (editor, ty) = (&rewriter.editor, load.ty());
+        let editor = &rewriter.editor;
+        let ty = load.ty();
         let bytes = if ty.has_fixed_size() { rewriter.layout.stored_size(ty) } else { 0 };
         if bytes < LOOP_BYTES || load.users().nth(1).is_some() {
             continue;
@@ -67,9 +68,10 @@ fn run(rewriter: &Rewriter<'_, '_>) {
         if bytes <= REGISTER_BYTES {
             store.set_operand(0, editor.freeze(store, *load));
         } else {
-            let slot = (editor.slot(load, ty, rewriter.layout.alignment(ty)), rewriter.layout.alignment(ty));
-            editor.copy(load, slot, (load.operand(0), load.alignment()), bytes, load.is_volatile());
-            editor.copy(store, (store.operand(1), store.alignment()), slot, bytes, store.is_volatile());
+            let alignment = rewriter.layout.alignment(ty);
+            let slot = editor.slot(load, ty, alignment).aligned(alignment);
+            editor.copy(load, slot, load.operand(0).aligned(load.alignment()), bytes, load.is_volatile());
+            editor.copy(store, store.operand(1).aligned(store.alignment()), slot, bytes, store.is_volatile());
             store.remove();
             load.remove();
         }
@@ -77,7 +79,9 @@ fn run(rewriter: &Rewriter<'_, '_>) {
 }
 
 fn move_between_spaces<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>) {
-    let (to, from, length) = (call.operand(0), call.operand(1), call.operand(2));
+    let to = call.operand(0);
+    let from = call.operand(1);
+    let length = call.operand(2);
     let spaces = [to, from].map(|each| each.ty().address_space().unwrap_or(space::GENERIC));
     let may_overlap = match spaces {
         [_, space::CONSTANT | space::PARAMETER] => false,

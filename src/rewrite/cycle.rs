@@ -44,7 +44,9 @@ fn run(rewriter: &Rewriter<'_, '_>) {
 
 /// The variables that an initialiser names.
 fn named(variable: Global<'_>) -> Vec<Global<'_>> {
-    let (mut found, mut pending, mut seen) = (Vec::new(), Vec::from_iter(variable.initialiser()), FxHashSet::default());
+    let mut found = Vec::new();
+    let mut pending = Vec::from_iter(variable.initialiser());
+    let mut seen = FxHashSet::default();
     while let Some(value) = pending.pop() {
         match value.as_global() {
             Some(symbol) => found.extend(symbol.is_variable().then_some(symbol)),
@@ -57,7 +59,8 @@ fn named(variable: Global<'_>) -> Vec<Global<'_>> {
 
 /// Enough variables to break every cycle: those that a walk in depth meets again while it is inside them.
 fn cuts<'m>(rewriter: &Rewriter<'_, 'm>) -> Vec<Global<'m>> {
-    let (mut is_open, mut cuts) = (FxHashMap::default(), Vec::new());
+    let mut is_open = FxHashMap::default();
+    let mut cuts = Vec::new();
     let mut path = vec![(None, rewriter.module.variables().collect::<Vec<_>>())];
     while let Some((variable, rest)) = path.last_mut() {
         let Some(next) = rest.pop() else {

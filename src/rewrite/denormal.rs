@@ -32,7 +32,7 @@ const FIRST_GPU_WITH_HALF: u16 = 53;
 pub(crate) const IEEE_HELPER: &str = "__ptxgen_ieee_";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Treatment {
+enum DenormalKind {
     Keep,
     /// Either is right.
     Dynamic,
@@ -40,11 +40,11 @@ enum Treatment {
     PositiveZero,
 }
 
-/// Flushing operands is a duty, and flushing results a right.
+/// Where the mode says so, operands must be flushed, and results may be.
 #[derive(Clone, Copy)]
 struct Mode {
-    results: Treatment,
-    operands: Treatment,
+    results: DenormalKind,
+    operands: DenormalKind,
 }
 
 impl Mode {
@@ -52,29 +52,30 @@ impl Mode {
         let text = function.string_attribute(key)?;
         let (results, operands) = text.split_once(',').unwrap_or((&text, &text));
         let [results, operands] = [results, operands].map(|word| match word {
-            "preserve-sign" => Treatment::PreserveSign,
-            "positive-zero" => Treatment::PositiveZero,
-            "dynamic" => Treatment::Dynamic,
-            _ => Treatment::Keep,
+            "preserve-sign" => DenormalKind::PreserveSign,
+            "positive-zero" => DenormalKind::PositiveZero,
+            "dynamic" => DenormalKind::Dynamic,
+            _ => DenormalKind::Keep,
         });
         Some(Self { results, operands })
     }
 
     /// The general one, and that of `float`.
     fn both(function: Function<'_>) -> [Self; 2] {
-        let general =
-            Self::stated(function, GENERAL).unwrap_or(Self { results: Treatment::Keep, operands: Treatment::Keep });
+        let general = Self::stated(function, GENERAL)
+            .unwrap_or(Self { results: DenormalKind::Keep, operands: DenormalKind::Keep });
         [general, Self::stated(function, OF_FLOAT).unwrap_or(general)]
     }
 
     fn is_ftz(self) -> bool {
-        self.results == Treatment::PreserveSign && matches!(self.operands, Treatment::PreserveSign | Treatment::Dynamic)
+        self.results == DenormalKind::PreserveSign
+            && matches!(self.operands, DenormalKind::PreserveSign | DenormalKind::Dynamic)
     }
 }
 
 /// Whether the backend writes `.ftz` in a function.
 pub(super) fn has_ftz(function: Function<'_>) -> bool {
-    Mode::both(function)[1].results == Treatment::PreserveSign
+    Mode::both(function)[1].results == DenormalKind::PreserveSign
 }
 
 /// Whether it flushes the operands and results of `float`, just as `.ftz` does.
@@ -85,7 +86,7 @@ pub(super) fn flushes_all_floats(function: Function<'_>) -> bool {
 /// Whether it may flush any `float`.
 pub(super) fn flushes_any_float(function: Function<'_>) -> bool {
     let Mode { results, operands } = Mode::both(function)[1];
-    [results, operands].iter().any(|each| matches!(each, Treatment::PreserveSign | Treatment::PositiveZero))
+    [results, operands].iter().any(|each| matches!(each, DenormalKind::PreserveSign | DenormalKind::PositiveZero))
 }
 
 /// Flushes the subnormal operands of what is to become a call of a library, if its function's mode counts those as zero.
@@ -97,13 +98,14 @@ pub(super) fn flush_operands<'m>(rewriter: &Rewriter<'_, 'm>, user: Instruction<
 fn flush_each_operand<'m>(rewriter: &Rewriter<'_, 'm>, user: Instruction<'m>) {
     let [general, of_float] = Mode::both(user.function());
     for index in (0..user.operand_count()).filter(|&index| user.operand(index).ty().is_float()) {
-        let (operand, ty) = (user.operand(index), user.operand(index).ty().scalar());
-        let treatment = if ty.kind() == TypeKind::Float { of_float.operands } else { general.operands };
-        if matches!(treatment, Treatment::PreserveSign | Treatment::PositiveZero) && may_be_subnormal(user, operand) {
+        let operand = user.operand(index);
+        let ty = user.operand(index).ty().scalar();
+        let kind = if ty.kind() == TypeKind::Float { of_float.operands } else { general.operands };
+        if matches!(kind, DenormalKind::PreserveSign | DenormalKind::PositiveZero) && may_be_subnormal(user, operand) {
             let fault =
                 || format!("a math function does not flush subnormal operands of `{ty}` in this function's mode");
             rewriter.announce(user, fault, "flush them with integer operations");
-            user.set_operand(index, flushed(rewriter, user, operand, treatment == Treatment::PreserveSign));
+            user.set_operand(index, flushed(rewriter, user, operand, kind == DenormalKind::PreserveSign));
         }
     }
 }
@@ -137,9 +139,10 @@ fn run(rewriter: &Rewriter<'_, '_>) {
 
 fn follow_modes<'m>(rewriter: &Rewriter<'_, 'm>, function: Function<'m>) {
     let [general, of_float] = Mode::both(function);
-    let (has_ftz, mut helpers) = (of_float.is_ftz(), FxHashMap::default());
+    let has_ftz = of_float.is_ftz();
+    let mut helpers = FxHashMap::default();
     let code: Vec<_> = function.instructions().collect();
-    if of_float.results == Treatment::PreserveSign && !has_ftz {
+    if of_float.results == DenormalKind::PreserveSign && !has_ftz {
         let fault = || "LLVM can flush the results of `float` only together with its operands".to_owned();
         rewriter.announce(function, fault, "keep subnormal results, as that mode allows");
         function.set_string_attribute(OF_FLOAT, "ieee,ieee");
@@ -147,20 +150,21 @@ fn follow_modes<'m>(rewriter: &Rewriter<'_, 'm>, function: Function<'m>) {
     let is_left_to_ftz =
         |ty: Type<'_>| has_ftz && (ty.kind() == TypeKind::Float || ty.kind() == TypeKind::Half && general.is_ftz());
     let operands_of = |ty: Type<'_>| if ty.kind() == TypeKind::Float { of_float.operands } else { general.operands };
-    let flushes = |treatment| matches!(treatment, Treatment::PreserveSign | Treatment::PositiveZero);
+    let flushes = |kind| matches!(kind, DenormalKind::PreserveSign | DenormalKind::PositiveZero);
     for each in code {
         let is_arithmetic = obeys_denormal_mode(each);
         for index in (0..each.operand_count()).filter(|_| is_arithmetic) {
-            let (operand, ty) = (each.operand(index), each.operand(index).ty().scalar());
-            let treatment = operands_of(ty);
+            let operand = each.operand(index);
+            let ty = each.operand(index).ty().scalar();
+            let kind = operands_of(ty);
             if ty.is_float()
                 && !(is_left_to_ftz(ty) && (ty.kind() == TypeKind::Float || has_ftz_for_half(rewriter, each)))
-                && flushes(treatment)
+                && flushes(kind)
                 && may_be_subnormal(each, operand)
             {
                 let fault = || format!("LLVM does not flush subnormal operands of `{ty}` in this function's mode");
                 rewriter.announce(each, fault, "flush them with integer operations");
-                each.set_operand(index, flushed(rewriter, each, operand, treatment == Treatment::PreserveSign));
+                each.set_operand(index, flushed(rewriter, each, operand, kind == DenormalKind::PreserveSign));
             }
         }
         let is_class_test = each.intrinsic().is_some_and(|name| name.starts_with("is.fpclass"));

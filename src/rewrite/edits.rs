@@ -68,12 +68,12 @@ impl Edits {
             {
                 out += linkage;
             }
-            let mut pieces = line.split(STAND_IN);
-            out += pieces.next().unwrap_or("");
-            for piece in pieces {
-                match variable(piece).zip(piece.split_once('_')) {
+            let mut parts = line.split(STAND_IN);
+            out += parts.next().unwrap_or("");
+            for part in parts {
+                match variable(part).zip(part.split_once('_')) {
                     Some((name, (_, rest))) => out += &format!("{name}{rest}"),
-                    None => out += &format!("{STAND_IN}{piece}"),
+                    None => out += &format!("{STAND_IN}{part}"),
                 }
             }
         }
@@ -83,7 +83,8 @@ impl Edits {
 
 /// LLVM writes `name-4` in an initialiser, and PTX has only `name+-4`.
 fn negative_offsets(ptx: Vec<u8>) -> Vec<u8> {
-    let (mut signs, mut done) = (Vec::new(), 0);
+    let mut signs = Vec::new();
+    let mut done = 0;
     for equals in memmem::find_iter(&ptx, b" = ") {
         if equals < done {
             continue;

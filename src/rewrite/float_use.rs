@@ -30,12 +30,12 @@ pub(super) fn obeys_denormal_mode(each: Instruction<'_>) -> bool {
 
 /// Whether its result shows neither the sign nor the payload of a NaN among its operands.
 pub(super) fn is_arithmetic(each: Instruction<'_>) -> bool {
-    let is_nvvms = |name: String| {
+    let is_nvvm_arithmetic = |name: String| {
         name.strip_prefix("nvvm.").is_some_and(|name| NVVM_INTRINSICS.split(' ').any(|known| name.starts_with(known)))
     };
     obeys_denormal_mode(each)
         || matches!(each.opcode(), O::LLVMFPToSI | O::LLVMFPToUI)
-        || each.intrinsic().is_some_and(is_nvvms)
+        || each.intrinsic().is_some_and(is_nvvm_arithmetic)
 }
 
 /// Whether it only chooses between values, or moves them between lanes.

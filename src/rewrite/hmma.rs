@@ -10,7 +10,8 @@ pub(super) fn replacement<'m>(
     name: &str,
     call: Instruction<'m>,
 ) -> Option<Value<'m>> {
-    let (words, arguments): (Vec<_>, _) = (name.split('.').collect(), call.arguments());
+    let words: Vec<_> = name.split('.').collect();
+    let arguments = call.arguments();
     let shape = words.first().filter(|shape| matches!(**shape, "m16n16k16" | "m32n8k16" | "m8n32k16"))?;
     let flag = |index: usize| arguments.get(index)?.as_integer();
     let layout = |bit: u64| ["row", "col"][bit as usize & 1];
@@ -26,7 +27,9 @@ pub(super) fn replacement<'m>(
         _ => None,
     };
     let load = |matrix: &str, ty: &str, count: usize| {
-        let (order, space, stride) = (layout(flag(2)?), state_space()?, count + 1);
+        let order = layout(flag(2)?);
+        let space = state_space()?;
+        let stride = count + 1;
         let text = format!(
             "wmma.load.{matrix}.sync.aligned.{order}.{shape}{space}.{ty} {}, [${count}], ${stride};",
             list(0, count)
@@ -37,12 +40,16 @@ pub(super) fn replacement<'m>(
         ["ld", matrix @ ("a" | "b"), ..] => load(matrix, "f16", 8)?,
         ["ld", "c", ty, ..] => load("c", ty, registers(ty)?)?,
         ["st", "c", ty, ..] => {
-            let (order, space, count) = (layout(flag(2)?), state_space()?, registers(ty)?);
+            let order = layout(flag(2)?);
+            let space = state_space()?;
+            let count = registers(ty)?;
             let text = format!("wmma.store.d.sync.aligned.{order}.{shape}{space}.{ty} [$0], {}, $1;", list(2, count));
             (text, 0, [&arguments[..2], &arguments[3..]].concat(), 2 + count)
         }
         ["mma", to, from] => {
-            let (orders, count, addends) = (flag(0)?, registers(to)?, registers(from)?);
+            let orders = flag(0)?;
+            let count = registers(to)?;
+            let addends = registers(from)?;
             let saturation = if flag(1)? == 0 { "" } else { ".satfinite" };
             let lists = [list(0, count), list(count, 8), list(count + 8, 8), list(count + 16, addends)].join(", ");
             let text = format!(
@@ -63,9 +70,10 @@ pub(super) fn replacement<'m>(
     let outputs = call.ty().fields().map(|ty| Some(format!("={}", letter(ty.kind())?)));
     let inputs = operands.iter().map(|each| letter(each.ty().kind()).map(String::from));
     let constraints = outputs.chain(inputs).chain([Some("~{memory}".to_owned())]).collect::<Option<Vec<_>>>()?;
-    let fits = (call.ty().fields().len(), operands.len()) == (results, wanted)
+    let fits = call.ty().fields().len() == results
+        && operands.len() == wanted
         && (results > 0 || call.ty().kind() == TypeKind::Void);
-    let new = fits.then(|| editor.assembly(call, call.ty(), &operands, (&text, &constraints.join(",")), true))?;
+    let new = fits.then(|| editor.assembly(call, call.ty(), &operands, &text, &constraints.join(","), true))?;
     new.as_instruction()?.attributes().set_convergent();
     Some(new)
 }

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
-use crate::llvm::{Evolution, Expression, Flag, Instruction, Opcode as O, Pass, TypeKind, Value};
+use crate::llvm::{Expression, Flag, Instruction, Opcode as O, Pass, ScalarEvolution, TypeKind, Value};
 
 pub(super) const CONSTANTS: Rewrite = Rewrite {
     name: "index-constants",
@@ -130,9 +130,10 @@ fn keep_constants(rewriter: &Rewriter<'_, '_>) {
 impl<'m> Search<'_, '_, 'm> {
     /// It goes the way of the pass's own search.
     fn constant(&mut self, value: Value<'m>, path: Path) -> Option<Constant> {
-        let Some(maker) = value.as_instruction() else {
+        let Some(definition) = value.as_instruction() else {
             let bytes = value.number_bytes().filter(|_| !value.is_zero())?;
-            let (ones, bits) = (bytes.iter().map(|byte| byte.count_ones()).sum::<u32>(), value.ty().integer_bits()?);
+            let ones = bytes.iter().map(|byte| byte.count_ones()).sum::<u32>();
+            let bits = value.ty().integer_bits()?;
             return Some(Constant {
                 is_misjudged: false,
                 is_lowest: ones == 1 && bytes.last() == Some(&(1 << ((bits - 1) % 8))),
@@ -143,16 +144,18 @@ impl<'m> Search<'_, '_, 'm> {
             self.known.insert((value, path), known);
             return known;
         }
-        let found = match maker.opcode() {
-            O::LLVMSExt => self.extended(maker, Path { sign_extended: true, ..path }),
+        let found = match definition.opcode() {
+            O::LLVMSExt => self.extended(definition, Path { sign_extended: true, ..path }),
             O::LLVMZExt => {
-                self.extended(maker, Path { sign_extended: false, zero_extended: true, is_trusted: false, ..path })
+                self.extended(definition, Path { sign_extended: false, zero_extended: true, is_trusted: false, ..path })
             }
             O::LLVMTrunc => {
-                self.constant(maker.operand(0), Path { is_cut: path.sign_extended || path.zero_extended, ..path })
+                self.constant(definition.operand(0), Path { is_cut: path.sign_extended || path.zero_extended, ..path })
             }
-            O::LLVMOr if maker.has(Flag::Disjoint) => self.in_operands(maker, path).map(|(constant, _)| constant),
-            O::LLVMAdd | O::LLVMSub => self.in_sum(maker, path),
+            O::LLVMOr if definition.has(Flag::Disjoint) => {
+                self.in_operands(definition, path).map(|(constant, _)| constant)
+            }
+            O::LLVMAdd | O::LLVMSub => self.in_sum(definition, path),
             _ => None,
         };
         self.known.insert((value, path), found);
@@ -164,13 +167,15 @@ impl<'m> Search<'_, '_, 'm> {
     }
 
     /// Also says whether it is in the second.
-    fn in_operands(&mut self, maker: Instruction<'m>, path: Path) -> Option<(Constant, bool)> {
-        (0..2)
-            .find_map(|side| Some((self.constant(maker.operand(side), Path { is_trusted: false, ..path })?, side == 1)))
+    fn in_operands(&mut self, definition: Instruction<'m>, path: Path) -> Option<(Constant, bool)> {
+        (0..2).find_map(|side| {
+            Some((self.constant(definition.operand(side), Path { is_trusted: false, ..path })?, side == 1))
+        })
     }
 
     fn in_sum(&mut self, sum: Instruction<'m>, path: Path) -> Option<Constant> {
-        let (module, subtracts) = (self.rewriter.module, sum.opcode() == O::LLVMSub);
+        let module = self.rewriter.module;
+        let subtracts = sum.opcode() == O::LLVMSub;
         let adds_positive = !subtracts && sum.operands().any(|each| each.is_constant() && module.is_non_negative(each));
         let may_wrap =
             path.sign_extended && !sum.has(Flag::NoSignedWrap) || path.zero_extended && !sum.has(Flag::NoUnsignedWrap);
@@ -191,7 +196,8 @@ fn groups<'m, K: Hash + Eq>(
     indices: impl IntoIterator<Item = Index<'m>>,
     key: impl Fn(Index<'m>) -> K,
 ) -> Vec<Vec<Index<'m>>> {
-    let (mut numbers, mut groups) = (FxHashMap::default(), Vec::new());
+    let mut numbers = FxHashMap::default();
+    let mut groups = Vec::new();
     for index in indices {
         let number = *numbers.entry(key(index)).or_insert(groups.len());
         groups.resize_with(groups.len().max(number + 1), Vec::new);
@@ -201,7 +207,7 @@ fn groups<'m, K: Hash + Eq>(
     groups
 }
 
-/// How many of the indices before it each is held against, which keeps the time linear. Beyond that it is frozen.
+/// How many of the indices before it each is compared with, which keeps the time linear. Beyond that it is frozen.
 const MOST_COMPARED: usize = 256;
 
 /// Before `StraightLineStrengthReduce`, which steps from one address to another by the extended difference of their
@@ -210,8 +216,10 @@ fn keep_strides<'m>(rewriter: &Rewriter<'_, 'm>) {
     let extended = Index::all(rewriter).filter(|index| index.value().made_by() == Some(O::LLVMSExt));
     let alike = groups(extended, |index| (index.address.stride(index.operand), index.narrow().ty()));
     let Some(first) = alike.first() else { return };
-    let (evolution, at_hand) = (Evolution::new(first[0].address.function()), OnceCell::new());
-    let (mut misjudged, mut sampled) = (Vec::new(), FxHashMap::default());
+    let evolution = ScalarEvolution::new(first[0].address.function());
+    let at_hand = OnceCell::new();
+    let mut misjudged = Vec::new();
+    let mut sampled = FxHashMap::default();
     for group in alike.into_iter().flat_map(|alike| groups(alike, |index| evolution.base(index.address, index.operand)))
     {
         let wraps: Vec<_> = group.iter().map(|index| wrapping_terms(&evolution, index.narrow())).collect();
@@ -227,7 +235,8 @@ fn keep_strides<'m>(rewriter: &Rewriter<'_, 'm>) {
                 .map_or_else(|| step.is_opaque() || at_hand.get_or_init(all).contains(&step), |step| step != 0)
         };
         // Nearly all pairs are ruled out by their samples, with no difference worked out.
-        let (ty, function) = (group[0].narrow().ty(), group[0].address.function());
+        let ty = group[0].narrow().ty();
+        let function = group[0].address.function();
         let mask = u64::MAX >> (64 - ty.integer_bits().unwrap_or(64).min(64));
         let samples: Vec<_> = group.iter().map(|index| evolution.samples(index.narrow())).collect();
         let mut may_be_step = |from: usize, to: usize| {
@@ -266,7 +275,7 @@ fn keep_negations<'m>(rewriter: &Rewriter<'_, 'm>) {
     };
     let extended: Vec<_> = extended.into_iter().filter(has_neighbour).collect();
     let Some(first) = extended.first() else { return };
-    let evolution = Evolution::new(first.address.function());
+    let evolution = ScalarEvolution::new(first.address.function());
     let key = |index: Index<'m>| {
         (
             index.address.stride(index.operand),
@@ -285,12 +294,16 @@ fn keep_negations<'m>(rewriter: &Rewriter<'_, 'm>) {
 }
 
 /// The parts of an index that may have wrapped. Where two indices have the same, that cancels in their difference.
-fn wrapping_terms<'e, 'm>(evolution: &'e Evolution<'m>, index: Value<'m>) -> FxHashSet<Expression<'e>> {
-    let (mut pending, mut seen, mut terms) = (vec![index], FxHashSet::default(), FxHashSet::default());
+fn wrapping_terms<'e, 'm>(evolution: &'e ScalarEvolution<'m>, index: Value<'m>) -> FxHashSet<Expression<'e>> {
+    let mut pending = vec![index];
+    let mut seen = FxHashSet::default();
+    let mut terms = FxHashSet::default();
     while let Some(value) = pending.pop() {
-        let Some(maker) = value.as_instruction().filter(|_| seen.insert(value)) else { continue };
-        match maker.opcode() {
-            _ if maker.has(Flag::NoSignedWrap) || maker.has(Flag::Disjoint) => pending.extend(maker.operands()),
+        let Some(definition) = value.as_instruction().filter(|_| seen.insert(value)) else { continue };
+        match definition.opcode() {
+            _ if definition.has(Flag::NoSignedWrap) || definition.has(Flag::Disjoint) => {
+                pending.extend(definition.operands())
+            }
             O::LLVMAdd | O::LLVMSub | O::LLVMMul | O::LLVMShl | O::LLVMTrunc | O::LLVMXor => {
                 _ = terms.insert(evolution.of(value))
             }
@@ -313,7 +326,8 @@ fn keep_apart<'m>(rewriter: &Rewriter<'_, 'm>) {
         let leading: Vec<_> = index.address.operands().take(index.operand as usize).collect();
         (leading, index.value().made_by().map(|opcode| opcode as u32), index.narrow().ty())
     });
-    let (evolution, mut misjudged) = (OnceCell::new(), Vec::new());
+    let evolution = OnceCell::new();
+    let mut misjudged = Vec::new();
     for group in alike {
         let flag =
             if group[0].value().made_by() == Some(O::LLVMSExt) { Flag::NoSignedWrap } else { Flag::NoUnsignedWrap };
@@ -324,7 +338,7 @@ fn keep_apart<'m>(rewriter: &Rewriter<'_, 'm>) {
         };
         let step = |from: Index<'m>, to: Index<'m>| {
             evolution
-                .get_or_init(|| Evolution::new(from.address.function()))
+                .get_or_init(|| ScalarEvolution::new(from.address.function()))
                 .difference(to.narrow(), from.narrow())
                 .as_constant()
         };
@@ -336,15 +350,17 @@ fn keep_apart<'m>(rewriter: &Rewriter<'_, 'm>) {
                 is_short && step.unsigned_abs().saturating_mul(index.address.stride(index.operand)) >> (bits - 1) != 0
             };
             let may_wrap = !is_sound_sum(index.narrow());
-            let is_doubted = |other: Index<'m>| {
+            let borrows_flag_of = |other: Index<'m>| {
                 may_wrap && is_trusted(other.narrow()) && other.narrow().operand(0) != index.narrow()
             };
-            let doubtful = group.iter().filter(|other| is_short || !steps_alike(index, **other) || is_doubted(**other));
+            let candidates =
+                group.iter().filter(|other| is_short || !steps_alike(index, **other) || borrows_flag_of(**other));
             let is_misjudged = |other: Index<'m>| {
-                step(index, other)
-                    .is_some_and(|step| is_far(step) || !steps_alike(index, other) || step < 0 && is_doubted(other))
+                step(index, other).is_some_and(|step| {
+                    is_far(step) || !steps_alike(index, other) || step < 0 && borrows_flag_of(other)
+                })
             };
-            if doubtful.enumerate().any(|(count, &other)| count == MOST_COMPARED || is_misjudged(other)) {
+            if candidates.enumerate().any(|(count, &other)| count == MOST_COMPARED || is_misjudged(other)) {
                 misjudged.push(index);
             }
         }

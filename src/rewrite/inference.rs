@@ -97,7 +97,8 @@ fn constants<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {
 
 /// The pointer, and those that are derived from it.
 fn derived(pointer: Instruction<'_>) -> FxHashSet<Instruction<'_>> {
-    let (mut pending, mut seen) = (vec![pointer], FxHashSet::default());
+    let mut pending = vec![pointer];
+    let mut seen = FxHashSet::default();
     while let Some(each) = pending.pop() {
         if seen.insert(each) {
             pending.extend(each.using_instructions().filter(|user| DERIVING.contains(&user.opcode())));

@@ -24,12 +24,12 @@ fn run(rewriter: &Rewriter<'_, '_>) {
     for variable in rewriter
         .module
         .variables()
-        .filter(|each| !each.is_llvms() && each.value_type().has_fixed_size())
+        .filter(|each| !each.has_llvm_prefix() && each.value_type().has_fixed_size())
         .collect::<Vec<_>>()
     {
         let mut image = Image {
             rewriter,
-            pieces: Vec::new(),
+            fields: Vec::new(),
             bytes: Vec::new(),
             end: 0,
             is_misprinted: false,
@@ -63,7 +63,9 @@ fn run(rewriter: &Rewriter<'_, '_>) {
 
 /// The faults that only a whole variable has.
 fn is_misdeclared(rewriter: &Rewriter<'_, '_>, variable: Global<'_>) -> bool {
-    let (layout, ty, value) = (&rewriter.layout, variable.value_type(), variable.initialiser());
+    let layout = &rewriter.layout;
+    let ty = variable.value_type();
+    let value = variable.initialiser();
     let is_set = value.is_some_and(|value| !value.is_zero() && !value.is_undefined());
     match ty.kind() {
         // It is declared as `.pred`, and `true` is written as -1.
@@ -88,10 +90,11 @@ fn is_declarable(ty: Type<'_>) -> bool {
 }
 
 fn replace<'m>(rewriter: &Rewriter<'_, 'm>, variable: Global<'m>, mut image: Image<'_, '_, 'm>) {
-    let (old, size) = (variable.initialiser(), rewriter.layout.size(variable.value_type()).max(1));
+    let old = variable.initialiser();
+    let size = rewriter.layout.size(variable.value_type()).max(1);
     image.skip_to(size);
     image.flush();
-    let value = rewriter.module.packed(&image.pieces);
+    let value = rewriter.module.packed(&image.fields);
     // The new value may hold the variable's own address, which changes as it is replaced.
     let holder = rewriter.editor.variable("", value.ty(), space::GLOBAL, Some(value));
     let new = variable.retyped_variable(value.ty());
@@ -104,8 +107,8 @@ fn replace<'m>(rewriter: &Rewriter<'_, 'm>, variable: Global<'m>, mut image: Ima
 /// An initial value, taken apart from its first byte to its last.
 struct Image<'r, 'a, 'm> {
     rewriter: &'r Rewriter<'a, 'm>,
-    pieces: Vec<Value<'m>>,
-    /// Those after the last piece.
+    fields: Vec<Value<'m>>,
+    /// Those after the last field.
     bytes: Vec<u8>,
     end: u64,
     is_misprinted: bool,
@@ -115,18 +118,18 @@ struct Image<'r, 'a, 'm> {
 impl<'m> Image<'_, '_, 'm> {
     fn flush(&mut self) {
         if !self.bytes.is_empty() {
-            self.pieces.push(self.rewriter.module.bytes(&std::mem::take(&mut self.bytes)));
+            self.fields.push(self.rewriter.module.bytes(&std::mem::take(&mut self.bytes)));
         }
     }
 
     fn skip_to(&mut self, offset: u64) {
-        /// More zeros than this get a piece of their own, which takes no memory.
+        /// More zeros than this get a field of their own, which takes no memory.
         const FEW: u64 = 64;
         match offset - self.end {
             gap @ ..=FEW => self.bytes.resize(self.bytes.len() + gap as usize, 0),
             gap => {
                 self.flush();
-                self.pieces.push(self.rewriter.editor.ty("i8").array(gap).zero());
+                self.fields.push(self.rewriter.editor.ty("i8").array(gap).zero());
             }
         }
         self.end = offset;
@@ -138,19 +141,20 @@ impl<'m> Image<'_, '_, 'm> {
         self.end += bytes.len() as u64;
     }
 
-    fn put_piece(&mut self, piece: Value<'m>, offset: u64) {
+    fn put_field(&mut self, field: Value<'m>, offset: u64) {
         self.skip_to(offset);
         self.flush();
-        self.pieces.push(piece);
-        self.end += self.rewriter.layout.size(piece.ty());
+        self.fields.push(field);
+        self.end += self.rewriter.layout.size(field.ty());
     }
 
     fn put(&mut self, value: Value<'m>, offset: u64) -> Result<(), &'static str> {
-        let (layout, ty) = (&self.rewriter.layout, value.ty());
+        let layout = &self.rewriter.layout;
+        let ty = value.ty();
         let element = |index| value.element(index).ok_or("an expression on a whole vector");
         match ty.kind() {
             _ if value.is_zero() || value.is_undefined() => {}
-            TypeKind::Array(..) if value.is_packed_data() => self.put_piece(value, offset),
+            TypeKind::Array(..) if value.is_packed_data() => self.put_field(value, offset),
             TypeKind::Array(inner, length) => (0..length)
                 .try_for_each(|index| self.put(element(index as u32)?, offset + index * layout.size(inner)))?,
             TypeKind::Struct => {
@@ -177,7 +181,8 @@ impl<'m> Image<'_, '_, 'm> {
 
     /// Lanes lie bit by bit, without the padding that each would have alone.
     fn put_vector(&mut self, vector: Value<'m>, lane: Type<'m>, lanes: u32, offset: u64) -> Result<(), &'static str> {
-        let (layout, folded) = (&self.rewriter.layout, self.rewriter.module.fold(vector));
+        let layout = &self.rewriter.layout;
+        let folded = self.rewriter.module.fold(vector);
         let element = |index| folded.element(index).ok_or("an expression on a whole vector");
         let bits = lane.number_bits().map_or(8 * layout.size(lane), u64::from);
         self.is_misprinted |= !vector.is_packed_data() || layout.size(vector.ty()) * 8 != bits * u64::from(lanes);
@@ -228,7 +233,7 @@ impl<'m> Image<'_, '_, 'm> {
             }
             Term { base: Some((base, space)), offset: distance } => {
                 self.has_negative_offset |= distance < 0;
-                self.put_piece(
+                self.put_field(
                     base.displaced(distance, rewriter.editor.ty(&format!("ptr addrspace({space})"))),
                     offset,
                 );

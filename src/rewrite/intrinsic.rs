@@ -47,7 +47,7 @@ fn run(rewriter: &Rewriter<'_, '_>) {
 }
 
 /// A GPU has no floating-point environment, so a constrained operation is the plain one. The backend lacks those on
-/// `half`, `bfloat` and `i1`, or has the faults that other rewrites mend in the plain ones.
+/// `half`, `bfloat` and `i1`, or has the faults that other rewrites fix in the plain ones.
 fn unconstrain(rewriter: &Rewriter<'_, '_>) {
     for (name, function) in rewriter.survey.intrinsics() {
         let Some((operation, _)) = name.strip_prefix("experimental.constrained.").and_then(|rest| rest.split_once('.'))
@@ -85,7 +85,8 @@ fn unconstrain(rewriter: &Rewriter<'_, '_>) {
 
 /// The code for one lane.
 fn replacement(rewriter: &Rewriter<'_, '_>, name: &str, call: Instruction<'_>) -> Option<(String, &'static str)> {
-    let (ty, base) = (call.ty(), name.rsplit_once('.')?.0);
+    let ty = call.ty();
+    let base = name.rsplit_once('.')?.0;
     let is_short = matches!(ty.scalar().kind(), TypeKind::Half | TypeKind::Bfloat);
     match ty.kind() {
         TypeKind::Vector(..) if base == "canonicalize" && !is_short && rewriter.gpu.number() >= 100 => {
@@ -120,7 +121,8 @@ fn narrowing(rewriter: &Rewriter<'_, '_>, call: Instruction<'_>) -> Option<Strin
     if mode == "rn" {
         return Some("%r = fptrunc %A %a to %R".to_owned());
     }
-    let ((to, result), (from, source)) = (spelt(call.ty())?, spelt(call.operand(0).ty())?);
+    let (to, result) = spelt(call.ty())?;
+    let (from, source) = spelt(call.operand(0).ty())?;
     let bits = call.ty().scalar().number_bits()?;
     Some(format!(
         "%bits = call i{bits} asm \"cvt.{mode}.{to}.{from} $0, $1;\", \"={result},{source}\"(%A %a)\n%r = bitcast i{bits} %bits to %R"

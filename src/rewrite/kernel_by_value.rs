@@ -32,10 +32,14 @@ fn run(rewriter: &Rewriter<'_, '_>) {
 }
 
 fn parameter<'m>(rewriter: &Rewriter<'_, 'm>, kernel: Function<'m>, index: usize) {
-    let (editor, layout, attributes) = (&rewriter.editor, &rewriter.layout, kernel.attributes());
+    let editor = &rewriter.editor;
+    let layout = &rewriter.layout;
+    let attributes = kernel.attributes();
     let Some(ty) = attributes.byval_type(index) else { return };
-    let (Some(parameter), Some(start)) = (kernel.parameters().nth(index), kernel.instructions().next()) else { return };
-    let (uses, place) = (uses(rewriter, parameter), AttributeIndex::Parameter(index));
+    let Some(parameter) = kernel.parameters().nth(index) else { return };
+    let Some(start) = kernel.instructions().next() else { return };
+    let uses = uses(rewriter, parameter);
+    let place = AttributeIndex::Parameter(index);
     let is_constant =
         attributes.has(place, "readonly") || kernel.string_attribute_at(place, "nvvm.grid_constant").is_some();
     if let Some(store) = uses.foreign_store.filter(|_| uses.loads_pointer && !is_constant) {
@@ -44,17 +48,19 @@ fn parameter<'m>(rewriter: &Rewriter<'_, 'm>, kernel: Function<'m>, index: usize
         let alignment = attributes.alignment(index).unwrap_or(layout.alignment(ty));
         let copy = editor.slot(start, ty, alignment.max(layout.alignment(ty)));
         parameter.replace_uses(editor.as_pointer(start, copy, parameter.ty()));
-        editor.copy(start, (copy, alignment), (parameter, alignment), layout.size(ty), false);
+        editor.copy(start, copy.aligned(alignment), parameter.aligned(alignment), layout.size(ty), false);
     } else if let Some(user) = uses.unknown {
         let fault = || format!("LLVM does not see that this needs the address of parameter {}", index + 1);
         rewriter.announce(user, fault, "pass the address to empty assembly too");
         let constraint = register(layout.pointer_bits(space::GENERIC)).to_string();
-        editor.assembly(start, editor.ty("void"), &[parameter], ("", &constraint), true);
+        editor.assembly(start, editor.ty("void"), &[parameter], "", &constraint, true);
     }
 }
 
 fn uses<'m>(rewriter: &Rewriter<'_, 'm>, parameter: Value<'m>) -> Uses<'m> {
-    let (mut uses, mut pending, mut seen) = (Uses::default(), vec![parameter], FxHashSet::default());
+    let mut uses = Uses::default();
+    let mut pending = vec![parameter];
+    let mut seen = FxHashSet::default();
     while let Some(address) = pending.pop() {
         for user in address.using_instructions() {
             let may_store = match user.opcode() {

@@ -1,4 +1,4 @@
-//! An upper bound beside an exact size that keeps it. ptxas refuses the two together, and the bound adds nothing.
+//! An upper bound beside an exact size within it. ptxas refuses the two together, and the bound adds nothing.
 
 use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;

@@ -99,7 +99,8 @@ fn run(rewriter: &Rewriter<'_, '_>) {
     }
     let size = if rewriter.layout.pointer_bits(space::GENERIC) == 32 { "i" } else { "n" };
     for (name, function) in rewriter.survey.declarations().filter(|(name, _)| !name.contains('.')) {
-        let (shape, (result, parameters, _)) = (shape(function), function.value_type().signature());
+        let shape = shape(function);
+        let (result, parameters, _) = function.value_type().signature();
         let fault = || format!("`{name}` is part of C's library, which a GPU does not have");
         let fits = |(wanted, how): &(&str, Definition)| {
             let keeps_space =
@@ -147,7 +148,8 @@ fn run(rewriter: &Rewriter<'_, '_>) {
 
 /// What has the type of `function` and calls `callee`, whose pointers are generic.
 fn forward<'m>(rewriter: &Rewriter<'_, 'm>, function: Function<'m>, callee: &str, signature: &str) -> Value<'m> {
-    let (editor, (result, parameters, _)) = (&rewriter.editor, function.value_type().signature());
+    let editor = &rewriter.editor;
+    let (result, parameters, _) = function.value_type().signature();
     let spelling = |letter| match letter {
         'p' => "ptr",
         'i' => "i32",
@@ -177,7 +179,8 @@ fn forward<'m>(rewriter: &Rewriter<'_, 'm>, function: Function<'m>, callee: &str
         };
         format!("{opcode} {from} {value} to {to}")
     };
-    let (mut body, mut arguments) = (String::new(), Vec::new());
+    let mut body = String::new();
+    let mut arguments = Vec::new();
     for (index, (&to, name)) in types[1..].iter().zip('a'..).enumerate() {
         let given = parameters.get(index);
         body.extend(given.map(|&from| format!("%{name}.own = {}\n", convert(from, &format!("%{name}"), to))));

@@ -32,7 +32,8 @@ fn drop_invariance(rewriter: &Rewriter<'_, '_>) {
 
 /// The vectoriser joins loads within one block.
 fn stay_after_acquire(rewriter: &Rewriter<'_, '_>) {
-    let (mut last_load, mut acquires) = (None::<Instruction<'_>>, Vec::new());
+    let mut last_load = None::<Instruction<'_>>;
+    let mut acquires = Vec::new();
     for each in rewriter.survey.with(&[O::LLVMLoad, O::LLVMAtomicCmpXchg]) {
         if last_load.is_some_and(|load| !load.shares_block_with(each)) {
             last_load = None;
@@ -58,7 +59,7 @@ fn stay_after_acquire(rewriter: &Rewriter<'_, '_>) {
                 {
                     let fault = || "LLVM may join a load after this acquire to one before it".to_owned();
                     rewriter.announce(acquire, fault, "follow it with empty assembly that clobbers memory");
-                    rewriter.editor.assembly(after, rewriter.editor.ty("void"), &[], ("", "~{memory}"), true);
+                    rewriter.editor.assembly(after, rewriter.editor.ty("void"), &[], "", "~{memory}", true);
                 }
             }
         }

@@ -52,16 +52,20 @@ fn of_constant_masks(rewriter: &Rewriter<'_, '_>) {
 
 /// A lane lies in a field of whole bytes, which it may share with its neighbours.
 fn by_lane<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>, is_load: bool) {
-    let (editor, first) = (&rewriter.editor, u32::from(!is_load));
-    let (address, mask, values) =
-        (call.operand(first), call.operand(first + 1), call.operand(if is_load { 2 } else { 0 }));
-    let (ty, alignment) = (values.ty().scalar(), call.attributes().alignment(first as usize).unwrap_or(1));
+    let editor = &rewriter.editor;
+    let first = u32::from(!is_load);
+    let address = call.operand(first);
+    let mask = call.operand(first + 1);
+    let values = call.operand(if is_load { 2 } else { 0 });
+    let ty = values.ty().scalar();
+    let alignment = call.attributes().alignment(first as usize).unwrap_or(1);
     let bits = ty.number_bits().map_or(8 * rewriter.layout.size(ty), u64::from);
     let lane = |index: u32| -> Value<'m> {
-        let (offset, shift) = (u64::from(index) * bits / 8, u64::from(index) * bits % 8);
+        let offset = u64::from(index) * bits / 8;
+        let shift = u64::from(index) * bits % 8;
         let at = format!("%A %at, align {}", 1u64 << (alignment | offset).trailing_zeros());
         let field = format!("i{}", (shift + bits).next_multiple_of(8));
-        let access = match (bits % 8 == 0, is_load) {
+        let access = match (bits.is_multiple_of(8), is_load) {
             (true, true) => format!("%r = load %R, {at}\nret %R %r"),
             (true, false) => format!("store %C %c, {at}\nret %R %c"),
             (false, true) => format!(

@@ -106,7 +106,8 @@ impl<'m> Math<'_, '_, 'm> {
     }
 
     fn expand(&self, name: &str) -> Value<'m> {
-        let (ty, arguments) = (self.call.ty(), self.call.arguments());
+        let ty = self.call.ty();
+        let arguments = self.call.arguments();
         let x = arguments[0];
         let field = |index| ty.fields().nth(index).expect("the verifier checks the result");
         let pair = |first, second| {
@@ -199,7 +200,8 @@ impl<'m> Math<'_, '_, 'm> {
     fn frexp(&self, result: Type<'m>, wants_exponent: bool) -> Value<'m> {
         let editor = &self.rewriter.editor;
         editor.by_lane(self.call, result, &[self.call.operand(0)], |lane, operands| {
-            let ((name, ty), integer) = (self.function("frexp", operands[0].ty()), editor.ty("i32"));
+            let (name, ty) = self.function("frexp", operands[0].ty());
+            let integer = editor.ty("i32");
             let slot = editor.slot(self.call, integer, 4);
             let operands = [editor.declare(&name, ty, &[ty, slot.ty()]), self.cast(operands[0], ty), slot];
             let fraction = self.code(ty, &operands, "%r = call %R %a(%B %b, ptr %c)");

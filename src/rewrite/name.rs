@@ -30,7 +30,7 @@ fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
         let is_hidden = text
             .rsplit_once("_param_")
             .is_some_and(|(function, number)| number.parse::<u32>().is_ok() && names.contains(function.as_bytes()));
-        // The backend mends the characters of a name that is not exported.
+        // The backend replaces the characters of a name that is not exported.
         let has_bad_character = !name.iter().all(|&byte| is_fit(byte)) && !each.is_local();
         if !is_hidden && !has_bad_character && !name.first().is_some_and(u8::is_ascii_digit) && !is_taken(&text) {
             continue;

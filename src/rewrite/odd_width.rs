@@ -31,12 +31,12 @@ fn run(rewriter: &Rewriter<'_, '_>) {
             let fault = || format!("LLVM cannot move `{ty}` in memory");
             rewriter.announce(each, fault, "move each wide integer as a whole number of bytes");
             let stored = (each.opcode() == Opcode::LLVMStore).then(|| each.operand(0));
-            each.replace_with(transfer(rewriter, each, (address, 0), ty, stored));
+            each.replace_with(transfer(rewriter, each, address, 0, ty, stored));
         }
     }
     // The backend stores the variable arguments of a call.
-    for call in rewriter.survey.with(&[Opcode::LLVMCall]).filter(|call| call.called_type().signature().2) {
-        for (index, argument) in (0..).zip(call.arguments()).skip(call.called_type().signature().1.len()) {
+    for call in rewriter.survey.with(&[Opcode::LLVMCall]).filter(|call| call.called_type().is_variadic()) {
+        for (index, argument) in (0..).zip(call.arguments()).skip(call.called_type().parameter_types().len()) {
             let Some(bits) = argument.ty().integer_bits().filter(|_| has_odd_integer(argument.ty())) else { continue };
             let fault = || format!("LLVM cannot pass `i{bits}` as a variable argument");
             rewriter.announce(call, fault, "pass it as a whole number of bytes");
@@ -83,11 +83,13 @@ fn has_odd_integer(ty: Type<'_>) -> bool {
 fn transfer<'m>(
     rewriter: &Rewriter<'_, 'm>,
     access: Instruction<'m>,
-    (address, offset): (Value<'m>, u64),
+    address: Value<'m>,
+    offset: u64,
     ty: Type<'m>,
     value: Option<Value<'m>>,
 ) -> Value<'m> {
-    let (editor, layout) = (&rewriter.editor, &rewriter.layout);
+    let editor = &rewriter.editor;
+    let layout = &rewriter.layout;
     let parts: Vec<(Type<'m>, u64)> = match ty.kind() {
         TypeKind::Array(inner, length) if has_odd_integer(inner) => {
             (0..length).map(|index| (inner, index * layout.size(inner))).collect()
@@ -117,7 +119,7 @@ fn transfer<'m>(
     parts.into_iter().enumerate().fold(ty.poison(), |whole, (index, (inner, start))| {
         let extract =
             |value| editor.insert(access, inner, &[value], &format!("%r = extractvalue %A %a, {index}\nret %R %r"));
-        let part = transfer(rewriter, access, (address, offset + start), inner, value.map(extract));
+        let part = transfer(rewriter, access, address, offset + start, inner, value.map(extract));
         value.unwrap_or_else(|| {
             editor.insert(access, ty, &[whole, part], &format!("%r = insertvalue %A %a, %B %b, {index}\nret %R %r"))
         })

@@ -13,7 +13,7 @@ fn run(rewriter: &Rewriter<'_, '_>) {
     if !rewriter.module.triple().split('-').any(|part| part == "nvcl") {
         return;
     }
-    for function in rewriter.module.functions().filter(|each| !each.is_local() && !each.is_llvms()) {
+    for function in rewriter.module.functions().filter(|each| !each.is_local() && !each.has_llvm_prefix()) {
         let linkage = match (function.is_declaration(), function.linkage()) {
             (true, _) if function.is_used() => {
                 let fault =

@@ -27,7 +27,8 @@ pub(super) const READ_MODIFY_WRITE: Rewrite = Rewrite {
 
 /// Follows parameters back to the arguments of all calls.
 fn may_be_local(object: Value<'_>, is_relocatable: bool) -> bool {
-    let (mut pending, mut seen) = (vec![object], FxHashSet::default());
+    let mut pending = vec![object];
+    let mut seen = FxHashSet::default();
     while let Some(object) = pending.pop() {
         match (is_local(object), object.argument_function().zip(object.as_argument())) {
             (Some(false), _) => {}
@@ -44,7 +45,8 @@ fn may_be_local(object: Value<'_>, is_relocatable: bool) -> bool {
 }
 
 fn run(rewriter: &Rewriter<'_, '_>) {
-    let (is_relocatable, mut known) = (rewriter.codegen.relocatable, FxHashMap::default());
+    let is_relocatable = rewriter.codegen.relocatable;
+    let mut known = FxHashMap::default();
     let scoped = rewriter.survey.intrinsics().filter(|(name, _)| name.starts_with("nvvm.atomic."));
     let scoped = scoped.filter(|(_, function)| function.is_intrinsic()).flat_map(|(_, function)| function.calls());
     let atomics = rewriter.survey.with(&[O::LLVMAtomicRMW, O::LLVMAtomicCmpXchg]).chain(scoped).filter(|each| {
@@ -82,7 +84,8 @@ fn realign(rewriter: &Rewriter<'_, '_>) {
     let atomics = rewriter.survey.with(&[O::LLVMLoad, O::LLVMStore]).filter(|each| each.ordering().is_some());
     for each in atomics {
         let Some((address, ty)) = each.access() else { continue };
-        let (size, space) = (rewriter.layout.stored_size(ty) as u32, address.ty().address_space());
+        let size = rewriter.layout.stored_size(ty) as u32;
+        let space = address.ty().address_space();
         if each.alignment() >= size.into()
             || !size.is_power_of_two()
             || !matches!(space, Some(space::GENERIC | space::LOCAL))
@@ -111,7 +114,9 @@ fn as_instruction<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>) -> Ins
         "exch" => "xchg",
         other => other,
     };
-    let (editor, ty, arguments) = (&rewriter.editor, call.ty(), call.arguments());
+    let editor = &rewriter.editor;
+    let ty = call.ty();
+    let arguments = call.arguments();
     let body = match operation {
         "cas" => "%pair = cmpxchg ptr %a, %B %b, %C %c monotonic monotonic\n%r = extractvalue {%R, i1} %pair, 0".into(),
         _ => format!("%r = atomicrmw {operation} ptr %a, %B %b monotonic"),

@@ -6,7 +6,9 @@ use crate::target::space;
 
 /// `vprintf` takes its arguments in memory, each at its natural alignment.
 pub(super) fn replace<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>, name: &str) {
-    let (editor, layout, module) = (&rewriter.editor, &rewriter.layout, rewriter.module);
+    let editor = &rewriter.editor;
+    let layout = &rewriter.layout;
+    let module = rewriter.module;
     let pointer = editor.ty("ptr");
     let promote = |(index, value): (usize, Value<'m>)| match value.ty().kind() {
         TypeKind::Pointer(_) => editor.as_pointer(call, value, pointer),
@@ -28,7 +30,8 @@ pub(super) fn replace<'m>(rewriter: &Rewriter<'_, 'm>, call: Instruction<'m>, na
             editor.variable("__ptxgen_format", text.ty(), space::GLOBAL, Some(text)).displaced(0, pointer)
         }
     };
-    let (mut end, mut offsets) = (0, Vec::new());
+    let mut end = 0;
+    let mut offsets = Vec::new();
     for value in &values {
         offsets.push(u64::next_multiple_of(end, layout.alignment(value.ty())));
         end = offsets[offsets.len() - 1] + layout.size(value.ty());

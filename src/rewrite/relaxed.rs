@@ -6,7 +6,7 @@
 use crate::diagnostic::FileId;
 use crate::files::is_bitcode;
 use crate::ir::Origins;
-use crate::llvm::{Editor, Instruction, Module, Ordering, SHELTER};
+use crate::llvm::{Editor, Instruction, Module, NO_UPGRADE_PREFIX, Ordering};
 
 const INTRINSIC: &str = "llvm.nvvm.atomic.load.";
 
@@ -42,7 +42,9 @@ pub(crate) fn nvvm_atomics(module: &Module, origins: &Origins<'_>, file: FileId)
     let editor = Editor::new(module);
     for function in module.functions().filter(|each| each.is_declaration()).collect::<Vec<_>>() {
         let name = function.name();
-        let Some(rest) = name.strip_prefix(SHELTER).and_then(|name| name.strip_prefix(INTRINSIC)) else { continue };
+        let Some(rest) = name.strip_prefix(NO_UPGRADE_PREFIX).and_then(|name| name.strip_prefix(INTRINSIC)) else {
+            continue;
+        };
         let (result, parameters, _) = function.value_type().signature();
         let fits = matches!(parameters[..], [address, value] if address.address_space().is_some() && value == result);
         let operation = match rest.split('.').next() {
@@ -60,6 +62,6 @@ pub(crate) fn nvvm_atomics(module: &Module, origins: &Origins<'_>, file: FileId)
             }
         }
         // What is left is refused under its own name.
-        if function.is_used() { function.set_name(&name[SHELTER.len()..]) } else { function.remove() }
+        if function.is_used() { function.set_name(&name[NO_UPGRADE_PREFIX.len()..]) } else { function.remove() }
     }
 }

@@ -72,8 +72,10 @@ fn by_flags(cases: &[(u32, &str)]) -> Vec<String> {
 
 /// Returns a finding for the first call of each intrinsic that was replaced.
 pub(crate) fn intrinsics(module: &Module, origins: &Origins<'_>) -> Vec<Diagnostic> {
-    let (editor, mut found) = (Editor::new(module), Vec::new());
-    let unknown = module.functions().filter(|each| each.is_declaration() && !each.is_intrinsic() && each.is_llvms());
+    let editor = Editor::new(module);
+    let mut found = Vec::new();
+    let unknown =
+        module.functions().filter(|each| each.is_declaration() && !each.is_intrinsic() && each.has_llvm_prefix());
     for function in unknown.collect::<Vec<_>>() {
         let name = function.name();
         let codes = replacement(&name["llvm.".len()..], &function.value_type().to_string());
@@ -128,11 +130,11 @@ pub(crate) fn unrounded_mad(module: &Module, origins: &Origins<'_>) -> Option<Di
     let mut first = None;
     for call in module.functions().flat_map(|function| function.instructions()).filter(|each| each.is_call()) {
         let Some((text, _)) = call.called().as_assembly() else { continue };
-        let add_rounding = |piece: &str| {
-            if is_unrounded(piece.trim_end_matches(is_between)) {
-                piece.replacen("mad.", "mad.rn.", 1)
+        let add_rounding = |word: &str| {
+            if is_unrounded(word.trim_end_matches(is_between)) {
+                word.replacen("mad.", "mad.rn.", 1)
             } else {
-                piece.to_owned()
+                word.to_owned()
             }
         };
         let rounded: String = text.split_inclusive(is_between).map(add_rounding).collect();

@@ -63,7 +63,8 @@ fn may_be_zero(lane: Value<'_>) -> bool {
 /// Before instruction selection.
 fn keep_comparisons(rewriter: &Rewriter<'_, '_>) {
     for choice in Choice::all(rewriter) {
-        let (select, [if_equal, other]) = (choice.select, choice.arms());
+        let select = choice.select;
+        let [if_equal, other] = choice.arms();
         let Some(extreme) = select.as_float_extreme() else { continue };
         // Of two zeros, `max` gives +0 and `min` gives -0.
         let is_right = |lane: Value<'_>| !may_be_zero(lane) || lane.is_zero() == (extreme == Ordering::Greater);
@@ -89,7 +90,9 @@ fn keep_comparisons(rewriter: &Rewriter<'_, '_>) {
 /// Before the optimiser, which moves a cast behind such a `select` and changes on the way which zero it gives.
 fn keep_casts(rewriter: &Rewriter<'_, '_>) {
     for choice in Choice::all(rewriter).filter(|_| rewriter.codegen.opt_level.is_some()) {
-        let (select, [if_equal, other], editor) = (choice.select, choice.arms(), &rewriter.editor);
+        let select = choice.select;
+        let [if_equal, other] = choice.arms();
+        let editor = &rewriter.editor;
         let is_cast = matches!(if_equal.made_by(), Some(O::LLVMFPExt | O::LLVMFPTrunc))
             && choice.comparison.operands().any(|each| each == if_equal.operand(0));
         if is_cast && other.is_constant() && choice.may_meet_both_zeros() {

@@ -116,7 +116,7 @@ impl<'m> Builder<'_, '_, 'm> {
                     editor.compute(self.start, self.slot.ty(), &operands, "%r = getelementptr i8, ptr %a, i64 %b");
                 if ty.is_aggregate() {
                     let rest = editor.variable("__ptxgen_part", ty, space::GLOBAL, Some(value));
-                    return editor.copy(self.start, (place, 1), (*rest, 1), layout.size(ty), false);
+                    return editor.copy(self.start, place.aligned(1), rest.aligned(1), layout.size(ty), false);
                 }
                 let alignment =
                     layout.alignment(ty).min(self.slot.alignment()).min(1 << offset.trailing_zeros().min(32));

@@ -43,9 +43,11 @@ fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
     let starts_as_zero = |each: &Global<'m>| {
         each.address_space() == space::SHARED && each.initialiser().is_some_and(|value| value.is_zero())
     };
-    let (editor, mut has_barrier) = (&rewriter.editor, FxHashSet::default());
+    let editor = &rewriter.editor;
+    let mut has_barrier = FxHashSet::default();
     for variable in rewriter.module.variables().filter(starts_as_zero).collect::<Vec<_>>() {
-        let (reaching, name) = (reaching(variable), symbol(&variable.name()));
+        let reaching = reaching(variable);
+        let name = symbol(&variable.name());
         if reaching.iter().any(|&each| rewriter.codegen.relocatable && is_open(each)) {
             let message = format!("{name} is in shared memory, which does not start as zero");
             let finding = Diagnostic::warning(Rule::SharedInitialiser, message)
@@ -86,7 +88,8 @@ fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
 
 /// The variable, and all the symbols that lead to it.
 fn reaching(variable: Global<'_>) -> FxHashSet<Global<'_>> {
-    let (mut found, mut pending) = (FxHashSet::default(), vec![variable]);
+    let mut found = FxHashSet::default();
+    let mut pending = vec![variable];
     while let Some(symbol) = pending.pop() {
         if found.insert(symbol) {
             pending.extend(symbol.referrers());
@@ -97,5 +100,5 @@ fn reaching(variable: Global<'_>) -> FxHashSet<Global<'_>> {
 
 /// Whether the code of another module can name it.
 fn is_open(symbol: Global<'_>) -> bool {
-    !symbol.is_local() && !symbol.is_llvms() && symbol.as_function().is_none_or(|function| !function.is_kernel())
+    !symbol.is_local() && !symbol.has_llvm_prefix() && symbol.as_function().is_none_or(|function| !function.is_kernel())
 }

@@ -16,7 +16,8 @@ pub(super) const REWRITE: Rewrite = Rewrite {
 fn run(rewriter: &Rewriter<'_, '_>) {
     // An arithmetic shift of what cannot be negative becomes a logical one.
     for shift in rewriter.survey.with(&[O::LLVMShl, O::LLVMLShr, O::LLVMAShr]) {
-        let (count, bits) = (shift.operand(1), shift.ty().scalar().integer_bits().unwrap_or(0));
+        let count = shift.operand(1);
+        let bits = shift.ty().scalar().integer_bits().unwrap_or(0);
         if count.is_constant() {
             let is_to_sign = count.constant_lanes().any(|lane| lane.as_integer() == Some(u64::from(bits) - 1));
             if is_to_sign && shift.has(Flag::NoSignedWrap) {

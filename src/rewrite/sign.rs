@@ -37,13 +37,13 @@ fn run(rewriter: &Rewriter<'_, '_>) {
     let sees = |user: Instruction<'_>| !is_arithmetic(user) && (seen.contains(&*user) || !passes_on(user));
     let operations: Vec<_> = operations.into_iter().filter(|(each, _)| seen.contains(&**each)).collect();
     // The users are chosen first, since the rewrites add others.
-    let blind: FxHashSet<_> =
+    let unaffected: FxHashSet<_> =
         operations.iter().flat_map(|(each, _)| each.using_instructions()).filter(|&user| !sees(user)).collect();
     for (each, operation) in operations {
         let fault = || "LLVM uses `neg` or `abs` for this, which may change more than the sign".to_owned();
         rewriter.announce(each, fault, "change the bit with integer logic; with `nnan` that is not needed");
         let users: Vec<_> =
-            each.using_instructions().filter(|user| !blind.contains(user) || reads_sign(*user, *each)).collect();
+            each.using_instructions().filter(|user| !unaffected.contains(user) || reads_sign(*user, *each)).collect();
         let exact = if users.iter().all(|&user| is_final_store(user)) {
             as_integers(rewriter, each, operation, Masks::Plain)
         } else {
@@ -124,7 +124,8 @@ fn is_nan_open(negation: Instruction<'_>) -> bool {
     const MOST: usize = 16;
     // A constant expression, such as a cast of a `bfloat` to `half`, may be a NaN too.
     let is_number = |lane: Value<'_>| !lane.is_nan() && lane.expression_opcode().is_none();
-    let (mut sources, mut next) = (vec![negation], 0);
+    let mut sources = vec![negation];
+    let mut next = 0;
     while let Some(&each) = sources.get(next) {
         next += 1;
         for operand in each.operands().filter(|operand| operand.ty().is_float() && !is_arithmetic(each)) {
@@ -185,7 +186,8 @@ fn folds_to_sign_logic(cast: Instruction<'_>) -> bool {
 
 /// A lane of an integer that at most `steps` operations with constants make of a float with these bits.
 fn evaluate(value: Value<'_>, float: u128, steps: u32) -> Option<u128> {
-    let (each, bits) = (value.as_instruction()?, value.ty().scalar().integer_bits().filter(|&bits| bits <= 128)?);
+    let each = value.as_instruction()?;
+    let bits = value.ty().scalar().integer_bits().filter(|&bits| bits <= 128)?;
     let operand = |index| {
         let operand = each.operand(index);
         if !operand.is_constant() {
@@ -238,9 +240,9 @@ fn seen_values<'m>(rewriter: &Rewriter<'_, 'm>) -> FxHashSet<Value<'m>> {
     }
     let mut seen = FxHashSet::default();
     while let Some(value) = pending.pop() {
-        let Some(maker) = value.as_instruction().filter(|_| seen.insert(value)) else { continue };
-        if passes_on(maker) || maker.opcode() == O::LLVMBitCast {
-            pending.extend(maker.operands());
+        let Some(definition) = value.as_instruction().filter(|_| seen.insert(value)) else { continue };
+        if passes_on(definition) || definition.opcode() == O::LLVMBitCast {
+            pending.extend(definition.operands());
         }
     }
     seen

@@ -190,7 +190,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// The first fault, and its fix.
+    /// The first problem, and its fix.
     fn describe(&self) -> (String, &'static str) {
         let first = self.parameters.iter().enumerate().find(|&(_, &each)| each != Passing::Same);
         let subject = first.map_or_else(|| "the result".to_owned(), |(index, _)| format!("parameter {}", index + 1));
@@ -207,7 +207,8 @@ impl Lowering<'_> {
 
 fn function<'m>(rewriter: &Rewriter<'_, 'm>, old: Function<'m>) {
     let Some(lowering) = rewriter.lowering(old.attributes(), old.value_type(), old.is_kernel(), false) else { return };
-    let (editor, (fact, fix)) = (&rewriter.editor, lowering.describe());
+    let editor = &rewriter.editor;
+    let (fact, fix) = lowering.describe();
     let moves_bytes = lowering
         .parameters
         .iter()
@@ -218,26 +219,38 @@ fn function<'m>(rewriter: &Rewriter<'_, 'm>, old: Function<'m>) {
     let new = old.retyped(lowering.ty, &lowering.changed());
     lowering.state_alignments(new.attributes());
     let Some(start) = new.instructions().next() else { return };
-    for ((&passing, was), is) in lowering.parameters.iter().zip(old.parameters()).zip(new.parameters()) {
+    for ((&passing, old_parameter), new_parameter) in
+        lowering.parameters.iter().zip(old.parameters()).zip(new.parameters())
+    {
         let slot = |ty, alignment: u64| {
-            editor.as_pointer(start, editor.slot(start, ty, alignment.max(rewriter.layout.alignment(ty))), was.ty())
+            editor.as_pointer(
+                start,
+                editor.slot(start, ty, alignment.max(rewriter.layout.alignment(ty))),
+                old_parameter.ty(),
+            )
         };
-        was.replace_uses(match passing {
+        old_parameter.replace_uses(match passing {
             Passing::Same => continue,
-            Passing::Placeholder(None) => was.ty().zero(),
+            Passing::Placeholder(None) => old_parameter.ty().zero(),
             Passing::Placeholder(Some(held)) => slot(held, 1),
-            Passing::Recast(_) => rewriter.recast(start, is, was.ty()),
+            Passing::Recast(_) => rewriter.recast(start, new_parameter, old_parameter.ty()),
             Passing::Copied(held, alignment) => {
                 let copy = slot(held, alignment);
-                editor.copy(start, (copy, alignment), (is, alignment), rewriter.layout.size(held), false);
+                editor.copy(
+                    start,
+                    copy.aligned(alignment),
+                    new_parameter.aligned(alignment),
+                    rewriter.layout.size(held),
+                    false,
+                );
                 copy
             }
             Passing::Loaded(ty, alignment) => {
                 let copy = slot(ty, alignment);
-                editor.run(start, &[is, copy], "store %A %a, %B %b");
+                editor.run(start, &[new_parameter, copy], "store %A %a, %B %b");
                 copy
             }
-            Passing::InMemory => rewriter.reload(start, is, was.ty()),
+            Passing::InMemory => rewriter.reload(start, new_parameter, old_parameter.ty()),
         });
     }
     let returns: Vec<_> = new

@@ -17,12 +17,13 @@ pub(super) const REWRITE: Rewrite = Rewrite {
 fn run(rewriter: &Rewriter<'_, '_>) {
     for (name, call) in rewriter.survey.calls_of(&["va_start.", "va_copy.", "va_end."]) {
         if call.operand(0).ty().address_space() != Some(space::GENERIC) {
-            let (editor, fault) = (&rewriter.editor, || format!("LLVM does not expand `llvm.{name}`"));
+            let editor = &rewriter.editor;
+            let fault = || format!("LLVM does not expand `llvm.{name}`");
             rewriter.announce(call, fault, "cast the `va_list` to a generic pointer");
             let lists: Vec<_> =
                 call.arguments().iter().map(|&list| editor.as_pointer(call, list, editor.ty("ptr"))).collect();
-            let (base, second) =
-                (name.split('.').next().unwrap_or_default(), if lists.len() > 1 { ", ptr %b" } else { "" });
+            let base = name.split('.').next().unwrap_or_default();
+            let second = if lists.len() > 1 { ", ptr %b" } else { "" };
             editor.run(call, &lists, &format!("call void @llvm.{base}(ptr %a{second})"));
             call.remove();
         }
@@ -37,8 +38,9 @@ fn run(rewriter: &Rewriter<'_, '_>) {
             || format!("LLVM cannot take `{ty}` from a `va_list`"),
             "align the pointer, load from it and step it on",
         );
-        let (size, mask, bits) =
-            (rewriter.layout.size(ty), rewriter.layout.alignment(ty) - 1, rewriter.layout.pointer_bits(0));
+        let size = rewriter.layout.size(ty);
+        let mask = rewriter.layout.alignment(ty) - 1;
+        let bits = rewriter.layout.pointer_bits(0);
         let body = format!(
             "%at = load ptr, %A %a
              %above = getelementptr i8, ptr %at, i64 {mask}

@@ -89,14 +89,17 @@ fn recast_through_integers(rewriter: &Rewriter<'_, '_>) {
 
 /// Its width, if it is a vector of numbers that a part of the same bits may have to cut through a lane of.
 fn odd_width(ty: Type<'_>) -> Option<u32> {
-    let (lanes, bits) = (ty.lanes().filter(|&lanes| lanes > 1)?, ty.scalar().number_bits()?);
+    let lanes = ty.lanes().filter(|&lanes| lanes > 1)?;
+    let bits = ty.scalar().number_bits()?;
     Some(lanes * bits).filter(|all| bits > 1 && !all.is_power_of_two())
 }
 
 /// The optimiser takes a part of such an integer for a lane of another vector, and a lane of such a vector for an element
 /// of an array.
 fn odd_cast<'m>(rewriter: &Rewriter<'_, 'm>, cast: Instruction<'m>) {
-    let (editor, from, to) = (&rewriter.editor, cast.operand(0), cast.ty());
+    let editor = &rewriter.editor;
+    let from = cast.operand(0);
+    let to = cast.ty();
     let has_odd_lanes = to.scalar().integer_bits().is_some_and(|bits| !bits.is_power_of_two());
     let width = odd_width(from.ty()).filter(|_| to.lanes().is_none()).or(odd_width(to).filter(|_| has_odd_lanes));
     if let Some(bits) = width.filter(|_| from.ty() != to && !(to.lanes().is_some() && from.is_opaque_copy())) {
@@ -124,7 +127,8 @@ pub(super) fn to_integer<'m>(
 
 /// The lanes of a vector side by side, in the low bits of an integer.
 fn pack<'m>(rewriter: &Rewriter<'_, 'm>, before: Instruction<'m>, vector: Value<'m>, ty: Type<'m>) -> Value<'m> {
-    let (editor, bits) = (&rewriter.editor, vector.ty().scalar().number_bits().unwrap_or(0));
+    let editor = &rewriter.editor;
+    let bits = vector.ty().scalar().number_bits().unwrap_or(0);
     (0..vector.ty().lanes().unwrap_or(0)).fold(ty.zero(), |whole, index| {
         let lane = editor.cast(before, "bitcast", editor.lane(before, vector, index), editor.integer(bits));
         // One lane that is poison must not spoil the others, and the optimiser must not make a cast of this again.
@@ -141,7 +145,8 @@ fn pack<'m>(rewriter: &Rewriter<'_, 'm>, before: Instruction<'m>, vector: Value<
 /// Instruction selection joins a truncation to the store of its result, and then takes a whole register for the bits.
 fn pack_stored_bits(rewriter: &Rewriter<'_, '_>) {
     for store in rewriter.survey.with(&[O::LLVMStore]) {
-        let (value, ty) = (store.operand(0), store.operand(0).ty());
+        let value = store.operand(0);
+        let ty = store.operand(0).ty();
         let is_computed = value.made_by().is_some_and(|opcode| !matches!(opcode, O::LLVMLoad | O::LLVMFCmp));
         if is_computed && matches!(ty.lanes(), Some(2 | 4)) && ty.scalar().integer_bits() == Some(1) {
             let fault = || format!("LLVM may store only the first lane of this `{ty}`");
@@ -154,7 +159,8 @@ fn pack_stored_bits(rewriter: &Rewriter<'_, '_>) {
 /// Instruction selection casts through a stack slot, and loads from it as many lanes as the next power of two.
 fn unpack_odd_lanes(rewriter: &Rewriter<'_, '_>) {
     for cast in rewriter.survey.with(&[O::LLVMBitCast]) {
-        let (editor, ty) = (&rewriter.editor, cast.ty());
+        let editor = &rewriter.editor;
+        let ty = cast.ty();
         let Some((lanes, bits)) = ty.lanes().zip(ty.scalar().integer_bits()) else { continue };
         if !lanes.is_power_of_two() && !bits.is_power_of_two() {
             let fault = || format!("LLVM reads past a stack slot to make a `{ty}`");
@@ -175,7 +181,9 @@ fn announce_cast<'m>(rewriter: &Rewriter<'_, 'm>, at: Instruction<'m>) {
 }
 
 fn intrinsic<'m>(rewriter: &Rewriter<'_, 'm>, name: &str, call: Instruction<'m>) {
-    let (editor, ty, arguments) = (&rewriter.editor, call.ty(), call.arguments());
+    let editor = &rewriter.editor;
+    let ty = call.ty();
+    let arguments = call.arguments();
     let Some(lanes) = arguments.first().and_then(|first| first.ty().lanes()) else { return };
     let lane = |argument: usize, index| editor.lane(call, arguments[argument], index);
     let announce = |fact: &str| {
@@ -208,9 +216,11 @@ fn intrinsic<'m>(rewriter: &Rewriter<'_, 'm>, name: &str, call: Instruction<'m>)
             .fold(arguments[2], |last, index| editor.compute(call, ty, &[lane(1, index), lane(0, index), last], choose))
     } else if name.starts_with("experimental.vector.compress.") {
         announce("misaligns the stack slot of");
-        let (mut packed, mut count) = (arguments[2], rewriter.module.integer(32, 0));
+        let mut packed = arguments[2];
+        let mut count = rewriter.module.integer(32, 0);
         for index in 0..lanes {
-            let (is_set, value) = (lane(1, index), lane(0, index));
+            let is_set = lane(1, index);
+            let value = lane(0, index);
             packed = editor.vector(call, ty, |place| {
                 let body = format!("%is_next = icmp eq i32 %a, {place}\n%takes = and i1 %is_next, %b\n%r = select i1 %takes, %R %c, %R %d");
                 editor.compute(call, ty.scalar(), &[count, is_set, value, editor.lane(call, packed, place)], &body)
@@ -230,9 +240,11 @@ fn optimiser_follows(rewriter: &Rewriter<'_, '_>) -> bool {
 }
 
 fn access<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {
-    let (editor, Some((address, ty))) = (&rewriter.editor, each.access()) else { return };
+    let editor = &rewriter.editor;
+    let Some((address, ty)) = each.access() else { return };
     let Some(lanes) = ty.lanes() else { return };
-    let (lane_bits, is_load) = (ty.scalar().number_bits(), each.opcode() == O::LLVMLoad);
+    let lane_bits = ty.scalar().number_bits();
+    let is_load = each.opcode() == O::LLVMLoad;
     let bits = lanes * lane_bits.unwrap_or_else(|| rewriter.layout.pointer_bits(ty.address_space().unwrap_or(0)));
     // The optimiser shortens a load of which a shuffle uses a part, and the backend takes the spare bits to be 0.
     let is_shortened = rewriter.round == Round::Again
@@ -243,7 +255,8 @@ fn access<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>) {
         return;
     }
     rewriter.announce(each, || format!("LLVM cannot move this `{ty}` in memory"), "move it as an integer");
-    let (number, moved) = (editor.integer(bits), editor.integer(bits.next_multiple_of(8)));
+    let number = editor.integer(bits);
+    let moved = editor.integer(bits.next_multiple_of(8));
     let numbers = if lane_bits.is_some() { ty } else { ty.with_scalar(editor.integer(bits / lanes)) };
     let volatile = if each.is_volatile() { "volatile" } else { "" };
     let how = format!("%A %a, align {}", each.alignment());

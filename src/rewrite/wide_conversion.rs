@@ -26,7 +26,8 @@ fn run(rewriter: &Rewriter<'_, '_>) {
 }
 
 fn convert<'m>(rewriter: &Rewriter<'_, 'm>, each: Instruction<'m>, is_signed: bool) {
-    let (from, to) = (each.operand(0).ty().scalar(), each.ty().scalar());
+    let from = each.operand(0).ty().scalar();
+    let to = each.ty().scalar();
     let body = match (from.integer_bits(), to.integer_bits()) {
         (Some(bits @ 65..), _) if to.is_float() => to_float(bits, is_signed, to),
         (_, Some(bits @ 65..)) if from.is_float() => to_integer(bits, is_signed, from),

@@ -1,4 +1,4 @@
-; Unmended: a generic address is read as a local one.
+; Without the rewrite: a generic address is read as a local one.
 ; rules: rewrite-alloca rewrite-signature
 ; needs: alloca-local-space signature
 ; flags: --arch sm_60

@@ -1,4 +1,4 @@
-; Unmended: refused.
+; Without the rewrite: refused.
 ; rules: rewrite-intrinsic
 ; needs: intrinsic-missing-types
 ; flags: --arch sm_50 -O0

@@ -1,4 +1,4 @@
-; Unmended: LLVM aborts on the pair of floats that the optimiser makes.
+; Without the rewrite: LLVM aborts on the pair of floats that the optimiser makes.
 ; rules: rewrite-intrinsic
 ; needs: intrinsic-missing-types
 ; flags: --arch sm_100 -O3

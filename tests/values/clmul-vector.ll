@@ -1,4 +1,4 @@
-; Unmended: refused.
+; Without the rewrite: refused.
 ; rules: rewrite-vector
 ; needs: vector-operations
 ; flags: --arch sm_60

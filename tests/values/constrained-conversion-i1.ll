@@ -1,4 +1,4 @@
-; Unmended: the first result is inverted, and the second has the wrong sign.
+; Without the rewrite: the first result is inverted, and the second has the wrong sign.
 ; rules: rewrite-conversion rewrite-intrinsic
 ; needs: intrinsic-constrained conversion
 ; flags: --arch sm_90

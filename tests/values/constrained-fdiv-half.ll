@@ -1,4 +1,4 @@
-; Unmended: refused.
+; Without the rewrite: refused.
 ; rules: rewrite-intrinsic
 ; needs: intrinsic-constrained
 ; flags: --arch sm_60

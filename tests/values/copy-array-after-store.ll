@@ -1,4 +1,4 @@
-; Unmended: a byte loop at the store reads the source after it was overwritten: first word 0.
+; Without the rewrite: a byte loop at the store reads the source after it was overwritten: first word 0.
 ; The value is from lli on the host.
 ; rules: rewrite-copy
 ; needs: copy-loops

@@ -1,4 +1,4 @@
-; Unmended: a forward byte loop over overlapping memory: 01 00 00 00 three times.
+; Without the rewrite: a forward byte loop over overlapping memory: 01 00 00 00 three times.
 ; The value is from lli on the host.
 ; rules: rewrite-copy
 ; needs: copy-loops

@@ -1,4 +1,4 @@
-; Unmended: a byte loop at the store reads the source after it was overwritten: 02 00 00 00.
+; Without the rewrite: a byte loop at the store reads the source after it was overwritten: 02 00 00 00.
 ; The value is from lli on the host.
 ; rules: rewrite-alignment rewrite-copy
 ; needs: alignment copy-loops

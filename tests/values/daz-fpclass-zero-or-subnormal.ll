@@ -1,4 +1,4 @@
-; Unmended: it becomes a comparison with zero that does not flush.
+; Without the rewrite: it becomes a comparison with zero that does not flush.
 ; rules: rewrite-denormal
 ; needs: denormal-modes
 ; flags: --arch sm_60

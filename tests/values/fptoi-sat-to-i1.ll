@@ -1,4 +1,4 @@
-; Unmended: both results are inverted.
+; Without the rewrite: both results are inverted.
 ; rules: rewrite-conversion
 ; needs: conversion
 ; flags: --arch sm_60

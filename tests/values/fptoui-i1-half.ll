@@ -1,4 +1,4 @@
-; Unmended: setp.eq against 0, which inverts the result: 00.
+; Without the rewrite: setp.eq against 0, which inverts the result: 00.
 ; The value is from lli on the host.
 ; rules: rewrite-conversion
 ; needs: conversion

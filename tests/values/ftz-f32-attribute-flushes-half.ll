@@ -1,4 +1,4 @@
-; Unmended: add.rn.ftz.f16, though only float is set to flush: 00 00.
+; Without the rewrite: add.rn.ftz.f16, though only float is set to flush: 00 00.
 ; The value is from lli on the host.
 ; rules: rewrite-denormal
 ; needs: denormal-modes

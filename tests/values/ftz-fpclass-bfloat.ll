@@ -1,4 +1,4 @@
-; Unmended: `setp.eq.ftz.bf16`, which does not exist.
+; Without the rewrite: `setp.eq.ftz.bf16`, which does not exist.
 ; rules: rewrite-denormal
 ; needs: denormal-modes
 ; flags: --arch sm_90 --ftz

@@ -1,4 +1,4 @@
-; Unmended: a subnormal number counts as zero.
+; Without the rewrite: a subnormal number counts as zero.
 ; rules: rewrite-denormal
 ; needs: denormal-modes
 ; flags: --arch sm_60 --ftz

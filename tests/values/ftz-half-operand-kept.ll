@@ -1,4 +1,4 @@
-; Unmended: `cvt` has no `.ftz` for `half`, so the operand is not flushed.
+; Without the rewrite: `cvt` has no `.ftz` for `half`, so the operand is not flushed.
 ; rules: rewrite-denormal
 ; needs: denormal-modes
 ; flags: --arch sm_60

@@ -1,4 +1,4 @@
-; Unmended: mul.rn.f32 keeps an input that must count as zero: 00 00 00 27.
+; Without the rewrite: mul.rn.f32 keeps an input that must count as zero: 00 00 00 27.
 ; The value is from LangRef.
 ; rules: rewrite-denormal
 ; needs: denormal-modes

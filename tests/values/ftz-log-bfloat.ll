@@ -1,4 +1,4 @@
-; Unmended: the operand is flushed on its way through `float`.
+; Without the rewrite: the operand is flushed on its way through `float`.
 ; rules: rewrite-denormal rewrite-math
 ; needs: denormal-modes math
 ; flags: --arch sm_60 --ftz

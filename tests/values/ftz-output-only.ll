@@ -1,4 +1,4 @@
-; Unmended: mul.rn.ftz.f32 flushes an input that is declared ieee: 0.
+; Without the rewrite: mul.rn.ftz.f32 flushes an input that is declared ieee: 0.
 ; The value is from lli on the host.
 ; rules: rewrite-denormal
 ; needs: denormal-modes

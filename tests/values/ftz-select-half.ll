@@ -1,4 +1,4 @@
-; Unmended: `max.ftz.f16` flushes what the `select` hands on.
+; Without the rewrite: `max.ftz.f16` flushes what the `select` hands on.
 ; rules: rewrite-select
 ; needs: select-comparisons
 ; flags: --arch sm_90

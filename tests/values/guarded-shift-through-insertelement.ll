@@ -1,4 +1,4 @@
-; Unmended: the guard is dropped.
+; Without the rewrite: the guard is dropped.
 ; rules: rewrite-shift
 ; needs: shift
 ; flags: --arch sm_60

@@ -1,4 +1,4 @@
-; Unmended: the guard is gone and only the low 32 bits of the count are read: 10.
+; Without the rewrite: the guard is gone and only the low 32 bits of the count are read: 10.
 ; The value is from lli on the host.
 ; rules: rewrite-shift
 ; needs: shift

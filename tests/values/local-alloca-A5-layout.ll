@@ -1,4 +1,4 @@
-; Unmended: st.local and ld.local at [%SP], a generic address.
+; Without the rewrite: st.local and ld.local at [%SP], a generic address.
 ; The value is from lli on the host.
 ; rules: rewrite-alloca
 ; needs: alloca-local-space

@@ -1,4 +1,4 @@
-; Unmended: cvta.local is applied twice for the store, and ld.local reads [%SP], a generic address.
+; Without the rewrite: cvta.local is applied twice for the store, and ld.local reads [%SP], a generic address.
 ; The value is from lli on the host.
 ; rules: rewrite-alloca
 ; needs: alloca-local-space

@@ -1,4 +1,4 @@
-; Unmended: 64 elements of 4 bytes are 0 bytes apart in eight bits, so both loads become one.
+; Without the rewrite: 64 elements of 4 bytes are 0 bytes apart in eight bits, so both loads become one.
 ; rules: rewrite-index
 ; needs: index-neighbours
 ; flags: --arch sm_80

@@ -1,4 +1,4 @@
-; Unmended: one whole load; the masked-off lanes hold memory, not the pass-through value.
+; Without the rewrite: one whole load; the masked-off lanes hold memory, not the pass-through value.
 ; The value is from lli on the host.
 ; rules: rewrite-masked
 ; needs: masked-constant-masks

@@ -1,4 +1,4 @@
-; Unmended: the memmove is gone from the PTX, so out is untouched.
+; Without the rewrite: the memmove is gone from the PTX, so out is untouched.
 ; The value is from lli on the host.
 ; rules: rewrite-copy
 ; needs: copy-loops

@@ -1,4 +1,4 @@
-; Unmended: it writes before the buffer.
+; Without the rewrite: it writes before the buffer.
 ; rules: rewrite-copy
 ; needs: copy-narrow-lengths
 ; flags: --arch sm_60

@@ -1,5 +1,5 @@
 ; A select of null and a shared pointer is made in the shared space, and cast back for a store and a compare.
-; Unmended: ptxas keeps only 32 bits at cvta.to.shared. The executor keeps 64.
+; Without the rewrite: ptxas keeps only 32 bits at cvta.to.shared. The executor keeps 64.
 ; lacks: cvta.to.shared
 ; The value is from LangRef.
 ; rules: rewrite-inference

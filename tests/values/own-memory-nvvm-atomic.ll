@@ -1,4 +1,4 @@
-; Unmended: `atom` on local memory.
+; Without the rewrite: `atom` on local memory.
 ; rules: rewrite-atomic
 ; needs: own-memory-read-modify-write
 ; flags: --arch sm_60

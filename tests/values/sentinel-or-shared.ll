@@ -1,5 +1,5 @@
 ; A select of a shared pointer and inttoptr(1), as Rust's dangling pointer of an empty slice.
-; Unmended: ptxas keeps only 32 bits at cvta.to.shared. The executor keeps 64.
+; Without the rewrite: ptxas keeps only 32 bits at cvta.to.shared. The executor keeps 64.
 ; lacks: cvta.to.shared
 ; The value is from LangRef.
 ; rules: rewrite-inference

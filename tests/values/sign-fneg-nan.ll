@@ -1,4 +1,4 @@
-; Unmended: neg.f32, whose result for a NaN PTX leaves unspecified.
+; Without the rewrite: neg.f32, whose result for a NaN PTX leaves unspecified.
 ; The value is from lli on the host.
 ; rules: rewrite-sign
 ; needs: sign

@@ -1,4 +1,4 @@
-; Unmended: an integer xor became neg.f32, whose result for a NaN PTX leaves unspecified.
+; Without the rewrite: an integer xor became neg.f32, whose result for a NaN PTX leaves unspecified.
 ; The value is from lli on the host.
 ; rules: rewrite-sign
 ; needs: sign

@@ -1,4 +1,4 @@
-; Unmended: `neg` changes the payload of the NaN.
+; Without the rewrite: `neg` changes the payload of the NaN.
 ; rules: rewrite-sign
 ; needs: sign
 ; flags: --arch sm_60

@@ -1,4 +1,4 @@
-; Unmended: the second address is the first plus the negated index, and -(-128) wraps in eight bits.
+; Without the rewrite: the second address is the first plus the negated index, and -(-128) wraps in eight bits.
 ; rules: rewrite-index
 ; needs: index-negations
 ; flags: --arch sm_80

@@ -1,4 +1,4 @@
-; Unmended: the result is inverted. The new code must not become constrained intrinsics.
+; Without the rewrite: the result is inverted. The new code must not become constrained intrinsics.
 ; rules: rewrite-conversion
 ; needs: conversion
 ; flags: --arch sm_60

@@ -1,4 +1,4 @@
-; Unmended: refused.
+; Without the rewrite: refused.
 ; rules: rewrite-odd-width rewrite-variadic
 ; needs: odd-width variadic
 ; flags: --arch sm_60

@@ -1,4 +1,4 @@
-; Unmended: the PTX names an undeclared `f_vararg`.
+; Without the rewrite: the PTX names an undeclared `f_vararg`.
 ; rules: rewrite-alloca rewrite-variadic
 ; needs: variadic
 ; flags: --arch sm_60

@@ -1,4 +1,4 @@
-; Unmended: a misaligned load of 16 bytes.
+; Without the rewrite: a misaligned load of 16 bytes.
 ; rules: rewrite-alignment
 ; needs: alignment
 ; flags: --arch sm_60

@@ -16,7 +16,7 @@ pub(crate) fn device(module: &Module, stated: &str, wanted: Option<&str>, origin
     let functions = functions.map(|each| function(each, &mut importer, origins)).collect();
     let variables = module
         .variables()
-        .filter(|each| !each.is_local() && !each.is_declaration() && !each.is_llvms())
+        .filter(|each| !each.is_local() && !each.is_declaration() && !each.has_llvm_prefix())
         .filter(|each| [0, space::GLOBAL, space::CONSTANT].contains(&each.address_space()))
         .filter_map(|each| {
             let ty = importer.import(each.value_type())?;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, Rule};
-use crate::llvm::{Function, Global};
+use crate::llvm::{Function, Global, Linkage};
 use crate::target::space;
 
 pub(super) const REWRITE: Rewrite =
@@ -83,6 +83,10 @@ fn run<'m>(rewriter: &Rewriter<'_, 'm>) {
             editor.run(start(), &[clear.into(), operands[0], operands[1]], "call void %a(%B %b, i32 %c)");
         }
         variable.set_initialiser(variable.value_type().poison());
+        // A `common` variable must start as zero. In shared memory the backend writes both linkages as `.weak`.
+        if variable.linkage() == Linkage::LLVMCommonLinkage {
+            variable.set_linkage(Linkage::LLVMWeakAnyLinkage);
+        }
     }
 }
 

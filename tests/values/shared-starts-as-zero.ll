@@ -6,7 +6,7 @@
 ; in: 02000000
 ; out: 05000000 00
 @count = internal addrspace(3) global [40 x i32] zeroinitializer
-@flags = internal addrspace(3) global [3 x i8] zeroinitializer
+@flags = common addrspace(3) global [3 x i8] zeroinitializer
 
 define internal i8 @flag(i32 %index) noinline {
   %at = getelementptr i8, ptr addrspace(3) @flags, i32 %index

@@ -5,7 +5,8 @@ use crate::driver::{self, Execution, Layouts, Outcome, Verification};
 use crate::error::Error;
 use crate::files::Input;
 use crate::history;
-use crate::machine::{Argument, Launch, Observer};
+use crate::launch::{Argument, Launch};
+use crate::machine::Console;
 use crate::settings::Options;
 
 /// Links the inputs, which are LLVM IR as text or bitcode, and compiles them.
@@ -84,15 +85,15 @@ pub fn run(
     driver::run(inputs, launch, arguments, options)
 }
 
-/// As [`run`], but what the kernel prints and traces goes to `observer` at once, and is not in the [`Execution`].
+/// As [`run`], but what the kernel prints and traces goes to `console` at once, and is not in the [`Execution`].
 pub fn run_observed(
     inputs: impl IntoIterator<Item = Input>,
     launch: &Launch,
     arguments: &mut [Argument<'_>],
     options: &Options,
-    observer: &dyn Observer,
+    console: &dyn Console,
 ) -> Result<Execution, Error> {
-    driver::run_observed(inputs, launch, arguments, options, observer)
+    driver::run_observed(inputs, launch, arguments, options, console)
 }
 
 /// Runs the IR of each kernel as it was read, and its PTX, on the same launches, and compares what the host can see.

@@ -28,6 +28,9 @@
 //! prints nor ends the caller's process. A program calls [`serve_if_worker`] first in `main`, so that it
 //! can start itself as that worker. [`Isolation`] has the alternatives.
 //!
+//! [`run`] makes a [`Module`] and a [`Device`] for one launch. A program that launches many kernels keeps its own: a
+//! module is parsed once, and a device's memory lasts from launch to launch.
+//!
 //! The `ptxgen` program uses nothing but this API. [`gate`] and [`report`] are behind `ptxgen check`, and [`history`] is
 //! behind `repro`, `bisect` and `reduce`.
 //!
@@ -49,12 +52,12 @@ pub mod history;
 #[cfg(feature = "llvm")]
 mod ir;
 mod isolate;
+mod launch;
 mod layout;
 #[cfg(feature = "llvm")]
 mod lint;
 #[cfg(feature = "llvm")]
 mod llvm;
-mod machine;
 mod release;
 pub mod report;
 #[cfg(feature = "llvm")]
@@ -64,6 +67,7 @@ mod sys;
 mod toolchain;
 mod verify;
 
+use ptxgen_machine as machine;
 use ptxgen_ptx::{self as ptx, diagnostic, target, thread};
 
 pub use abi::Listing;
@@ -74,12 +78,22 @@ pub use diagnostic::{Diagnostic, Fact, Facts, Location, Rule, Severity, UnknownN
 pub use driver::{Agreement, Execution, KernelVerdict, Layouts, Outcome, Status, Verification, room_for_buffers};
 pub use error::Error;
 pub use files::{Input, check_outputs, depfile, write_atomically};
-pub use machine::{Argument, FloatType, Launch, Observer, Scalar};
+pub use launch::{Argument, FloatType, Launch, Scalar};
+pub use machine::{Console, Device, DeviceOptions, Kernel, KernelArgument, LaunchConfig, Module, Report, Silent};
 pub use release::LLVM_RELEASE;
 pub use settings::{DebugInfo, Emit, Host, Isolation, LLC_FLAGS, OptLevel, Options, PtxasChoice};
 pub use sys::process::SingleThreaded;
 pub use target::{Cuda, Gpu, PtxVersion};
 pub use toolchain::{Libdevice, Ptxas};
+
+/// What a [`Device`] reports and refuses, as data. [`Outcome::of_launch`] words the faults, and its errors convert to
+/// [`Error`].
+pub mod device {
+    pub use crate::machine::{
+        AccessFault, AccessKind, AddressMap, Byte, Error, Extent, Fault, FaultKind, KernelParameter, Level, Mismatch,
+        Object, Passing, Placement, RacingAccess, Resource, Scope, Space, StuckThreads, ThreadIndex, Unsupported, Wait,
+    };
+}
 
 /// Making text from an input safe to print.
 pub mod text {

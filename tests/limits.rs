@@ -36,8 +36,9 @@ fn an_operation_on_much_memory_looks_at_the_clock() {
 /// Each takes hundreds of bytes of this machine, so a limit of 4 MiB has room for far fewer than a million.
 #[test]
 fn small_blocks_and_calls_count_for_what_they_take() {
-    let blocks = endless("", BLOCK, "--arg 1 --memory-limit 4").ends(3, "more memory for `malloc`").out.len();
-    assert!((1_000..10_000).contains(&blocks), "{blocks}");
+    let checked = endless("", BLOCK, "--arg 1 --memory-limit 4").ends(3, "[memory-limit]").out.len();
+    let unchecked = endless("", BLOCK, "--arg 1 --memory-limit 4 --unchecked").ends(3, "for `malloc`").out.len();
+    assert!(1_000 < checked && checked < unchecked && unchecked < 20_000, "{checked} and {unchecked}");
 
     let recursion = "define void @f() noinline {
         %a = alloca i8\nstore volatile i8 1, ptr %a\ncall i32 @putchar(i32 46)\ncall void @f()\nstore volatile i8 2, ptr %a\nret void\n}";

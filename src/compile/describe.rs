@@ -8,8 +8,8 @@ use crate::abi::read;
 use crate::diagnostic::FileId;
 use crate::diagnostic::text::nearest;
 use crate::error::Error;
+use crate::launch::{FloatType, ParameterType};
 use crate::llvm::{Function, Module, TypeKind};
-use crate::machine::{FloatType, ParameterType};
 use crate::target::is_nvptx;
 
 /// Findings about a whole kernel or variable are made where the module is no longer at hand.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::abi::facts;
 use crate::diagnostic::{Diagnostic, FileId, Position, Sources, Span};
 use crate::error::Error;
-use crate::machine::ParameterType;
+use crate::launch::ParameterType;
 use crate::ptx;
 use crate::settings::Settings;
 use crate::target::{Gpu, PtxVersion};

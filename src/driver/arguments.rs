@@ -2,31 +2,36 @@
 
 use crate::compile::Signature;
 use crate::error::Error;
-use crate::machine::{Argument, Demands, Launch, Parameter, ParameterType};
+use crate::launch::{Argument, Launch, Parameter, ParameterType};
+use crate::machine::Kernel;
 use crate::ptx::spelling::spelling;
 
 /// For each argument, its bytes if it is a number. With a wrong count there are none, and the launch is refused for that.
 pub(super) fn numbers(
     arguments: &[Argument<'_>],
     launch: &Launch,
-    kernel: &Demands,
+    kernel: &Kernel,
     signatures: &[Signature],
 ) -> Result<Vec<Option<Vec<u8>>>, Error> {
     let mut numbers = vec![None; arguments.len()];
-    if arguments.len() != kernel.parameters.len() + launch.extra_buffers {
+    if arguments.len() != kernel.parameters().len() + launch.extra_buffers {
         return Ok(numbers);
     }
-    for (number, (&ty, &bytes)) in types(kernel, signatures).iter().zip(&kernel.parameters).enumerate() {
-        let parameter = Parameter { kernel: &kernel.name, number, ty, bytes };
+    for (number, (ty, declared)) in types(kernel, signatures).into_iter().zip(kernel.parameters()).enumerate() {
+        let parameter = Parameter { kernel: kernel.name(), number, ty, bytes: declared.bytes as usize };
         numbers[number] = parameter.bytes_of(&arguments[number], launch.without_dimensions.contains(&number))?;
     }
     Ok(numbers)
 }
 
 /// Those of the IR if it has the kernel, and else those of the PTX.
-pub(super) fn types<'a>(kernel: &'a Demands, signatures: &'a [Signature]) -> &'a [ParameterType] {
-    let is_its = |each: &&Signature| spelling(&each.name) == kernel.name && each.types.len() == kernel.types.len();
-    signatures.iter().find(is_its).map_or(&kernel.types, |signature| &signature.types)
+pub(super) fn types(kernel: &Kernel, signatures: &[Signature]) -> Vec<ParameterType> {
+    let is_its =
+        |each: &&Signature| spelling(&each.name) == kernel.name() && each.types.len() == kernel.parameters().len();
+    match signatures.iter().find(is_its) {
+        Some(signature) => signature.types.clone(),
+        None => kernel.parameters().iter().map(ParameterType::of).collect(),
+    }
 }
 
 /// The same arguments, with the bytes of each number in its place.

@@ -9,14 +9,14 @@ use super::Driver;
 use crate::compile::{Probe, Request, Site, Task};
 use crate::diagnostic::position::spell;
 use crate::diagnostic::{Allowed, Diagnostic, Rule, Sources, Span};
-use crate::machine::Finding;
+use crate::machine;
 use crate::ptx::spelling::spelling;
 use crate::ptx::tree::{Extent, Statement};
 use crate::ptx::{self, Module, Resolved};
 use crate::target::PtxVersion;
 
 pub(super) struct Blame<'a> {
-    units: &'a [Resolved<'a>],
+    units: Vec<&'a Resolved<'a>>,
     sources: &'a Sources,
     allowed: Allowed,
     /// The PTX of a probe of the first unit, and what its lines stand for.
@@ -46,11 +46,12 @@ fn twin(module: &Module<'_>, offset: u32, probe: &Module<'_>) -> Option<u64> {
 impl<'a> Blame<'a> {
     /// `compiled` has the version of the first unit, if that was compiled from the files before it.
     pub(super) fn new(
-        units: &'a [Resolved<'a>],
+        module: &'a machine::Module,
         sources: &'a Sources,
         compiled: Option<PtxVersion>,
         driver: &Driver,
     ) -> Self {
+        let units: Vec<_> = module.trees().collect();
         // If the probe fails, the findings still have their places in the PTX.
         let probe = compiled.and_then(|version| {
             let ir = sources.before(units[0].file);
@@ -62,7 +63,8 @@ impl<'a> Blame<'a> {
         Self { units, sources, allowed: driver.settings.rules.lowered, probe }
     }
 
-    pub(super) fn locate(&self, findings: Vec<Finding>) -> Vec<Diagnostic> {
+    /// For findings whose places are in the PTX.
+    pub(super) fn locate(&self, findings: Vec<Diagnostic>) -> Vec<Diagnostic> {
         let probe = self.probe.as_ref().map(|(text, places)| (ptx::parse(text, self.units[0].file).0, places));
         let origin = |span: Span| {
             let unit = self.units.iter().find(|unit| unit.file == span.file).unwrap_or(&self.units[0]);
@@ -83,8 +85,9 @@ impl<'a> Blame<'a> {
             (place.and_then(|place| place.span), positions)
         };
         let mut seen = FxHashSet::default();
-        let located = findings.into_iter().map(|Finding { mut diagnostic, place, labels }| {
-            if let Some(place) = place {
+        let located = findings.into_iter().map(|mut diagnostic| {
+            let labels = std::mem::take(&mut diagnostic.labels);
+            if let Some(place) = diagnostic.span {
                 let (ir, positions) = origin(place);
                 let notes = std::mem::take(&mut diagnostic.notes);
                 diagnostic = diagnostic.at(ir.unwrap_or(place)).with_label(ir.map(|_| place), "in the PTX");

@@ -93,6 +93,7 @@ impl Driver {
         let is_wanted = given.ptxas != PtxasChoice::Auto && !given.ptxas_is_from_environment;
         let ptxas = if is_wanted { given.ptxas.clone() } else { PtxasChoice::Off };
         let mut driver = Self::new(&Options { emit: Emit::Ptx, ptxas, host: None, verify: false, ..given.clone() })?;
+        driver.settings.rules.externals.extend(crate::machine::Module::DEVICE_RUNTIME.map(str::to_owned));
         // libdevice is looked for beside the ptxas that a compilation would use.
         driver.settings.codegen.libdevice_beside = given.ptxas.clone();
         Ok(driver)

@@ -2,7 +2,8 @@
 
 use super::Driver;
 use crate::diagnostic::text::quoted;
-use crate::machine::{ParameterType, spell};
+use crate::launch::ParameterType;
+use crate::machine::{Module, spell};
 use crate::verify::{OwnedArgument, Trial};
 
 /// A longer one is of no use in a terminal.
@@ -65,7 +66,15 @@ fn flags(driver: &Driver) -> Vec<String> {
         .chain(switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.to_owned()))
         .chain(codegen.llvm_arguments.iter().map(|each| format!("--llvm-arg={each}")))
         .chain(codegen.roots.iter().flatten().map(|each| format!("--keep={each}")))
-        .chain(driver.settings.rules.externals.iter().map(|each| format!("--external={each}")))
+        .chain(
+            driver
+                .settings
+                .rules
+                .externals
+                .iter()
+                .filter(|each| !Module::DEVICE_RUNTIME.contains(&each.as_str()))
+                .map(|each| format!("--external={each}")),
+        )
         .collect()
 }
 

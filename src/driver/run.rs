@@ -6,10 +6,11 @@ use super::blame::Blame;
 use super::outcome::{Outcome, Status};
 use super::{Driver, arguments};
 use crate::compile::Task;
-use crate::diagnostic::{Diagnostic, FileId, Rule};
+use crate::diagnostic::{Diagnostic, FileId, Rule, Source, Sources};
 use crate::error::Error;
 use crate::files::Input;
-use crate::machine::{self, Argument, Budget, Demands, Launch, Observer};
+use crate::launch::{Argument, Budget, Launch, describe};
+use crate::machine::{self, Console, Module, Report};
 use crate::ptx;
 use crate::settings::{Options, Rules, Settings};
 
@@ -45,16 +46,37 @@ impl Execution {
     }
 }
 
-#[derive(Default)]
-struct Recorder(Mutex<(Vec<u8>, String)>);
+impl Outcome {
+    /// The faults of a launch on a [`Device`](crate::Device), as findings that point into its module.
+    pub fn of_launch(report: &Report) -> Self {
+        let mut sources = Sources::default();
+        for (file, source) in report.module().texts() {
+            while sources.next_file() < file {
+                sources.add(Source::new("", ""));
+            }
+            sources.add(source.clone());
+        }
+        let with_positions = |finding: Diagnostic| {
+            let positions = finding.span.map(|span| report.module().source_positions(span));
+            finding.with_positions(positions.unwrap_or_default())
+        };
+        Self::new(None, report.faults().iter().map(describe).map(with_positions).collect(), sources)
+    }
+}
 
-impl Observer for Recorder {
+#[derive(Default)]
+struct Recorder {
+    printed: Mutex<Vec<u8>>,
+    trace: Mutex<String>,
+}
+
+impl Console for Recorder {
     fn print(&self, text: &[u8]) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).0.extend(text);
+        self.printed.lock().unwrap_or_else(PoisonError::into_inner).extend(text);
     }
 
     fn trace(&self, line: &str) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).1.extend([line, "\n"]);
+        self.trace.lock().unwrap_or_else(PoisonError::into_inner).extend([line, "\n"]);
     }
 }
 
@@ -66,47 +88,49 @@ pub(crate) fn run(
 ) -> Result<Execution, Error> {
     let recorder = Recorder::default();
     let execution = run_observed(inputs, launch, arguments, options, &recorder)?;
-    let (printed, trace) = recorder.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let printed = recorder.printed.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let trace = recorder.trace.into_inner().unwrap_or_else(PoisonError::into_inner);
     Ok(Execution { printed, trace, ..execution })
 }
 
-/// As [`run`](crate::run), but what is printed and traced goes to the observer at once.
+/// As [`run`](crate::run), but what is printed and traced goes to the console at once.
 pub(crate) fn run_observed(
     inputs: impl IntoIterator<Item = Input>,
     launch: &Launch,
     arguments: &mut [Argument<'_>],
     given: &Options,
-    observer: &dyn Observer,
+    console: &dyn Console,
 ) -> Result<Execution, Error> {
     let (texts, ir): (Vec<_>, Vec<_>) = inputs.into_iter().partition(Input::is_ptx);
     let is_linked = texts.len() + ir.len().min(1) > 1;
     let relocatable = given.relocatable || is_linked;
     let driver = &Driver::for_executing(&Options { relocatable, ..given.clone() })?;
-    let Settings { rules, limits, .. } = &driver.settings;
+    let rules = &driver.settings.rules;
     let (mut outcome, files) = prepare(&ir, texts, driver)?;
+    if is_linked && outcome.status() == Status::Success {
+        outcome.diagnostics.extend(link(&files, &outcome.sources, rules, given.relocatable));
+    }
     let mut changed = Vec::new();
     if outcome.status() == Status::Success {
-        let texts: Vec<_> =
-            files.iter().map(|&file| String::from_utf8_lossy(outcome.sources.get(file).bytes())).collect();
-        let mut findings = if is_linked { link(&files, &texts, rules, given.relocatable) } else { Vec::new() };
-        if !findings.iter().any(|finding| finding.is_error()) {
-            let units: Vec<_> = files.iter().zip(&texts).map(|(&file, text)| ptx::resolved(text, file)).collect();
-            let time = limits.time.unwrap_or(machine::limits::TIME);
-            let budget = Budget { cores: limits.cores, time, bytes: limits.allowance(0).memory };
-            // Without the kernel, the launch is refused for that.
-            let numbers = match Demands::of(&units, launch.kernel.as_deref()) {
-                Ok(kernel) => arguments::numbers(arguments, launch, &kernel, &outcome.signatures)?,
-                Err(_) => vec![None; arguments.len()],
-            };
-            let arguments = &mut arguments::with_numbers(arguments, numbers)[..];
-            let report = machine::run((&units, &outcome.sources), (launch, arguments), budget, (observer, None))?;
-            let compiled = outcome.version.filter(|_| !report.findings.is_empty());
-            findings.extend(Blame::new(&units, &outcome.sources, compiled, driver).locate(report.findings));
-            changed = report.changed;
-        }
-        outcome.diagnostics.extend(findings);
+        let module = Module::of_validated(files.iter().map(|&file| (file, outcome.sources.get(file))))?;
+        let kernel = module.kernel(launch.kernel.as_deref())?;
+        let numbers = arguments::numbers(arguments, launch, &kernel, &outcome.signatures)?;
+        let arguments = &mut arguments::with_numbers(arguments, numbers);
+        let launched = launch.execute(&kernel, arguments, driver.budget(), console, None)?;
+        changed = launched.copy_back(arguments)?;
+        let findings: Vec<_> = launched.report.faults().iter().map(describe).collect();
+        let compiled = outcome.version.filter(|_| !findings.is_empty());
+        outcome.diagnostics.extend(Blame::new(&module, &outcome.sources, compiled, driver).locate(findings));
     }
     Ok(Execution { outcome: outcome.levelled(rules), changed, printed: Vec::new(), trace: String::new() })
+}
+
+impl Driver {
+    pub(super) fn budget(&self) -> Budget {
+        let Settings { codegen, limits, .. } = &self.settings;
+        let time = limits.time.unwrap_or(machine::limits::TIME);
+        Budget { gpu: codegen.arch, cores: limits.cores, time, bytes: limits.allowance(0).memory }
+    }
 }
 
 /// The most bytes of buffers that a launch could take. It holds a copy of each.
@@ -116,7 +140,8 @@ pub fn room_for_buffers(options: &Options) -> u64 {
 
 /// The findings on each input alone, and the files that are PTX. That of the IR comes first.
 fn prepare(ir: &[Input], texts: Vec<Input>, driver: &Driver) -> Result<(Outcome, Vec<FileId>), Error> {
-    let (mut outcome, mut files) = (Outcome::default(), Vec::new());
+    let mut outcome = Outcome::default();
+    let mut files = Vec::new();
     if !ir.is_empty() || texts.is_empty() {
         outcome = driver.compile(ir.to_vec(), &Task::Compile, None)?.without_output();
         files.push(outcome.ptx);
@@ -128,7 +153,8 @@ fn prepare(ir: &[Input], texts: Vec<Input>, driver: &Driver) -> Result<(Outcome,
     Ok((outcome.levelled(&driver.settings.rules), files))
 }
 
-fn link(files: &[FileId], texts: &[std::borrow::Cow<'_, str>], rules: &Rules, is_relocatable: bool) -> Vec<Diagnostic> {
+fn link(files: &[FileId], sources: &Sources, rules: &Rules, is_relocatable: bool) -> Vec<Diagnostic> {
+    let texts: Vec<_> = files.iter().map(|&file| String::from_utf8_lossy(sources.get(file).bytes())).collect();
     let texts: Vec<_> = files.iter().copied().zip(texts.iter().map(|text| &text[..])).collect();
     let mut findings = ptx::link(&texts);
     findings.retain(|finding| {

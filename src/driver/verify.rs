@@ -7,15 +7,15 @@ use super::outcome::{Outcome, Status};
 use super::{Driver, arguments, replay};
 use crate::compile::Task;
 use crate::diagnostic::text::{count, symbol};
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Rule, Source};
 use crate::error::Error;
 use crate::files::Input;
-use crate::machine::{self, Argument, Budget, Demands, Launch};
+use crate::launch::{Argument, Budget, Launch};
+use crate::machine::Module;
 use crate::ptx::{self, spelling::spelling};
 use crate::settings::{Codegen, Effort, Emit, Options, Settings};
 use crate::verify::{
-    self, Counterexample, Difference, GUEST_COMMENT, KernelPair, Mismatch, Obstacle, OwnedArgument, Place, Program,
-    Summary,
+    self, Counterexample, Difference, KernelPair, Mismatch, Obstacle, OwnedArgument, Place, Program, Summary,
 };
 
 /// What came of holding kernels against their PTX.
@@ -183,9 +183,9 @@ impl Driver {
         let is_new = |finding: &Diagnostic| finding.is_error() || wanted.is_foreign;
         outcome.diagnostics.extend(export.diagnostics.drain(..).filter(is_new));
 
-        let mut units = vec![ptx::resolved(&text, ptx)];
+        let module = Module::of_validated([(ptx, outcome.sources.get(ptx))])?;
         let is_chosen = wanted.launch.kernel.is_some() || wanted.arguments.is_some();
-        let chosen = is_chosen.then(|| Demands::of(&units, wanted.launch.kernel.as_deref())).transpose()?;
+        let chosen = is_chosen.then(|| module.kernel(wanted.launch.kernel.as_deref())).transpose()?;
         let given = match wanted.arguments.zip(chosen.as_ref()) {
             Some((all, kernel)) => {
                 Some(given_arguments(all, arguments::numbers(all, &wanted.launch, kernel, &export.signatures)?)?)
@@ -193,31 +193,38 @@ impl Driver {
             None => None,
         };
         let programs = std::mem::take(&mut export.programs);
-        let is_wanted = |program: &&Program| chosen.as_ref().is_none_or(|chosen| program.has_name(&chosen.name));
+        let is_wanted = |program: &&Program| chosen.as_ref().is_none_or(|chosen| program.has_name(chosen.name()));
         let mut harnesses = FxHashMap::default();
         for program in programs.iter().filter(is_wanted) {
-            if !harnesses.contains_key(&program.harness) {
-                harnesses.insert(&program.harness, plain.harness(&program.harness)?);
+            if program.stub_count == 0 || harnesses.contains_key(&program.harness) {
+                continue;
             }
+            let linked = match plain.harness(&program.harness)? {
+                Ok(harness) => {
+                    module.with_validated(outcome.sources.next_file(), &harness).map_err(|error| error.to_string())
+                }
+                Err(reason) => Err(reason),
+            };
+            harnesses.insert(&program.harness, linked);
         }
-        let limits = self.settings.limits;
         let mut verdicts = Vec::new();
         let mut findings = Vec::new();
-        let budget =
-            Budget { cores: 1, time: limits.time.unwrap_or(machine::limits::TIME), bytes: limits.allowance(0).memory };
+        // On one core, a launch gives the same each time.
+        let budget = Budget { cores: 1, ..self.budget() };
         for program in programs.iter().filter(is_wanted) {
-            units.truncate(1);
             let name = String::from_utf8_lossy(program.name()).into_owned();
-            let demands =
-                [&name, &spelling(program.name())].into_iter().find_map(|name| Demands::of(&units, Some(name)).ok());
-            let types =
-                demands.as_ref().map_or(&[][..], |kernel| arguments::types(kernel, &export.signatures)).to_vec();
-            let summary = match (&harnesses[&program.harness], demands) {
-                (Err(reason), _) => Summary::without_launch(program, reason.clone()),
-                (_, None) => Summary::without_launch(program, "the PTX has no such kernel".to_owned()),
-                (Ok(harness), Some(demands)) => {
-                    units.push(ptx::resolved(harness, outcome.sources.next_file()));
-                    let pair = KernelPair { program, units: &units, sources: &outcome.sources, demands, budget };
+            let linked = harnesses.get(&program.harness).map_or(Ok(&module), Result::as_ref);
+            let in_ptx = |module: &Module| {
+                [&name, &spelling(program.name())].into_iter().find_map(|name| module.kernel(Some(name)).ok())
+            };
+            let kernel = linked.map(in_ptx);
+            let types = kernel.iter().flatten().flat_map(|kernel| arguments::types(kernel, &export.signatures));
+            let types: Vec<_> = types.collect();
+            let summary = match kernel {
+                Err(reason) => Summary::without_launch(program, reason.clone()),
+                Ok(None) => Summary::without_launch(program, "the PTX has no such kernel".to_owned()),
+                Ok(Some(ptx)) => {
+                    let pair = KernelPair { program, ptx, budget };
                     let is_given =
                         is_chosen || wanted.launch.block.or(wanted.launch.grid).or(wanted.launch.cluster).is_some();
                     match verify::search(&pair, &wanted.launch, given.as_deref(), effort) {
@@ -229,7 +236,7 @@ impl Driver {
             let Summary { counterexample, agreeing, inconclusive, obstacle, instructions, executed } = summary;
             let agreement = if let Some(Counterexample { mismatch, trial }) = counterexample {
                 let is_own = !wanted.is_foreign && self.llc.is_none();
-                let blame = || Blame::new(&units[..1], &outcome.sources, outcome.version.filter(|_| is_own), self);
+                let blame = || Blame::new(&module, &outcome.sources, outcome.version.filter(|_| is_own), self);
                 let command = match wanted.is_foreign {
                     true => replay::command([outcome.sources.get(ptx).input()].into_iter(), None, &trial, &types),
                     false => replay::command(ir.inputs(), Some(self), &trial, &types),
@@ -264,11 +271,11 @@ impl Driver {
     }
 
     /// The PTX of a harness, or why there is none.
-    fn harness(&self, ir: &str) -> Result<Result<String, String>, Error> {
+    fn harness(&self, ir: &str) -> Result<Result<Source, String>, Error> {
         let outcome = self.compile([Input::new("harness.ll", ir)?], &Task::Compile, None)?;
         let error =
             outcome.diagnostics.iter().find(|finding| finding.is_error()).map_or("", |finding| &finding.message);
-        let text = outcome.output().map(|text| String::from_utf8_lossy(text).replacen(GUEST_COMMENT, "guest", 1));
+        let text = outcome.output().map(|text| Source::new("harness.ptx", text));
         Ok(text.ok_or_else(|| format!("its intrinsics and inline assembly do not compile on their own: {error}")))
     }
 }
@@ -298,7 +305,7 @@ fn wrong_code<'b>(kernel: &str, Mismatch { place, difference }: Mismatch, blame:
             place,
         ),
         Difference::Fault(fault) => {
-            let in_ptx = fault.place;
+            let in_ptx = fault.span;
             let fault = blame().locate(vec![*fault]).remove(0);
             let span = fault.span.filter(|&span| Some(span) != in_ptx).or(place.span);
             error("fault", "is at fault where the IR is not")

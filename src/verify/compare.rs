@@ -10,10 +10,8 @@ use super::scalar::{Marks, show};
 use super::shadow::Store;
 use super::trial::{OwnedArgument, Run, Trial};
 use crate::diagnostic::text::{printable, symbol};
-use crate::diagnostic::{Position, Span};
-use crate::machine;
-use crate::machine::guest::Map;
-use crate::ptx::spelling::spelling;
+use crate::diagnostic::{Diagnostic, Position, Span};
+use crate::machine::AddressMap;
 
 /// What one launch has shown.
 pub(super) enum Comparison {
@@ -63,7 +61,7 @@ pub(crate) enum Difference {
     /// The text of the IR, and that of the PTX.
     Printed([String; 2]),
     /// The PTX has a fault, or does not end.
-    Fault(Box<machine::Finding>),
+    Fault(Box<Diagnostic>),
 }
 
 impl Program {
@@ -129,7 +127,7 @@ enum ByteDifference {
 /// A launch that has ended well on both sides.
 pub(super) struct Runs<'a> {
     pub(super) program: &'a Program,
-    pub(super) map: Map,
+    pub(super) map: AddressMap,
     pub(super) trial: &'a Trial,
     pub(super) interpreter: &'a Interpreter<'a>,
     pub(super) ir: &'a Run,
@@ -184,8 +182,8 @@ impl Runs<'_> {
                 Some(extra) => format!("extra buffer {extra}"),
                 None => format!("argument {index}"),
             };
-            let ir = Image { start, bytes: self.ir.aftermath.contents(start)? };
-            let ptx = Image { start, bytes: self.ptx.aftermath.contents(start)? };
+            let ir = Image { start, bytes: self.ir.launched.contents(start)? };
+            let ptx = Image { start, bytes: self.ptx.launched.contents(start)? };
             Some(Region { name, ir, ptx })
         })
     }
@@ -194,10 +192,10 @@ impl Runs<'_> {
         let variables = self.program.variables.iter().enumerate();
         variables.filter(|(_, variable)| variable.is_visible).map(|(index, variable)| {
             let start = self.interpreter.addresses[index];
-            let ir = Image { start, bytes: self.ir.aftermath.contents(start).unwrap_or_default() };
-            // A variable that the PTX does not use stays as it starts.
-            let start = self.ptx.aftermath.address_of(&spelling(&variable.name));
-            let bytes = start.and_then(|start| self.ptx.aftermath.contents(start));
+            let ir = Image { start, bytes: self.ir.launched.contents(start).unwrap_or_default() };
+            // A variable that the PTX lacks stays as it starts.
+            let start = self.ptx.variables.get(&variable.name).copied();
+            let bytes = start.and_then(|start| self.ptx.launched.contents(start));
             let mut bytes = bytes.unwrap_or_else(|| self.interpreter.initial[index].clone());
             bytes.resize(ir.bytes.len(), 0);
             let ptx = Image { start: start.unwrap_or(0), bytes };
@@ -211,7 +209,7 @@ impl Runs<'_> {
         let shadow = &self.interpreter.memory.shadow;
         let stored = shadow.count_defined_stores(ir.start, ir.bytes.len(), |index| ir.bytes[index] == ptx.bytes[index]);
         // The stores of a stub are not in the shadow, and count as one.
-        let is_written = |offset: usize| self.ir.aftermath.writer(ir.start + offset as u64).is_some();
+        let is_written = |offset: usize| self.ir.launched.report.last_write(ir.start + offset as u64).is_some();
         stored + usize::from(shadow.is_global_exposed(ir.start) && (0..ir.bytes.len()).any(is_written))
     }
 
@@ -253,7 +251,7 @@ impl Runs<'_> {
             at: format!("byte {} of {}", scalar.offset, region.name),
             values: [show(scalar.kind, scalar.ir), show(scalar.kind, scalar.ptx)],
             is_stored: store.is_some(),
-            writer: self.ptx.aftermath.writer(region.ptx.start + index as u64),
+            writer: self.ptx.launched.report.last_write(region.ptx.start + index as u64),
         };
         let place = store.map_or_else(|| self.program.kernel_place(), |store| self.program.place(store.instruction));
         Mismatch { place, difference }

@@ -10,14 +10,15 @@ use super::program::{
 };
 use super::scalar::{Byte, LaneResult, Marks, Scalar, decode, encode, ones, signed};
 use super::stop::Step;
-use crate::machine::guest::{self, Map};
+use crate::machine::AddressMap;
+use crate::machine::guest;
 
 /// The address of the first function, and the distance from each to the next.
 pub(super) const FIRST_FUNCTION: u64 = 0x1d00_0000;
 pub(super) const FUNCTION_STRIDE: u64 = 16;
 
 pub(super) struct Evaluator<'a> {
-    pub(super) map: Map,
+    pub(super) map: AddressMap,
     /// The address of each variable in its own space.
     pub(super) addresses: &'a [u64],
     pub(super) denormals: DenormalModes,
@@ -185,7 +186,7 @@ fn is_independent_of_placement(operation: IntegerOp, operands: &[Scalar]) -> boo
             are_addresses() || operands.iter().any(|operand| operand.bits == 0 || operand.bits > u128::from(u32::MAX))
         }
         IntegerOp::ICmp(_) | IntegerOp::Sub => {
-            are_addresses() && operands[0].low().abs_diff(operands[1].low()) <= guest::LEAST_GAP
+            are_addresses() && operands[0].low().abs_diff(operands[1].low()) <= guest::LOCAL_GAP
         }
         _ => false,
     }

@@ -12,8 +12,8 @@ use super::program::{
     Type, WrappingRange,
 };
 use super::scalar::{Scalar, encode, little_endian, ones};
+use crate::machine::AddressMap;
 use crate::machine::float::{Format, Rounding};
-use crate::machine::guest::Map;
 use crate::machine::limits::EXTRA_BUFFERS;
 use crate::target::space;
 
@@ -101,7 +101,7 @@ fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
 /// Generates values that suit one kernel.
 #[derive(Clone)]
 pub(super) struct Generator {
-    map: Map,
+    map: AddressMap,
     /// The numbers that the kernel compares with.
     constants: Vec<u64>,
     /// Whether it loads pointers or makes them of integers, and so needs buffers beside its arguments.
@@ -132,7 +132,7 @@ fn compared_constants(program: &Program) -> Vec<u64> {
 }
 
 impl Generator {
-    pub(super) fn new(program: &Program, map: Map) -> Self {
+    pub(super) fn new(program: &Program, map: AddressMap) -> Self {
         let code = || program.user_code().map(|pc| &program.instructions[pc]);
         let has_pointer = |ty: u32| program.ty(ty).has_pointer();
         let has_inner_pointer = |parameter: &Parameter| match parameter.by_value {

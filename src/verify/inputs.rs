@@ -3,7 +3,8 @@
 use super::generate::{Generator, STYLE_BITS};
 use super::program::{Type, WrappingRange};
 use super::scalar::little_endian;
-use crate::machine::guest::{Location, Map};
+use crate::machine::AddressMap;
+use crate::machine::guest::Location;
 
 pub(super) struct LazyBuffer {
     /// The index of its argument. Those after the parameters are extra buffers.
@@ -28,7 +29,7 @@ pub(super) struct LoadedAs<'a> {
 }
 
 /// The address of the buffer that is an argument.
-pub(super) fn buffer_address(map: Map, parameters: &[Vec<u8>], argument: usize) -> u64 {
+pub(super) fn buffer_address(map: AddressMap, parameters: &[Vec<u8>], argument: usize) -> u64 {
     match parameters.get(argument) {
         Some(pointer) => little_endian(pointer),
         None => map.extra_buffer(argument - parameters.len()),
@@ -36,7 +37,7 @@ pub(super) fn buffer_address(map: Map, parameters: &[Vec<u8>], argument: usize) 
 }
 
 impl LazyInputs {
-    pub(super) fn find_buffers(&mut self, map: Map, parameters: &[Vec<u8>]) {
+    pub(super) fn find_buffers(&mut self, map: AddressMap, parameters: &[Vec<u8>]) {
         for buffer in &mut self.buffers {
             buffer.start = buffer_address(map, parameters, buffer.argument);
         }

@@ -30,6 +30,6 @@ mod trial;
 pub(crate) use compare::{Difference, Mismatch, Obstacle, Place};
 #[cfg(feature = "llvm")]
 pub(crate) use export::{Environment, export};
-pub(crate) use program::{GUEST_COMMENT, Program};
+pub(crate) use program::Program;
 pub(crate) use search::{Counterexample, Summary, search};
 pub(crate) use trial::{KernelPair, OwnedArgument, Trial};

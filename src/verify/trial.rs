@@ -3,17 +3,23 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use rustc_hash::FxHashMap;
+
 use super::compare::{self, Comparison, Difference, Mismatch, Obstacle, Place};
 use super::inputs::LazyInputs;
 use super::interpret::Interpreter;
 use super::memory::Memory;
 use super::program::Program;
 use super::stop::Stop;
-use crate::diagnostic::{Diagnostic, Rule, Sources};
+use crate::diagnostic::{Diagnostic, Rule};
 use crate::error::Error;
+use crate::launch::{Argument, Budget, Launch, Launched, describe};
 use crate::machine::guest::Guest;
-use crate::machine::{self, Aftermath, Argument, Budget, Demands, Launch, Observer};
-use crate::ptx::Resolved;
+use crate::machine::{Console, Kernel};
+use crate::ptx::spelling::spelling;
+
+/// What setting up a launch of the PTX counts for in the effort of a search.
+const STEPS_PER_LAUNCH: u64 = 200;
 
 /// An argument that owns its bytes.
 #[derive(Clone)]
@@ -33,20 +39,20 @@ pub(crate) struct Trial {
 /// A kernel as IR and as PTX.
 pub(crate) struct KernelPair<'a> {
     pub(crate) program: &'a Program,
-    /// The PTX, and then the harness of the program.
-    pub(crate) units: &'a [Resolved<'a>],
-    pub(crate) sources: &'a Sources,
-    pub(crate) demands: Demands,
+    /// Its module also has the harness of the program.
+    pub(crate) ptx: Kernel,
     pub(crate) budget: Budget,
 }
 
 /// What one side has done.
 pub(super) struct Run {
-    pub(super) aftermath: Aftermath,
+    pub(super) launched: Launched,
+    /// The addresses that the PTX has for the variables of the IR, by their names in the IR.
+    pub(super) variables: FxHashMap<Vec<u8>, u64>,
     /// The text of each call of `printf`, sorted.
     pub(super) printed: Vec<Vec<u8>>,
     /// The fault that has ended the run.
-    fault: Option<machine::Finding>,
+    fault: Option<Diagnostic>,
     has_race: bool,
 }
 
@@ -59,35 +65,35 @@ pub(super) struct Attempt<'p> {
 #[derive(Default)]
 struct Printer(Mutex<Vec<Vec<u8>>>);
 
-impl Observer for Printer {
+impl Console for Printer {
     fn print(&self, text: &[u8]) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).push(text.to_vec());
     }
-
-    fn trace(&self, _: &str) {}
 }
 
 impl<'a> KernelPair<'a> {
     /// Runs the IR if there is a guest, and otherwise the PTX.
     fn run(&self, trial: &Trial, guest: Option<&mut dyn Guest>, time: Duration) -> Result<Run, Error> {
         let mut owned = trial.arguments.clone();
-        let mut arguments: Vec<_> = (owned.iter_mut())
+        let arguments: Vec<_> = (owned.iter_mut())
             .map(|argument| match argument {
                 OwnedArgument::Value(bytes) => Argument::Value(std::mem::take(bytes)),
                 OwnedArgument::Null => Argument::Null,
                 OwnedArgument::Buffer(bytes) => Argument::Buffer(bytes),
             })
             .collect();
-        let units = if guest.is_some() { self.units } else { &self.units[..self.units.len() - 1] };
-        // On one core, a launch gives the same each time.
-        let budget = Budget { cores: 1, time, ..self.budget };
         let printer = Printer::default();
-        let report = machine::run((units, self.sources), (&trial.launch, &mut arguments), budget, (&printer, guest))?;
-        let (races, mut faults): (Vec<_>, Vec<_>) = (report.findings.into_iter())
-            .partition(|finding| matches!(finding.diagnostic.rule, Rule::DataRace | Rule::UnwrittenShared));
+        let mut launched =
+            trial.launch.execute(&self.ptx, &arguments, Budget { time, ..self.budget }, &printer, guest)?;
+        let address =
+            |name: &Vec<u8>| Some((name.clone(), launched.device.variable(self.ptx.module(), &spelling(name)).ok()?));
+        let variables = self.program.variables.iter().map(|variable| &variable.name).filter_map(address).collect();
+        let faults = launched.report.faults();
+        let fault = faults.iter().find(|fault| fault.kind.is_fatal()).map(describe);
+        let has_race = faults.iter().any(|fault| !fault.kind.is_fatal());
         let mut printed = printer.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         printed.sort();
-        Ok(Run { aftermath: report.aftermath, printed, fault: faults.pop(), has_race: !races.is_empty() })
+        Ok(Run { launched, variables, printed, fault, has_race })
     }
 
     /// With lazy inputs, the buffers of `trial` become what the IR has been given to read.
@@ -103,17 +109,16 @@ impl<'a> KernelPair<'a> {
         for buffer in interpreter.memory.inputs.iter_mut().flat_map(|inputs| &mut inputs.buffers) {
             trial.arguments[buffer.argument] = OwnedArgument::Buffer(std::mem::take(&mut buffer.initial));
         }
-        interpreter.memory.steps += ir.aftermath.operations() as u64;
         let place = self.program.place(interpreter.last_user_pc);
         let comparison = if let Some(stop) = interpreter.stop.take() {
             after_stop(stop, place)
         } else if let Some(fault) = &ir.fault {
-            after_fault_in_ir(&fault.diagnostic, place)
+            after_fault_in_ir(fault, place)
         } else {
             // The executor is many times as fast as the interpreter.
             let time = Duration::from_secs(2 + (10 * start.elapsed()).as_secs());
             let ptx = self.run(trial, None, time.min(self.budget.time))?;
-            interpreter.memory.steps += ptx.aftermath.operations() as u64;
+            interpreter.memory.steps += STEPS_PER_LAUNCH;
             self.compare(trial, &interpreter, &ir, ptx)
         };
         Ok(Attempt { comparison, interpreter })
@@ -122,15 +127,19 @@ impl<'a> KernelPair<'a> {
     fn compare(&self, trial: &Trial, interpreter: &Interpreter<'_>, ir: &Run, mut ptx: Run) -> Comparison {
         let place = self.program.kernel_place();
         let comparison = match ptx.fault.take() {
-            Some(fault) if fault.diagnostic.is_unexplained() || fault.diagnostic.rule == Rule::StackOverflow => {
-                Comparison::Inconclusive(Obstacle {
-                    reason: format!("in the PTX, {}", fault.diagnostic.message),
-                    place,
-                })
+            Some(fault) if fault.is_unexplained() || fault.rule == Rule::StackOverflow => {
+                Comparison::Inconclusive(Obstacle { reason: format!("in the PTX, {}", fault.message), place })
             }
             Some(fault) => Comparison::Differs(Mismatch { place, difference: Difference::Fault(fault.into()) }),
-            None => compare::Runs { program: self.program, map: self.demands.map, trial, interpreter, ir, ptx: &ptx }
-                .compare(),
+            None => compare::Runs {
+                program: self.program,
+                map: self.ptx.module().address_map(),
+                trial,
+                interpreter,
+                ir,
+                ptx: &ptx,
+            }
+            .compare(),
         };
         let race = ir.has_race.then_some("its threads race, or use shared memory that none has written");
         match (comparison, race.or(interpreter.memory.nondeterminism)) {

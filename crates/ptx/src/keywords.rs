@@ -27,6 +27,7 @@ macro_rules! keywords {
         }
     };
 }
+pub(crate) use keywords;
 
 keywords! {
     /// Who else can see a symbol.

@@ -36,11 +36,15 @@ mod tests;
 pub mod thread;
 pub mod tree;
 
+pub use check::instructions::Mnemonics;
 pub use check::reach::call_graph;
 pub use check::symbols::is_supplied;
 pub use constant::Constant;
 use findings::Findings;
 pub use inlined::name_inlined_functions;
+pub use isa::mnemonic::{Element, Mnemonic, ValueType};
+pub use isa::modifier::Modifier;
+pub use isa::opcode::Opcode;
 #[cfg(any(test, feature = "samples"))]
 pub use isa::sample::samples;
 pub use join::{Piece, join};

@@ -4,9 +4,9 @@ use std::io::{self, IsTerminal};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use ptxgen::Error;
 use ptxgen::os::output_is_own_file;
 use ptxgen::text::printable;
-use ptxgen::{Error, Observer};
 
 use super::escape::Escaper;
 use crate::cli::print;
@@ -85,7 +85,7 @@ impl State {
     }
 }
 
-impl Observer for Console {
+impl ptxgen::Console for Console {
     fn print(&self, text: &[u8]) {
         let mut state = self.cleared();
         match self.reader {

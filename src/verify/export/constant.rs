@@ -61,7 +61,9 @@ impl<'m> Exporter<'_, 'm> {
     pub(super) fn variable(&mut self, global: Global<'m>) {
         let ty = global.value_type();
         let initialiser = global.initialiser();
-        let bytes = initialiser.map(|_| self.layout.size(ty));
+        // Shared memory that is only declared is the dynamic part, unless it has a size.
+        let size = ty.has_fixed_size().then(|| self.layout.size(ty));
+        let bytes = size.filter(|&size| initialiser.is_some() || size > 0);
         let mut variable = Variable {
             name: global.name_bytes(),
             space: global.address_space(),

@@ -1,25 +1,28 @@
-//! The IR of the kernel that the executor runs for the interpreter.
+//! The IR of the functions that the device runs for the interpreter.
 //!
-//! It is a loop that asks the interpreter what to do next: to end, to ask again, or to run a stub. A stub loads its
-//! operands from the thread's mailbox, makes one call, and stores the result there. So an NVVM intrinsic or inline
-//! assembly means the PTX that it stands for, and barriers and warp operations work as in any other kernel.
+//! Each is a stub, which loads its operands from the thread's mailbox, makes one call, and stores the result there. So an
+//! NVVM intrinsic or inline assembly means the PTX that it stands for, and barriers and warp operations work as in any
+//! other kernel.
 
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
 use crate::llvm::{Instruction, Layout, Module, Type, TypeKind};
-use crate::verify::program::{EXIT, FIRST_STUB, GUEST_COMMENT};
+use crate::machine::guest::MAILBOX_ALIGNMENT;
+use crate::verify::program::stub_name;
 
-/// The alignment of the widest operand.
-const MAILBOX_ALIGNMENT: u64 = 128;
+/// An operand may point to a local variable of the interpreter's. The compiler allows for that, as atomics need, only in
+/// a module where the address of some local variable escapes. Nothing calls this function.
+const ESCAPE: &str =
+    "define void @__ptxgen_escape(ptr %to) {\n%local = alloca i8\nstore ptr %local, ptr %to\nret void\n}\n";
 
 #[derive(Default)]
 pub(super) struct Harness {
-    /// The code of each stub, with NUL where the names of its values get a prefix.
+    /// The code of each stub, with its index.
     stubs: FxHashMap<String, usize>,
     declarations: BTreeSet<String>,
-    mailbox_bytes: u64,
+    pub(super) mailbox_bytes: u64,
 }
 
 /// A named struct is spelt out, since the harness does not define it.
@@ -45,9 +48,9 @@ impl Harness {
                 continue;
             }
             let ty = spell(value.ty());
-            code += &format!("%\0at{end} = getelementptr i8, ptr %mailbox, i32 {end}\n");
-            code += &format!("%\0value{end} = load {ty}, ptr %\0at{end}\n");
-            arguments.push(format!("{ty} %\0value{end}"));
+            code += &format!("%at{end} = getelementptr i8, ptr %mailbox, i32 {end}\n");
+            code += &format!("%value{end} = load {ty}, ptr %at{end}\n");
+            arguments.push(format!("{ty} %value{end}"));
             offsets.push(end);
             end += layout.size(value.ty()).max(1).next_multiple_of(MAILBOX_ALIGNMENT);
         }
@@ -68,7 +71,7 @@ impl Harness {
         if result.kind() == TypeKind::Void {
             code += &statement;
         } else {
-            code += &format!("%\0result = {statement}store {ty} %\0result, ptr %mailbox\n");
+            code += &format!("%result = {statement}store {ty} %result, ptr %mailbox\n");
             end = end.max(layout.size(result));
         }
         let next = self.stubs.len();
@@ -76,28 +79,23 @@ impl Harness {
         (*self.stubs.entry(code).or_insert(next), offsets)
     }
 
+    pub(super) fn stub_count(&self) -> usize {
+        self.stubs.len()
+    }
+
     pub(super) fn text(&self, module: &Module<'_>) -> String {
-        let mut stubs: Vec<_> = self.stubs.iter().map(|(code, &number)| (FIRST_STUB + number as u32, code)).collect();
+        let mut stubs: Vec<_> = self.stubs.iter().map(|(code, &index)| (index, code)).collect();
         stubs.sort();
-        let cases: String = stubs.iter().map(|(number, _)| format!("i32 {number}, label %stub{number} ")).collect();
-        let block = |(number, code): &(u32, &String)| {
-            format!("stub{number}:\n{}br label %ask\n", code.replace('\0', &format!("stub{number}.")))
+        let define = |(index, code): (usize, &String)| {
+            format!(
+                "define void @{}(ptr align {MAILBOX_ALIGNMENT} %mailbox) {{\n{code}ret void\n}}\n",
+                stub_name(index)
+            )
         };
-        let blocks: String = stubs.iter().map(block).collect();
+        let definitions: String = stubs.into_iter().map(define).collect();
         let declarations = String::from_iter(self.declarations.clone());
         let triple = module.triple();
         let layout = module.layout_text();
-        let bytes = self.mailbox_bytes + MAILBOX_ALIGNMENT;
-        format!(
-            "target triple = \"{triple}\"\ntarget datalayout = \"{layout}\"\n{declarations}\
-             define ptx_kernel void @__ptxgen_guest() {{\n\
-             %mailbox = alloca [{bytes} x i8], align {MAILBOX_ALIGNMENT}\n\
-             %address = ptrtoint ptr %mailbox to i64\n\
-             br label %ask\n\
-             ask:\n\
-             %next = call i32 asm sideeffect \"{GUEST_COMMENT} $0, $1;\", \"=r,l,~{{memory}}\"(i64 %address)\n\
-             switch i32 %next, label %ask [ i32 {EXIT}, label %end {cases}]\n\
-             {blocks}end:\nret void\n}}\n"
-        )
+        format!("target triple = \"{triple}\"\ntarget datalayout = \"{layout}\"\n{declarations}{definitions}{ESCAPE}")
     }
 }

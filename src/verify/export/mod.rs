@@ -90,7 +90,12 @@ impl<'m> Exporter<'_, 'm> {
             } else if let Some(&variable) = self.variables.get(self.program.variables.len()) {
                 self.variable(variable);
             } else {
-                return Program { harness: self.harness.text(self.module), ..self.program };
+                return Program {
+                    harness: self.harness.text(self.module),
+                    stub_count: self.harness.stub_count(),
+                    mailbox_bytes: self.harness.mailbox_bytes,
+                    ..self.program
+                };
             }
         }
     }

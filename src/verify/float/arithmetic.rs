@@ -26,7 +26,8 @@ impl Lane<'_> {
         // An operation that changes nothing may be dropped, and then flushes nothing.
         let may_stay_subnormal = operands.may_be_flushed
             && is_subnormal(self.evaluate(operation, operands.unflushed, operands.integer).number);
-        let may_flush_result = is_subnormal(number) && self.denormals.of(self.kinds.result).results != Denormals::Ieee;
+        let is_tiny = number != 0.0 && format.flush_unrounded(number) == 0.0;
+        let may_flush_result = is_tiny && self.denormals.of(self.kinds.result).results != Denormals::Ieee;
         marks |= Marks::NEAR.when(may_stay_subnormal || may_flush_result);
 
         let has_product = self.floats().iter().any(|operand| operand.has(Marks::FUSABLE));

@@ -82,7 +82,8 @@ pub(super) fn are_near(format: Format, one: u64, other: u64) -> bool {
     if is_nan(one) || is_nan(other) {
         return is_nan(one) && is_nan(other);
     }
-    let is_tiny = |bits: u64| magnitude(format, format.flush(bits)) == 0;
+    // The smallest normal number counts too, since a result may be flushed before it would be rounded up to that.
+    let is_tiny = |bits: u64| format.flush(magnitude(format, bits).saturating_sub(1)) == 0;
     // Neighbouring floats have neighbouring ranks.
     let rank = |bits: u64| i128::from(magnitude(format, bits)) * if bits & format.sign() == 0 { 1 } else { -1 };
     // Half of the digits may be wrong.

@@ -8,11 +8,12 @@ use rustc_hash::FxHashMap;
 use super::evaluate::Evaluator;
 use super::memory::Memory;
 use super::operands::{Operands, assign, scalars_of};
-use super::program::{DenormalModes, EXIT, FIRST_STUB, Flags, Instruction, Operation, Program, Variable, YIELD};
+use super::program::{DenormalModes, Flags, Instruction, Operation, Program, Variable, stub_name};
 use super::scalar::{Marks, Scalar, apply_attributes, encode};
 use super::shadow::Store;
 use super::stop::{Step, Stop, undefined};
-use crate::machine::guest::{self, Guest, Location, Map, Reservation, Thread};
+use crate::machine::AddressMap;
+use crate::machine::guest::{self, Guest, Location, Needs, Next, Reservation, Thread};
 use crate::ptx::spelling::spelling;
 use crate::target::space;
 
@@ -38,7 +39,7 @@ struct ThreadState {
 
 pub(super) struct Interpreter<'p> {
     program: &'p Program,
-    map: Map,
+    map: AddressMap,
     /// The address of each variable in its own space.
     pub(super) addresses: Vec<u64>,
     /// The bytes of each parameter of the kernel.
@@ -60,17 +61,21 @@ pub(super) struct Interpreter<'p> {
 }
 
 impl Guest for Interpreter<'_> {
-    fn variables(&self) -> Vec<Reservation> {
+    fn needs(&self) -> Needs {
         let reserve = |variable: &Variable| Reservation {
             name: spelling(&variable.name),
             space: guest::space(variable.space.max(space::GLOBAL)),
             bytes: variable.bytes,
             alignment: variable.alignment,
         };
-        self.program.variables.iter().map(reserve).collect()
+        Needs {
+            variables: self.program.variables.iter().map(reserve).collect(),
+            functions: (0..self.program.stub_count).map(stub_name).collect(),
+            mailbox_bytes: self.program.mailbox_bytes,
+        }
     }
 
-    fn start(&mut self, map: Map, addresses: Vec<u64>, parameters: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
+    fn start(&mut self, map: AddressMap, addresses: Vec<u64>, parameters: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
         self.map = map;
         self.addresses = addresses;
         self.parameters = parameters;
@@ -82,16 +87,19 @@ impl Guest for Interpreter<'_> {
         self.initial.clone()
     }
 
-    fn step(&mut self, thread: &mut Thread<'_, '_>, mailbox: u64) -> Option<u32> {
+    fn step(&mut self, thread: &mut Thread<'_, '_>, mailbox: u64) -> Next {
         if self.stop.is_some() {
-            return None;
+            return Next::Stop;
         }
         let mut state = self.threads.remove(&thread.number()).unwrap_or_default();
         let next = self.run(thread, &mut state, mailbox);
         if !state.frames.is_empty() {
             self.threads.insert(thread.number(), state);
         }
-        next.map_err(|stop| self.stop = Some(stop)).ok()
+        next.unwrap_or_else(|stop| {
+            self.stop = Some(stop);
+            Next::Stop
+        })
     }
 }
 
@@ -99,7 +107,7 @@ impl<'p> Interpreter<'p> {
     pub(super) fn new(program: &'p Program, memory: Memory, most_steps: u64) -> Self {
         Self {
             program,
-            map: Map { is_64_bit: true },
+            map: AddressMap { is_64_bit: true },
             addresses: Vec::new(),
             parameters: Vec::new(),
             initial: Vec::new(),
@@ -152,8 +160,8 @@ impl<'p> Interpreter<'p> {
         }
     }
 
-    /// Gives a thread one turn, and returns what the harness is to do next.
-    fn run(&mut self, thread: &mut Thread<'_, '_>, state: &mut ThreadState, mailbox: u64) -> Step<u32> {
+    /// Gives a thread one turn, and returns what it is to do next.
+    fn run(&mut self, thread: &mut Thread<'_, '_>, state: &mut ThreadState, mailbox: u64) -> Step<Next> {
         let program = self.program;
         if state.frames.is_empty() {
             state.frames.push(self.enter_kernel(thread)?);
@@ -184,7 +192,7 @@ impl<'p> Interpreter<'p> {
                 Operation::Control(operation) => {
                     self.control(thread, &mut state.frames, operation, instruction)?;
                     if state.frames.is_empty() {
-                        return Ok(EXIT);
+                        return Ok(Next::Exit);
                     }
                     continue;
                 }
@@ -192,7 +200,7 @@ impl<'p> Interpreter<'p> {
                     Some(marks) => result = self.receive_result(thread, mailbox, stub, instruction, marks),
                     None => {
                         state.pending = Some(self.send_operands(thread, mailbox, stub, instruction, &frame.slots));
-                        return Ok(FIRST_STUB + stub);
+                        return Ok(Next::Call(stub as usize));
                     }
                 },
                 Operation::Unsupported(what) => return Err(Stop::Unsupported(what.clone())),
@@ -203,7 +211,7 @@ impl<'p> Interpreter<'p> {
                 break;
             }
         }
-        Ok(YIELD)
+        Ok(Next::Yield)
     }
 
     /// Gives an instruction its result, and goes on to the next.

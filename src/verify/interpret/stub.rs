@@ -84,7 +84,7 @@ impl Interpreter<'_> {
 /// The object that an operand points into, if it is an address. Inline assembly often takes one as an integer, and then
 /// it may be generic or shared.
 fn pointee(thread: &Thread<'_, '_>, kind: Kind, operand: Scalar) -> Option<Location> {
-    let object_in = |space: u32| thread.probe(guest::space(space), operand.low());
+    let object_in = |space: u32| thread.find(guest::space(space), operand.low());
     match kind.space() {
         _ if kind.format().is_some() => None,
         space::GENERIC => object_in(space::GENERIC).or_else(|| object_in(space::SHARED)),

@@ -1,7 +1,8 @@
 //! `atomicrmw` and `cmpxchg`, and whether the order of the threads matters to them.
 
 use super::{Memory, Pointer, order};
-use crate::machine::guest::{AccessKind, Location, Thread};
+use crate::machine::AccessKind;
+use crate::machine::guest::{Location, Thread};
 use crate::verify::evaluate::Evaluator;
 use crate::verify::float::{LaneKinds, is_subnormal};
 use crate::verify::inputs::LoadedAs;

@@ -2,7 +2,8 @@
 
 use super::atomic::CommutingAccess;
 use super::{Memory, Pointer, address_bytes, order};
-use crate::machine::guest::{self, AccessKind, Map, Thread};
+use crate::machine::guest::{self, Thread};
+use crate::machine::{AccessKind, AddressMap};
 use crate::verify::evaluate::Evaluator;
 use crate::verify::inputs::LoadedAs;
 use crate::verify::operands::Operands;
@@ -94,7 +95,7 @@ impl Memory {
         }
         let size = ty.store_size as usize;
         let bytes = self.peek(thread, at, size, Some(LoadedAs { ty, ranges: &operands.instruction.ranges }));
-        thread.access(at, (AccessKind::Load, order), size, None);
+        thread.access(at, AccessKind::Load, order, size, None);
         Ok(decode(ty, &bytes))
     }
 
@@ -113,7 +114,13 @@ impl Memory {
     }
 
     /// `va_arg`. A `va_list` is the address of the next argument.
-    fn next_argument(&mut self, thread: &mut Thread<'_, '_>, map: Map, list: Pointer, ty: &Type) -> Step<Vec<Scalar>> {
+    fn next_argument(
+        &mut self,
+        thread: &mut Thread<'_, '_>,
+        map: AddressMap,
+        list: Pointer,
+        ty: &Type,
+    ) -> Step<Vec<Scalar>> {
         let pointer_size = u64::from(map.pointer_bytes());
         let next = little_endian(&values(&self.read(thread, list, pointer_size)?));
         let start = next.checked_next_multiple_of(ty.alignment).unwrap_or(0);
@@ -140,7 +147,7 @@ impl Memory {
 }
 
 /// Whether two ranges of one size overlap without being the same.
-fn overlap_in_part(map: Map, one: Pointer, other: Pointer, size: u64) -> bool {
+fn overlap_in_part(map: AddressMap, one: Pointer, other: Pointer, size: u64) -> bool {
     let generic = |pointer: Pointer| pointer.address.low().wrapping_add(map.window(guest::space(pointer.space)));
     (1..size).contains(&generic(one).abs_diff(generic(other)))
 }

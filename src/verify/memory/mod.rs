@@ -12,7 +12,9 @@ use super::program::{Flags, Instruction};
 use super::scalar::{Byte, Marks, Scalar, values};
 use super::shadow::{Shadow, Store};
 use super::stop::{Step, Stop};
-use crate::machine::guest::{self, AccessKind, Location, Order, Thread};
+use crate::launch;
+use crate::machine::AccessKind;
+use crate::machine::guest::{self, Location, Order, Thread};
 use atomic::AtomicHistory;
 
 #[derive(Default)]
@@ -100,7 +102,9 @@ impl Memory {
 
     fn locate(&mut self, thread: &Thread<'_, '_>, pointer: Pointer, bytes: u64, kind: AccessKind) -> Step<Location> {
         let address = self.require_defined(pointer.address, "accesses memory through")?.low();
-        let at = thread.locate(guest::space(pointer.space), address, bytes, kind).map_err(Stop::OutOfBounds)?;
+        let at = thread
+            .locate(guest::space(pointer.space), address, bytes, kind)
+            .map_err(|fault| Stop::OutOfBounds(launch::action(&fault)))?;
         let alignment = pointer.alignment.max(1);
         if !address.is_multiple_of(alignment) {
             return Err(Stop::Undefined(format!("accesses an address that lacks its stated alignment of {alignment}")));
@@ -161,7 +165,7 @@ impl Memory {
         kind: AccessKind,
         order: Option<Order>,
     ) {
-        thread.access(at, (kind, order), bytes.len(), Some(&values(bytes)));
+        thread.access(at, kind, order, bytes.len(), Some(&values(bytes)));
         self.stores += 1;
         self.shadow.update(at, bytes.len(), |index, cell| {
             cell.byte = bytes[index];
@@ -178,7 +182,7 @@ impl Memory {
             return Ok(Vec::new());
         }
         let at = self.locate(thread, from, size, AccessKind::Load)?;
-        thread.access(at, (AccessKind::Load, None), size as usize, None);
+        thread.access(at, AccessKind::Load, None, size as usize, None);
         Ok(self.peek(thread, at, size as usize, None))
     }
 

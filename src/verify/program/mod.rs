@@ -26,12 +26,10 @@ pub(super) use lane::{
 };
 pub(super) use types::{Field, Kind, Type};
 
-/// What the interpreter tells the harness to do: end the thread, ask again, or run a stub. Stubs count on from here.
-pub(super) const EXIT: u32 = 0;
-pub(super) const YIELD: u32 = 1;
-pub(super) const FIRST_STUB: u32 = 2;
-/// What stands for the instruction `guest` while the harness is compiled.
-pub(crate) const GUEST_COMMENT: &str = "// guest";
+/// The function of the harness that has the stub with this index.
+pub(super) fn stub_name(index: usize) -> String {
+    format!("__ptxgen_stub_{index}")
+}
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Program {
@@ -46,8 +44,11 @@ pub(crate) struct Program {
     pub(super) variables: Vec<Variable>,
     pub(super) stubs: Vec<Stub>,
     pub(super) geometry: GeometryUse,
-    /// IR that runs the stubs; `export/harness.rs` explains it.
+    /// The IR of the stubs; `export/harness.rs` explains it.
     pub(crate) harness: String,
+    /// How many stubs it has, and the size of the mailbox that they need.
+    pub(crate) stub_count: usize,
+    pub(super) mailbox_bytes: u64,
     /// The keys of `__nvvm_reflect`, with their answers.
     pub(super) reflection: Vec<(String, u32)>,
 }

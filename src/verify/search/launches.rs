@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::shape::{Shape, shapes};
 use super::{SMALL_COUNT_LAUNCHES, STEPS};
 use crate::error::Error;
-use crate::machine::Launch;
+use crate::launch::Launch;
 use crate::machine::limits::EXTRA_BUFFERS;
 use crate::target::space;
 use crate::verify::compare::Comparison;
@@ -58,7 +58,7 @@ pub(super) struct Launcher<'s, 'a> {
 
 impl<'s, 'a> Launcher<'s, 'a> {
     pub(super) fn new(kernel: &'s KernelPair<'a>, launch: &'s Launch, arguments: Option<&'s [OwnedArgument]>) -> Self {
-        let generator = Generator::new(kernel.program, kernel.demands.map);
+        let generator = Generator::new(kernel.program, kernel.ptx.module().address_map());
         Self { kernel, launch, arguments, generator, shapes: shapes(kernel, launch), first_size: 0, steps: 0 }
     }
 
@@ -107,17 +107,20 @@ impl<'s, 'a> Launcher<'s, 'a> {
 
     /// There are lazy inputs unless the user has given the arguments.
     fn trial(&self, seeds: &Seeds, buffer_size: usize) -> (Trial, Option<LazyInputs>) {
-        let KernelPair { program, demands, .. } = self.kernel;
+        let KernelPair { program, ptx, .. } = self.kernel;
         let shape = self.shapes[seeds.shape % self.shapes.len()];
         let mut launch = Launch {
-            kernel: Some(demands.name.clone()),
+            kernel: Some(ptx.name().to_owned()),
             grid: Some(shape.grid),
             block: Some(shape.block),
-            cluster: shape.cluster.or(demands.needs_cluster.then_some([1; 3])),
+            cluster: shape.cluster.or(ptx.needs_clusters().then_some([1; 3])),
             ..self.launch.clone()
         };
         if launch.shared == 0 && program.variables.iter().any(|variable| variable.bytes.is_none()) {
-            launch.shared = (16 * buffer_size).min(MOST_DYNAMIC_SHARED) as u32;
+            let in_shared = program.variables.iter().filter(|variable| variable.space == space::SHARED);
+            let static_bytes = in_shared.filter_map(|variable| variable.bytes).sum();
+            let room = ptx.module().target().capacity().shared_bytes.saturating_sub(static_bytes);
+            launch.shared = ((16 * buffer_size).min(MOST_DYNAMIC_SHARED) as u32).min(room as u32);
         }
         if let Some(arguments) = self.arguments {
             return (Trial { launch, arguments: arguments.to_vec() }, None);
@@ -127,7 +130,7 @@ impl<'s, 'a> Launcher<'s, 'a> {
         for (index, &seed) in seeds.arguments.iter().enumerate() {
             arguments.push(self.argument(&mut inputs, index, seed, buffer_size));
         }
-        launch.extra_buffers = arguments.len() - demands.parameters.len();
+        launch.extra_buffers = arguments.len() - ptx.parameters().len();
         (Trial { launch, arguments }, Some(inputs))
     }
 
@@ -139,7 +142,7 @@ impl<'s, 'a> Launcher<'s, 'a> {
             let is_buffer = parameter.by_value.is_none() && ty.kind().is_pointer() && ty.scalars == 1;
             if !is_buffer {
                 let mut bytes = inputs.generator.value(seed, ty, &parameter.ranges, true);
-                bytes.resize(self.kernel.demands.parameters[index], 0);
+                bytes.resize(self.kernel.ptx.parameters()[index].bytes as usize, 0);
                 return OwnedArgument::Value(bytes);
             }
             if ty.kind().space() == space::SHARED {

@@ -11,7 +11,7 @@ use super::compare::{Comparison, Mismatch, Obstacle};
 use super::program::{Operation, Program};
 use super::trial::{Attempt, KernelPair, OwnedArgument, Trial};
 use crate::error::Error;
-use crate::machine::Launch;
+use crate::launch::Launch;
 use crate::settings::Effort;
 use launches::{Launcher, Seeds};
 
@@ -135,7 +135,7 @@ pub(crate) fn search(
 ) -> Result<Summary, Error> {
     let program = kernel.program;
     let in_ir = program.kernel().parameters.len();
-    let in_ptx = kernel.demands.parameters.len();
+    let in_ptx = kernel.ptx.parameters().len();
     if in_ir != in_ptx {
         return Ok(Summary::without_launch(program, format!("the IR has {in_ir} parameters, and the PTX {in_ptx}")));
     }

@@ -1,6 +1,7 @@
 //! The grids, blocks and clusters to try.
 
-use crate::machine::Launch;
+use crate::launch::Launch;
+use crate::target::limits::BLOCK_THREADS;
 use crate::verify::program::GeometryUse;
 use crate::verify::trial::KernelPair;
 
@@ -20,9 +21,10 @@ pub(super) struct Shape {
 
 /// The shapes that suit a kernel, and have what the user has given in `launch`.
 pub(super) fn shapes(kernel: &KernelPair<'_>, launch: &Launch) -> Vec<Shape> {
-    let demands = &kernel.demands;
+    let ptx = &kernel.ptx;
+    let most_threads = ptx.most_threads().unwrap_or(BLOCK_THREADS);
     let uses = |geometry| kernel.program.geometry.contains(geometry);
-    let blocks = match launch.block.or(demands.block) {
+    let blocks = match launch.block.or(ptx.required_block()) {
         Some(block) => vec![block],
         None if uses(GeometryUse::THREAD_Y_OR_Z) => TILES.to_vec(),
         None if uses(GeometryUse::THREADS) => LINES.to_vec(),
@@ -34,16 +36,12 @@ pub(super) fn shapes(kernel: &KernelPair<'_>, launch: &Launch) -> Vec<Shape> {
         None if uses(GeometryUse::BLOCKS) => vec![ONE, [2, 1, 1], ONE],
         None => vec![ONE],
     };
-    let wants_cluster = launch.grid.is_none() && (demands.needs_cluster || uses(GeometryUse::CLUSTERS));
-    let cluster = launch.cluster.or(demands.cluster).or(wants_cluster.then_some([2, 1, 1]));
+    let wants_cluster = launch.grid.is_none() && (ptx.needs_clusters() || uses(GeometryUse::CLUSTERS));
+    let cluster = launch.cluster.or(ptx.required_cluster()).or(wants_cluster.then_some([2, 1, 1]));
 
     let within_bounds = |block: [u32; 3]| {
         let threads: u64 = block.into_iter().map(u64::from).product();
-        if threads > demands.most_threads && launch.block.is_none() {
-            [demands.most_threads as u32, 1, 1]
-        } else {
-            block
-        }
+        if threads > most_threads && launch.block.is_none() { [most_threads as u32, 1, 1] } else { block }
     };
     // The grids above count clusters, unless the user has given one.
     let in_blocks = |grid: [u32; 3]| {

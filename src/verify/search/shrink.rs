@@ -46,7 +46,7 @@ impl Simplification {
         let shadow = &interpreter.memory.shadow;
         for (index, argument) in trial.arguments.iter_mut().enumerate() {
             let OwnedArgument::Buffer(bytes) = argument else { continue };
-            let start = buffer_address(kernel.demands.map, &interpreter.parameters, index);
+            let start = buffer_address(kernel.ptx.module().address_map(), &interpreter.parameters, index);
             if shadow.is_global_exposed(start) {
                 continue;
             }

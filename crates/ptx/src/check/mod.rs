@@ -12,7 +12,7 @@ mod features;
 mod header;
 pub(super) mod identifiers;
 mod initialisers;
-mod instructions;
+pub(super) mod instructions;
 mod memory;
 mod parameters;
 pub(super) mod reach;

@@ -117,6 +117,15 @@ impl Source {
         self.line_starts().partition_point(|&start| start as usize <= offset) - 1
     }
 
+    pub fn location(&self, offset: u32) -> Location {
+        let offset = (offset as usize).min(self.bytes.len());
+        let line = self.line_of(offset);
+        let before = &self.bytes[self.line_starts()[line] as usize..offset];
+        let column = String::from_utf8_lossy(before).chars().count() + 1;
+        let above = if let Part::Below(lines) = self.part { lines } else { 0 };
+        Location { file: self.name.clone(), line: above + line + 1, column }
+    }
+
     /// The bytes of a line, counted from 0, without its line ending.
     pub fn line_range(&self, line: usize) -> Option<Range<usize>> {
         let starts = self.line_starts();
@@ -186,13 +195,7 @@ impl Sources {
     }
 
     pub fn location(&self, span: Span) -> Location {
-        let source = self.get(span.file);
-        let offset = (span.start as usize).min(source.bytes.len());
-        let line = source.line_of(offset);
-        let before = &source.bytes[source.line_starts()[line] as usize..offset];
-        let column = String::from_utf8_lossy(before).chars().count() + 1;
-        let above = if let Part::Below(lines) = source.part { lines } else { 0 };
-        Location { file: source.name.clone(), line: above + line + 1, column }
+        self.get(span.file).location(span.start)
     }
 }
 

@@ -4,6 +4,9 @@
 
 pub(super) mod choice;
 pub(super) mod data_type;
+pub(super) mod mnemonic;
+pub(super) mod modifier;
+pub(super) mod opcode;
 pub(super) mod pattern;
 #[cfg(test)]
 pub(super) mod proof;

@@ -1,11 +1,13 @@
 //! Tables of GPUs, PTX versions and CUDA releases. Each value of these types is one that exists.
 
+mod capacity;
 mod cuda;
 mod gpu;
 pub mod limits;
 pub mod space;
 mod version;
 
+pub use capacity::Capacity;
 pub use cuda::Cuda;
 pub use gpu::Gpu;
 pub use gpu::Suffix;

@@ -23,18 +23,29 @@ pub(super) struct Fault {
 }
 
 /// The words in each row whose opcode they begin with.
-pub(super) fn fillings<'t>(table: &'t Table, words: &[&str]) -> impl Iterator<Item = Filling<'t>> {
+fn fillings<'t>(table: &'t Table, words: &[&str]) -> impl Iterator<Item = Filling<'t>> {
     let words = &words[..words.len().min(MOST_WORDS)];
     table.rows(words[0]).iter().filter_map(move |row| Some(row.fill(words, row.opcode_length(words)?)))
 }
 
 /// Those that have a place for every word, and no gap.
-pub(super) fn complete_fillings<'t>(table: &'t Table, words: &[&str]) -> Vec<Filling<'t>> {
+fn complete_fillings<'t>(table: &'t Table, words: &[&str]) -> Vec<Filling<'t>> {
     let marks: Vec<_> = words.iter().take(MOST_WORDS).map(|word| mark(word)).collect();
     let rows = table.rows(words[0]).iter().filter(|_| words.len() <= MOST_WORDS);
     let candidates =
         rows.filter_map(|row| Some((row, row.opcode_length(words).filter(|&first| row.may_take(&marks[first..]))?)));
     candidates.map(|(row, first)| row.fill(words, first)).filter(Filling::is_complete).collect()
+}
+
+/// The rows that a mnemonic fits. If none has a place for every word, those whose spare words ptxas ignores.
+pub(super) fn matches<'t>(table: &'t Table, words: &[&str]) -> Vec<Filling<'t>> {
+    let complete = complete_fillings(table, words);
+    if !complete.is_empty() {
+        return complete;
+    }
+    let rows = table.rows(words[0]);
+    let is_enough = |filling: &Filling<'_>| !filling.strays.is_empty() && filling.is_complete_enough(words, rows);
+    fillings(table, words).filter(is_enough).collect()
 }
 
 #[cold]

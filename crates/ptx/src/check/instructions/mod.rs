@@ -4,6 +4,7 @@
 
 mod mnemonic;
 mod operands;
+mod typed;
 mod wording;
 
 use rustc_hash::FxHashMap;
@@ -17,6 +18,7 @@ use crate::requirement::Requirement;
 use crate::target::{Cuda, Gpu};
 use crate::tree::{Extent, Instruction, Statement};
 use operands::{Matcher, Mismatch};
+pub use typed::Mnemonics;
 pub(super) use wording::found;
 
 /// A row that a mnemonic fits.
@@ -52,14 +54,10 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
 fn forms(checker: &mut Checker<'_, '_>, at: Extent) -> Result<Vec<Form>, Box<mnemonic::Fault>> {
     let words: Vec<&str> = checker.module.words(at).map(|(word, _)| word).collect();
     let (target, cuda) = (checker.target.map(|(target, _)| target), checker.criteria.cuda);
-    let mut fillings = mnemonic::complete_fillings(checker.table, &words);
-    if fillings.is_empty() {
-        let rows = checker.table.rows(words[0]);
-        let is_enough = |filling: &Filling<'_>| filling.is_complete_enough(&words, rows);
-        fillings.extend(mnemonic::fillings(checker.table, &words).filter(is_enough));
-        let first = fillings.first().filter(|first| !first.strays.is_empty());
-        let first = first.ok_or_else(|| Box::new(mnemonic::fault(checker.table, checker.module, at)))?;
-        let message = format!("ptxas ignores a `{}` in {}", words[first.strays[0]], quote(checker.module.text(at)));
+    let fillings = mnemonic::matches(checker.table, &words);
+    let first = fillings.first().ok_or_else(|| Box::new(mnemonic::fault(checker.table, checker.module, at)))?;
+    if let Some(&stray) = first.strays.first() {
+        let message = format!("ptxas ignores a `{}` in {}", words[stray], quote(checker.module.text(at)));
         checker.findings.add(at, Diagnostic::warning(Rule::InvalidModifier, message).with_help("remove it"));
     }
     let mut forms: Vec<Form> = (fillings.into_iter())

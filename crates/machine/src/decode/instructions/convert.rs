@@ -1,0 +1,121 @@
+//! `cvt`.
+
+use ptxgen_ptx::Modifier;
+
+use super::float::Finish;
+use crate::decode::{Class, Type};
+use crate::decode::{Decoded, Decoder, invalid};
+use crate::float::{Format, Rounding};
+use crate::registers::Value;
+
+impl Decoder<'_> {
+    pub(super) fn conversion(&mut self) -> Decoded {
+        let to = self.mnemonic.ty(0)?;
+        let from = self.mnemonic.ty(1)?;
+        if self.mnemonic.has(Modifier::Pack) && self.mnemonic.has(Modifier::Sat) {
+            let rest = if self.operands.len() > 3 { 32 } else { 0 };
+            return self.each([32, 32, rest], move |[a, b, rest]| {
+                let pair =
+                    Type { count: 2, ..to }.pack(|index| to.saturate(from.integer([b, a][index as usize])) as u64);
+                pair | rest << (2 * to.bits)
+            });
+        }
+        let is_integer = |ty: Type| matches!(ty.class, Class::Signed | Class::Unsigned);
+        match (is_integer(to), is_integer(from)) {
+            (true, true) if self.mnemonic.has(Modifier::Sat) => {
+                self.each([from.bits], move |[a]| to.saturate(from.integer(a)) as u64)
+            }
+            (true, true) => {
+                let register = self.destination(0)?;
+                let [a] = self.sources([from.bits])?;
+                self.extend(register, a, 0, [from, to]);
+                Ok(())
+            }
+            (true, false) => self.float_to_integer(to, from),
+            (false, true) => self.integer_to_float(to, from),
+            (false, false) => self.float_to_float(to, from),
+        }
+    }
+
+    /// Reads an integer of the first type at some bit of a register, converts it to the second, and fills `to` with it.
+    pub(super) fn extend(&mut self, to: Value, from: Value, shift: u32, types: [Type; 2]) {
+        let [first, second] = types.map(|ty| (ty.mask(), ty.sign()));
+        if to.is_wide() {
+            let extend = |bits: u64, (mask, sign): (u64, u64)| (bits & mask ^ sign).wrapping_sub(sign);
+            self.compute1(to, from, move |a: u64| extend(extend(a >> shift, first), second));
+        } else {
+            let extend =
+                |bits: u32, (mask, sign): (u64, u64)| (bits & mask as u32 ^ sign as u32).wrapping_sub(sign as u32);
+            self.compute1(to, from, move |a: u32| extend(extend(a >> shift, first), second));
+        }
+    }
+
+    fn float_to_integer(&mut self, to: Type, from: Type) -> Decoded {
+        let Finish { format, rounding, flushes, .. } = self.finish(from)?;
+        let of_nan = if to.bits == 64 || from.bits == 64 { to.integer(1 << (to.bits - 1)) } else { 0 };
+        self.each([from.bits], move |[a]| match format.decode(if flushes { format.flush(a) } else { a }) {
+            value if value.is_nan() => of_nan as u64,
+            value => to.saturate(rounding.to_whole(value) as i128) as u64,
+        })
+    }
+
+    fn integer_to_float(&mut self, to: Type, from: Type) -> Decoded {
+        let finish = self.finish(to)?;
+        match (from.bits, from.is_signed()) {
+            (32, true) if to == Type::F32 && finish.is_plain() => self.unary(|a: i32| a as f32),
+            (32, false) if to == Type::F32 && finish.is_plain() => self.unary(|a: u32| a as f32),
+            _ => self.each([from.bits], move |[a]| {
+                let value = from.integer(a);
+                let format = finish.format;
+                finish.apply(format.decode(format.round(value < 0, value.unsigned_abs() as u64, 0, finish.rounding)))
+            }),
+        }
+    }
+
+    /// A packed result comes from one packed source, or from two of which the first gives the high element.
+    fn float_to_float(&mut self, to: Type, from: Type) -> Decoded {
+        let is_from_two = to.count == 2 && from.count == 1;
+        if to.count != from.count && !is_from_two {
+            return invalid();
+        }
+        let widths = [from.width(), if is_from_two { from.width() } else { 0 }];
+        // `.ftz` concerns only `f32`. Hardware rounds a subnormal one to `f16` as it is.
+        let flushes_source = self.flushes(from) && from == Type::F32 && to.format() != Some(Format::F16);
+        let source = move |[a, b]: [u64; 2], index: u32| {
+            let bits = if is_from_two { [b, a][index as usize] } else { from.element(a, index) };
+            from.number(if flushes_source { Format::F32.flush(bits) } else { bits })
+        };
+        if to.class == Class::Exponent {
+            let rounding = self.mnemonic.rounding();
+            let stays_finite = self.mnemonic.has(Modifier::Satfinite);
+            return self.each(widths, move |operands| {
+                to.pack(|index| exponent(source(operands, index), rounding, stays_finite))
+            });
+        }
+        let mut finish = self.finish(to)?;
+        finish.flushes &= to == Type::F32;
+        let to_whole = self.mnemonic.one_of(&[Modifier::Rni, Modifier::Rzi, Modifier::Rmi, Modifier::Rpi]).is_some();
+        let padding = if finish.format == Format::TF32 { 13 } else { 0 };
+        match (to, from) {
+            (Type::F64, Type::F32) if finish.is_plain() && !flushes_source => self.unary(<f64 as From<f32>>::from),
+            (Type::F32, Type::F64) if finish.is_plain() => self.unary(|a: f64| a as f32),
+            (Type::F64, Type::F64) => self.each([64], move |[a]| {
+                let value = f64::from_bits(a);
+                finish.apply_to(if to_whole { finish.rounding.to_whole(value) } else { value }, [value])
+            }),
+            _ => self.each(widths, move |operands| {
+                let whole = |value| if to_whole { finish.rounding.to_whole(value) } else { value };
+                to.pack(|index| finish.apply(whole(source(operands, index))) << padding)
+            }),
+        }
+    }
+}
+
+/// A magnitude as `.ue8m0`, which has neither a zero nor an infinity.
+fn exponent(value: f64, rounding: Rounding, stays_finite: bool) -> u64 {
+    const NAN: u64 = 0xff;
+    let bits = value.abs().to_bits();
+    let goes_up = rounding == Rounding::Up && bits << 12 != 0;
+    let biased = ((bits >> 52) + u64::from(goes_up)).saturating_sub(1023 - 127);
+    if value.is_nan() { NAN } else { biased.min(NAN - u64::from(stays_finite)) }
+}

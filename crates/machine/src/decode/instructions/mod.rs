@@ -1,0 +1,191 @@
+//! What each instruction means. A file has one family, and decodes it into operations that hold its semantics.
+//!
+//! They follow the PTX ISA, and where that leaves a choice, the least forgiving one. The few facts about what NVIDIA's
+//! hardware does beyond the ISA come from the project `vosen/ptx_tests`.
+
+/// Evaluates the expression with `$T` as the Rust type of an integer of 16 to 64 bits.
+macro_rules! with_integer {
+    ($ty:expr, $T:ident => $body:expr) => {
+        with_integer!($ty, $T => $body; (16, false) u16, (16, true) i16, (32, false) u32, (32, true) i32, (64, false) u64, (64, true) i64)
+    };
+    ($ty:expr, $T:ident => $body:expr; $($pattern:tt $rust:ty),*) => {
+        match ($ty.bits, $ty.is_signed()) {
+            $($pattern => {
+                type $T = $rust;
+                $body
+            })*
+            _ => invalid(),
+        }
+    };
+}
+
+/// The same where the low bits of the result depend on neither the sign nor the higher bits.
+macro_rules! with_bits {
+    ($ty:expr, $T:ident => $body:expr) => {
+        with_integer!($ty, $T => $body; (..=32, _) u32, (64, _) u64)
+    };
+}
+
+mod asynchronous;
+mod atomic;
+mod bits;
+mod compare;
+mod control;
+mod convert;
+mod decimal;
+mod float;
+mod fragment;
+mod integer;
+mod matrix;
+mod mbarrier;
+mod memory;
+mod mma;
+mod moves;
+mod pointer;
+mod printf;
+mod runtime;
+mod special;
+mod video;
+mod warp;
+
+use ptxgen_ptx::{Mnemonic, Modifier, Opcode};
+
+use super::modifiers::Modifiers;
+use super::{Decoded, Decoder, Type, invalid};
+use crate::fault::Unsupported;
+
+/// The opcodes that are valid and that are not executed. `docs/rules/running.md` shows the same list.
+pub(crate) const WAITING_OPCODES: &[Opcode] = {
+    use Opcode::*;
+    &[
+        Tex,
+        Tld4,
+        Txq,
+        Istypep,
+        Suld,
+        Sust,
+        Sured,
+        Suq,
+        Wgmma,
+        Tcgen05,
+        Spcompress,
+        Spdecompress,
+        Tensormap,
+        Multimem,
+        Fabric,
+    ]
+};
+
+/// The same for modifiers, each without what may follow a `::`. They have no [`Modifier`] yet.
+pub(crate) const WAITING_MODIFIERS: &[&str] = &[
+    // Tensor cores after sm_89, and tensor copies.
+    ".kind",
+    ".m8n16",
+    ".m16n16",
+    ".m16n8",
+    ".tensor",
+    ".oob",
+    // Stochastic rounding, and what came with PTX 9.1 and later for scaled formats, copies and mbarriers.
+    ".rs",
+    ".pzo",
+    ".scaled",
+    ".s2f6x2",
+    ".ue5m3x2",
+    ".e2m1p4x4",
+    ".ue8m0x4",
+    ".2pi",
+    ".ignore_oob",
+    ".mbarrier::report",
+    ".multicast::cluster::32b",
+    ".layout::v1",
+    ".check_layout",
+    ".phase_type",
+];
+
+/// The entries of [`WAITING_MODIFIERS`] that an instruction falls under.
+pub(crate) fn waits(mnemonic: &Mnemonic) -> impl Iterator<Item = &'static str> {
+    let covers = |entry: &str, word: &str| {
+        word.strip_prefix(entry).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
+    };
+    mnemonic.others.iter().filter_map(move |word| WAITING_MODIFIERS.iter().copied().find(|entry| covers(entry, word)))
+}
+
+impl<'m> Decoder<'m> {
+    pub(super) fn translate(&mut self, mnemonic: &'m Mnemonic) -> Decoded {
+        let opcode = mnemonic.opcode;
+        let with = |modifier: &str| Unsupported::Modifier(opcode, modifier.to_owned());
+        if WAITING_OPCODES.contains(&opcode) {
+            return Err(Unsupported::Opcode(opcode));
+        }
+        if let Some(entry) = waits(mnemonic).next() {
+            return Err(with(entry));
+        }
+        self.mnemonic = Modifiers::of(mnemonic);
+        self.dispatch(opcode)?;
+        self.mnemonic.unknown().map_or(Ok(()), |modifier| Err(with(modifier)))
+    }
+
+    fn dispatch(&mut self, opcode: Opcode) -> Decoded {
+        use Opcode::*;
+        let is_float = self.mnemonic.types.first().is_some_and(|ty| ty.format().is_some());
+        match opcode {
+            Add | Sub | Mul | Mad | Fma | Div | Rcp | Sqrt if is_float => self.float_arithmetic(),
+            Abs | Neg | Copysign if is_float => self.float_sign(),
+            Min | Max if is_float => self.float_extreme(),
+            Rsqrt | Sin | Cos | Lg2 | Ex2 | Tanh => self.float_function(),
+            Testp => self.float_class(),
+            Add | Sub | Addc | Subc | Mul | Mad | Madc | Mul24 | Mad24 | Sad | Div | Rem | Abs | Neg | Min | Max
+            | Dp4a | Dp2a | Clmad => self.integer_arithmetic(),
+            And | Or | Xor | Not | Cnot | Lop3 | Shl | Shr | Shf => self.logic(),
+            Popc | Clz | Bfind | Fns | Brev | Bfe | Bfi | Szext | Bmsk | Prmt => self.bit_field(),
+            Setp | Set => self.comparison(),
+            Selp | Slct => self.selection(),
+            Cvt => self.conversion(),
+            Vadd | Vsub | Vabsdiff | Vmin | Vmax | Vshl | Vshr | Vset => self.scalar_video(),
+            Vmad => self.video_mad(),
+            Vadd2 | Vsub2 | Vavrg2 | Vabsdiff2 | Vmin2 | Vmax2 | Vset2 => self.simd_video(2),
+            Vadd4 | Vsub4 | Vavrg4 | Vabsdiff4 | Vmin4 | Vmax4 | Vset4 => self.simd_video(4),
+
+            Mov => self.mov(),
+            Cp => self.asynchronous_copy(),
+            St | Red if self.mnemonic.has(Modifier::MbarrierCompleteTxBytes) => self.signalling_write(),
+            St if self.mnemonic.has(Modifier::Bulk) => self.bulk_zeros(),
+            Ld | Ldu | St => self.load_or_store(),
+            Atom | Red => self.atomic(),
+            Fence | Membar => self.fence(),
+            Cvta | Isspacep | Mapa | Getctarank => self.address_conversion(),
+            Alloca | Stacksave | Stackrestore => self.stack(),
+            Mbarrier => self.mbarrier(),
+            Clusterlaunchcontrol => self.launch_control(),
+
+            Bra | Brx | Ret | Exit | Trap | Brkpt | Nanosleep => self.jump(),
+            Call => self.call(),
+            Bar | Barrier => self.barrier(),
+            Shfl | Vote | Match | Redux | Elect | Activemask => self.warp_operation(),
+            Ldmatrix | Stmatrix | Movmatrix => self.move_matrix(),
+            Mma => self.mma(),
+            Wmma if self.mnemonic.has(Modifier::Mma) => self.mma(),
+            Wmma => self.move_fragment(),
+
+            // These concern caches, profilers, the register file and other grids.
+            Prefetch | Prefetchu | Applypriority | Discard | Pmevent | Setmaxnreg | Griddepcontrol => {
+                self.mnemonic.ignore_rest();
+                Ok(())
+            }
+            Createpolicy => {
+                self.mnemonic.ignore_rest();
+                self.each([], |[]| 0)
+            }
+            Fma | Rcp | Sqrt | Copysign => invalid(),
+            Tex | Tld4 | Txq | Istypep | Suld | Sust | Sured | Suq => Err(Unsupported::Opcode(opcode)),
+            Wgmma | Tcgen05 | Spcompress | Spdecompress | Tensormap | Multimem | Fabric => {
+                Err(Unsupported::Opcode(opcode))
+            }
+        }
+    }
+
+    /// Whether subnormal numbers of a type become zero. Before sm_20, those of `f32` always did.
+    fn flushes(&self, ty: Type) -> bool {
+        self.mnemonic.has(Modifier::Ftz) || (ty == Type::F32 && self.unit.target.is_some_and(|gpu| gpu.number() < 20))
+    }
+}

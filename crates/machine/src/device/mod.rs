@@ -1,0 +1,284 @@
+//! A device: memory, loaded modules and threads, all of which last from launch to launch.
+
+mod config;
+mod image;
+mod initialiser;
+mod instance;
+mod launch;
+mod pool;
+mod shared;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use config::LaunchConfig;
+pub(crate) use image::{Entry, Image};
+use instance::Instance;
+pub use launch::KernelArgument;
+use pool::Pool;
+use ptxgen_ptx::target::Gpu;
+use rustc_hash::FxHashMap;
+pub(crate) use shared::SharedVariable;
+
+use crate::checks::GLOBAL_OVERHEAD;
+use crate::console::Console;
+use crate::error::Error;
+use crate::limits;
+use crate::memory::{AddressMap, Allocation, CODE, Extent, FUNCTION_STRIDE, Memory, Object, Space};
+use crate::module::{Kernel, Module};
+use crate::report::Report;
+
+/// What `cudaMalloc` promises. A smaller buffer gets no more, so that code which relies on more shows it.
+const BUFFER_ALIGNMENT: u64 = 256;
+/// What a driver gives to large allocations, which some runtimes rely on.
+const PAGE_BYTES: u64 = 4096;
+
+/// What a [`Device`] is, and what it may take of the host.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DeviceOptions {
+    /// It decides the limits of a launch, and what special registers hold.
+    pub gpu: Gpu,
+    /// The size of addresses, which each module must have too.
+    pub address_map: AddressMap,
+    /// Whether launches are checked for races and unwritten memory. Bounds and alignment always are.
+    pub checked: bool,
+    /// How many threads run blocks. With 1, every launch is repeatable.
+    pub cores: usize,
+    /// For each launch.
+    pub time_limit: Duration,
+    /// In bytes, for allocations, stacks and the records of the checks together.
+    pub memory_limit: u64,
+}
+
+impl DeviceOptions {
+    /// With 64-bit addresses, all checks and all cores.
+    pub fn new(gpu: Gpu) -> Self {
+        Self {
+            gpu,
+            address_map: AddressMap { is_64_bit: true },
+            checked: true,
+            cores: std::thread::available_parallelism().map_or(1, usize::from),
+            time_limit: limits::TIME,
+            memory_limit: limits::MEMORY_BYTES,
+        }
+    }
+
+    /// The same for the `.target` and the `.address_size` of a module.
+    pub fn for_module(module: &Module) -> Self {
+        Self { address_map: module.address_map(), ..Self::new(module.target()) }
+    }
+
+    /// The most memory that the checks take for each byte of global memory that a launch touches.
+    pub fn overhead(&self) -> u64 {
+        if self.checked { GLOBAL_OVERHEAD } else { 0 }
+    }
+
+    /// Without checks a variable is aligned to 16 at least, as it tends to be on a GPU.
+    pub(crate) fn least_alignment(&self) -> u64 {
+        if self.checked { 1 } else { 16 }
+    }
+}
+
+/// Where a buffer goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Placement {
+    /// In global memory.
+    Global,
+    /// In constant memory, for a parameter that is declared `.ptr .const`.
+    Constant,
+    /// In global memory, at the address that [`AddressMap::extra_buffer`] gives for this number.
+    Extra(usize),
+    /// In global memory that the host can reach too, at the same address and until it is freed. While a kernel runs,
+    /// the host must access it atomically.
+    Host,
+}
+
+/// A GPU, made of the CPU.
+///
+/// ```
+/// # fn main() -> Result<(), ptxgen_machine::Error> {
+/// use ptxgen_machine::{Device, DeviceOptions, KernelArgument, LaunchConfig, Module, Silent};
+///
+/// let module = Module::new("count.ptx", ".version 7.0\n.target sm_70\n.address_size 64
+///     .entry count(.param .u64 total) { .reg .u64 %p; ld.param.u64 %p, [total]; red.add.u32 [%p], 1; }")?;
+/// let kernel = module.kernel(Some("count"))?;
+/// let mut device = Device::new(DeviceOptions::for_module(&module));
+/// let total = device.allocate(4)?;
+/// for _ in 0..3 {
+///     let config = LaunchConfig::new([2, 1, 1], [32, 1, 1]);
+///     let report = device.launch(&kernel, &config, &[KernelArgument::Address(total)], &Silent)?;
+///     assert!(report.faults().is_empty());
+/// }
+/// let mut bytes = [0; 4];
+/// device.read(total, &mut bytes)?;
+/// assert_eq!(u32::from_le_bytes(bytes), 192);
+/// # Ok(())
+/// # }
+/// ```
+pub struct Device {
+    pub(crate) options: DeviceOptions,
+    pub(crate) memory: Memory,
+    /// By the identity of the module.
+    loaded: FxHashMap<u64, Loaded>,
+    /// Where the functions of the next module go.
+    next_code: u64,
+    pool: Pool,
+    buffers: u64,
+    launches: u64,
+}
+
+struct Loaded {
+    instance: Instance,
+    /// Those of the kernels that have been launched, by their numbers.
+    images: FxHashMap<u32, Arc<Image>>,
+}
+
+impl Device {
+    /// It has no memory and no threads until they are needed.
+    pub fn new(options: DeviceOptions) -> Self {
+        Self {
+            memory: Memory::new(options.address_map, options.memory_limit),
+            options,
+            loaded: FxHashMap::default(),
+            next_code: CODE.start,
+            pool: Pool::default(),
+            buffers: 0,
+            launches: 0,
+        }
+    }
+
+    /// Makes a buffer of zeros in global memory, and returns its address.
+    pub fn allocate(&mut self, bytes: u64) -> Result<u64, Error> {
+        self.allocate_named(&format!("buffer {}", self.buffers), bytes, Placement::Global)
+    }
+
+    /// The same with a place, and with the name that faults give it.
+    pub fn allocate_named(&mut self, name: &str, bytes: u64, placement: Placement) -> Result<u64, Error> {
+        let object = Object::Buffer(name.into());
+        let alignment = if bytes >= PAGE_BYTES { PAGE_BYTES } else { BUFFER_ALIGNMENT };
+        let map = self.memory.map;
+        self.buffers += 1;
+        match placement {
+            Placement::Global => self.memory.allocate(object, Space::Global, bytes, alignment),
+            Placement::Constant => self.memory.allocate(object, Space::Const, bytes, alignment),
+            Placement::Host => self.memory.allocate_on_host(object, bytes),
+            Placement::Extra(number) => {
+                let start = map.extra_buffer(number.min(limits::EXTRA_BUFFERS));
+                let extent = Extent { object, space: Space::Global, start, bytes };
+                if number >= limits::EXTRA_BUFFERS || bytes >= map.extra_buffer_room() {
+                    return Err(Error::NoAddresses(extent));
+                }
+                self.memory.allocate_at(extent)
+            }
+        }
+    }
+
+    /// Frees a buffer. A kernel that still uses it is at fault.
+    pub fn free(&mut self, address: u64) -> Result<(), Error> {
+        let extent = self.memory.at_or_before(address).map(|allocation| &allocation.extent);
+        if !extent.is_some_and(|extent| extent.start == address && matches!(extent.object, Object::Buffer(_))) {
+            return Err(Error::NoSuchBuffer(address));
+        }
+        self.memory.free(address);
+        Ok(())
+    }
+
+    /// The buffer or the variable that holds an address, or ends at it.
+    pub fn extent(&self, address: u64) -> Option<&Extent> {
+        self.holder(address, 0).ok().map(|allocation| &allocation.extent)
+    }
+
+    /// Copies from the host. The bytes must fit into one buffer or variable.
+    pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Error> {
+        let allocation = self.holder(address, bytes.len() as u64)?;
+        allocation.copy_from(address - allocation.extent.start, bytes);
+        Ok(())
+    }
+
+    /// Copies to the host. The bytes must lie in one buffer or variable.
+    pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), Error> {
+        let allocation = self.holder(address, bytes.len() as u64)?;
+        allocation.copy_to(address - allocation.extent.start, bytes);
+        Ok(())
+    }
+
+    fn holder(&self, address: u64, bytes: u64) -> Result<&Allocation, Error> {
+        let holds = |allocation: &&Allocation| address.saturating_add(bytes) <= allocation.extent.end();
+        self.memory.at_or_before(address).filter(holds).ok_or(Error::OutsideAllocation { address, bytes })
+    }
+
+    /// Gives the variables of a module their memory and their initial values, unless it has been loaded. The first
+    /// launch of one of its kernels does so too.
+    pub fn load(&mut self, module: &Module) -> Result<(), Error> {
+        self.loaded(module).map(drop)
+    }
+
+    fn loaded(&mut self, module: &Module) -> Result<&mut Loaded, Error> {
+        use std::collections::hash_map::Entry::{Occupied, Vacant};
+        let vacant = match self.loaded.entry(module.identity()) {
+            Occupied(loaded) => return Ok(loaded.into_mut()),
+            Vacant(vacant) => vacant,
+        };
+        if module.address_map() != self.memory.map {
+            let bits = |map: AddressMap| 8 * map.pointer_bytes();
+            return Err(Error::AddressSize { module: bits(module.address_map()), device: bits(self.memory.map) });
+        }
+        if !module.runs_on(self.options.gpu) {
+            return Err(Error::OtherGpu { target: module.target(), gpu: self.options.gpu });
+        }
+        // A call stays within its module, so addresses that come round again do no harm.
+        let code_bytes = FUNCTION_STRIDE * (u64::from(module.symbols().function_count()) + 1);
+        let code = if self.next_code + code_bytes > CODE.end { CODE.start } else { self.next_code };
+        self.next_code = code + code_bytes;
+        let instance = Instance::load(module, &mut self.memory, code, self.options.least_alignment())?;
+        Ok(vacant.insert(Loaded { instance, images: FxHashMap::default() }))
+    }
+
+    pub(crate) fn instance(&mut self, module: &Module) -> Result<Instance, Error> {
+        Ok(self.loaded(module)?.instance.clone())
+    }
+
+    /// Frees the variables of a module, if it has been loaded.
+    pub fn unload(&mut self, module: &Module) {
+        if let Some(loaded) = self.loaded.remove(&module.identity()) {
+            loaded.instance.unload(&mut self.memory);
+        }
+    }
+
+    /// The address of a module's variable in global or constant memory.
+    pub fn variable(&mut self, module: &Module, name: &str) -> Result<u64, Error> {
+        let instance = &self.loaded(module)?.instance;
+        let address = module.variable_named(name).and_then(|number| instance.variable(number));
+        address.ok_or_else(|| Error::NoSuchVariable(name.to_owned()))
+    }
+
+    /// Runs a kernel to its end. What its threads do wrong is in the report, and the device stays usable.
+    pub fn launch(
+        &mut self,
+        kernel: &Kernel,
+        config: &LaunchConfig,
+        arguments: &[KernelArgument<'_>],
+        console: &dyn Console,
+    ) -> Result<Report, Error> {
+        let options = self.options.clone();
+        let loaded = self.loaded(kernel.module())?;
+        let image = match loaded.images.get(&kernel.number) {
+            Some(image) => image.clone(),
+            None => {
+                let image = Arc::new(Image::new(&loaded.instance, kernel, Entry::of(kernel), &options)?);
+                loaded.images.insert(kernel.number, image.clone());
+                image
+            }
+        };
+        let launch = self.prepare(kernel, &image, config, arguments)?;
+        self.execute(kernel, &image, &*image, &launch, console)
+    }
+}
+
+impl std::fmt::Debug for Device {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Device").field("options", &self.options).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,146 @@
+//! One turn of one warp: the loop that dispatches operations.
+
+use super::state::Polling;
+use super::{Action, Control, Executor, Fallible, Group, Guard};
+use crate::fault::FaultKind;
+use crate::registers::{Mask, first_lane, lanes, mask_of, partition, with_vectors};
+
+/// The operations of one turn.
+pub(super) const TURN: i64 = 1 << 16;
+/// Lanes that show no sign of waiting still step aside after this many turns in which others of their warp were ready.
+const PATIENCE: u32 = 16;
+
+impl Executor<'_> {
+    /// Runs until all lanes wait or spin, the warp arrives at a barrier, or the turn is used up. Returns whether it
+    /// is waiting for another thread to write.
+    pub(super) fn take_turn(&mut self) -> Fallible<bool> {
+        let end = self.cluster.operations + TURN;
+        loop {
+            let Some((group, meeting)) = self.warp.next_group() else {
+                let is_spinning = std::mem::take(&mut self.warp.postponed) != 0;
+                if is_spinning && std::mem::take(&mut self.warp.has_signalled) {
+                    continue;
+                }
+                return Ok(is_spinning);
+            };
+            let has_company = !self.warp.ready.is_empty();
+            if !has_company {
+                self.warp.long_turns = 0;
+            }
+            self.enter_frame(group);
+            self.grid.program.run(self, group, meeting)?;
+            if self.cluster.has_arrival {
+                return Ok(false);
+            }
+            if self.cluster.operations >= end {
+                self.warp.long_turns += u32::from(has_company);
+                if self.warp.long_turns >= PATIENCE {
+                    self.warp.long_turns = 0;
+                    self.warp.postponed |= group.lanes & self.warp.ready_lanes();
+                }
+                return Ok(false);
+            }
+        }
+    }
+
+    /// Runs the operations of a decoded function up to the next change of control, or to the operation `meeting`.
+    #[inline]
+    pub(crate) fn interpret(&mut self, start: Group, meeting: u32) -> Fallible {
+        let ops = &self.function.code.ops[..];
+        let mut group = start;
+        let (control, active) = loop {
+            let op = &ops[group.pc as usize];
+            let active = op.guard.map_or(group.lanes, |guard| group.lanes & self.passing(guard));
+            self.site = op.site;
+            if self.warp.is_followed.get() {
+                self.notify(|observer, context| observer.operation(context, op, group.lanes, active))?;
+            }
+            match &op.action {
+                _ if active == 0 => {}
+                Action::Nothing => {}
+                Action::Compute(compute) => compute(&mut self.frame_mut(), active),
+                Action::Effect(effect) => effect(self, active)?,
+                Action::Control(control) => break (Some(control), active),
+            }
+            if group.pc + 1 == meeting {
+                break (None, 0);
+            }
+            group.pc += 1;
+        };
+        self.cluster.operations += i64::from(group.pc - start.pc + 1);
+        if self.cluster.watch.is_on {
+            self.cluster.watch.note_run(self.warp.index, start, group.pc);
+        }
+        self.warp.resume(group.next(group.lanes & !active));
+        control.map_or(Ok(()), |control| self.transfer(control, Group { lanes: active, ..group }))
+    }
+
+    #[inline]
+    fn passing(&self, guard: Guard) -> Mask {
+        let row = self.frame().row(guard.predicate);
+        let holding = with_vectors(
+            self.grid.vectors,
+            #[inline(always)]
+            || mask_of(|lane| row[lane] != 0),
+        );
+        if guard.is_negated { !holding } else { holding }
+    }
+
+    fn transfer(&mut self, control: &Control, group: Group) -> Fallible {
+        match control {
+            Control::Branch(target) => self.branch(group, *target),
+            Control::Switch { index, targets } => {
+                let indices = *self.frame().row(index.low);
+                for (index, lanes) in partition(group.lanes, |lane| indices[lane]) {
+                    let target = targets.get(index as usize).ok_or_else(|| {
+                        self.fault(first_lane(lanes), FaultKind::InvalidBranch { index, targets: targets.len() })
+                    })?;
+                    self.branch(Group { lanes, ..group }, *target);
+                }
+            }
+            Control::Call(call) => self.call(call, group)?,
+            Control::Return => self.return_from(group),
+            Control::Exit => self.exit(group.lanes)?,
+            Control::ClusterWait => self.wait_for_cluster(group),
+            Control::Barrier(_) => {
+                self.warp.waiting.push(group);
+                self.arrive_if_whole()?;
+            }
+            Control::Collective(collective) => self.join_collective(collective, group)?,
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn branch(&mut self, group: Group, target: u32) {
+        if target <= group.pc && self.warp.polls.is_spinning() {
+            self.warp.postponed |= group.lanes;
+            self.cluster.watch.has_spun = true;
+            if self.cluster.polling == Polling::Perhaps {
+                self.cluster.polling = Polling::InVain;
+            }
+        }
+        self.warp.resume(Group { pc: target, ..group });
+    }
+
+    /// A thread that has exited counts as arrived wherever others wait for it.
+    pub(crate) fn exit(&mut self, exiting: Mask) -> Fallible {
+        for lane in lanes(exiting) {
+            if !self.warp.threads[lane].copies.is_empty() {
+                self.complete_copies(lane, u64::MAX)?;
+            }
+            let thread = &mut self.warp.threads[lane];
+            thread.calls.clear();
+            thread.locals.clear();
+            thread.last_poll = None;
+        }
+        self.warp.alive &= !exiting;
+        self.cluster.has_arrival = true;
+        if self.warp.alive == 0 {
+            self.cluster.blocks[self.warp.rank as usize].live_warps -= 1;
+            return Ok(());
+        }
+        self.finish_collectives()?;
+        self.arrive_if_whole()
+    }
+}

@@ -1,0 +1,135 @@
+//! The scheduler. It runs any [`Program`], and knows nothing of PTX's syntax.
+//!
+//! A [`Grid`] gives clusters of blocks to the cores, a cluster gives its warps turns, and an [`Executor`] runs one warp
+//! for one turn. Its methods are all that an operation can do to the machine, and it tells each [`Observer`] of them.
+
+mod access;
+mod atomic;
+mod barrier;
+mod call;
+mod cluster;
+mod code;
+mod collective;
+mod copies;
+mod grid;
+mod heap;
+mod interpret;
+mod livelock;
+mod locate;
+mod mbarrier;
+mod meter;
+mod observer;
+mod program;
+mod residents;
+mod state;
+mod stuck;
+mod warp;
+
+pub use access::Order;
+pub(crate) use access::{Access, Address, Transfer};
+pub(crate) use atomic::Update;
+pub use call::LOCAL_GAP;
+pub(crate) use code::{
+    Action, Barrier, BarrierMode, Call, Callee, Control, Dataflow, Flow, Function, Guard, Op, Parameter, Site,
+};
+pub(crate) use collective::{Collective, Exchange};
+pub(crate) use grid::{Facts, Grid, Setup};
+pub(crate) use locate::Held;
+pub(crate) use mbarrier::{Mbarrier, MbarrierChange};
+pub(crate) use observer::{Context, MemoryAccess, Observer, Offsets, Origin, Purpose, Synchronisation};
+pub(crate) use program::{BoundFunction, KERNEL, Program};
+use state::ClusterState;
+pub(crate) use warp::{Group, Warp};
+
+pub(crate) use crate::fault::Fallible;
+use crate::fault::{Fault, FaultKind, Resource};
+use crate::memory::Allocation;
+use crate::registers::{Frame, FrameMut, Value, first_lane};
+use crate::shape::ThreadId;
+
+pub(crate) struct Executor<'a> {
+    pub(crate) grid: &'a Grid<'a>,
+    /// The shared memory of each block of the cluster.
+    shared: &'a [Vec<Allocation>],
+    pub(crate) cluster: &'a mut ClusterState,
+    pub(crate) warp: &'a mut Warp,
+    observers: &'a mut [Box<dyn Observer>],
+    /// The function that is running, the first row of its frame, and the instruction.
+    function: &'a BoundFunction,
+    base: u32,
+    site: Site,
+}
+
+impl Executor<'_> {
+    #[inline(always)]
+    pub(crate) fn frame(&self) -> Frame<'_> {
+        self.warp.frame(self.function, self.base)
+    }
+
+    #[inline(always)]
+    pub(crate) fn frame_mut(&mut self) -> FrameMut<'_> {
+        self.warp.frame_mut(self.function, self.base)
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, value: Value, lane: usize) -> u64 {
+        self.frame().get(value, lane)
+    }
+
+    #[inline]
+    pub(crate) fn set(&mut self, value: Value, lane: usize, bits: u64) {
+        self.frame_mut().set(value, lane, bits);
+    }
+
+    #[inline]
+    pub(crate) fn thread(&self, lane: usize) -> ThreadId {
+        self.warp.thread(lane)
+    }
+
+    /// A fault of one lane at the current instruction.
+    #[cold]
+    pub(crate) fn fault(&self, lane: usize, kind: FaultKind) -> Box<Fault> {
+        self.grid.fault(self.warp, lane, self.site, kind)
+    }
+
+    /// Goes to where a group is.
+    #[inline]
+    fn enter_frame(&mut self, group: Group) {
+        self.function = self.grid.program.function(group.function);
+        self.base = group.base;
+        self.site = self.function.code.site_at(group.pc);
+    }
+
+    /// Tells each observer of something that the warp does.
+    #[inline(always)]
+    fn notify(&mut self, mut tell: impl FnMut(&mut dyn Observer, &Context<'_>) -> Fallible) -> Fallible {
+        let context =
+            Context { grid: self.grid, warp: self.warp, function: self.function, base: self.base, site: self.site };
+        self.observers.iter_mut().try_for_each(|observer| tell(&mut **observer, &context))
+    }
+
+    /// The same for what concerns only a warp that is followed, and cannot fail.
+    #[inline(always)]
+    fn notify_follower(&mut self, mut tell: impl FnMut(&mut dyn Observer, &Context<'_>)) {
+        if self.warp.is_followed.get() {
+            let context =
+                Context { grid: self.grid, warp: self.warp, function: self.function, base: self.base, site: self.site };
+            self.observers.iter_mut().for_each(|observer| tell(&mut **observer, &context));
+        }
+    }
+
+    /// Observers make their records as memory is touched, so this is where those can pass the limit.
+    #[inline(always)]
+    pub(crate) fn notify_access(&mut self, access: &MemoryAccess<'_>) -> Fallible {
+        if self.observers.is_empty() {
+            return Ok(());
+        }
+        self.notify(|observer, context| observer.access(context, access))?;
+        self.require_memory(Resource::Checks, first_lane(access.lanes))
+    }
+
+    /// For what the threads do that a proof of a livelock cannot see.
+    pub(crate) fn note_change(&mut self) {
+        self.cluster.watch.note_change();
+    }
+}

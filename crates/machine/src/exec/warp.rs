@@ -1,0 +1,225 @@
+//! The state of a warp, and which of its lanes run next.
+//!
+//! Each thread has its own place in the code, as from sm_70 on. Lanes at one place form a group. The deepest frame and
+//! then the lowest operation go first. The decoder lays a function out so that this brings lanes back together where
+//! their paths join. A group that spins steps aside for the others.
+
+use std::cell::Cell;
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use super::copies::PendingCopy;
+use super::{BoundFunction, Function, KERNEL, Site};
+use crate::memory::Allocation;
+use crate::registers::{Frame, FrameMut, LANES, Mask, PATTERN, Row};
+use crate::shape::ThreadId;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Group {
+    pub(crate) lanes: Mask,
+    pub(crate) function: u32,
+    pub(crate) pc: u32,
+    /// The first row of the frame.
+    pub(crate) base: u32,
+}
+
+impl Group {
+    /// Some of the lanes, one operation further.
+    pub(super) fn next(self, lanes: Mask) -> Self {
+        Self { lanes, pc: self.pc + 1, ..self }
+    }
+
+    #[inline]
+    fn is_in_frame_of(&self, other: &Self) -> bool {
+        self.base == other.base && self.function == other.function
+    }
+}
+
+/// A call that has not returned.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Caller {
+    pub(super) function: u32,
+    pub(super) pc: u32,
+    pub(super) base: u32,
+    pub(super) site: Site,
+    /// How many local variables the thread had.
+    pub(super) locals: usize,
+}
+
+/// An atomic or volatile read, or an update that has changed nothing.
+#[derive(Clone, Copy)]
+pub(super) struct Poll {
+    pub(super) site: Site,
+    pub(super) address: u64,
+    /// That of the allocation, if it is shared memory.
+    pub(super) shared_number: Option<usize>,
+    pub(super) is_mbarrier: bool,
+}
+
+/// A local variable of one thread.
+pub(super) struct Local {
+    pub(super) variable: Rc<Allocation>,
+    /// The bytes of the thread's stack, up to and including it.
+    pub(super) stack_bytes: u64,
+    /// The thread's share of the memory that those variables take of this machine.
+    pub(super) held_bytes: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Thread {
+    pub(super) calls: Vec<Caller>,
+    /// By address.
+    pub(super) locals: Vec<Local>,
+    /// The most memory that its local variables have taken at once.
+    pub(super) most_held_bytes: u64,
+    pub(super) copies: VecDeque<PendingCopy>,
+    pub(super) committed_groups: u64,
+    pub(super) last_poll: Option<Poll>,
+}
+
+impl Thread {
+    pub(super) fn held_bytes(&self) -> u64 {
+        self.locals.last().map_or(0, |last| last.held_bytes)
+    }
+}
+
+/// Tells a loop that waits from one that works: it reads the same values from the same places as a moment ago.
+#[derive(Default)]
+pub(super) struct Polls {
+    /// A hash of the polls since the last backward branch, or 0.
+    current: u64,
+    recent: [u64; 4],
+    /// Whether the last pass of a loop that read anything was such a repeat.
+    pub(super) is_repeating: bool,
+}
+
+impl Polls {
+    pub(super) fn note(&mut self, address: u64, value: u64) {
+        self.current = (self.current.rotate_left(7) ^ address ^ value << 20).wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1;
+    }
+
+    /// At a backward branch.
+    #[inline]
+    pub(super) fn is_spinning(&mut self) -> bool {
+        let current = std::mem::take(&mut self.current);
+        if current == 0 {
+            return false;
+        }
+        self.is_repeating = self.recent.contains(&current);
+        self.recent.rotate_right(1);
+        self.recent[0] = current;
+        self.is_repeating
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Warp {
+    pub(crate) first_thread: ThreadId,
+    /// Its number in the cluster, its number in the block, and the block's in the cluster.
+    pub(crate) index: u32,
+    pub(crate) number: u32,
+    pub(crate) rank: u32,
+    /// The lanes that have not exited.
+    pub(crate) alive: Mask,
+    /// The frames of all calls. Lanes in different calls use different lanes of the same rows.
+    pub(crate) registers: Vec<Row>,
+    pub(super) threads: [Thread; LANES],
+
+    pub(super) ready: Vec<Group>,
+    /// Those at a barrier, or at an operation of several lanes.
+    pub(super) waiting: Vec<Group>,
+    /// Ready lanes that let the others go first.
+    pub(super) postponed: Mask,
+    /// The barrier at which the whole warp has arrived and waits.
+    pub(crate) barrier: Option<usize>,
+    /// The lanes that have arrived at the cluster's barrier, which has not opened since.
+    pub(crate) at_cluster_barrier: Mask,
+    pub(super) polls: Polls,
+    /// Whether it has done something that a spinning lane may be waiting for.
+    pub(super) has_signalled: bool,
+    /// For how many whole turns in a row some lanes have kept others waiting.
+    pub(super) long_turns: u32,
+    pub(super) is_followed: Cell<bool>,
+}
+
+impl Warp {
+    pub(super) fn new(index: u32, block_warps: u32) -> Self {
+        Self { index, number: index % block_warps, rank: index / block_warps, ..Self::default() }
+    }
+
+    /// Starts the kernel, and keeps the memory of the last run.
+    pub(super) fn start(&mut self, kernel: &Function, first_thread: ThreadId, alive: Mask) {
+        self.first_thread = first_thread;
+        self.alive = alive;
+        if self.registers.is_empty() {
+            self.registers.resize(kernel.rows as usize, [PATTERN; LANES]);
+        } else {
+            kernel.unset.iter().filter_map(|slot| slot.row()).for_each(|row| self.registers[row] = [PATTERN; LANES]);
+        }
+        self.ready.push(Group { lanes: alive, function: KERNEL, pc: 0, base: 0 });
+        self.polls = Polls::default();
+        self.long_turns = 0;
+        self.at_cluster_barrier = 0;
+        self.is_followed.set(false);
+    }
+
+    /// From now on, observers are told of each operation of this warp.
+    pub(crate) fn follow(&self) {
+        self.is_followed.set(true);
+    }
+
+    #[inline]
+    pub(crate) fn thread(&self, lane: usize) -> ThreadId {
+        self.first_thread + lane as u32
+    }
+
+    pub(super) fn ready_lanes(&self) -> Mask {
+        self.ready.iter().fold(0, |all, group| all | group.lanes)
+    }
+
+    #[inline(always)]
+    pub(super) fn frame<'a>(&'a self, function: &'a BoundFunction, base: u32) -> Frame<'a> {
+        Frame { rows: &self.registers[base as usize..], constants: &function.constants }
+    }
+
+    #[inline(always)]
+    pub(super) fn frame_mut<'a>(&'a mut self, function: &'a BoundFunction, base: u32) -> FrameMut<'a> {
+        FrameMut { rows: &mut self.registers[base as usize..], constants: &function.constants }
+    }
+
+    /// Makes lanes ready. They join any others that are at the same place.
+    #[inline]
+    pub(crate) fn resume(&mut self, group: Group) {
+        if group.lanes == 0 {
+            return;
+        }
+        match self.ready.iter_mut().find(|other| other.pc == group.pc && other.is_in_frame_of(&group)) {
+            Some(other) => other.lanes |= group.lanes,
+            None => self.ready.push(group),
+        }
+    }
+
+    /// Takes the group that is to run, and gives the operation at which it will meet another.
+    #[inline]
+    pub(super) fn next_group(&mut self) -> Option<(Group, u32)> {
+        let willing = self.ready.iter().enumerate().filter(|(_, group)| group.lanes & !self.postponed != 0);
+        let (index, _) = willing.min_by_key(|(_, group)| (Reverse(group.base), group.function, group.pc))?;
+        let group = self.ready.swap_remove(index);
+        self.postponed &= !group.lanes;
+        let ahead = self.ready.iter().filter(|other| other.is_in_frame_of(&group) && other.pc > group.pc);
+        Some((group, ahead.map(|other| other.pc).min().unwrap_or(u32::MAX)))
+    }
+
+    /// Lets the waiting lanes that `choose` picks go on to the next operation.
+    pub(super) fn wake(&mut self, mut choose: impl FnMut(&mut Self, Group) -> Mask) {
+        let mut waiting = std::mem::take(&mut self.waiting);
+        waiting.retain_mut(|group| {
+            let chosen = choose(self, *group) & group.lanes;
+            self.resume(group.next(chosen));
+            group.lanes &= !chosen;
+            group.lanes != 0
+        });
+        self.waiting = waiting;
+    }
+}

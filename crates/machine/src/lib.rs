@@ -1,0 +1,42 @@
+//! Executes PTX on the CPU, and checks what it does. It does not use LLVM.
+//!
+//! ```text
+//! text -> Module: parsed once, immutable -> Device::launch -> Report: faults, as data
+//! ```
+//!
+//! A [`Module`] owns its text and can be shared. A [`Device`] owns memory, the variables of the modules that it has
+//! loaded, and a pool of threads, all of which last from launch to launch. A launch costs what it touches.
+//!
+//! A kernel reaches only the allocations of its device. `docs/running.md` says how the ISA is read where it leaves a
+//! choice.
+
+mod checks;
+mod console;
+mod decode;
+mod device;
+mod error;
+mod exec;
+mod fault;
+#[expect(missing_docs, reason = "formats and rounding modes have their usual names")]
+pub mod float;
+pub mod guest;
+pub mod limits;
+mod memory;
+mod module;
+mod registers;
+mod report;
+mod shape;
+#[cfg(test)]
+mod tests;
+
+pub use console::{Console, Silent};
+pub use device::{Device, DeviceOptions, KernelArgument, LaunchConfig, Placement};
+pub use error::{Error, Level};
+pub use fault::{
+    AccessFault, Byte, Fault, FaultKind, Mismatch, Passing, RacingAccess, Resource, Scope, StuckThreads, ThreadIndex,
+    Unsupported, Wait,
+};
+pub use memory::{AccessKind, AddressMap, Extent, Object, Space};
+pub use module::{Kernel, KernelParameter, Module};
+pub use report::Report;
+pub use shape::spell;

@@ -1,0 +1,188 @@
+//! Where each state space lies.
+//!
+//! The addresses of shared, constant, parameter and local memory are disjoint and fit into 32 bits. Each of these
+//! spaces has a window elsewhere for its generic addresses. A global address is its own generic address. So an address
+//! that is used with the wrong space names no memory, and tells which space it came from.
+
+use std::fmt;
+use std::ops::Range;
+
+/// A state space, as an instruction names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "they have PTX's names")]
+pub enum Space {
+    Generic,
+    Global,
+    Shared,
+    /// `.shared::cluster`: the block's own shared memory, and that of the others.
+    Cluster,
+    Const,
+    Param,
+    Local,
+}
+
+/// The shared memory of the block with rank R is at the block's own addresses plus R + 1 times this.
+pub(crate) const BLOCK_STRIDE: u64 = 1 << 24;
+/// Addresses below this are null pointers with an offset.
+pub(crate) const NULL_BYTES: u64 = 0x1000;
+/// The addresses of functions.
+pub(crate) const CODE: Range<u64> = 0x1c00_0000..0x2000_0000;
+/// The distance between two functions.
+pub(crate) const FUNCTION_STRIDE: u64 = 16;
+/// The shared memory that the system reserves. It ends the 18 bits that a matrix descriptor has for an address.
+pub(crate) const RESERVED_SHARED: Range<u64> = (1 << 18) - 1024..1 << 18;
+/// Where Linux maps memory on x86-64. An allocation that the host can address has the same address on both sides.
+pub(crate) const HOST: Range<u64> = 0x7000_0000_0000..0x8000_0000_0000;
+
+const SMALL: [Space; 5] = [Space::Shared, Space::Cluster, Space::Const, Space::Param, Space::Local];
+
+impl fmt::Display for Space {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Generic => "generic",
+            Self::Global => "global",
+            Self::Shared => "shared",
+            Self::Cluster => "cluster-shared",
+            Self::Const => "constant",
+            Self::Param => "parameter",
+            Self::Local => "local",
+        })
+    }
+}
+
+impl Space {
+    /// Whether an instruction of this space can reach memory of the other.
+    #[inline]
+    fn reaches(self, other: Self) -> bool {
+        // The address of a device function's parameter is a local one.
+        self == other || matches!((self, other), (Self::Cluster, Self::Shared) | (Self::Param, Self::Local))
+    }
+}
+
+/// Where each state space lies, for one size of addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AddressMap {
+    /// Whether generic and global addresses have 64 bits, and not 32.
+    pub is_64_bit: bool,
+}
+
+impl AddressMap {
+    /// The size of a generic or global address.
+    pub fn pointer_bytes(self) -> u32 {
+        if self.is_64_bit { 8 } else { 4 }
+    }
+
+    /// The addresses of a space's variables. Global memory also has [`Self::heap`].
+    #[inline]
+    pub(crate) fn range(self, space: Space) -> Range<u64> {
+        match space {
+            Space::Shared => 0..BLOCK_STRIDE,
+            Space::Cluster => BLOCK_STRIDE..17 * BLOCK_STRIDE,
+            Space::Const => 0x1100_0000..0x1500_0000,
+            Space::Param => 0x1500_0000..0x1600_0000,
+            Space::Local => 0x1600_0000..CODE.start,
+            Space::Global | Space::Generic if self.is_64_bit => 0x10_0000_0000..0x5000_0000_0000,
+            Space::Global | Space::Generic => 0x4000_0000..0xd000_0000,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn heap(self) -> Range<u64> {
+        self.range(Space::Global).end..if self.is_64_bit { 0x6000_0000_0000 } else { 0xffff_0000 }
+    }
+
+    /// The address of one of the buffers whose place is known beforehand. They end the range of global memory.
+    pub fn extra_buffer(self, number: usize) -> u64 {
+        let (first, stride) = if self.is_64_bit { (0x4000_0000_0000, 1 << 32) } else { (0xc000_0000, 1 << 25) };
+        first + number as u64 * stride
+    }
+
+    /// Each of those buffers has fewer bytes than this.
+    pub fn extra_buffer_room(self) -> u64 {
+        self.extra_buffer(1) - self.extra_buffer(0)
+    }
+
+    /// The addresses that are given out to variables and buffers of a space.
+    pub(crate) fn free_range(self, space: Space) -> Range<u64> {
+        let range = self.range(space);
+        if space == Space::Global { range.start..self.grid_workspace() } else { range }
+    }
+
+    /// The address of the words that a barrier across the grid counts in. It is far from any buffer.
+    pub(crate) fn grid_workspace(self) -> u64 {
+        self.extra_buffer(0) - 256
+    }
+
+    /// What `cvta` adds to an address of the space.
+    #[inline]
+    pub fn window(self, space: Space) -> u64 {
+        let number = match space {
+            Space::Generic | Space::Global => return 0,
+            Space::Shared | Space::Cluster => 0,
+            Space::Const => 1,
+            Space::Param => 2,
+            Space::Local => 3,
+        };
+        0x2000_0000 + if self.is_64_bit { 0x6f00_0000_0000 + (number << 32) } else { 0 }
+    }
+
+    /// The space whose own address this is.
+    #[inline]
+    pub(crate) fn space_of(self, address: u64) -> Option<Space> {
+        if (self.range(Space::Global).start..self.heap().end).contains(&address) || HOST.contains(&address) {
+            return Some(Space::Global);
+        }
+        SMALL.into_iter().find(|&space| self.range(space).contains(&address))
+    }
+
+    /// The space of the memory that an instruction names, and its address there.
+    #[inline]
+    pub(crate) fn resolve(self, space: Space, address: u64) -> Option<(Space, u64)> {
+        let is_wide = self.is_64_bit && matches!(space, Space::Generic | Space::Global);
+        let address = if is_wide { address } else { address & u64::from(u32::MAX) };
+        if space != Space::Generic && self.range(space).contains(&address) {
+            return Some((space, address));
+        }
+        let found = self.space_of(address);
+        match space {
+            Space::Generic if found != Some(Space::Global) => SMALL.into_iter().find_map(|space| {
+                let address = address.wrapping_sub(self.window(space));
+                self.range(space).contains(&address).then_some((space, address))
+            }),
+            // The window of parameters lies within that of global memory.
+            Space::Global if found.is_none() => {
+                let address = address.wrapping_sub(self.window(Space::Param));
+                self.range(Space::Param).contains(&address).then_some((Space::Param, address))
+            }
+            _ => found.filter(|&found| space == Space::Generic || space.reaches(found)).map(|found| (found, address)),
+        }
+    }
+
+    /// What `isspacep` says of a generic address.
+    pub fn is_in(self, space: Space, address: u64) -> bool {
+        match self.resolve(Space::Generic, address).map_or(Space::Global, |(found, _)| found) {
+            // The window of parameters lies within that of global memory.
+            Space::Param => matches!(space, Space::Param | Space::Global),
+            Space::Shared => matches!(space, Space::Shared | Space::Cluster),
+            found => found == space,
+        }
+    }
+}
+
+/// Gives out the addresses of a range in rising order.
+#[derive(Clone)]
+pub(crate) struct Cursor(pub(crate) Range<u64>);
+
+impl Cursor {
+    /// An address with exactly this alignment, after a gap.
+    pub(crate) fn place(&mut self, bytes: u64, alignment: u64, gap: u64) -> Option<u64> {
+        let start = self
+            .0
+            .start
+            .checked_add(gap)?
+            .checked_next_multiple_of(alignment.checked_mul(2)?)?
+            .checked_add(alignment)?;
+        self.0.start = start.checked_add(bytes).filter(|&end| end < self.0.end)?;
+        Some(start)
+    }
+}

@@ -1,0 +1,353 @@
+//! The words for what a thread has done wrong.
+
+use crate::diagnostic::text::{count, printable, symbol};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::machine::{
+    AccessFault, AccessKind, Byte, Fault, FaultKind, Mismatch, Object, Passing, RacingAccess, Resource, Scope, Space,
+    StuckThreads, Unsupported, Wait, limits,
+};
+
+const CHECK_INDEX: &str = "check the index, and the size of the buffer or the shape of the launch";
+
+/// What is said of one kind of fault.
+#[derive(Default)]
+struct Wording {
+    /// It follows the name of the thread.
+    action: String,
+    help: String,
+    notes: Vec<String>,
+    labels: Vec<(Option<Span>, String)>,
+}
+
+fn says(action: impl Into<String>, help: impl Into<String>) -> Wording {
+    Wording { action: action.into(), help: help.into(), ..Wording::default() }
+}
+
+impl Wording {
+    fn with_note(mut self, note: String) -> Self {
+        self.notes.push(note);
+        self
+    }
+
+    fn with_label(mut self, place: Option<Span>, label: impl Into<String>) -> Self {
+        self.labels.push((place, label.into()));
+        self
+    }
+}
+
+/// A finding whose places are in the PTX.
+pub(crate) fn describe(fault: &Fault) -> Diagnostic {
+    let Wording { action, help, notes, labels } = wording(&fault.kind);
+    let message = format!("{} {action}", fault.thread);
+    let mut finding = Diagnostic::error(fault.kind.rule(), message).at(fault.stack.first().copied()).with_help(help);
+    finding.notes = notes;
+    // The trace of a thread that is stuck shows no more than the finding does, and may never end.
+    if !matches!(fault.kind, FaultKind::Deadlock { .. } | FaultKind::TimeLimit { .. }) {
+        finding = finding.with_note(format!("`--trace {}` follows this thread", fault.thread.number));
+    }
+    let callers = fault.stack.iter().skip(1).map(|&call| (Some(call), "in this call".to_owned()));
+    labels.into_iter().chain(callers).fold(finding, |finding, (place, label)| finding.with_label(place, label))
+}
+
+/// What a thread does, to follow its name.
+pub(crate) fn action(kind: &FaultKind) -> String {
+    wording(kind).action
+}
+
+/// Such as "byte 8 of `table`".
+fn spell(byte: &Byte) -> String {
+    format!("byte {} of {}", byte.offset(), byte.extent.object)
+}
+
+fn address_note(space: Space, address: u64) -> String {
+    format!("the {space} address is {address:#x}")
+}
+
+fn wording(kind: &FaultKind) -> Wording {
+    match kind {
+        FaultKind::BadAccess { access, bytes, space, address, cause } => {
+            let bytes = count(*bytes, "byte");
+            let verb = match access {
+                AccessKind::Load => format!("reads {bytes}"),
+                AccessKind::Store => format!("writes {bytes}"),
+                AccessKind::Atomic => format!("updates {bytes} atomically"),
+            };
+            let mut wording = bad_access(*space, cause);
+            wording.action = format!("{verb} {}", wording.action);
+            wording.with_note(address_note(*space, *address))
+        }
+        FaultKind::OutsideParameter { parameter, offset, bytes, size } => says(
+            format!(
+                "accesses {} at byte {offset} of {parameter}, which has {}",
+                count(*bytes, "byte"),
+                count(*size, "byte")
+            ),
+            "check the offset",
+        ),
+        FaultKind::MisalignedInParameter { parameter, offset, bytes } => says(
+            format!("accesses {} at byte {offset} of {parameter}", count(*bytes, "byte")),
+            "align the offset to the size of the access",
+        ),
+        FaultKind::DoubleFree { address, freed_at } => {
+            says(format!("frees the block at {address:#x}, which has been freed"), "let one thread free it, once")
+                .with_label(*freed_at, "freed here")
+        }
+        FaultKind::InvalidFree { address } => says(
+            format!("frees {address:#x}, where no block from `malloc` starts"),
+            "free only what `malloc` has returned",
+        ),
+        FaultKind::DataRace { byte, access, other, scope } => race(byte, access, other, *scope),
+        FaultKind::UnwrittenShared { byte, used_at, user } => says(
+            format!("reads {}, which no thread has written, and the value is used", spell(byte)),
+            "shared memory starts with arbitrary contents: write it first, and put a barrier before the read",
+        )
+        .with_note(address_note(Space::Shared, byte.address))
+        .with_label(*used_at, user.map_or("used here".to_owned(), |lane| format!("used here, by lane {lane}"))),
+        FaultKind::OutsideMask { instruction, lane, mask } => says(
+            format!("is lane {lane}, and executes `{instruction}` with the mask {mask:#010x}, which leaves it out"),
+            "let only the lanes of the mask get here, or widen the mask",
+        ),
+        FaultKind::InvalidBarrier { number, threads } => says(
+            format!(
+                "uses barrier {number}{}",
+                threads.map_or(String::new(), |threads| format!(" with a count of {threads}"))
+            ),
+            "barriers have numbers from 0 to 15, and counts that are multiples of 32",
+        ),
+        FaultKind::UninitialisedMbarrier { object } => says(
+            format!("uses an mbarrier in {object} that has not been set up"),
+            "put it in shared memory, have one thread run `mbarrier.init`, and then put a barrier",
+        ),
+        FaultKind::InvalidMbarrierCount { count } => {
+            says(format!("sets up an mbarrier with a count of {count}"), "the count is from 1 to 1048575")
+        }
+        FaultKind::MbarrierOverflow { arrivals, bytes } => says(
+            format!("leaves an mbarrier with {arrivals} arrivals and {bytes} bytes to come"),
+            "make the count of `mbarrier.init` that of the arrivals in a phase",
+        ),
+        FaultKind::InvalidBulkSize { size, multiple } => {
+            says(format!("gives a bulk operation the size {size}"), format!("make it a multiple of {multiple}"))
+        }
+        FaultKind::InvalidBranch { index, targets } => {
+            says(format!("branches to target {index} of a list of {targets}"), "test the index first")
+        }
+        FaultKind::InvalidCallee { address } => says(
+            format!("calls {address:#x}, which is not the address of a device function"),
+            "check where the function pointer comes from",
+        ),
+        FaultKind::PrototypeMismatch { callee, mismatch } => says(
+            format!("calls {} through a prototype with {}", symbol(callee), difference(mismatch)),
+            "give the call and the function the same types and alignments",
+        ),
+        FaultKind::Trap(opcode) => says(
+            format!("executes `{}`", opcode.text()),
+            "a frontend puts this where a check has failed, and LLVM where the code is `unreachable`",
+        ),
+        FaultKind::FailedAssertion { condition, file, line, function } => {
+            let [condition, file, function] =
+                [condition, file, function].map(|text| printable(text).replace('\n', " "));
+            let within = if function.is_empty() { function } else { format!(", in `{function}`") };
+            says(format!("fails the assertion `{condition}`"), "check the arguments and the shape of the launch")
+                .with_note(format!("the assertion is at {file}:{line}{within}"))
+        }
+        FaultKind::StackOverflow { with_registers, depth } => stack_overflow(*with_registers, *depth),
+        FaultKind::Deadlock { stuck, unstarted_blocks } => deadlock(stuck, *unstarted_blocks),
+        FaultKind::TimeLimit { limit, ended_blocks, blocks, stuck } => {
+            let help = "if the kernel only needs longer, raise `--time-limit`; `--unchecked` makes it faster";
+            with_threads(says(format!("has not ended after {} s", limit.as_secs_f64()), help), stuck)
+                .with_note(format!("blocks that have ended: {ended_blocks} of {blocks}"))
+        }
+        FaultKind::MemoryLimit(resource) => memory_limit(*resource),
+        FaultKind::OutputLimit => says(
+            format!("takes the output of the run past its limit of {} MiB", limits::PRINTED_BYTES >> 20),
+            "print from fewer threads, or launch fewer",
+        ),
+        FaultKind::Unsupported(what) => says(
+            format!("reaches {}, which ptxgen cannot execute", unsupported(what)),
+            "`ptxgen explain unsupported-instruction` lists what cannot be executed",
+        ),
+        FaultKind::Stopped => says("is stopped by its interpreter", "see what the interpreter reports"),
+    }
+}
+
+fn bad_access(space: Space, cause: &AccessFault) -> Wording {
+    const CONVERT: &str =
+        "convert the address with `cvta`; in LLVM IR that is `addrspacecast`, from the space that it is in";
+    match cause {
+        AccessFault::Null { may_be_shared: false } => {
+            says("through a null pointer", "check where the pointer comes from")
+        }
+        AccessFault::Null { may_be_shared: true } => says(
+            "through a null pointer",
+            "check where the pointer comes from; shared addresses start at 0 too, and need `cvta` to become generic",
+        ),
+        AccessFault::OtherSpace { space: other, is_generic: false } => {
+            says(format!("of {space} memory through a {other} address"), CONVERT)
+        }
+        AccessFault::OtherSpace { space: other, is_generic: true } => {
+            says(format!("of {space} memory through the generic address of {other} memory"), CONVERT)
+        }
+        AccessFault::Unmapped => says("where there is no memory", CHECK_INDEX),
+        AccessFault::Unallocated(space) => says(format!("of {space} memory that nothing has allocated"), CHECK_INDEX),
+        AccessFault::ExitedBlock { rank } => says(
+            format!("in the shared memory of the block with rank {rank}, which has exited"),
+            "end the kernel with a barrier of the cluster",
+        ),
+        AccessFault::NoSuchBlock { rank, blocks } => says(
+            format!("in the shared memory of the block with rank {rank}, in a cluster of {}", count(*blocks, "block")),
+            "check the rank, and `--cluster`",
+        ),
+        AccessFault::Freed { byte, freed_at } => {
+            says(format!("at {}, which has been freed", spell(byte)), "free the block after its last use")
+                .with_label(*freed_at, "freed here")
+        }
+        AccessFault::DeadLocal => says(
+            "beyond the thread's live local variables",
+            "a local variable lives until its function returns, and only its own thread can reach it",
+        ),
+        AccessFault::OutOfBounds(byte) => {
+            let is_dynamic = byte.extent.object == Object::DynamicShared;
+            let help =
+                if is_dynamic { "check the index, or give the launch more with `--shared`" } else { CHECK_INDEX };
+            says(format!("at {}, which has {}", spell(byte), count(byte.extent.bytes, "byte")), help)
+        }
+        AccessFault::Misaligned(byte) => says(
+            format!("at {}, which is aligned only to {}", spell(byte), 1u64 << byte.address.trailing_zeros()),
+            "align the variable and the offset to the size of the access, or state a lower `align` in the IR",
+        ),
+        AccessFault::ReadOnly(byte) => says(
+            format!("at {}, in {} memory, which is read-only", spell(byte), byte.extent.space),
+            "copy the value to a local variable, or keep it in global memory",
+        ),
+        AccessFault::LocalAtomic(byte) => says(
+            format!("at {}, in local memory, which has no atomics", spell(byte)),
+            "use a plain load and store: no other thread can reach local memory",
+        ),
+    }
+}
+
+fn race(byte: &Byte, access: &RacingAccess, other: &RacingAccess, scope: Scope) -> Wording {
+    let verb = |access: &RacingAccess| match (access.is_write, access.is_atomic) {
+        (true, true) => "atomically writes",
+        (true, false) => "writes",
+        (false, true) => "atomically reads",
+        (false, false) => "reads",
+    };
+    let help = match (scope, byte.extent.space) {
+        (Scope::Warp, _) => {
+            "lanes of a warp need not run in step: put `__syncwarp()` or a barrier between the two, or make both atomic"
+        }
+        (Scope::Block, _) => "put a barrier between the two, such as `__syncthreads()`, or make both atomic",
+        (Scope::Grid, Space::Shared) => "put a barrier of the cluster between the two, or make both atomic",
+        (Scope::Grid, _) => {
+            "make both atomic, or order the blocks with a release and an acquire whose scope is the GPU"
+        }
+    };
+    let second = format!("{} {} it", other.thread, verb(other));
+    says(format!("{} {}, and {second} with nothing to order them", verb(access), spell(byte)), help)
+        .with_note(address_note(byte.extent.space, byte.address))
+        .with_label(other.place, format!("{second} here"))
+}
+
+fn difference(mismatch: &Mismatch) -> String {
+    let noun = |of_results| if of_results { "result" } else { "parameter" };
+    let spell = |passing| match passing {
+        Passing::Array { bytes, alignment } => format!("an array of {} aligned to {alignment}", count(bytes, "byte")),
+        Passing::Scalar { bytes } => format!("a scalar of {}", count(bytes, "byte")),
+    };
+    match *mismatch {
+        Mismatch::Count { of_results, called, defined } => {
+            format!("{}, and it has {defined}", count(called, noun(of_results)))
+        }
+        Mismatch::Passing { of_results, index, called, defined } => {
+            format!("{} {} as {}, and it has {}", noun(of_results), index + 1, spell(called), spell(defined))
+        }
+    }
+}
+
+fn stack_overflow(with_registers: bool, depth: usize) -> Wording {
+    let with = if with_registers { "calls" } else { "local variables" };
+    let depth = if depth == 0 { String::new() } else { format!(", {} deep", count(depth, "call")) };
+    let local = limits::LOCAL_BYTES >> 10;
+    let registers = limits::REGISTER_BYTES >> 20;
+    says(
+        format!("overflows its stack with {with}{depth}"),
+        "bound the recursion, or keep large arrays in global memory",
+    )
+    .with_note(format!("a thread has {local} KiB for local variables, and {registers} MiB for registers"))
+}
+
+fn memory_limit(resource: Resource) -> Wording {
+    const FEWER_CORES: &str = "raise `--memory-limit`, or lower `-j`, as each core runs blocks of its own";
+    let (purpose, help) = match resource {
+        Resource::Stack => ("its stack", FEWER_CORES),
+        Resource::Heap => ("`malloc`", FEWER_CORES),
+        Resource::Checks => ("the checks", "raise `--memory-limit`, or run with `--unchecked`"),
+    };
+    says(format!("needs more memory for {purpose} than the limit leaves"), help)
+}
+
+fn deadlock(stuck: &[StuckThreads], unstarted_blocks: u64) -> Wording {
+    let wording = match stuck.first().map(|threads| &threads.wait) {
+        Some(Wait::Mbarrier { byte, .. }) => says(
+            format!("will wait for ever at the mbarrier at {}", spell(byte)),
+            "make the arrivals of a phase add up to the count of `mbarrier.init`, and its bytes to those that are expected",
+        ),
+        Some(Wait::Word(byte)) => says(
+            format!("will wait for ever for {} to change", spell(byte)),
+            "no thread that can still run writes it; check the value that the loop waits for, and the shape of the launch",
+        ),
+        _ => says("will wait for ever", "let all the threads that a barrier or a mask names reach the same one"),
+    };
+    let wording = with_threads(wording, stuck);
+    match unstarted_blocks {
+        0 => wording,
+        blocks => wording.with_note(format!(
+            "{} cannot start, since at most {} threads are resident",
+            count(blocks, "block"),
+            limits::RESIDENT_THREADS
+        )),
+    }
+}
+
+/// The first are those of the fault's own place, and get a note. The others get labels.
+fn with_threads(mut wording: Wording, stuck: &[StuckThreads]) -> Wording {
+    for (index, StuckThreads { first, threads, place, wait }) in stuck.iter().enumerate() {
+        let others = if *threads == 1 { String::new() } else { format!(" and {}", count(threads - 1, "other")) };
+        let text = format!("{first}{others}: {}", state(wait));
+        wording = if index == 0 { wording.with_note(text) } else { wording.with_label(*place, text) };
+    }
+    wording
+}
+
+fn state(wait: &Wait) -> String {
+    match wait {
+        Wait::Running => "running".to_owned(),
+        Wait::Word(byte) => format!("polling {}", spell(byte)),
+        Wait::Mbarrier { byte, arrivals, bytes } => {
+            format!(
+                "polling the mbarrier at {}, whose phase lacks {} and {bytes} bytes",
+                spell(byte),
+                count(*arrivals, "arrival")
+            )
+        }
+        Wait::Barrier { number, arrived, expected } => {
+            format!("at barrier {number}, which has {arrived} of {expected} threads")
+        }
+        Wait::RestOfWarp { barrier } => format!("at barrier {barrier}, without the rest of the warp"),
+        Wait::Lanes { instruction, mask } => format!("in `{instruction}`, for the lanes of {mask:#010x}"),
+        Wait::ClusterBarrier => "at the barrier of the cluster".to_owned(),
+    }
+}
+
+fn unsupported(what: &Unsupported) -> String {
+    match what {
+        Unsupported::Opcode(opcode) => format!("`{}`", opcode.text()),
+        Unsupported::Modifier(opcode, modifier) => format!("`{}` with `{modifier}`", opcode.text()),
+        Unsupported::Form => "this form of the instruction".to_owned(),
+        Unsupported::SpecialRegister(name) => format!("a use of `{name}`"),
+        Unsupported::UndefinedVariable(name) => format!("a use of {}, which no input defines", symbol(name)),
+        Unsupported::Variable(name) => format!("this use of {}", symbol(name)),
+        Unsupported::UndefinedFunction(name) => format!("a call of the undefined function {}", symbol(name)),
+    }
+}

@@ -1,0 +1,135 @@
+//! One launch as a user asks for it, on a device of its own, and the words for what the device reports.
+//!
+//! The device knows no flag of the command line. All advice that names one is here.
+
+mod arguments;
+mod fault;
+mod refusal;
+mod scalar;
+
+use std::time::Duration;
+
+pub use arguments::Argument;
+use arguments::Placed;
+pub(crate) use fault::{action, describe};
+use refusal::refusal;
+pub use scalar::{FloatType, Scalar};
+pub(crate) use scalar::{Parameter, ParameterType};
+
+use crate::error::Error;
+use crate::machine::guest::Guest;
+use crate::machine::{Console, Device, DeviceOptions, Kernel, LaunchConfig, Report};
+use crate::target::Gpu;
+
+/// Which kernel to run, and how. Start from [`Launch::default`], which is one thread of the only kernel.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Launch {
+    /// Its name, mangled or demangled. By default the only one.
+    pub kernel: Option<String>,
+    /// The number of blocks. By default one cluster.
+    pub grid: Option<[u32; 3]>,
+    /// The threads of a block. By default what the kernel requires, else one.
+    pub block: Option<[u32; 3]>,
+    /// The blocks of a cluster. By default what the kernel requires, else one.
+    pub cluster: Option<[u32; 3]>,
+    /// The bytes of dynamic shared memory.
+    pub shared: u32,
+    /// Leaves out the checks for races and unwritten memory. Bounds and alignment are always checked.
+    pub unchecked: bool,
+    /// Follows the thread with this number in the grid: that of its block times the size of a block, plus its own.
+    pub trace: Option<u64>,
+    /// How many arguments, after those for the parameters, are buffers for pointers in structs or in memory. Number K of
+    /// them, up to 7, is at `0x400000000000 + K * 0x100000000`, or with 32 bits at `0xc0000000 + K * 0x2000000`.
+    pub extra_buffers: usize,
+    /// The numbers of the arguments that are NumPy's arrays without dimensions.
+    #[doc(hidden)]
+    pub without_dimensions: Vec<usize>,
+}
+
+/// The device that a launch gets.
+#[derive(Clone, Copy)]
+pub(crate) struct Budget {
+    /// Without one, or if the module does not run on it, it is the module's own target.
+    pub(crate) gpu: Option<Gpu>,
+    pub(crate) cores: usize,
+    pub(crate) time: Duration,
+    pub(crate) bytes: u64,
+}
+
+/// A launch that has ended, with its device.
+pub(crate) struct Launched {
+    pub(crate) device: Device,
+    pub(crate) report: Report,
+    /// For each argument, the address of its buffer.
+    addresses: Vec<Option<u64>>,
+}
+
+impl Launch {
+    /// With a guest, the kernel only takes the launch and the arguments, and the guest runs in its place.
+    pub(crate) fn execute(
+        &self,
+        kernel: &Kernel,
+        arguments: &[Argument<'_>],
+        budget: Budget,
+        console: &dyn Console,
+        guest: Option<&mut dyn Guest>,
+    ) -> Result<Launched, Error> {
+        let options = self.device_options(kernel, arguments, budget)?;
+        let mut device = Device::new(options);
+        let Placed { values, addresses } = arguments::place(&mut device, kernel, arguments, self.extra_buffers)?;
+        let mut config = LaunchConfig::default();
+        config.grid = self.grid;
+        config.block = self.block;
+        config.cluster = self.cluster;
+        config.shared = self.shared;
+        config.trace = self.trace;
+        let report = match guest {
+            Some(guest) => device.launch_guest(kernel, &config, &values, console, guest),
+            None => device.launch(kernel, &config, &values, console),
+        };
+        let report = report.map_err(|error| refusal::of_launch(error, kernel))?;
+        Ok(Launched { device, report, addresses })
+    }
+
+    /// A launch that may touch all of its buffers is refused at once if those would not fit.
+    fn device_options(
+        &self,
+        kernel: &Kernel,
+        arguments: &[Argument<'_>],
+        budget: Budget,
+    ) -> Result<DeviceOptions, Error> {
+        let module = kernel.module();
+        let mut options = DeviceOptions::for_module(module);
+        options.gpu = budget.gpu.filter(|&gpu| module.runs_on(gpu)).unwrap_or(options.gpu);
+        options.checked = !self.unchecked;
+        options.cores = budget.cores;
+        options.time_limit = budget.time;
+        // The caller holds the buffers too.
+        let buffers: u64 = arguments.iter().map(Argument::buffer_bytes).sum();
+        let needed = buffers * (2 + options.overhead());
+        if needed > budget.bytes {
+            return Err(refusal::of_buffers(needed, budget.bytes, options.checked));
+        }
+        options.memory_limit = budget.bytes - buffers;
+        Ok(options)
+    }
+}
+
+impl Launched {
+    /// Gives each buffer what the kernel has left in it. Returns, for each argument, whether that has changed it.
+    pub(crate) fn copy_back(&self, arguments: &mut [Argument<'_>]) -> Result<Vec<bool>, Error> {
+        let each = |(address, argument): (&Option<u64>, &mut Argument<'_>)| match (address, argument) {
+            (Some(address), Argument::Buffer(buffer)) => arguments::copy_back(&self.device, *address, buffer),
+            _ => Ok(false),
+        };
+        self.addresses.iter().zip(arguments).map(each).collect()
+    }
+
+    /// The bytes of the buffer or the variable that starts at an address.
+    pub(crate) fn contents(&self, start: u64) -> Option<Vec<u8>> {
+        let extent = self.device.extent(start).filter(|extent| extent.start == start)?;
+        let mut bytes = vec![0; extent.bytes as usize];
+        self.device.read(start, &mut bytes).ok().map(|()| bytes)
+    }
+}

@@ -25,7 +25,7 @@ macro_rules! files {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("table/", $name, ".txt")))),*] };
 }
 
-/// The macros of the first file hold in all.
+/// The macros of the first file are visible in all.
 const FILES: [(&str, &str); 15] = files![
     "common", "integer", "float", "convert", "memory", "atomic", "control", "texture", "video", "mbarrier", "async",
     "multimem", "matrix", "wgmma", "tcgen05"

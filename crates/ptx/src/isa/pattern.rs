@@ -260,7 +260,8 @@ impl Value {
         let mut words = inside.split(' ');
         let ty = Given::parse(words.next()?, DataType::of)?;
         let (braces, takes, numbers, first_numbers, is_strict, whole_on, is_generic, lengths) = Default::default();
-        let (quarters, form) = (4, Form::Plain);
+        let quarters = 4;
+        let form = Form::Plain;
         let mut value = Self {
             access,
             ty,

@@ -142,7 +142,8 @@ fn slot_lists(modifiers: &'static str) -> Option<Vec<Vec<&'static Slot>>> {
 impl Slot {
     fn parse(text: &'static str) -> Option<&'static Self> {
         let inner = text.strip_prefix('[').and_then(|text| text.strip_suffix(']'));
-        let (is_optional, text) = (inner.is_some(), inner.unwrap_or(text));
+        let is_optional = inner.is_some();
+        let text = inner.unwrap_or(text);
         let name = text.get(..1).and_then(SlotName::parse);
         let mut choices = Vec::new();
         for choice in text.get(if name.is_some() { 2 } else { 0 }..)?.split('|') {

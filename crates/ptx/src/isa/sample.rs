@@ -81,7 +81,8 @@ pub(crate) fn of_row(row: &Row, cuda: Cuda, random: &mut Rng) -> Option<Sample> 
         })
     };
     let allowed: Vec<Header> = headers(cuda).filter(allows).collect();
-    let (lowest, newest) = (*allowed.first()?, allowed.iter().map(|header| header.0).max()?);
+    let lowest = *allowed.first()?;
+    let newest = allowed.iter().map(|header| header.0).max()?;
     let latest: Vec<Header> = allowed.iter().copied().filter(|header| header.0 == newest).collect();
     let header = if random.bool() { lowest } else { pick(&latest, random) };
     let operands = list(row.operands, &filling, random);
@@ -159,7 +160,7 @@ fn number(numbers: &Numbers, random: &mut Rng) -> String {
     pick(&[*range.start(), *range.end(), random.i64(range) / step * step], random).to_string()
 }
 
-/// Valid instructions from each row but those of `call` and `brx.idx`, each with a kernel that holds only it.
+/// Valid instructions from each row but those of `call` and `brx.idx`, each with a kernel that contains only it.
 pub fn samples(each: usize) -> Vec<(String, String)> {
     let table = Table::built_in();
     let cuda = "13.5".parse().expect("13.5 is a release of CUDA");

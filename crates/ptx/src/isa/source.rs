@@ -22,11 +22,12 @@ impl File {
 
     /// The line without macros. An unknown one is left, which makes the row unreadable.
     pub(super) fn expand(&self, line: &str, common: &Self) -> String {
-        let mut pieces = line.split('$');
-        let mut text = pieces.next().unwrap_or_default().to_owned();
-        for piece in pieces {
-            let length = piece.find(|each: char| !each.is_ascii_alphanumeric() && each != '_').unwrap_or(piece.len());
-            let (name, rest) = piece.split_at(length);
+        let mut segments = line.split('$');
+        let mut text = segments.next().unwrap_or_default().to_owned();
+        for segment in segments {
+            let length =
+                segment.find(|each: char| !each.is_ascii_alphanumeric() && each != '_').unwrap_or(segment.len());
+            let (name, rest) = segment.split_at(length);
             match self.0.iter().chain(&common.0).find(|&&(defined, _)| defined == name) {
                 Some((_, value)) => text += &self.expand(value, common),
                 None => text.push('$'),
@@ -49,7 +50,8 @@ pub(super) fn first_word(opcode: &str) -> &str {
 
 /// Splits outside brackets, at each character that passes the test. The test also gets the character before.
 pub(super) fn split_outside(text: &str, is_separator: impl Fn(char, char) -> bool) -> impl Iterator<Item = &str> {
-    let (mut depth, mut last) = (0, ' ');
+    let mut depth = 0;
+    let mut last = ' ';
     text.split(move |each| {
         depth += i32::from(matches!(each, '(' | '[' | '{')) - i32::from(matches!(each, ')' | ']' | '}'));
         is_separator(std::mem::replace(&mut last, each), each) && depth == 0

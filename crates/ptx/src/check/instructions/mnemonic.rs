@@ -77,7 +77,8 @@ fn explain(table: &Table, words: &[&str]) -> (Option<usize>, Diagnostic) {
         return (None, invalid(message).with_help(format!("write `{ordered}`")));
     }
     let distance = |filling: &Filling<'_>| {
-        let (strays, gaps) = (filling.strays.len(), filling.gaps().count());
+        let strays = filling.strays.len();
+        let gaps = filling.gaps().count();
         // The types say most about what was meant.
         let types = filling.strays.iter().filter(|&&index| DataType::of(words[index]).is_some()).count();
         (strays.max(gaps), types, strays + gaps)

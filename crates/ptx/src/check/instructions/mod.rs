@@ -1,4 +1,4 @@
-//! Holds each instruction to the table: its mnemonic, then its operands, then the module's header.
+//! Checks each instruction against the table: its mnemonic, then its operands, then the module's header.
 //!
 //! A module has few distinct mnemonics, so the rows that fit each are looked up once.
 
@@ -93,7 +93,8 @@ fn against_forms(checker: &mut Checker<'_, '_>, instruction: &Instruction, forms
                 if let Some(braced) =
                     matcher.braced_bf16().filter(|_| !checker.releases().all(|cuda| takes_braces(&cuda)))
                 {
-                    (nearest, lenient) = (Some((braced, form)), Cuda::all().filter(takes_braces).collect());
+                    nearest = Some((braced, form));
+                    lenient = Cuda::all().filter(takes_braces).collect();
                     break;
                 }
                 let at = instruction.mnemonic;

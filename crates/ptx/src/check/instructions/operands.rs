@@ -286,13 +286,13 @@ impl<'a, 'm> Matcher<'a, 'm> {
                         && self.is_register(value, space)
                         && (selector.is_empty() || takes_selector(value, selector))
                 }
-                Named::Data { space, ty: held, selector, .. } => {
+                Named::Data { space, ty: declared, selector, .. } => {
                     if space == Space::Global && ty.bits == 32 {
                         self.narrow_address.set(Some(self.module.operands[index].at));
                     }
                     selector.is_empty()
                         && self.takes_symbol(value, ty, space)
-                        && (held.class != Class::Opaque || ty.bits == 64)
+                        && (declared.class != Class::Opaque || ty.bits == 64)
                 }
                 Named::Function => value.access == Access::Read,
                 Named::Label => false,
@@ -366,7 +366,9 @@ impl<'a, 'm> Matcher<'a, 'm> {
     /// Neighbours in braces must go with each other. Unless all have one type, the vector has the `.b` type of their
     /// width. In braces, ptxas also takes integer registers for floats, and special registers.
     fn vector(&self, value: &Value, ty: DataType, index: usize) -> bool {
-        let (mut common, mut previous, mut constant) = (None::<DataType>, None::<DataType>, None::<Constant>);
+        let mut common = None::<DataType>;
+        let mut previous = None::<DataType>;
+        let mut constant = None::<Constant>;
         let mut has_unknown = false;
         let takes_sink = (value.access == Access::Write || value.takes.sink)
             && !value.whole_on.as_ref().is_some_and(|gpus| gpus.contains(&self.gpu));

@@ -1,4 +1,4 @@
-//! Gets the verdicts of ptxgen and of ptxas on single instructions.
+//! Asks ptxgen and ptxas whether they accept single instructions.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use crate::{Criteria, validate_by};
 /// How many instructions ptxas gets at once. A syntax error makes it read the rest again.
 const BATCH: usize = 400;
 
-/// Each verdict is the reason for a refusal.
+/// Each answer is the reason for a refusal.
 pub(super) struct Judged {
     pub(super) sample: Sample,
     pub(super) ours: Option<String>,

@@ -1,4 +1,4 @@
-//! Proves the table against ptxas: instructions made from each row, and near misses, must get ptxas's verdict.
+//! Tests the table: ptxgen and ptxas must agree on instructions made from each row, and on near misses.
 
 mod judge;
 mod spoil;

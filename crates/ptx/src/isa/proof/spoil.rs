@@ -32,9 +32,11 @@ pub(super) fn near_misses(valid: &Sample, cuda: Cuda, vocabularies: [&[String]; 
         miss.change = edit(&mut miss);
         misses.push(miss);
     };
-    let (words, operands) = (valid.words.len(), valid.operands.len());
+    let words = valid.words.len();
+    let operands = valid.operands.len();
     for vocabulary in vocabularies.into_iter().filter(|vocabulary| !vocabulary.is_empty()) {
-        let (word, place) = (pick(vocabulary, random), random.usize(1..=words));
+        let word = pick(vocabulary, random);
+        let place = random.usize(1..=words);
         add(&mut |miss| {
             miss.words.insert(place, word.clone());
             format!("add {word}")
@@ -43,7 +45,8 @@ pub(super) fn near_misses(valid: &Sample, cuda: Cuda, vocabularies: [&[String]; 
     if words > 1 {
         let place = random.usize(1..words);
         add(&mut |miss| format!("drop {}", miss.words.remove(place)));
-        let (word, place) = (pick(vocabularies[0], random), random.usize(1..words));
+        let word = pick(vocabularies[0], random);
+        let place = random.usize(1..words);
         add(&mut |miss| {
             miss.words[place].clone_from(&word);
             format!("put {word}")
@@ -58,7 +61,8 @@ pub(super) fn near_misses(valid: &Sample, cuda: Cuda, vocabularies: [&[String]; 
     }
     if operands > 0 {
         for _ in 0..2 {
-            let (operand, place) = (pick(&OPERANDS, random), random.usize(..operands));
+            let operand = pick(&OPERANDS, random);
+            let place = random.usize(..operands);
             add(&mut |miss| {
                 operand.clone_into(&mut miss.operands[place]);
                 format!("operand {}", place + 1)

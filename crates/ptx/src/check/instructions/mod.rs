@@ -53,7 +53,8 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
 /// Those that the header allows come first, and then those that ask for least: of the GPU, and then of the version.
 fn forms(checker: &mut Checker<'_, '_>, at: Extent) -> Result<Vec<Form>, Box<mnemonic::Fault>> {
     let words: Vec<&str> = checker.module.words(at).map(|(word, _)| word).collect();
-    let (target, cuda) = (checker.target.map(|(target, _)| target), checker.criteria.cuda);
+    let target = checker.target.map(|(target, _)| target);
+    let cuda = checker.criteria.cuda;
     let fillings = mnemonic::matches(checker.table, &words);
     let first = fillings.first().ok_or_else(|| Box::new(mnemonic::fault(checker.table, checker.module, at)))?;
     if let Some(&stray) = first.strays.first() {

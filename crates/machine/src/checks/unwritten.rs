@@ -257,7 +257,7 @@ impl UnwrittenCheck {
                     self.use_value(context, lane, greatest);
                     0
                 }
-                Flow::Computes => greatest,
+                Flow::Computes | Flow::Time => greatest,
                 Flow::Packs => {
                     (0..reads.len()).filter(|&index| reads[index].low.row().is_some()).map(of).min().unwrap_or(0)
                 }

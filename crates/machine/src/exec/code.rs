@@ -143,9 +143,11 @@ pub(crate) enum Flow {
     /// What it reads has an effect.
     #[default]
     Uses,
-    /// The result depends on all that it reads.
+    /// The result depends on all that it reads, and there is no other effect than to take time.
     Computes,
-    /// The result is pieced together, and counts as unwritten only if every piece is.
+    /// The result is a time, and there is no other effect.
+    Time,
+    /// The result is made of parts, and counts as unwritten only if every part is.
     Packs,
     /// The third operand chooses between the other two.
     Selects,

@@ -9,6 +9,8 @@ use crate::registers::{Mask, first_lane, lanes, mask_of, partition, with_vectors
 pub(super) const TURN: i64 = 1 << 16;
 /// Lanes that show no sign of waiting still step aside after this many turns in which others of their warp were ready.
 const PATIENCE: u32 = 16;
+/// A loop counts as waiting once it has polled in vain this often in a row.
+const VAIN_PASSES: u32 = 64;
 
 impl Executor<'_> {
     /// Runs until all lanes wait or spin, the warp arrives at a barrier, or the turn is used up. Returns whether it
@@ -113,7 +115,7 @@ impl Executor<'_> {
 
     #[inline]
     pub(crate) fn branch(&mut self, group: Group, target: u32) {
-        if target <= group.pc && self.warp.polls.is_spinning() {
+        if target <= group.pc && self.warp.polls.is_spinning() && self.may_step_aside() {
             self.warp.postponed |= group.lanes;
             self.cluster.watch.has_spun = true;
             if self.cluster.polling == Polling::Perhaps {
@@ -121,6 +123,14 @@ impl Executor<'_> {
             }
         }
         self.warp.resume(Group { pc: target, ..group });
+    }
+
+    /// Lanes that step aside let the others of their warp go past the join, so a loop must first show that it waits.
+    fn may_step_aside(&mut self) -> bool {
+        if self.warp.polls.repeats >= VAIN_PASSES {
+            self.cluster.waiting_loops.insert(self.site);
+        }
+        self.warp.ready.is_empty() || self.cluster.waiting_loops.contains(&self.site)
     }
 
     /// A thread that has exited counts as arrived wherever others wait for it.

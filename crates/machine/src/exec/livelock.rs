@@ -2,22 +2,22 @@
 //!
 //! A cluster that keeps polling is watched. If it changes no memory but its threads' own, lets every ready lane run, and
 //! comes back to a state that it has had, then it will repeat that cycle until another cluster writes what it reads.
-//! Registers that decide nothing in the cycle, such as a count of the tries, are left out of the state. A loop that
-//! gives up after some tries or some time never repeats, and so is left to end.
+//! Registers may differ if they cannot end the cycle, as `cycle.rs` decides. A loop that gives up after some tries or
+//! some time is left to end.
 
-use std::ops::RangeInclusive;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::cluster::Cluster;
+use super::cycle::{self, Executed};
 use super::state::{Block, Polling};
 use super::warp::Caller;
-use super::{Flow, Grid, Group, Warp};
+use super::{Grid, Group, Warp};
 use crate::memory::{Allocation, Share, Space, lock};
-use crate::registers::{Mask, Row, Slot, Value};
+use crate::registers::{Mask, Row};
 
 /// How many rounds with a vain poll come before a cluster is first watched. Each failure doubles it.
 const FIRST_DELAY: u32 = 8;
@@ -92,8 +92,7 @@ struct Attempt {
     blocks: Vec<Block>,
     warps: Vec<WarpState>,
     registers: Vec<Vec<Row>>,
-    /// The operations that have run: their function, the first row of their frame, and their numbers.
-    executed: FxHashSet<(u32, u32, RangeInclusive<u32>)>,
+    executed: FxHashSet<Executed>,
     /// For each warp, the lanes that were ready and have not run yet.
     idle: Vec<Mask>,
     reads_global: bool,
@@ -137,7 +136,7 @@ impl WarpState {
 }
 
 impl Watch {
-    /// A thread has done something that the state does not hold, such as reading a clock.
+    /// A thread has done something that the state does not hold, such as calling `malloc`.
     #[inline]
     pub(super) fn note_change(&mut self) {
         self.has_changed = true;
@@ -162,7 +161,11 @@ impl Watch {
     /// A group has run from its operation up to and including `last`.
     pub(super) fn note_run(&mut self, warp: u32, group: Group, last: u32) {
         if let Some(attempt) = &mut self.attempt {
-            attempt.executed.insert((group.function, group.base, group.pc..=last));
+            attempt.executed.insert(Executed {
+                function: group.function,
+                base: group.base,
+                operations: group.pc..=last,
+            });
             attempt.idle[warp as usize] &= !group.lanes;
         }
     }
@@ -251,41 +254,15 @@ impl Cluster {
             && attempt.idle.iter().all(|&lanes| lanes == 0)
             && attempt.blocks == self.state.blocks
             && self.warps.iter().zip(&attempt.warps).all(|(warp, old)| WarpState::of(warp) == *old);
-        is_in_place && {
-            let rows = deciding_rows(grid, attempt);
-            let mut warps = self.warps.iter().zip(&attempt.registers);
-            warps.all(|(warp, old)| rows.iter().all(|&row| warp.registers.get(row) == old.get(row)))
-        }
+        is_in_place && cycle::repeats(grid.program, &attempt.executed, self.changed_rows(attempt))
     }
-}
 
-/// The rows of a warp's registers on which a guard, an address or a value that leaves the registers has depended.
-fn deciding_rows(grid: &Grid<'_>, attempt: &Attempt) -> FxHashSet<usize> {
-    let mut pending = Vec::new();
-    let mut sources = FxHashMap::<usize, Vec<usize>>::default();
-    for (function, base, operations) in &attempt.executed {
-        let rows = |values: &[Value]| -> Vec<usize> {
-            let slots = values.iter().flat_map(|value| value.registers());
-            slots.filter_map(Slot::row).map(|row| *base as usize + row).collect()
-        };
-        let ops = &grid.program.function(*function).code.ops;
-        for op in operations.clone().map(|pc| &ops[pc as usize]) {
-            let dataflow = &op.dataflow;
-            pending.extend(op.guard.iter().flat_map(|guard| rows(&[Value::narrow(guard.predicate)])));
-            pending.extend(rows(&dataflow.passes));
-            if matches!(dataflow.flow, Flow::Uses) {
-                pending.extend(rows(&dataflow.reads));
-            } else {
-                for written in rows(&dataflow.writes) {
-                    sources.entry(written).or_default().extend(rows(&dataflow.reads));
-                }
-            }
-        }
+    /// The rows of registers that differ from the snapshot, in any warp.
+    fn changed_rows(&self, attempt: &Attempt) -> Vec<usize> {
+        let warps = self.warps.iter().zip(&attempt.registers);
+        let changed = warps.flat_map(|(warp, old)| {
+            (0..warp.registers.len()).filter(move |&row| warp.registers.get(row) != old.get(row))
+        });
+        changed.collect()
     }
-    let mut deciding = FxHashSet::default();
-    while let Some(row) = pending.pop() {
-        deciding.insert(row);
-        pending.extend(sources.remove(&row).unwrap_or_default());
-    }
-    deciding
 }

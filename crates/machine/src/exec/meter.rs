@@ -87,7 +87,6 @@ impl Executor<'_> {
 
     /// What `%clock64` and `%globaltimer` give.
     pub(crate) fn read_clock(&mut self) -> u64 {
-        self.cluster.watch.note_change();
         self.cluster.ticks += TICKS;
         self.cluster.ticks
     }

@@ -11,6 +11,7 @@ mod cluster;
 mod code;
 mod collective;
 mod copies;
+mod cycle;
 mod grid;
 mod heap;
 mod interpret;

@@ -1,7 +1,9 @@
 //! What the warps of a block and of a cluster share, beside memory.
 
-use super::Exchange;
+use rustc_hash::FxHashSet;
+
 use super::livelock::Watch;
+use super::{Exchange, Site};
 use crate::limits;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -51,4 +53,6 @@ pub(crate) struct ClusterState {
     /// Since its core last started a cluster.
     pub(super) polling: Polling,
     pub(super) watch: Watch,
+    /// The backward branches of the loops that have been seen to wait, in any cluster that has had this state.
+    pub(super) waiting_loops: FxHashSet<Site>,
 }

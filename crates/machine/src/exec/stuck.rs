@@ -32,7 +32,7 @@ impl Cluster {
     }
 
     pub(super) fn late(&self, grid: &Grid<'_>) -> Box<Fault> {
-        let spinning = |warp: &Warp| if warp.polls.is_repeating { warp.ready_lanes() } else { 0 };
+        let spinning = |warp: &Warp| if warp.polls.repeats > 0 { warp.ready_lanes() } else { 0 };
         self.stuck(grid, spinning, |stuck| grid.lateness(stuck))
     }
 

@@ -90,8 +90,8 @@ pub(super) struct Polls {
     /// A hash of the polls since the last backward branch, or 0.
     current: u64,
     recent: [u64; 4],
-    /// Whether the last pass of a loop that read anything was such a repeat.
-    pub(super) is_repeating: bool,
+    /// How many passes of a loop in a row have been such repeats.
+    pub(super) repeats: u32,
 }
 
 impl Polls {
@@ -106,10 +106,10 @@ impl Polls {
         if current == 0 {
             return false;
         }
-        self.is_repeating = self.recent.contains(&current);
+        self.repeats = if self.recent.contains(&current) { self.repeats.saturating_add(1) } else { 0 };
         self.recent.rotate_right(1);
         self.recent[0] = current;
-        self.is_repeating
+        self.repeats > 0
     }
 }
 

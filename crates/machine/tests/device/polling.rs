@@ -5,13 +5,17 @@ use ptxgen_machine::Wait;
 use super::*;
 
 /// What a loop may hold beside its poll, none of which can end it.
-const FILLERS: [&str; 6] = [
+const FILLERS: [&str; 8] = [
     "",
     "nanosleep.u32 100;",
     "add.u32 %r9, %r9, 1;",
     "mov.u32 %r8, 0; pause: add.u32 %r8, %r8, 1; setp.lt.u32 %p2, %r8, 20000; @%p2 bra pause;",
     "shl.b32 %r7, %r7, 1; min.u32 %r7, %r7, 4096; nanosleep.u32 %r7;",
     "st.local.u32 [spill], 1; st.local.u32 [spill], 2; fence.sc.gpu;",
+    "mov.u32 %r4, %clock; pause: mov.u32 %r5, %clock; sub.u32 %r5, %r5, %r4; setp.lt.u32 %p2, %r5, 5000; @%p2 bra pause;",
+    // As libcu++ backs off.
+    "mov.u64 %a0, %globaltimer; shr.u64 %a0, %a0, 2; setp.lt.u64 %p2, %a0, 1000000; @%p2 bra short;
+     nanosleep.u32 1000000; bra slept; short: cvt.u32.u64 %r4, %a0; nanosleep.u32 %r4; slept:",
 ];
 
 /// Thread 0 of each block arrives, and polls until `wanted` blocks have.
@@ -43,7 +47,7 @@ fn awaited(report: &Report) -> &Wait {
 
 #[test]
 fn a_barrier_across_the_grid_opens_whatever_its_loop_holds() {
-    let changing = ["red.add.u32 [%out+4], 1;", "atom.add.u32 %r5, [%out+4], 1;", "mov.u32 %r5, %clock;"];
+    let changing = ["red.add.u32 [%out+4], 1;", "atom.add.u32 %r5, [%out+4], 1;"];
     for cores in [1, 2] {
         for filler in FILLERS.iter().chain(&changing) {
             assert_eq!(results::<2>(&one_polls(filler, 3), shape(3, 64), cores)[0], 3, "{filler}");
@@ -88,6 +92,10 @@ fn a_loop_that_gives_up_is_no_deadlock() {
         "ld.shared.u32 %r1, [count]; add.u32 %r1, %r1, 1; st.shared.u32 [count], %r1;",
         "atom.add.u32 %r1, [%out+4], 1;",
         "call (%r1), next, (%r1);",
+        // The count reaches the exit only through what a branch skips.
+        "add.u32 %r2, %r2, 1; mov.u32 %r1, 3000; setp.gt.u32 %p1, %r2, 3000; @%p1 bra late; mov.u32 %r1, 0; late:",
+        "add.u32 %r2, %r2, 1; setp.gt.u32 %p1, %r2, 3000; @%p1 ret;",
+        "mov.u32 %r2, %clock; setp.gt.u32 %p1, %r2, 3000000; mov.u32 %r2, 0; @%p1 bra done;",
         "add.u32 %r2, %r2, 1; shfl.sync.idx.b32 %r1, %r2, 0, 31, 1;",
     ];
     for (index, count) in tries.iter().enumerate() {
@@ -97,7 +105,7 @@ fn a_loop_that_gives_up_is_no_deadlock() {
             ".local .u32 tries; .shared .u32 count; st.local.u32 [tries], 0; st.shared.u32 [count], 0;
              mov.u32 %r1, 0; mov.u32 %r2, 0;
              again: {count} setp.lt.u32 %p0, %r1, 3000; {forget} ld.volatile.u32 %r0, [%out];
-             setp.eq.and.u32 %p0, %r0, 0, %p0; @%p0 bra again;"
+             setp.eq.and.u32 %p0, %r0, 0, %p0; @%p0 bra again; done: ret;"
         );
         let next = ".func (.reg .b32 %y) next(.reg .b32 %x) { add.u32 %y, %x, 1; }\n";
         results::<2>(&module(&(next.to_owned() + &kernel("k", &body))), shape(1, 1), 1);

@@ -85,7 +85,7 @@ fn lanes_meet_at_each_join_of_shuffled_blocks() {
 }
 
 #[test]
-fn lanes_meet_after_a_loop_with_two_entries_and_after_a_long_arm() {
+fn lanes_meet_after_a_loop_with_two_entries_a_long_arm_and_a_few_volatile_reads() {
     let irreducible = "and.b32 %r0, %t, 1; setp.eq.u32 %p0, %r0, 0; mov.u32 %r2, %t; @%p0 bra second; bra first;
         join: activemask.b32 %r1; not.b32 %r1, %r1; red.or.b32 [%out], %r1; ret;
         first: add.u32 %r2, %r2, 1;
@@ -93,7 +93,10 @@ fn lanes_meet_after_a_loop_with_two_entries_and_after_a_long_arm() {
     let long = "setp.eq.u32 %p0, %t, 5; mov.u32 %r2, 0; @%p0 bra arm;
         join: activemask.b32 %r1; not.b32 %r1, %r1; red.or.b32 [%out], %r1; ret;
         arm: atom.add.u32 %r2, [%out+4], 1; setp.lt.u32 %p1, %r2, 50000; @%p1 bra arm; bra join;";
-    for body in [irreducible, long] {
+    let polling = "setp.eq.u32 %p0, %t, 5; mov.u32 %r2, 0; @%p0 bra arm;
+        join: activemask.b32 %r1; not.b32 %r1, %r1; red.or.b32 [%out], %r1; ret;
+        arm: ld.volatile.u32 %r3, [%out+4]; add.u32 %r2, %r2, 1; setp.lt.u32 %p1, %r2, 20; @%p1 bra arm; bra join;";
+    for body in [irreducible, long, polling] {
         let [absent, _] = results(&module(&kernel("k", body)), shape(1, 32), 1);
         assert_eq!(absent, 0);
     }

@@ -5,7 +5,7 @@ use ptxgen_ptx::{Modifier, Opcode};
 use crate::decode::function::passing;
 use crate::decode::operand::Role;
 use crate::decode::{Decoded, Decoder, invalid};
-use crate::exec::{Barrier, BarrierMode, Call, Callee, Control};
+use crate::exec::{Barrier, BarrierMode, Call, Callee, Control, Flow};
 use crate::fault::FaultKind;
 use crate::memory::AccessKind;
 use crate::registers::{Slot, Value, first_lane};
@@ -30,6 +30,7 @@ impl Decoder<'_> {
                     executor.sleep(executor.get(time, first_lane(mask)));
                     Ok(())
                 });
+                self.flows(Flow::Computes);
             }
             opcode => self.fail(FaultKind::Trap(opcode)),
         }

@@ -1,7 +1,7 @@
 //! The special registers.
 
 use crate::decode::{Decoded, Decoder};
-use crate::exec::Executor;
+use crate::exec::{Executor, Flow};
 use crate::fault::Unsupported;
 use crate::memory::RESERVED_SHARED;
 use crate::registers::{LANES, Value};
@@ -46,13 +46,15 @@ impl Decoder<'_> {
                 self.row_of(move |executor| executor.grid.thread_indices[executor.warp.number as usize][axis])
             }
             ("%clock" | "%clock64" | "%clock_hi" | "%globaltimer" | "%globaltimer_lo" | "%globaltimer_hi", ..) => {
-                let to = self.frame.temporary(64);
+                // Rows of its own keep the time apart from other temporaries, for the proof of a livelock.
+                let to = self.frame.hidden();
                 self.effect(&[], &[to], move |executor, mask| {
                     let ticks = executor.read_clock();
                     executor.frame_mut().write(to.low, &[ticks as u32; LANES], mask);
                     executor.frame_mut().write(to.high, &[(ticks >> 32) as u32; LANES], mask);
                     Ok(())
                 });
+                self.flows(Flow::Time);
                 if name.ends_with("_hi") { Value::narrow(to.high) } else { to }
             }
             ("%total_smem_size", ..) => self.row_of(|executor| [executor.grid.facts.total_shared_bytes; LANES]),

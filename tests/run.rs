@@ -251,8 +251,10 @@ fn nothing_is_saved_after_a_finding_or_over_an_input() {
 #[test]
 fn paths_may_have_spaces_accents_and_the_signs_of_the_flags() {
     let scratch = Scratch::new();
-    let (kernel, data) = (scratch.write("mon été/flip it.ptx", FLIP), scratch.write("données: [1]=a.bin", [6, 6]));
-    let (argument, save) = (format!("@{}", data.display()), "0=mon été/résultat=1.bin");
+    let kernel = scratch.write("mon été/flip it.ptx", FLIP);
+    let data = scratch.write("données: [1]=a.bin", [6, 6]);
+    let argument = format!("@{}", data.display());
+    let save = "0=mon été/résultat=1.bin";
     run_in(&scratch, &[kernel.to_str().unwrap(), "--arg", &argument, "--save", save]).succeeds();
     assert_eq!(std::fs::read(scratch.path().join(&save[2..])).unwrap(), [7, 6]);
 }
@@ -292,7 +294,9 @@ fn block_of(threads: u32) -> Launch {
 
 #[test]
 fn the_library_runs_ir_on_slices() {
-    let (mut from, mut to, mut launch) = ([1, -2], [0, 0, 9], block_of(2));
+    let mut from = [1, -2];
+    let mut to = [0, 0, 9];
+    let mut launch = block_of(2);
     launch.trace = Some(1);
     let arguments = &mut [Argument::value(-3), Argument::buffer(&mut from), Argument::buffer(&mut to), Argument::Null];
     let execution = execute("scale.ll", SCALE, &launch, arguments).unwrap();
@@ -317,8 +321,11 @@ fn a_fault_of_the_kernel_is_a_finding_and_one_of_the_launch_an_error() {
 #[test]
 fn no_ticket_is_drawn_twice_and_one_core_draws_them_in_one_order() {
     let draw = |jobs| {
-        let (mut order, mut launch, mut options) = (vec![0u32; 96 * 200], block_of(96), Options::default());
-        (launch.grid, options.jobs) = (Some([200, 1, 1]), NonZeroUsize::new(jobs));
+        let mut order = vec![0u32; 96 * 200];
+        let mut launch = block_of(96);
+        let mut options = Options::default();
+        launch.grid = Some([200, 1, 1]);
+        options.jobs = NonZeroUsize::new(jobs);
         let input = Input::new("tickets.ptx", TICKETS).unwrap();
         let execution = ptxgen::run([input], &launch, &mut [Argument::buffer(&mut order)], &options).unwrap();
         assert_eq!(execution.outcome().status(), Status::Success);

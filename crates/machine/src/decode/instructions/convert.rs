@@ -39,14 +39,15 @@ impl Decoder<'_> {
 
     /// Reads an integer of the first type at some bit of a register, converts it to the second, and fills `to` with it.
     pub(super) fn extend(&mut self, to: Value, from: Value, shift: u32, types: [Type; 2]) {
-        let [first, second] = types.map(|ty| (ty.mask(), ty.sign()));
+        let masks = types.map(Type::mask);
+        let signs = types.map(Type::sign);
         if to.is_wide() {
-            let extend = |bits: u64, (mask, sign): (u64, u64)| (bits & mask ^ sign).wrapping_sub(sign);
-            self.compute1(to, from, move |a: u64| extend(extend(a >> shift, first), second));
+            let extend = move |bits: u64, step: usize| (bits & masks[step] ^ signs[step]).wrapping_sub(signs[step]);
+            self.compute1(to, from, move |a: u64| extend(extend(a >> shift, 0), 1));
         } else {
-            let extend =
-                |bits: u32, (mask, sign): (u64, u64)| (bits & mask as u32 ^ sign as u32).wrapping_sub(sign as u32);
-            self.compute1(to, from, move |a: u32| extend(extend(a >> shift, first), second));
+            let [masks, signs] = [masks, signs].map(|pair| pair.map(|bits| bits as u32));
+            let extend = move |bits: u32, step: usize| (bits & masks[step] ^ signs[step]).wrapping_sub(signs[step]);
+            self.compute1(to, from, move |a: u32| extend(extend(a >> shift, 0), 1));
         }
     }
 

@@ -49,7 +49,8 @@ impl Finish {
 
 impl Decoder<'_> {
     pub(super) fn finish(&self, ty: Type) -> Decoded<Finish> {
-        let (Some(format), mnemonic) = (ty.format(), &self.mnemonic) else { return invalid() };
+        let Some(format) = ty.format() else { return invalid() };
+        let mnemonic = &self.mnemonic;
         let [saturates, relu, stays_finite] =
             [Modifier::Sat, Modifier::Relu, Modifier::Satfinite].map(|modifier| mnemonic.has(modifier));
         Ok(Finish { format, rounding: mnemonic.rounding(), flushes: self.flushes(ty), saturates, relu, stays_finite })

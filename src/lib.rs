@@ -42,6 +42,7 @@
 mod abi;
 mod api;
 mod cache;
+#[cfg(feature = "llvm")]
 mod compile;
 mod dialect;
 mod driver;
@@ -58,6 +59,7 @@ mod layout;
 mod lint;
 #[cfg(feature = "llvm")]
 mod llvm;
+mod protocol;
 mod release;
 pub mod report;
 #[cfg(feature = "llvm")]

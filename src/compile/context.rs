@@ -2,11 +2,11 @@
 
 use std::cell::Cell;
 
-use super::protocol::{Event, Product, Request, Stage, Stop, Task};
 use crate::diagnostic::text::as_message;
 use crate::diagnostic::{Diagnostic, Fact, Rule, Severity, Sources};
 use crate::ir::Origins;
 use crate::llvm::{Remark, Session};
+use crate::protocol::{Event, Product, Request, Stage, Stop, Task};
 use crate::settings::Settings;
 
 pub(super) struct Context<'a> {

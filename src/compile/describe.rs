@@ -2,7 +2,6 @@
 
 use super::context::Context;
 use super::load;
-use super::protocol::{Event, Product, Signature, Stage, Stop, Task};
 use super::target::Header;
 use crate::abi::read;
 use crate::diagnostic::FileId;
@@ -10,6 +9,7 @@ use crate::diagnostic::text::nearest;
 use crate::error::Error;
 use crate::launch::{FloatType, ParameterType};
 use crate::llvm::{Function, Module, TypeKind};
+use crate::protocol::{Event, Product, Signature, Stage, Stop, Task};
 use crate::target::is_nvptx;
 
 /// Findings about a whole kernel or variable are made where the module is no longer at hand.

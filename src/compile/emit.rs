@@ -2,11 +2,11 @@
 
 use super::context::Context;
 use super::parallel;
-use super::protocol::{Stage, Stop, Target};
 use super::target::Header;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::ir::Origins;
 use crate::llvm::{Llvm, Module, Schedule};
+use crate::protocol::{Stage, Stop, Target};
 use crate::rewrite::{Rewrites, Round};
 use crate::settings::Settings;
 

@@ -1,9 +1,9 @@
 //! Sending the caller each kernel as it was read, for the interpreter.
 
 use super::context::Context;
-use super::protocol::{Event, Product, Stage, Stop};
 use super::{describe, libdevice, llvm_options, load, target};
 use crate::llvm::Llvm;
+use crate::protocol::{Event, Product, Stage, Stop};
 use crate::rewrite::{Rewrites, Round};
 use crate::verify::{self, Environment};
 

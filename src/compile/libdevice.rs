@@ -1,11 +1,11 @@
 //! Linking the functions of libdevice that a module calls, and no others.
 
 use super::context::Context;
-use super::protocol::{Stage, Stop};
 use super::target::Header;
 use crate::diagnostic::Rule;
 use crate::error::Error;
 use crate::llvm::{Global, Module};
+use crate::protocol::{Stage, Stop};
 use crate::toolchain::Libdevice;
 
 pub(super) fn link<'s>(context: &Context<'s>, module: &mut Module<'s>, header: &Header) -> Result<(), Stop> {

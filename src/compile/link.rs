@@ -3,11 +3,11 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::Context;
-use super::protocol::{Stage, Stop};
 use crate::diagnostic::text::{nearest, symbol};
 use crate::diagnostic::{Diagnostic, Fact, FileId, Rule};
 use crate::ir::Reach;
 use crate::llvm::{Definition, Global, Linkage, Module};
+use crate::protocol::{Stage, Stop};
 use crate::settings::matches;
 
 /// The members of all archives, by what they define. Of two that define a name, the first counts. Their order among

@@ -1,10 +1,10 @@
 //! All that a compilation sets of LLVM's options, which hold for the whole process.
 
 use super::context::Context;
-use super::protocol::Stop;
 use super::target::Header;
 use crate::error::Error;
 use crate::llvm::{Llvm, Module};
+use crate::protocol::Stop;
 use crate::rewrite::IEEE_HELPER;
 use crate::settings::Codegen;
 

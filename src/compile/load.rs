@@ -3,12 +3,12 @@
 use super::context::Context;
 use super::link::{self, Archives};
 use super::parse::parse;
-use super::protocol::Stop;
 use super::target::{Header, Stated};
 use super::verify::verify;
 use crate::diagnostic::{Diagnostic, FileId, Rule, Severity};
 use crate::lint;
 use crate::llvm::{Layout, Module};
+use crate::protocol::Stop;
 use crate::rewrite::relaxed;
 
 /// The inputs as one valid module, under the backend's triple and data layout, which the first input decides.

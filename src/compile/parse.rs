@@ -1,7 +1,6 @@
 //! From an input's bytes to a module. Text is upgraded only once LLVM has refused it, or if LLVM would misread it.
 
 use super::context::Context;
-use super::protocol::{Stage, Stop};
 use crate::diagnostic::text::as_message;
 use crate::diagnostic::{Diagnostic, Fact, FileId, Rule, Severity, Source, Span};
 use crate::dialect;
@@ -9,6 +8,7 @@ use crate::dialect::lexer::{Kind, tokens};
 use crate::dialect::upgrade::{DEBUG_INFO, Upgraded, may_be_misread, upgrade};
 use crate::files::is_bitcode;
 use crate::llvm::{Module, Positions, bitcode_producer};
+use crate::protocol::{Stage, Stop};
 use crate::release::LLVM_RELEASE;
 use crate::rewrite::{relaxed, retired};
 

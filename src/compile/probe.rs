@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::Context;
-use super::protocol::{Event, Probe, Site};
 use crate::llvm::{Editor, Instruction, Linkage, Module, Opcode, Type, TypeKind, Value};
+use crate::protocol::{Event, Probe, Site};
 use crate::target::space;
 
 pub(super) struct Numbering<'p> {

@@ -3,10 +3,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::Context;
-use super::protocol::{Stage, Stop};
 use crate::diagnostic::{Diagnostic, Quota, Rule};
 use crate::lint::{self, Unconfirmed, Undefined};
 use crate::llvm::Module;
+use crate::protocol::{Stage, Stop};
 use crate::ptx::spelling::spelling;
 use crate::ptx::{self, tree::OperandKind};
 use crate::rewrite::{Edits, Rewrites, Round};

@@ -1,10 +1,10 @@
 //! Linking the functions of `rewrite/runtime.ll` that the rewrites have called for.
 
 use super::context::Context;
-use super::protocol::Stop;
 use super::target::Header;
 use crate::diagnostic::Rule;
 use crate::llvm::Module;
+use crate::protocol::Stop;
 use crate::rewrite::{RUNTIME, RUNTIME_PREFIX};
 
 pub(super) fn link<'s>(context: &Context<'s>, module: &mut Module<'s>, header: &Header) -> Result<(), Stop> {

@@ -1,11 +1,11 @@
 //! The stages of a compilation.
 
 use super::context::Context;
-use super::protocol::{Event, Product, Request, Stage, Stop, Target, Task};
 use super::target::{self, Header};
 use super::{debug_info, describe, emit, export, libdevice, llvm_options, load, probe, rules, runtime};
 use crate::diagnostic::{Fact, FileId, Rule};
 use crate::llvm::{Llvm, Module};
+use crate::protocol::{Event, Product, Request, Stage, Stop, Target, Task};
 use crate::ptx;
 use crate::rewrite::{Rewrites, Round};
 use crate::settings::Emit;

@@ -1,9 +1,9 @@
 //! Working out the triple, the pointer widths, the GPU and the PTX version.
 
 use super::context::Context;
-use super::protocol::{Stop, Target};
 use crate::diagnostic::{Diagnostic, Fact, FileId, Rule};
 use crate::llvm::{Layout, Machine, Module, Opcode};
+use crate::protocol::{Stop, Target};
 use crate::release::LLVM_RELEASE;
 use crate::settings::{Codegen, OptLevel};
 use crate::target::{Gpu, PtxVersion, architecture, is_nvptx, space};

@@ -1,10 +1,10 @@
 //! LLVM's verifier on one input.
 
 use super::context::Context;
-use super::protocol::{Stage, Stop};
 use crate::diagnostic::FileId;
 use crate::lint;
 use crate::llvm::Module;
+use crate::protocol::{Stage, Stop};
 
 /// Debug information that is at fault is dropped, as every LLVM tool does.
 pub(super) fn verify(context: &Context<'_>, module: &mut Module, file: FileId) -> Result<(), Stop> {

@@ -1,9 +1,9 @@
 //! The arguments of a launch against the types of the kernel's parameters, of which the IR says more than the PTX.
 
-use crate::compile::Signature;
 use crate::error::Error;
 use crate::launch::{Argument, Launch, Parameter, ParameterType};
 use crate::machine::Kernel;
+use crate::protocol::Signature;
 use crate::ptx::spelling::spelling;
 
 /// For each argument, its bytes if it is a number. With a wrong count there are none, and the launch is refused for that.

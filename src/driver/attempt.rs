@@ -3,10 +3,10 @@
 use super::outcome::Outcome;
 use super::{Driver, crash, timing};
 use crate::abi::facts;
-use crate::compile::{Event, Product, Request, Signature, Site, Stage, Stop, Target};
 use crate::diagnostic::{Diagnostic, FileId, Position, Source, Sources};
 use crate::error::Error;
 use crate::isolate::worker::{self, Job};
+use crate::protocol::{Event, Product, Request, Signature, Site, Stage, Stop, Target};
 use crate::ptx::spelling::spelling;
 use crate::settings::Emit;
 use crate::sys::process::{Child, End};

@@ -6,10 +6,10 @@
 use rustc_hash::FxHashSet;
 
 use super::Driver;
-use crate::compile::{Probe, Request, Site, Task};
 use crate::diagnostic::position::spell;
 use crate::diagnostic::{Allowed, Diagnostic, Rule, Sources, Span};
 use crate::machine;
+use crate::protocol::{Probe, Request, Site, Task};
 use crate::ptx::spelling::spelling;
 use crate::ptx::tree::{Extent, Statement};
 use crate::ptx::{self, Module, Resolved};

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::Driver;
 use super::host::HostSide;
 use super::outcome::Outcome;
-use crate::compile::Task;
 use crate::diagnostic::{Source, Sources};
 use crate::error::Error;
 use crate::files::Input;
+use crate::protocol::Task;
 use crate::ptx;
 use crate::settings::{Emit, Options};
 

@@ -1,9 +1,9 @@
 //! The finding for a worker that ended without an answer.
 
-use crate::compile::Stage;
 use crate::diagnostic::{Diagnostic, Rule, Sources};
 use crate::dialect::Locator;
 use crate::error::Error;
+use crate::protocol::Stage;
 use crate::settings::Rules;
 use crate::sys::process::End;
 

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::Driver;
 use super::outcome::Outcome;
 use crate::abi::{self, Sides, facts};
-use crate::compile::Task;
 use crate::diagnostic::{Allowed, Diagnostic, FileId, Source, Sources};
 use crate::error::Error;
+use crate::protocol::Task;
 use crate::settings::{Host, Options};
 
 pub(crate) struct HostSide {

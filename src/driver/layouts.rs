@@ -4,9 +4,9 @@ use super::Driver;
 use super::host::HostSide;
 use super::outcome::Outcome;
 use crate::abi::Listing;
-use crate::compile::Task;
 use crate::error::Error;
 use crate::files::Input;
+use crate::protocol::Task;
 use crate::settings::{Emit, Options, PtxasChoice};
 
 /// The parameter layouts of a module, and the findings on them.

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::compile::Site;
 use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, Source, Sources, Span};
 use crate::dialect::Locator;
+use crate::protocol::Site;
 use crate::ptx::{self, spelling::spelling};
 
 /// Names stay alike in this form, however they were made fit for PTX.

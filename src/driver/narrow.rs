@@ -5,11 +5,11 @@ use std::time::Instant;
 use super::Driver;
 use super::attempt::Attempt;
 use super::locate::at_site;
-use crate::compile::{Probe, Request, Site, Target};
 use crate::diagnostic::text::symbol;
 use crate::diagnostic::{Diagnostic, Fact, Rule};
 use crate::dialect::Locator;
 use crate::error::Error;
+use crate::protocol::{Probe, Request, Site, Target};
 use crate::ptx;
 use crate::target::{Gpu, PtxVersion};
 

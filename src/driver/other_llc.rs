@@ -2,13 +2,13 @@
 
 use super::outcome::Outcome;
 use super::{Driver, crash};
-use crate::compile::{Stage, Task};
 use crate::diagnostic::text::as_message;
 use crate::diagnostic::{Diagnostic, Fact, FileId, Rule, Source, Sources, Span};
 use crate::dialect::Index;
 use crate::dialect::lexer::tokens;
 use crate::error::Error;
 use crate::files::is_bitcode;
+use crate::protocol::{Stage, Task};
 use crate::ptx;
 use crate::settings::{Codegen, Emit, Rules, Settings};
 use crate::sys::process::End;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::abi::Interface;
-use crate::compile::Signature;
 use crate::diagnostic::{self, Diagnostic, Fact, FileId, Location, Position, Sources};
 use crate::files::user_place;
+use crate::protocol::Signature;
 use crate::ptx::Resources;
 use crate::settings::Rules;
 use crate::sys::process::Child;

@@ -9,9 +9,9 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use super::attempt::Attempt;
 use super::versions::VersionSearch;
 use super::{Driver, locate, narrow};
-use crate::compile::{Probe, Request};
 use crate::diagnostic::{Diagnostic, FileId, Rule, Severity};
 use crate::error::Error;
+use crate::protocol::{Probe, Request};
 use crate::settings::Pieces;
 use crate::target::PtxVersion;
 

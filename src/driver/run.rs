@@ -5,12 +5,12 @@ use std::sync::{Mutex, PoisonError};
 use super::blame::Blame;
 use super::outcome::{Outcome, Status};
 use super::{Driver, arguments};
-use crate::compile::Task;
 use crate::diagnostic::{Diagnostic, FileId, Rule, Source, Sources};
 use crate::error::Error;
 use crate::files::Input;
 use crate::launch::{Argument, Budget, Launch, describe};
 use crate::machine::{self, Console, Module, Report};
+use crate::protocol::Task;
 use crate::ptx;
 use crate::settings::{Options, Rules, Settings};
 

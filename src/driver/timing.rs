@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::compile::{Event, Stage};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::protocol::{Event, Stage};
 
 pub(super) fn note(times: &[(&str, Duration)]) -> Diagnostic {
     let times: Vec<_> =

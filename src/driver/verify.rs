@@ -1,24 +1,24 @@
-//! The job behind `ptxgen verify`: read the IR as a program, hold each kernel against its PTX, and word the findings.
+//! The job behind `ptxgen verify`: read the IR as a program, compare each kernel with its PTX, and word the findings.
 
 use rustc_hash::FxHashMap;
 
 use super::blame::Blame;
 use super::outcome::{Outcome, Status};
 use super::{Driver, arguments, replay};
-use crate::compile::Task;
 use crate::diagnostic::text::{count, symbol};
 use crate::diagnostic::{Diagnostic, Rule, Source};
 use crate::error::Error;
 use crate::files::Input;
 use crate::launch::{Argument, Budget, Launch};
 use crate::machine::Module;
+use crate::protocol::Task;
 use crate::ptx::{self, spelling::spelling};
 use crate::settings::{Codegen, Effort, Emit, Options, Settings};
 use crate::verify::{
     self, Counterexample, Difference, KernelPair, Mismatch, Obstacle, OwnedArgument, Place, Program, Summary,
 };
 
-/// What came of holding kernels against their PTX.
+/// What came of comparing kernels with their PTX.
 #[derive(Debug)]
 pub struct Verification {
     outcome: Outcome,

@@ -6,7 +6,7 @@
 use std::ops::ControlFlow;
 
 use super::attempt::Attempt;
-use crate::compile::Stage;
+use crate::protocol::Stage;
 use crate::target::PtxVersion;
 
 #[derive(Default)]

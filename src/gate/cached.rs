@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::budget::{self, Kernel};
 use crate::cache::{self, Cache};
-use crate::compile::Task;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::driver::{Driver, Findings, HostSide};
 use crate::error::Error;
 use crate::files::Input;
+use crate::protocol::Task;
 use crate::settings::{Options, Settings};
 use crate::toolchain::Libdevice;
 

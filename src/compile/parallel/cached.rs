@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::cache::Cache;
 use crate::compile::context::Context;
-use crate::compile::protocol::Target;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::llvm;
+use crate::protocol::Target;
 use crate::ptx;
 use crate::settings::Settings;
 

@@ -11,10 +11,10 @@ use cached::Cached;
 use partition::Partition;
 
 use super::context::Context;
-use super::protocol::{Event, Target};
 use crate::diagnostic::{Diagnostic, Quota};
 use crate::ir::Origins;
 use crate::llvm::{Cutter, KEEPER, Llvm, Module, Session};
+use crate::protocol::{Event, Target};
 use crate::ptx;
 use crate::thread;
 

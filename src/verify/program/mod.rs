@@ -3,9 +3,6 @@
 //! A value is a run of scalars: the lanes of its vectors and the fields of its aggregates, one after another. Types,
 //! instructions, functions, variables and stubs refer to each other by their index in the [`Program`].
 
-// Only the exporter constructs most of this, and it needs LLVM.
-#![cfg_attr(not(feature = "llvm"), allow(dead_code))]
-
 mod instruction;
 mod lane;
 mod types;

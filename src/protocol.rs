@@ -117,7 +117,7 @@ pub(crate) struct Product {
 }
 
 impl Product {
-    pub(super) fn of(text: Vec<u8>) -> Self {
+    pub(crate) fn of(text: Vec<u8>) -> Self {
         Self { text, ..Self::default() }
     }
 }

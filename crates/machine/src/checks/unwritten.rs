@@ -11,7 +11,7 @@ use crate::exec::{
     Collective, Context, Exchange, Fallible, Flow, Grid, MemoryAccess, Observer, Op, Origin, Purpose, Site, Warp,
 };
 use crate::fault::{Byte, FaultKind};
-use crate::memory::{AccessKind, Allocation, Extent, Share, Space, Usage, touched};
+use crate::memory::{AccessKind, Allocation, Extent, Object, Share, Space, Usage, touched};
 use crate::registers::{LANES, Mask, Row, Slot, Value, blend, lanes};
 
 /// What an entry of a map takes, roughly.
@@ -74,7 +74,8 @@ impl Observer for UnwrittenCheck {
     fn access(&mut self, context: &Context<'_>, event: &MemoryAccess<'_>) -> Fallible {
         let space = event.allocation.extent.space;
         let is_store = event.access.kind == AccessKind::Store;
-        if space == Space::Shared {
+        // Cooperative groups set up their barriers in the reserved part one bit at a time, and look at no other bits.
+        if space == Space::Shared && event.allocation.extent.object != Object::ReservedShared {
             self.access_shared(context, event);
         }
         if self.origins(context).rows.is_empty() {

@@ -76,3 +76,13 @@ fn all_of_it_fits_into_18_bits_without_overlap() {
     assert!(first + 32768 < second && second + 16 < rest && rest + dynamic < reserved && reserved + 280 < 1 << 18);
     assert_eq!([first % 1024, second % 16, rest % 1024], [0; 3]);
 }
+
+/// As a tile of 64 threads does: each warp clears its bit, and then sets it and waits for the other's.
+#[test]
+fn the_reserved_part_holds_a_barrier_that_is_set_up_bit_by_bit() {
+    let body = "mov.b32 %r0, %reserved_smem_offset_1; shr.u32 %r1, %t, 5; shl.b32 %r1, 1, %r1; not.b32 %r2, %r1;
+        red.release.cta.shared.and.b32 [%r0], %r2; bar.sync 0; red.release.cta.shared.or.b32 [%r0], %r1;
+        wait: ld.acquire.cta.shared.u32 %r3, [%r0]; and.b32 %r3, %r3, 3; setp.ne.u32 %p0, %r3, 3; @%p0 bra wait;
+        red.add.u32 [%out], 1;";
+    assert_eq!(results(&module(&kernel("k", body)), shape(2, 64), 1), [128]);
+}

@@ -31,7 +31,7 @@ pub enum Binding {
     Function(u32),
     /// An index into [`Module::statements`]. The statement after it tells a prototype or list from a place in code.
     Label(u32),
-    /// An index into [`special::FAMILIES`].
+    /// An index into the table of special registers.
     Special(u8),
 }
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import inline
 import intrinsics
-from judges import Ptxas, Run, Refusal, of_ptxgen
+from judges import Ptxas, Refusal, Run, of_ptxgen
 from nvrtc import Nvrtc, Refused
 
 # NVRTC's options take turns over the GPUs of a source, so that each source meets each of them.

@@ -25,6 +25,11 @@ impl Report {
         &self.faults
     }
 
+    /// The fault that has ended the launch before all threads had exited.
+    pub fn fatal_fault(&self) -> Option<&Fault> {
+        self.faults.last().filter(|fault| fault.kind.is_fatal())
+    }
+
     /// The module whose texts the faults point into.
     pub fn module(&self) -> &Module {
         &self.module

@@ -22,6 +22,9 @@ pub struct LaunchConfig {
     pub shared: u32,
     /// Traces the thread with this number in the grid: that of its block times the size of a block, plus its own.
     pub trace: Option<u64>,
+    /// Draws the order of threads, the time at which copies land and the staleness of loads from this number. Such a
+    /// launch runs on one core, and repeats exactly. Without one the order is fixed, and no load is stale.
+    pub seed: Option<u64>,
 }
 
 impl LaunchConfig {

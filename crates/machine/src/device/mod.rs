@@ -43,6 +43,8 @@ pub struct DeviceOptions {
     pub address_map: AddressMap,
     /// Whether launches are checked for races and unwritten memory. Bounds and alignment always are.
     pub checked: bool,
+    /// Whether a launch goes on after a misaligned load or store at which a GPU would stop. It is a fault either way.
+    pub tolerates_misalignment: bool,
     /// How many threads run blocks. With 1, every launch is repeatable.
     pub cores: usize,
     /// For each launch.
@@ -58,6 +60,7 @@ impl DeviceOptions {
             gpu,
             address_map: AddressMap { is_64_bit: true },
             checked: true,
+            tolerates_misalignment: false,
             cores: std::thread::available_parallelism().map_or(1, usize::from),
             time_limit: limits::TIME,
             memory_limit: limits::MEMORY_BYTES,
@@ -195,6 +198,12 @@ impl Device {
         let allocation = self.holder(address, bytes.len() as u64)?;
         allocation.copy_from(address - allocation.extent.start, bytes);
         Ok(())
+    }
+
+    /// Makes the buffer that holds an address count as unwritten, as one from `cudaMalloc` is. Its bytes stay as they
+    /// are. A launch with checks is at fault if it uses one before a kernel or the host has written it.
+    pub fn mark_unwritten(&mut self, address: u64) -> Result<(), Error> {
+        self.holder(address, 0).map(drop)
     }
 
     /// Copies to the host. The bytes must lie in one buffer or variable.

@@ -145,19 +145,28 @@ need_frontends() {
     fail "the source of Rust's standard library is missing"
 }
 
+# Lays out NVIDIA's wheels in cuda-headers as the toolkit that clang expects, with CUB and libcu++ among its headers.
+need_cuda_headers() {
+  local folder=$PTXGEN_TOOLS/cuda-headers
+  [ ! -d "$folder" ] || return 0
+  pip_install cub-wheels --no-deps nvidia-cuda-nvcc-cu12==12.9.86 nvidia-cuda-runtime-cu12==12.9.79 nvidia-cuda-cccl-cu12==12.9.27
+  mkdir -p "$folder.partial/lib64"
+  cp -r "$PTXGEN_TOOLS"/cub-wheels/nvidia/{cuda_{nvcc,runtime,cccl}/include,cuda_nvcc/{bin,nvvm}} "$folder.partial"
+  # clang includes this header, which is cuRAND's.
+  : >"$folder.partial/include/curand_mtgp32_kernel.h"
+  mv "$folder.partial" "$folder"
+}
+
 # Builds CUB's algorithms with clang, optimised as cub.bc and for debugging as cub-debug.bc. They hold NVIDIA's code.
 need_cub() {
   local folder=$PTXGEN_TOOLS/cub source
   source=$(realpath "$(dirname "${BASH_SOURCE[0]}")/frontends/cub.cu")
   [ ! -f "$folder/cub-debug.bc" ] || return 0
   need_clang
-  pip_install cub-wheels --no-deps nvidia-cuda-nvcc-cu12==12.9.86 nvidia-cuda-runtime-cu12==12.9.79 nvidia-cuda-cccl-cu12==12.9.27
+  need_cuda_headers
   say "building CUB into $folder"
-  mkdir -p "$folder/lib64"
-  cp -r "$PTXGEN_TOOLS"/cub-wheels/nvidia/{cuda_{nvcc,runtime,cccl}/include,cuda_nvcc/{bin,nvvm}} "$folder"
-  # clang includes this header, which is cuRAND's.
-  : >"$folder/include/curand_mtgp32_kernel.h"
-  local clang=("$LLVM_SYS_221_PREFIX/bin/clang++" -w -std=c++17 "--cuda-path=$folder" --cuda-device-only --cuda-gpu-arch=sm_80)
+  mkdir -p "$folder"
+  local clang=("$LLVM_SYS_221_PREFIX/bin/clang++" -w -std=c++17 "--cuda-path=$PTXGEN_TOOLS/cuda-headers" --cuda-device-only --cuda-gpu-arch=sm_80)
   "${clang[@]}" -c -emit-llvm "$source" -O3 -DMANY -o "$folder/cub.bc"
   "${clang[@]}" -c -emit-llvm "$source" -O0 -g -o "$folder/cub-debug.bc"
 }

@@ -10,19 +10,45 @@ use crate::module::Module;
 
 /// What has come of a launch.
 pub struct Report {
+    all_faults: Vec<Fault>,
     faults: Vec<Fault>,
     module: Module,
     writes: Option<Writes>,
 }
 
 impl Report {
-    pub(crate) fn new(module: &Module, faults: Vec<Fault>, writes: Option<Writes>) -> Self {
-        Self { faults: distinct(module, faults), module: module.clone(), writes }
+    pub(crate) fn new(module: &Module, mut all_faults: Vec<Fault>, writes: Option<Writes>) -> Self {
+        let key = |fault: &Fault| {
+            (fault.kind.is_fatal(), fault.kind.rule(), fault.stack.first().copied(), fault.second_place())
+        };
+        all_faults.sort_by_key(key);
+        all_faults.dedup_by_key(|fault| key(fault));
+        let mut report = Self { all_faults, faults: Vec::new(), module: module.clone(), writes };
+        let merged = report.merged(0..report.all_faults.len());
+        report.faults = merged.into_iter().map(|number| report.all_faults[number].clone()).collect();
+        report
     }
 
     /// In the order of the text. One that has ended the launch comes last.
     pub fn faults(&self) -> &[Fault] {
         &self.faults
+    }
+
+    /// The faults before they are merged: one for each place or pair of places, in the order of [`Self::faults`].
+    pub fn all_faults(&self) -> &[Fault] {
+        &self.all_faults
+    }
+
+    /// Of the faults with these rising numbers in [`Self::all_faults`], those that [`Self::faults`] would have if there
+    /// were no others. A caller that excuses some faults merges the rest with this, so that none of those hides one.
+    pub fn merged(&self, numbers: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        let (fatal, mut others): (Vec<_>, Vec<_>) =
+            numbers.into_iter().partition(|&number| self.all_faults[number].kind.is_fatal());
+        let mut blamed = FxHashSet::default();
+        others.retain(|&number| is_new(&self.module, &self.all_faults[number], &mut blamed));
+        others.truncate(limits::FAULTS);
+        others.extend(fatal);
+        others
     }
 
     /// The fault that has ended the launch before all threads had exited.
@@ -62,40 +88,34 @@ struct Blamed {
     site: SourceSite,
 }
 
-/// The other instruction of a fault that has two.
-fn second_place(fault: &Fault) -> Option<Span> {
-    match &fault.kind {
-        FaultKind::DataRace { other, .. } => other.place,
-        FaultKind::UnwrittenShared { used_at, .. } => *used_at,
-        _ => None,
+impl Fault {
+    /// The other instruction of a fault that has two.
+    pub fn second_place(&self) -> Option<Span> {
+        match &self.kind {
+            FaultKind::DataRace { other, .. } => other.place,
+            FaultKind::UnwrittenShared { used_at, .. } => *used_at,
+            _ => None,
+        }
     }
 }
 
 /// An access that races with several has one defect, and so has one that reads before the write that it races with.
 /// Values from unwritten memory that end up in one use are one defect too.
-fn distinct(module: &Module, faults: Vec<Fault>) -> Vec<Fault> {
+fn is_new(module: &Module, fault: &Fault, blamed: &mut FxHashSet<Blamed>) -> bool {
     let site = |place: Option<Span>| match place.map(|place| module.source_positions(place)) {
         Some(positions) if !positions.is_empty() => SourceSite::Positions(positions),
         _ => SourceSite::Instruction(place),
     };
-    let (fatal, mut others): (Vec<_>, Vec<_>) = faults.into_iter().partition(|fault| fault.kind.is_fatal());
-    others.sort_by_key(|fault| (fault.kind.rule(), fault.stack.first().copied(), second_place(fault)));
-    let mut blamed = FxHashSet::default();
-    others.retain(|fault| {
-        let (FaultKind::DataRace { byte, .. } | FaultKind::UnwrittenShared { byte, .. }) = &fault.kind else {
-            return true;
-        };
-        let allocation = byte.extent.start;
-        let is_race = matches!(fault.kind, FaultKind::DataRace { .. });
-        let places = [
-            Blamed { allocation, is_access: true, site: site(fault.stack.first().copied()) },
-            Blamed { allocation, is_access: is_race, site: site(second_place(fault)) },
-        ];
-        let is_new = !places.iter().any(|place| blamed.contains(place));
-        blamed.extend(places);
-        is_new
-    });
-    others.truncate(limits::FAULTS);
-    others.extend(fatal);
-    others
+    let (FaultKind::DataRace { byte, .. } | FaultKind::UnwrittenShared { byte, .. }) = &fault.kind else {
+        return true;
+    };
+    let allocation = byte.extent.start;
+    let is_race = matches!(fault.kind, FaultKind::DataRace { .. });
+    let places = [
+        Blamed { allocation, is_access: true, site: site(fault.stack.first().copied()) },
+        Blamed { allocation, is_access: is_race, site: site(fault.second_place()) },
+    ];
+    let is_new = !places.iter().any(|place| blamed.contains(place));
+    blamed.extend(places);
+    is_new
 }

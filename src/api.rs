@@ -85,7 +85,8 @@ pub fn run(
     driver::run(inputs, launch, arguments, options)
 }
 
-/// As [`run`], but what the kernel prints and traces goes to `console` at once, and is not in the [`Execution`].
+/// As [`run`], but what the kernel prints and traces goes to `console` at once, and is not in the [`Execution`]. Of
+/// several schedules, it gets the text of the one that is reported, when all have ended.
 pub fn run_observed(
     inputs: impl IntoIterator<Item = Input>,
     launch: &Launch,

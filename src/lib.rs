@@ -80,7 +80,7 @@ pub use diagnostic::{Diagnostic, Fact, Facts, Location, Rule, Severity, UnknownN
 pub use driver::{Agreement, Execution, KernelVerdict, Layouts, Outcome, Status, Verification, room_for_buffers};
 pub use error::Error;
 pub use files::{Input, check_outputs, depfile, write_atomically};
-pub use launch::{Argument, FloatType, Launch, Scalar};
+pub use launch::{Argument, Element, FloatType, Launch, Scalar};
 pub use machine::{Console, Device, DeviceOptions, Kernel, KernelArgument, LaunchConfig, Module, Report, Silent};
 pub use release::LLVM_RELEASE;
 pub use settings::{DebugInfo, Emit, Host, Isolation, LLC_FLAGS, OptLevel, Options, PtxasChoice};

@@ -71,6 +71,13 @@ pub(crate) struct Signature {
     pub(crate) types: Vec<ParameterType>,
 }
 
+/// A symbol, and those whose code or initialiser refers to it, as the IR was read.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Referrers {
+    pub(crate) symbol: Vec<u8>,
+    pub(crate) referrers: Vec<Vec<u8>>,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Event {
     Stage(Stage),
@@ -79,6 +86,7 @@ pub(crate) enum Event {
     /// Where the frontend's source has the kernels and variables.
     Symbols(Vec<(String, Position)>),
     Signatures(Vec<Signature>),
+    Referrers(Vec<Referrers>),
     Device(Box<facts::Device>),
     Host(Box<facts::Host>),
     Programs(Vec<Program>),

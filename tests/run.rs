@@ -238,9 +238,16 @@ fn a_buffer_from_the_command_line_is_saved_as_an_array_and_as_bytes() {
 }
 
 #[test]
-fn nothing_is_saved_after_a_finding_or_over_an_input() {
-    let (ran, scratch) = flip("x.bin", &[0], &["--block", "2", "--save", "0=y.bin"]);
-    ran.ends(1, "out-of-bounds");
+fn results_are_saved_after_a_finding_that_does_not_end_the_launch() {
+    let (ran, scratch) = flip("x.bin", &[4, 9], &["--grid", "3", "-j1", "--save", "0=y.bin"]);
+    ran.ends(1, "data-race");
+    assert_eq!(std::fs::read(scratch.path().join("y.bin")).unwrap(), [5, 9]);
+}
+
+#[test]
+fn nothing_is_saved_after_a_fault_that_ends_the_launch_or_over_an_input() {
+    let (_, scratch) = flip("x.bin", &[0], &[]);
+    run_in(&scratch, &["flip.ptx", "--arg", "null", "--extra", "u8[1]", "--save", "1=y.bin"]).ends(1, "out-of-bounds");
     run_in(&scratch, &["flip.ptx", "--arg", "u8[1]", "--save", "0=flip.ptx"]).ends(2, "flip.ptx");
     run_in(&scratch, &["flip.ptx", "--arg", "u8[1]", "--save", "1=y.bin"]).ends(2, "argument 1 is no buffer");
     run_in(&scratch, &["flip.ptx", "--arg", "@missing.bin"]).ends(2, "missing.bin");

@@ -196,13 +196,18 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     duration.filter(|duration| !duration.is_zero()).ok_or("expected a number of seconds above 0")
 }
 
+pub(super) fn require_one_gpu(gpus: &[Gpu]) -> Result<(), Error> {
+    if gpus.iter().any(|gpu| *gpu != gpus[0]) {
+        return Err(Error::usage("only `ptxgen check` takes several GPUs"));
+    }
+    Ok(())
+}
+
 impl JobFlags {
     /// For a job with one GPU.
     pub(super) fn into_options(self) -> Result<Options, Error> {
         let (gpus, options) = self.resolve()?;
-        if gpus.iter().any(|gpu| *gpu != gpus[0]) {
-            return Err(Error::usage("only `ptxgen check` takes several GPUs"));
-        }
+        require_one_gpu(&gpus)?;
         Ok(options)
     }
 

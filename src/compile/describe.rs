@@ -1,5 +1,7 @@
 //! Sending the caller what each side's module shows to the other.
 
+use rustc_hash::FxHashSet;
+
 use super::context::Context;
 use super::load;
 use super::target::Header;
@@ -8,8 +10,8 @@ use crate::diagnostic::FileId;
 use crate::diagnostic::text::nearest;
 use crate::error::Error;
 use crate::launch::{FloatType, ParameterType};
-use crate::llvm::{Function, Module, TypeKind};
-use crate::protocol::{Event, Product, Signature, Stage, Stop, Task};
+use crate::llvm::{Function, Global, Module, TypeKind};
+use crate::protocol::{Event, Product, Referrers, Signature, Stage, Stop, Task};
 use crate::target::is_nvptx;
 
 /// Findings about a whole kernel or variable are made where the module is no longer at hand.
@@ -31,6 +33,18 @@ pub(super) fn signatures(context: &Context<'_>, module: &Module) {
             .collect(),
     });
     context.send(Event::Signatures(kernels.collect()));
+}
+
+/// The PTX does not show which functions were inlined into a kernel.
+pub(super) fn referrers(context: &Context<'_>, module: &Module) {
+    if context.settings.lists_referrers {
+        let entry = |symbol: Global<'_>| {
+            let referrers: FxHashSet<_> = symbol.referrers().collect();
+            let referrers = referrers.into_iter().map(|each| each.name_bytes()).collect();
+            Referrers { symbol: symbol.name_bytes(), referrers }
+        };
+        context.send(Event::Referrers(module.symbols().filter(|each| !each.has_llvm_prefix()).map(entry).collect()));
+    }
 }
 
 fn parameter_type(kernel: Function<'_>, index: usize, kind: TypeKind<'_>) -> ParameterType {

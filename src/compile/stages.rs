@@ -38,6 +38,7 @@ fn compile(llvm: &mut Llvm, context: &mut Context<'_>, request: &Request<'_>) ->
     let stated_version = target::stated_version(context, module, gpu)?;
     describe::symbols(context, module);
     describe::signatures(context, module);
+    describe::referrers(context, module);
     describe::device(context, module, &header, &request.task)?;
 
     let numbering = request.probe.as_ref().map(|probe| probe::Numbering::new(context, module, probe));

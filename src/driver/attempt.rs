@@ -6,7 +6,7 @@ use crate::abi::facts;
 use crate::diagnostic::{Diagnostic, FileId, Position, Source, Sources};
 use crate::error::Error;
 use crate::isolate::worker::{self, Job};
-use crate::protocol::{Event, Product, Request, Signature, Site, Stage, Stop, Target};
+use crate::protocol::{Event, Product, Referrers, Request, Signature, Site, Stage, Stop, Target};
 use crate::ptx::spelling::spelling;
 use crate::settings::Emit;
 use crate::sys::process::{Child, End};
@@ -58,6 +58,7 @@ pub(super) struct Attempt {
     pub(super) host: Option<Box<facts::Host>>,
     pub(super) programs: Vec<Program>,
     pub(super) signatures: Vec<Signature>,
+    referrers: Vec<Referrers>,
     pub(super) product: Option<Product>,
     /// Where the optimiser or the backend gave up, if the module may be the cause.
     pub(super) failed_in: Option<Stage>,
@@ -102,6 +103,7 @@ impl Driver {
                 }
                 Event::Symbols(symbols) => attempt.symbols = symbols,
                 Event::Signatures(signatures) => attempt.signatures = signatures,
+                Event::Referrers(referrers) => attempt.referrers = referrers,
                 Event::Device(facts) => attempt.device = Some(facts),
                 Event::Host(facts) => attempt.host = Some(facts),
                 Event::Programs(programs) => attempt.programs = programs,
@@ -160,6 +162,7 @@ impl Attempt {
         outcome.has_libdevice = self.has_libdevice;
         outcome.version = self.target.map(|target| target.version);
         outcome.signatures = self.signatures;
+        outcome.referrers = self.referrers;
         for (name, position) in self.symbols {
             outcome.symbols.extend([(spelling(name.as_bytes()), position.clone()), (name, position)]);
         }

@@ -3,11 +3,11 @@
 //! The PTX that runs is exactly what `compile` writes, so it has no lines of IR. A probe of the same module has them,
 //! and is matched to it instruction by instruction.
 
-use rustc_hash::FxHashSet;
+use std::path::{Path, PathBuf};
 
 use super::Driver;
 use crate::diagnostic::position::spell;
-use crate::diagnostic::{Allowed, Diagnostic, Rule, Sources, Span};
+use crate::diagnostic::{Diagnostic, Position, Sources, Span};
 use crate::machine;
 use crate::protocol::{Probe, Request, Site, Task};
 use crate::ptx::spelling::spelling;
@@ -18,9 +18,20 @@ use crate::target::PtxVersion;
 pub(super) struct Blame<'a> {
     units: Vec<&'a Resolved<'a>>,
     sources: &'a Sources,
-    allowed: Allowed,
     /// The PTX of a probe of the first unit, and what its lines stand for.
     probe: Option<(String, Vec<Site>)>,
+}
+
+/// A line of the PTX, the IR or the frontend's source.
+pub(crate) struct Line {
+    pub(crate) file: PathBuf,
+    pub(crate) number: usize,
+}
+
+/// Where an instruction of the PTX has come from.
+struct Origin {
+    ir: Option<Span>,
+    positions: Vec<Position>,
 }
 
 /// The mnemonics of a function, each with where it is.
@@ -60,13 +71,13 @@ impl<'a> Blame<'a> {
             let attempt = driver.after_executing().attempt(&request).ok()?;
             Some((String::from_utf8(attempt.product?.text).ok()?, attempt.sites))
         });
-        Self { units, sources, allowed: driver.settings.rules.lowered, probe }
+        Self { units, sources, probe }
     }
 
-    /// For findings whose places are in the PTX.
-    pub(super) fn locate(&self, findings: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    /// A function from an instruction to its origin. Making it parses the probe.
+    fn origins(&self) -> impl Fn(Span) -> Origin {
         let probe = self.probe.as_ref().map(|(text, places)| (ptx::parse(text, self.units[0].file).0, places));
-        let origin = |span: Span| {
+        move |span: Span| {
             let unit = self.units.iter().find(|unit| unit.file == span.file).unwrap_or(&self.units[0]);
             let place = probe.as_ref().filter(|_| span.file == self.units[0].file).and_then(|(probe, places)| {
                 places.get(usize::try_from(twin(&unit.module, span.start, probe)?).ok()?.checked_sub(1)?)
@@ -82,20 +93,42 @@ impl<'a> Blame<'a> {
                 Some(symbols.find(|(site, _)| spelling(site.what.as_bytes()) == name)?.0.positions.clone())
             };
             let positions = if positions.is_empty() { function().unwrap_or_default() } else { positions };
-            (place.and_then(|place| place.span), positions)
+            Origin { ir: place.and_then(|place| place.span), positions }
+        }
+    }
+
+    /// For each of these instructions, all the lines that it stands at. Those of inlined calls count too.
+    pub(super) fn lines(&self, places: impl Iterator<Item = Span>) -> Vec<Vec<Line>> {
+        let origin = self.origins();
+        let of_input = |span: Span| {
+            let location = self.sources.location(span);
+            Line { file: location.file.into(), number: location.line }
         };
-        let mut seen = FxHashSet::default();
+        let of_source = |position: Position| Line {
+            file: Path::new(&position.directory).join(position.file),
+            number: position.line as usize,
+        };
+        let lines = |place: Span| {
+            let Origin { ir, positions } = origin(place);
+            ir.into_iter().chain([place]).map(of_input).chain(positions.into_iter().map(of_source)).collect()
+        };
+        places.map(lines).collect()
+    }
+
+    /// For findings whose places are in the PTX.
+    pub(super) fn locate(&self, findings: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        let origin = self.origins();
         let located = findings.into_iter().map(|mut diagnostic| {
             let labels = std::mem::take(&mut diagnostic.labels);
             if let Some(place) = diagnostic.span {
-                let (ir, positions) = origin(place);
+                let Origin { ir, positions } = origin(place);
                 let notes = std::mem::take(&mut diagnostic.notes);
                 diagnostic = diagnostic.at(ir.unwrap_or(place)).with_label(ir.map(|_| place), "in the PTX");
                 diagnostic = diagnostic.with_positions(positions);
                 diagnostic.notes.extend(notes);
             }
             for (place, label) in labels {
-                let (ir, positions) = origin(place);
+                let Origin { ir, positions } = origin(place);
                 let in_ptx = ir.map(|_| format!("line {} of the PTX", self.sources.location(place).line));
                 let others: Vec<_> =
                     Some(spell(&positions)).filter(|source| !source.is_empty()).into_iter().chain(in_ptx).collect();
@@ -107,10 +140,8 @@ impl<'a> Blame<'a> {
                     diagnostic = diagnostic.with_label(ir.unwrap_or(place), label);
                 }
             }
-            let goes_on = matches!(diagnostic.rule, Rule::DataRace | Rule::UnwrittenShared);
-            if goes_on { self.allowed.apply(diagnostic) } else { diagnostic }
+            diagnostic
         });
-        // Inlining and unrolling repeat an instruction.
-        located.filter(|finding| seen.insert((finding.rule, finding.span))).collect()
+        located.collect()
     }
 }

@@ -24,14 +24,15 @@ mod versions;
 use std::borrow::Cow;
 
 pub(crate) use attempt::serve_if_worker;
+pub(crate) use blame::Line;
 pub(crate) use check::{check, check_linked};
 pub(crate) use host::HostSide;
 pub use layouts::Layouts;
 pub(crate) use layouts::layouts;
 pub(crate) use outcome::Findings;
 pub use outcome::{Outcome, Status};
+pub(crate) use run::{Excuses, Policy, run, run_observed, run_under};
 pub use run::{Execution, room_for_buffers};
-pub(crate) use run::{run, run_observed};
 pub(crate) use verify::verify;
 pub use verify::{Agreement, KernelVerdict, Verification};
 

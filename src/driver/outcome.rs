@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::abi::Interface;
 use crate::diagnostic::{self, Diagnostic, Fact, FileId, Location, Position, Sources};
 use crate::files::user_place;
-use crate::protocol::Signature;
+use crate::protocol::{Referrers, Signature};
 use crate::ptx::Resources;
 use crate::settings::Rules;
 use crate::sys::process::Child;
@@ -46,6 +46,7 @@ pub struct Outcome {
     /// Where the frontend's source has each kernel and variable, by their names in the IR and in the PTX.
     pub(super) symbols: BTreeMap<String, Position>,
     pub(super) signatures: Vec<Signature>,
+    pub(super) referrers: Vec<Referrers>,
     pub(super) has_libdevice: bool,
     llvm_text: String,
     /// The worker ends while the caller writes the output.

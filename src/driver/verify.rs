@@ -153,6 +153,8 @@ fn given_arguments(arguments: &[Argument<'_>], numbers: Vec<Option<Vec<u8>>>) ->
         Argument::Value(bytes) => Ok(OwnedArgument::Value(bytes.clone())),
         Argument::Null => Ok(OwnedArgument::Null),
         Argument::Buffer(bytes) => Ok(OwnedArgument::Buffer(bytes.to_vec())),
+        Argument::Unwritten(_) => Err(Error::usage("a buffer of a launch to verify cannot be unwritten")
+            .with_help("give it contents, which both sides start from")),
         Argument::Within { .. } => Err(Error::usage("the arguments of a launch to verify cannot share memory")
             .with_help("give each its own buffer")),
     };

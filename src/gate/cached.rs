@@ -52,7 +52,7 @@ pub(super) fn examine(
     task: &Task,
     host: Option<&HostSide>,
 ) -> Result<Examined, Error> {
-    let Settings { codegen, rules, limits, verify, cache: _ } = &driver.settings;
+    let Settings { codegen, rules, limits, verify, cache: _, lists_referrers: _ } = &driver.settings;
     let job = (codegen, rules, (limits.time, limits.memory), verify, driver.measure, task, host.map(HostSide::source));
     let entry = cache.and_then(|cache| {
         Some((cache, cache.key(&[&postcard::to_stdvec(&job).ok()?, input.name.as_bytes(), &input.bytes])))

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use serde::Deserialize;
 
 use super::budget::Resource;
+use super::excuse::Excuse;
 use super::layer::{Layer, Level};
 use super::paths::{Patterns, relative};
 use crate::diagnostic::text::nearest;
@@ -23,6 +24,7 @@ struct Table {
     version: Option<u32>,
     exclude: Vec<String>,
     baseline: Option<PathBuf>,
+    excuse: Vec<ExcuseTable>,
     paths: Vec<Table>,
     #[serde(rename = "match")]
     patterns: Option<Words>,
@@ -45,6 +47,17 @@ struct Table {
     host: Option<String>,
     rules: BTreeMap<String, Level>,
     budgets: BTreeMap<Resource, u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ExcuseTable {
+    rule: String,
+    kernel: Option<String>,
+    at: Option<Words>,
+    /// It is for those who read the file.
+    #[serde(rename = "reason")]
+    _reason: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -76,6 +89,7 @@ pub(super) struct Config {
     folder: PathBuf,
     exclude: Patterns,
     baseline: Option<PathBuf>,
+    excuses: Vec<Excuse>,
     top: Layer,
     /// By the numbers of their layers.
     paths: Patterns,
@@ -131,7 +145,8 @@ impl Config {
         }
         let top: Table = toml::from_str(text).map_err(|error| explain(&error, text))?;
         let is_misplaced = |each: &Table| {
-            each.version.is_some() || each.baseline.is_some() || !each.exclude.is_empty() || !each.paths.is_empty()
+            let has_tables = !each.paths.is_empty() || !each.excuse.is_empty();
+            each.version.is_some() || each.baseline.is_some() || !each.exclude.is_empty() || has_tables
         };
         if top.patterns.is_some() || top.paths.iter().any(|each| each.patterns.is_none() || is_misplaced(each)) {
             return Err(Error::usage("each `[[paths]]`, and nothing else, has `match`")
@@ -146,6 +161,7 @@ impl Config {
             folder: folder.to_owned(),
             exclude: Patterns::new(top.exclude.iter().enumerate()).map_err(Error::usage)?,
             baseline: top.baseline.clone(),
+            excuses: top.excuse.iter().map(ExcuseTable::excuse).collect::<Result<_, _>>().map_err(Error::usage)?,
             top: top.layer(folder).map_err(Error::usage)?,
             paths: Patterns::new(numbered).map_err(Error::usage)?,
             layers: top.paths.iter().map(|each| each.layer(folder).map_err(Error::usage)).collect::<Result<_, _>>()?,
@@ -154,6 +170,10 @@ impl Config {
 
     pub(super) fn baseline(&self) -> Option<PathBuf> {
         self.baseline.as_ref().map(|path| self.folder.join(path))
+    }
+
+    pub(super) fn excuses(&self) -> &[Excuse] {
+        &self.excuses
     }
 
     pub(super) fn excludes(&self, path: &Path) -> bool {
@@ -169,6 +189,13 @@ impl Config {
     /// Every host that it names.
     pub(super) fn hosts(&self) -> impl Iterator<Item = &PathBuf> {
         self.layers.iter().chain([&self.top]).filter_map(|each| each.host.as_ref())
+    }
+}
+
+impl ExcuseTable {
+    fn excuse(&self) -> Result<Excuse, String> {
+        let places = words(&self.at).iter().map(|word| word.parse()).collect::<Result<_, _>>()?;
+        Excuse::new(parse(&self.rule)?, self.kernel.clone(), places)
     }
 }
 

@@ -87,7 +87,6 @@ impl Layer {
 
     /// `others` with these settings, for one GPU. The host is left out.
     pub(super) fn options(&self, arch: Option<Gpu>, others: &Options) -> Options {
-        let at = |level| self.rules.iter().filter(|(_, each)| **each == level).filter_map(|(&rule, _)| rule).collect();
         Options {
             arch,
             cuda: self.cuda,
@@ -105,6 +104,14 @@ impl Layer {
             seed: self.seed.unwrap_or(0),
             launches: self.launches,
             externals: self.externals.clone(),
+            ..self.with_levels(others)
+        }
+    }
+
+    /// `others` with its levels of rules.
+    pub(super) fn with_levels(&self, others: &Options) -> Options {
+        let at = |level| self.rules.iter().filter(|(_, each)| **each == level).filter_map(|(&rule, _)| rule).collect();
+        Options {
             allow: at(Level::Allow),
             warn: at(Level::Warn),
             deny: at(Level::Deny),

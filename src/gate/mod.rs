@@ -1,12 +1,15 @@
 //! The CI gate: many files for several GPUs, under a configuration, budgets and a baseline.
 //!
-//! [`run`] hands out one report for each file, in the order of the files, and keeps none.
+//! [`run`] hands out one report for each file, in the order of the files, and keeps none. [`launch()`] runs one
+//! kernel under the same configuration and baseline.
 
 mod baseline;
 mod budget;
 mod cached;
 mod config;
+mod excuse;
 mod files;
+mod launch;
 mod layer;
 mod paths;
 mod run;
@@ -16,6 +19,7 @@ use std::path::PathBuf;
 
 pub use budget::Resource;
 pub use files::Shard;
+pub use launch::{LaunchRequest, launch};
 pub use layer::{Layer, Level};
 
 use crate::cache::Cache;
@@ -121,13 +125,7 @@ struct Collected {
 
 impl<'a> Gate<'a> {
     fn new(request: &'a Request, config: Config, files: &[File]) -> Result<Self, Error> {
-        let baseline = match request.baseline.clone().or(config.baseline()) {
-            Some(path) => Some(Baseline::open(path, request.update_baseline)?),
-            None if request.update_baseline => {
-                return Err(Error::usage("there is no baseline to update").with_help("name one with `--baseline FILE`"));
-            }
-            None => None,
-        };
+        let baseline = Baseline::named(request.baseline.clone().or(config.baseline()), request.update_baseline)?;
         let driver = Driver::new(&request.options)?;
         let mut hosts = BTreeMap::new();
         for file in files {

@@ -23,6 +23,9 @@ pub enum Argument<'a> {
     Null,
     /// A pointer to these bytes. Afterwards they are as the kernel left them, even if it was at fault.
     Buffer(&'a mut [u8]),
+    /// The same for bytes that count as unwritten, as those from `cudaMalloc` are. A kernel that uses one before it has
+    /// written it is at fault. Those that it does not write stay as they are.
+    Unwritten(&'a mut [u8]),
     /// A pointer into the buffer of another argument, so that the two share their memory.
     Within {
         /// The number of that argument, from 0.
@@ -59,8 +62,21 @@ impl<'a> Argument<'a> {
         Self::Buffer(bytemuck::cast_slice_mut(elements))
     }
 
+    /// A pointer to elements that the kernel must write before it uses them.
+    pub fn unwritten<T: bytemuck::Pod>(elements: &'a mut [T]) -> Self {
+        Self::Unwritten(bytemuck::cast_slice_mut(elements))
+    }
+
+    fn as_buffer(&self) -> Option<&[u8]> {
+        if let Self::Buffer(bytes) | Self::Unwritten(bytes) = self { Some(bytes) } else { None }
+    }
+
+    pub(crate) fn as_buffer_mut(&mut self) -> Option<&mut [u8]> {
+        if let Self::Buffer(bytes) | Self::Unwritten(bytes) = self { Some(bytes) } else { None }
+    }
+
     pub(super) fn buffer_bytes(&self) -> u64 {
-        if let Self::Buffer(bytes) = self { bytes.len() as u64 } else { 0 }
+        self.as_buffer().map_or(0, |bytes| bytes.len() as u64)
     }
 }
 
@@ -84,19 +100,19 @@ pub(super) fn place<'a>(
     let mut addresses = Vec::new();
     for (number, argument) in own.iter().enumerate() {
         let name = format!("argument {number}");
-        addresses.push(match (argument, pointee(number)) {
+        addresses.push(match (argument.as_buffer(), pointee(number)) {
             // A buffer for a pointer to shared memory gives only its size, and each block has its own.
             (_, Some(Space::Shared)) => None,
-            (Argument::Buffer(bytes), Some(Space::Const)) => Some(copy_in(device, &name, bytes, Placement::Constant)?),
-            (Argument::Buffer(bytes), _) => Some(copy_in(device, &name, bytes, Placement::Global)?),
+            (Some(bytes), Some(Space::Const)) => Some(copy_in(device, &name, bytes, Placement::Constant)?),
+            (Some(bytes), _) => Some(copy_in(device, &name, bytes, Placement::Global)?),
             _ => None,
         });
     }
     for (number, argument) in extra.iter().enumerate() {
         let name = format!("extra buffer {number}");
         let room = kernel.module().address_map().extra_buffer_room();
-        match argument {
-            Argument::Buffer(bytes) if number < limits::EXTRA_BUFFERS && (bytes.len() as u64) < room => {
+        match argument.as_buffer() {
+            Some(bytes) if number < limits::EXTRA_BUFFERS && (bytes.len() as u64) < room => {
                 addresses.push(Some(copy_in(device, &name, bytes, Placement::Extra(number))?));
             }
             _ => {
@@ -106,15 +122,20 @@ pub(super) fn place<'a>(
             }
         }
     }
+    for (argument, address) in arguments.iter().zip(&addresses) {
+        if let (Argument::Unwritten(_), &Some(address)) = (argument, address) {
+            device.mark_unwritten(address)?;
+        }
+    }
     let value = |(number, given): (usize, &'a Argument<'_>)| match *given {
         Argument::Value(ref bytes) => Ok(KernelArgument::Bytes(bytes)),
         Argument::Scalar(_) => unreachable!("numbers have been turned into bytes"),
         Argument::Null => Ok(KernelArgument::Address(0)),
-        Argument::Buffer(_) => {
+        Argument::Buffer(_) | Argument::Unwritten(_) => {
             Ok(addresses[number].map_or(KernelArgument::SharedArray(given.buffer_bytes()), KernelArgument::Address))
         }
-        Argument::Within { argument, offset } => match arguments.get(argument) {
-            Some(buffer @ Argument::Buffer(_)) if offset <= buffer.buffer_bytes() => Ok(match addresses[argument] {
+        Argument::Within { argument, offset } => match arguments.get(argument).and_then(Argument::as_buffer) {
+            Some(buffer) if offset <= buffer.len() as u64 => Ok(match addresses[argument] {
                 Some(address) => KernelArgument::Address(address + offset),
                 None => KernelArgument::WithinShared { argument, offset },
             }),

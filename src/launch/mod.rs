@@ -3,22 +3,29 @@
 //! The device knows no flag of the command line. All advice that names one is here.
 
 mod arguments;
+mod element;
 mod fault;
 mod refusal;
 mod scalar;
+mod schedule;
 
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 pub use arguments::Argument;
 use arguments::Placed;
+pub use element::Element;
 pub(crate) use fault::{action, describe};
 use refusal::refusal;
 pub use scalar::{FloatType, Scalar};
 pub(crate) use scalar::{Parameter, ParameterType};
+pub(crate) use schedule::{ended_early, in_schedule};
 
+use crate::diagnostic::Span;
 use crate::error::Error;
 use crate::machine::guest::Guest;
-use crate::machine::{Console, Device, DeviceOptions, Kernel, LaunchConfig, Report};
+use crate::machine::{self, Console, Device, DeviceOptions, Kernel, KernelArgument, LaunchConfig, Report};
 use crate::target::Gpu;
 
 /// Which kernel to run, and how. Start from [`Launch::default`], which is one thread of the only kernel.
@@ -39,6 +46,14 @@ pub struct Launch {
     pub unchecked: bool,
     /// Follows the thread with this number in the grid: that of its block times the size of a block, plus its own.
     pub trace: Option<u64>,
+    /// Draws the order of threads and the staleness of loads from this number, on one core. By default the order is
+    /// fixed. Only [`run`](crate::run) takes this and the next two.
+    pub seed: Option<u64>,
+    /// Runs the launch this many times from the same input, with seeds that count up from `seed` or from 0, until one
+    /// has an error. Their results are compared.
+    pub schedules: Option<NonZeroU32>,
+    /// By the numbers of arguments, the types in which to show results that differ. By default they are bytes.
+    pub elements: BTreeMap<usize, Element>,
     /// How many arguments, after those for the parameters, are buffers for pointers in structs or in memory. Number K of
     /// them, up to 7, is at `0x400000000000 + K * 0x100000000`, or with 32 bits at `0xc0000000 + K * 0x2000000`.
     pub extra_buffers: usize,
@@ -76,24 +91,62 @@ impl Launch {
         guest: Option<&mut dyn Guest>,
     ) -> Result<Launched, Error> {
         let options = self.device_options(kernel, arguments, budget)?;
-        let mut device = Device::new(options);
-        let Placed { values, addresses } = arguments::place(&mut device, kernel, arguments, self.extra_buffers)?;
+        let config = self.config();
+        self.on_new_device(options, kernel, arguments, |device, values| match guest {
+            Some(guest) => device.launch_guest(kernel, &config, values, console, guest),
+            None => device.launch(kernel, &config, values, console),
+        })
+    }
+
+    /// Without a seed, the order of threads is the fixed one.
+    pub(crate) fn execute_schedule(
+        &self,
+        kernel: &Kernel,
+        arguments: &[Argument<'_>],
+        options: &DeviceOptions,
+        seed: Option<u64>,
+        console: &dyn Console,
+    ) -> Result<Launched, Error> {
+        let mut config = self.config();
+        config.seed = seed;
+        self.on_new_device(options.clone(), kernel, arguments, |device, values| {
+            device.launch(kernel, &config, values, console)
+        })
+    }
+
+    pub(crate) fn schedule_count(&self) -> u64 {
+        self.schedules.map_or(1, |count| count.get().into())
+    }
+
+    pub(crate) fn first_seed(&self) -> Option<u64> {
+        self.seed.or(self.schedules.map(|_| 0))
+    }
+
+    fn config(&self) -> LaunchConfig {
         let mut config = LaunchConfig::default();
         config.grid = self.grid;
         config.block = self.block;
         config.cluster = self.cluster;
         config.shared = self.shared;
         config.trace = self.trace;
-        let report = match guest {
-            Some(guest) => device.launch_guest(kernel, &config, &values, console, guest),
-            None => device.launch(kernel, &config, &values, console),
-        };
-        let report = report.map_err(|error| refusal::of_launch(error, kernel))?;
+        config
+    }
+
+    fn on_new_device(
+        &self,
+        options: DeviceOptions,
+        kernel: &Kernel,
+        arguments: &[Argument<'_>],
+        launch: impl FnOnce(&mut Device, &[KernelArgument<'_>]) -> Result<Report, machine::Error>,
+    ) -> Result<Launched, Error> {
+        let mut device = Device::new(options);
+        let Placed { values, addresses } = arguments::place(&mut device, kernel, arguments, self.extra_buffers)?;
+        let report = launch(&mut device, &values).map_err(|error| refusal::of_launch(error, kernel))?;
         Ok(Launched { device, report, addresses })
     }
 
     /// A launch that may touch all of its buffers is refused at once if those would not fit.
-    fn device_options(
+    pub(crate) fn device_options(
         &self,
         kernel: &Kernel,
         arguments: &[Argument<'_>],
@@ -105,13 +158,14 @@ impl Launch {
         options.checked = !self.unchecked;
         options.cores = budget.cores;
         options.time_limit = budget.time;
-        // The caller holds the buffers too.
         let buffers: u64 = arguments.iter().map(Argument::buffer_bytes).sum();
-        let needed = buffers * (2 + options.overhead());
+        // The caller holds the buffers too, and the results of two schedules are held to compare them.
+        let outside = buffers * if self.schedule_count() > 1 { 3 } else { 1 };
+        let needed = outside + buffers * (1 + options.overhead());
         if needed > budget.bytes {
             return Err(refusal::of_buffers(needed, budget.bytes, options.checked));
         }
-        options.memory_limit = budget.bytes - buffers;
+        options.memory_limit = budget.bytes - outside;
         Ok(options)
     }
 }
@@ -119,11 +173,21 @@ impl Launch {
 impl Launched {
     /// Gives each buffer what the kernel has left in it. Returns, for each argument, whether that has changed it.
     pub(crate) fn copy_back(&self, arguments: &mut [Argument<'_>]) -> Result<Vec<bool>, Error> {
-        let each = |(address, argument): (&Option<u64>, &mut Argument<'_>)| match (address, argument) {
-            (Some(address), Argument::Buffer(buffer)) => arguments::copy_back(&self.device, *address, buffer),
+        let each = |(address, argument): (&Option<u64>, &mut Argument<'_>)| match (address, argument.as_buffer_mut()) {
+            (Some(address), Some(buffer)) => arguments::copy_back(&self.device, *address, buffer),
             _ => Ok(false),
         };
         self.addresses.iter().zip(arguments).map(each).collect()
+    }
+
+    /// What the kernel has left in the argument with this number, if that is a buffer on the device.
+    pub(crate) fn buffer(&self, argument: usize) -> Option<Vec<u8>> {
+        self.contents(self.addresses[argument]?)
+    }
+
+    /// The instruction that has last written a byte of an argument, if the launch was checked.
+    pub(crate) fn last_write(&self, argument: usize, offset: u64) -> Option<Span> {
+        self.report.last_write(self.addresses[argument]? + offset)
     }
 
     /// The bytes of the buffer or the variable that starts at an address.

@@ -27,6 +27,8 @@ pub(crate) struct Settings {
     pub(crate) cache: Option<PathBuf>,
     /// If each compilation is to be verified.
     pub(crate) verify: Option<Effort>,
+    /// Whether a compilation is to say which symbols refer to each.
+    pub(crate) lists_referrers: bool,
 }
 
 /// Which launches are made up, and how many.
@@ -148,6 +150,7 @@ impl Settings {
             limits,
             cache: options.cache.clone(),
             verify: options.verify.then(|| Effort::of(options)),
+            lists_referrers: false,
         }
     }
 }
@@ -197,6 +200,11 @@ impl Rules {
                 finding.severity = finding.severity.max(Severity::Warning);
             }
         }
+    }
+
+    /// Whether the user has allowed it, or made it a warning.
+    pub(crate) fn lowers(&self, rule: Rule) -> bool {
+        self.allow.contains(&rule) || self.warn.contains(&rule)
     }
 
     /// Under `-v`, the note on what was chosen and why.

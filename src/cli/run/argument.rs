@@ -3,14 +3,13 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use ptxgen::os::path_of;
-use ptxgen::{Argument, Error, Options, Scalar};
+use ptxgen::{Argument, Element, Error, Options, Scalar};
 
 use super::buffer::{Buffer, bytes_of};
-use super::element::Element;
 use super::{npy, npz};
 
 #[derive(Clone)]
@@ -23,6 +22,8 @@ pub(super) enum Spec {
     /// With its shape, and the elements that are given, by their indices.
     Buffer(Element, Vec<u64>, Vec<(u64, Vec<u8>)>),
     File(PathBuf),
+    /// One of the last two.
+    Unwritten(Box<Spec>),
 }
 
 pub(in crate::cli) enum Given {
@@ -31,11 +32,12 @@ pub(in crate::cli) enum Given {
     Null,
     Within(usize, u64),
     Buffer(Buffer),
+    Unwritten(Buffer),
 }
 
 impl Given {
     pub(super) fn as_buffer(&self) -> Option<&Buffer> {
-        if let Self::Buffer(buffer) = self { Some(buffer) } else { None }
+        if let Self::Buffer(buffer) | Self::Unwritten(buffer) = self { Some(buffer) } else { None }
     }
 
     pub(in crate::cli) fn as_argument(&mut self) -> Argument<'_> {
@@ -45,6 +47,7 @@ impl Given {
             Self::Null => Argument::Null,
             &mut Self::Within(argument, offset) => Argument::Within { argument, offset },
             Self::Buffer(buffer) => Argument::Buffer(&mut buffer.bytes),
+            Self::Unwritten(buffer) => Argument::Unwritten(&mut buffer.bytes),
         }
     }
 }
@@ -60,10 +63,30 @@ pub(super) fn save_parser() -> impl TypedValueParser<Value = (usize, PathBuf)> {
 
 impl Spec {
     pub(super) fn parser() -> impl TypedValueParser<Value = Self> {
-        OsStringValueParser::new().try_map(|word: OsString| match word.as_encoded_bytes().strip_prefix(b"@") {
-            Some(path) => Ok(Self::File(path_of(path).into())),
-            None => Self::parse(&word.to_string_lossy()),
+        OsStringValueParser::new().try_map(|word: OsString| {
+            let word = word.as_encoded_bytes();
+            match word.strip_prefix(b"unwritten:").map(Self::parse_bytes).transpose()? {
+                Some(buffer @ (Self::Buffer(..) | Self::File(_))) => Ok(Self::Unwritten(Box::new(buffer))),
+                Some(_) => Err("only a buffer can be unwritten, as in `unwritten:f32[1024]`".to_owned()),
+                None => Self::parse_bytes(word),
+            }
         })
+    }
+
+    /// The file that it is read from, perhaps with the name of an array.
+    pub(super) fn file(&self) -> Option<&Path> {
+        match self {
+            Self::File(word) => Some(word),
+            Self::Unwritten(buffer) => buffer.file(),
+            _ => None,
+        }
+    }
+
+    fn parse_bytes(word: &[u8]) -> Result<Self, String> {
+        match word.strip_prefix(b"@") {
+            Some(path) => Ok(Self::File(path_of(path).into())),
+            None => Self::parse(&String::from_utf8_lossy(word)),
+        }
     }
 
     fn parse(text: &str) -> Result<Self, String> {
@@ -146,7 +169,12 @@ pub(super) fn load(specs: Vec<Spec>, options: &Options) -> Result<Vec<Given>, Er
             room = most.checked_sub(bytes).ok_or(Error::Launch { problem, help })?;
             Ok::<_, Error>(bytes as usize)
         };
+        let (spec, as_given): (_, fn(Buffer) -> Given) = match spec {
+            Spec::Unwritten(buffer) => (*buffer, Given::Unwritten),
+            other => (other, Given::Buffer),
+        };
         Ok(match spec {
+            Spec::Unwritten(_) => unreachable!("the prefix is taken only once"),
             Spec::Value(bytes) => Given::Value(bytes),
             Spec::Scalar(scalar) => Given::Scalar(scalar),
             Spec::Null => Given::Null,
@@ -156,7 +184,7 @@ pub(super) fn load(specs: Vec<Spec>, options: &Options) -> Result<Vec<Given>, Er
                 for (index, value) in values {
                     bytes[index as usize * value.len()..][..value.len()].copy_from_slice(&value);
                 }
-                Given::Buffer(Buffer { bytes, element, shape, header: None })
+                as_given(Buffer { bytes, element, shape, header: None })
             }
             Spec::File(word) => {
                 let (path, array) = npz::split(&word);
@@ -172,7 +200,7 @@ pub(super) fn load(specs: Vec<Spec>, options: &Options) -> Result<Vec<Given>, Er
                     bytes = npz::member(&bytes, array, most + 1).map_err(unreadable)?;
                     take(bytes.len() as u64)?;
                 }
-                Given::Buffer(match is_archive || npy::is_npy(path) || (may_be_numpys && npy::has_signature(&bytes)) {
+                as_given(match is_archive || npy::is_npy(path) || (may_be_numpys && npy::has_signature(&bytes)) {
                     true => npy::read(bytes).map_err(unreadable)?,
                     false => Buffer::of_bytes(bytes),
                 })

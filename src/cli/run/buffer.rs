@@ -1,6 +1,6 @@
 //! Memory that a kernel is given, with its type and shape.
 
-use super::element::Element;
+use ptxgen::Element;
 
 pub(in crate::cli) struct Buffer {
     pub(super) bytes: Vec<u8>,

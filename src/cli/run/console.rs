@@ -113,7 +113,7 @@ impl ptxgen::Console for Console {
             // Clearing the line would take the kernel's unfinished one with it.
             state.shows_progress = !(state.is_mid_line && io::stdout().is_terminal());
             if state.shows_progress {
-                let percent = 100 * ended / blocks;
+                let percent = 100 * u128::from(ended) / u128::from(blocks);
                 let seconds = self.start.elapsed().as_secs();
                 print::remark(&format!("running: {ended} of {blocks} blocks have ended ({percent}%), {seconds} s"));
             }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ptxgen::{Error, Launch, Options};
+use ptxgen::{Element, Error, Launch, Options};
 
 use super::argument::{self, Given, Spec};
 use super::npz;
@@ -19,7 +19,8 @@ Arguments:
   i32[]:1,2,3               a buffer of these values
   i32[64]:8=1,2,40=3        a buffer of zeros, but for the values from these indices on
   @x.npy, @x.bin            a buffer from NumPy's format, or from raw bytes
-  @x.npz, @x.npz:weights    the only array of one of NumPy's archives, or that with this name";
+  @x.npz, @x.npz:weights    the only array of one of NumPy's archives, or that with this name
+  unwritten:f32[1024]       a buffer that the kernel must write before it uses it; also `unwritten:@x.npy`";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Launch")]
@@ -48,6 +49,15 @@ pub(in crate::cli) struct LaunchFlags {
     /// For the Python package: the argument with this number is an array without dimensions
     #[arg(long, value_name = "N", hide = true)]
     without_dimensions: Vec<usize>,
+    /// For the Python package: the type of the elements of the argument with this number
+    #[arg(long, value_name = "N=TYPE", value_parser = numbered_element, hide = true)]
+    element: Vec<(usize, Element)>,
+}
+
+fn numbered_element(text: &str) -> Result<(usize, Element), String> {
+    let halves = text.split_once('=').and_then(|(number, ty)| Some((number.parse().ok()?, ty)));
+    let (number, ty) = halves.ok_or("expected the number of an argument and a type, such as `2=f32`")?;
+    Ok((number, ty.parse()?))
 }
 
 fn sizes(text: &str) -> Result<[u32; 3], &'static str> {
@@ -61,10 +71,7 @@ fn sizes(text: &str) -> Result<[u32; 3], &'static str> {
 impl LaunchFlags {
     /// The `.npz` files that arguments come from.
     pub(super) fn archives(&self) -> impl Iterator<Item = PathBuf> {
-        let files = self.arguments.iter().chain(&self.extra).filter_map(|spec| match spec {
-            Spec::File(word) => Some(npz::split(word).0),
-            _ => None,
-        });
+        let files = self.arguments.iter().chain(&self.extra).filter_map(Spec::file).map(|word| npz::split(word).0);
         files.filter(|path| npz::is_npz(path)).map(Path::to_owned)
     }
 
@@ -79,6 +86,8 @@ impl LaunchFlags {
         let given = argument::load([self.arguments, self.extra].concat(), options)?;
         let is_one = |&number: &usize| given[number].as_buffer().is_some_and(|buffer| buffer.shape.is_empty());
         launch.without_dimensions = (0..given.len()).filter(is_one).chain(self.without_dimensions).collect();
+        let element = |(number, each): (usize, &Given)| Some((number, each.as_buffer()?.element));
+        launch.elements = given.iter().enumerate().filter_map(element).chain(self.element).collect();
         Ok((launch, given))
     }
 }

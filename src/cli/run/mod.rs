@@ -3,7 +3,6 @@
 mod argument;
 mod buffer;
 mod console;
-mod element;
 mod escape;
 mod launch;
 mod npy;
@@ -11,11 +10,13 @@ mod npz;
 mod save;
 mod table;
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use ptxgen::{Argument, Error, Input, Status};
+use ptxgen::gate::{self, LaunchRequest};
+use ptxgen::{Argument, Error, Input};
 
-use super::flags::JobFlags;
+use super::flags::{JobFlags, require_one_gpu};
 use super::{Exit, print};
 pub(super) use argument::Given;
 use console::Console;
@@ -27,9 +28,11 @@ Examples:
   ptxgen run saxpy.ll --block 4 --arg i32:4 --arg f32:2 --arg f32[]:1,2,3,4 --arg f32[4]
   ptxgen run all.ptx --kernel scale --grid 8 --block 128 --arg @x.npy --save 0=y.npy
   ptxgen run kernel.ll -O3 --block 64 --arg i32[64] --trace 37
+  ptxgen run queue.ptx --grid 4 --block 64 --arg unwritten:i32[256] --schedules 200
+  ptxgen run kernel.ll --block 64 --arg i32[64] --baseline ptxgen-baseline.json --update-baseline
 
 Exit status:
-  0  the kernel ended with no finding
+  0  no finding is an error
   1  an input is refused, or the kernel is at fault
   2  the command or the environment is at fault, as with a wrong number or size of arguments
   3  a thread has reached an instruction that cannot be executed, or LLVM crashed";
@@ -37,7 +40,7 @@ Exit status:
 /// Execute one kernel on the CPU, and check it for bad accesses, races and deadlocks
 #[derive(clap::Args)]
 #[command(after_help = format!("{ARGUMENTS_HELP}\n\n{HELP}"), args_override_self = true)]
-#[command(mut_arg("time_limit", |flag| flag.help("The time that the kernel may take, and one run of LLVM [default for the kernel: 60]")))]
+#[command(mut_arg("time_limit", |flag| flag.help("The time that the kernel may take in each schedule, and one run of LLVM [default for the kernel: 60]")))]
 #[command(mut_arg("memory_limit", |flag| flag.help("The memory that the launch may hold, and one run of LLVM [default: 8192]")))]
 #[command(mut_arg("ptxas", |flag| flag.help("Also assemble with this ptxas [default: off, whatever PTXGEN_PTXAS says]")))]
 pub(super) struct Arguments {
@@ -56,33 +59,65 @@ pub(super) struct Arguments {
     /// Show each instruction of the thread with this number in the grid, with its values
     #[arg(long, value_name = "THREAD", help_heading = "Launch")]
     trace: Option<u64>,
+    /// Draw the order of threads and the staleness of loads from this number [default: one fixed order]
+    #[arg(long, value_name = "N", help_heading = "Launch")]
+    seed: Option<u64>,
+    /// Run this many seeds from the same input, counting up from --seed or 0, and compare their results
+    #[arg(long, value_name = "N", help_heading = "Launch")]
+    schedules: Option<NonZeroU32>,
+    /// The configuration, for its excuses, rules and baseline [default: ptxgen.toml in the working folder or above]
+    #[arg(long, value_name = "FILE", help_heading = "Known findings")]
+    config: Option<PathBuf>,
+    /// Read no configuration
+    #[arg(long, conflicts_with = "config", help_heading = "Known findings")]
+    no_config: bool,
+    /// Show only the findings of the launch that this file does not record
+    #[arg(long, value_name = "FILE", help_heading = "Known findings")]
+    baseline: Option<PathBuf>,
+    /// Record the findings of the launch in the baseline
+    #[arg(long, help_heading = "Known findings")]
+    update_baseline: bool,
     #[command(flatten)]
     job: JobFlags,
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
-    let options = arguments.job.into_options()?;
+    let (flags, options) = arguments.job.into_layer()?;
+    require_one_gpu(&flags.arch)?;
     // Saving into an archive that has been read would drop its other arrays.
     let kept: Vec<_> = arguments.inputs.iter().cloned().chain(arguments.launch.archives()).collect();
     let (mut launch, mut given) = arguments.launch.load(&options)?;
     launch.unchecked = arguments.unchecked;
     launch.trace = arguments.trace;
+    launch.seed = arguments.seed;
+    launch.schedules = arguments.schedules;
     let saves = Saves::new(arguments.save, &given, &kept)?;
     let inputs = arguments.inputs.iter().map(Input::read).collect::<Result<Vec<_>, _>>()?;
+    let Arguments { config, no_config, baseline, update_baseline, .. } = arguments;
+    let request = LaunchRequest { options, flags, config, no_config, baseline, update_baseline };
 
     let console = Console::new();
     let mut passed: Vec<Argument<'_>> = given.iter_mut().map(Given::as_argument).collect();
-    let execution = ptxgen::run_observed(inputs, &launch, &mut passed, &options, &console);
+    let execution = gate::launch(inputs, &launch, &mut passed, &request, &console);
     let ended = console.finish();
     let execution = execution?;
     print::findings(execution.outcome());
+    say_excused(execution.excused());
     let is_mid_line = ended?;
-    if execution.outcome().status() != Status::Success {
-        return Ok(execution.outcome().status().into());
+    let exit = execution.outcome().status().into();
+    if !execution.has_results() {
+        return Ok(exit);
     }
     saves.write(&given)?;
     let shown = given.iter().enumerate().filter(|&(number, _)| saves.is_empty() && execution.has_changed(number));
     let tables: Vec<_> = shown.filter_map(|(number, each)| Some(table::show(number, each.as_buffer()?))).collect();
     print::result(if is_mid_line && !tables.is_empty() { "\n" } else { "" }.to_owned() + &tables.join("\n"))?;
-    Ok(Exit::Success)
+    Ok(exit)
+}
+
+fn say_excused(count: usize) {
+    // The Python package takes all that is no record for the trace.
+    if count > 0 && !print::wants_records() {
+        print::remark(&format!("note: {count} {} excused\n", if count == 1 { "finding is" } else { "findings are" }));
+    }
 }

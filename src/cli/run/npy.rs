@@ -5,8 +5,9 @@ use std::path::Path;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
+use ptxgen::Element;
+
 use super::buffer::{Buffer, bytes_of};
-use super::element::Element;
 
 const SIGNATURE: &[u8] = b"\x93NUMPY";
 

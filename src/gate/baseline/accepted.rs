@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, VecDeque};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::{Diagnostic, Fact, Facts, Severity};
+use crate::diagnostic::{Diagnostic, Fact, Facts, Rule, Severity};
 
 /// It accepts one finding of its rule that has its symbol and all its facts. What it leaves out may be anything.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -38,7 +38,7 @@ struct Shape {
 impl Accepted {
     /// `None` for a note, which fails nothing. Also for a crash, a limit and the word that there are more findings,
     /// since each of those may hide any fault.
-    pub(super) fn of(finding: &Diagnostic) -> Option<Self> {
+    pub(in crate::gate) fn of(finding: &Diagnostic) -> Option<Self> {
         if finding.severity == Severity::Note || finding.is_unexplained() || finding.stands_for_more {
             return None;
         }
@@ -48,6 +48,15 @@ impl Accepted {
             symbol: finding.symbol.clone(),
             facts: finding.facts.clone(),
         })
+    }
+
+    pub(in crate::gate) fn is_of(&self, rule: Rule) -> bool {
+        self.rule == rule.name()
+    }
+
+    /// Whether it fits the finding that has this entry.
+    pub(in crate::gate) fn accepts(&self, finding: &Self) -> bool {
+        finding.in_shape(&self.shape()).as_ref() == Some(self)
     }
 
     fn shape(&self) -> Shape {
@@ -153,7 +162,6 @@ impl Matching {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diagnostic::Rule;
 
     fn call(function: &str, callee: &str) -> Diagnostic {
         Diagnostic::error(Rule::UndefinedSymbol, "one wording").with_symbol(function).with_fact(Fact::Subject, callee)

@@ -5,11 +5,10 @@
 mod accepted;
 mod version1;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use accepted::Accepted;
-pub(super) use accepted::remove_accepted;
+pub(super) use accepted::{Accepted, remove_accepted};
 use serde::{Deserialize, Serialize};
 
 use super::budget::{Kernel, Resource};
@@ -20,14 +19,19 @@ use crate::error::Error;
 use crate::files;
 use crate::target::Gpu;
 
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
+/// The version that is written if there is no finding of a launch, so that an older release can still read it.
+const WITHOUT_LAUNCHES: u64 = 2;
 
-/// `F` is how a finding is stored, which is all that differs between the versions.
+/// `F` is how a finding of a file is stored, which differs in version 1.
 #[derive(Serialize, Deserialize)]
 struct Contents<F = Accepted> {
     version: u64,
     /// By the path from the baseline's folder, and then by GPU.
     files: BTreeMap<String, BTreeMap<String, Record<F>>>,
+    /// The findings of `run`, by the same keys. Their symbols are their kernels.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    launches: BTreeMap<String, BTreeMap<String, Vec<Accepted>>>,
 }
 
 /// One file for one GPU.
@@ -54,6 +58,16 @@ pub(super) struct Update {
     pub(super) record: Record,
 }
 
+/// The findings of a launch, to write.
+pub(super) struct LaunchUpdate {
+    pub(super) file: PathBuf,
+    pub(super) gpu: Option<Gpu>,
+    pub(super) kernel: String,
+    pub(super) findings: BTreeSet<Accepted>,
+    /// Whether the launch could have shown every finding. If not, the kernel keeps its old entries too.
+    pub(super) has_all: bool,
+}
+
 pub(super) struct Baseline {
     path: PathBuf,
     contents: Contents,
@@ -64,12 +78,27 @@ fn gpu_key(gpu: Option<Gpu>) -> String {
     gpu.map_or_else(|| "default".to_owned(), |gpu| gpu.to_string())
 }
 
+/// The name of an input that is no file, such as `<stdin>`.
+fn name_without_file(path: &Path) -> Option<&str> {
+    path.file_name()?.to_str().filter(|name| name.starts_with('<') && name.ends_with('>'))
+}
+
 impl Baseline {
-    pub(super) fn open(path: PathBuf, may_be_new: bool) -> Result<Self, Error> {
+    /// The one that the flags or the configuration name, if any.
+    pub(super) fn named(path: Option<PathBuf>, is_to_be_updated: bool) -> Result<Option<Self>, Error> {
+        if path.is_none() && is_to_be_updated {
+            return Err(Error::usage("there is no baseline to update").with_help("name one with `--baseline FILE`"));
+        }
+        path.map(|path| Self::open(path, is_to_be_updated)).transpose()
+    }
+
+    fn open(path: PathBuf, may_be_new: bool) -> Result<Self, Error> {
         let unusable = |reason: String| Error::usage(format!("cannot use the baseline `{}`: {reason}", path.display()));
         let bytes = match std::fs::read(&path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound && may_be_new => {
-                return Ok(Self { path, contents: Contents { version: VERSION, files: BTreeMap::new() } });
+                let contents =
+                    Contents { version: WITHOUT_LAUNCHES, files: BTreeMap::new(), launches: BTreeMap::new() };
+                return Ok(Self { path, contents });
             }
             read => read.map_err(|error| unusable(error.to_string()).with_help("`--update-baseline` writes one"))?,
         };
@@ -77,7 +106,7 @@ impl Baseline {
             serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|error| unusable(error.to_string()))?;
         let contents = match value["version"].as_u64() {
             Some(1) => serde_json::from_value(value).map(version1::migrate),
-            Some(VERSION) => serde_json::from_value(value),
+            Some(WITHOUT_LAUNCHES | VERSION) => serde_json::from_value(value),
             _ => {
                 let version = &value["version"];
                 return Err(unusable(format!("its version is {version}, and this ptxgen reads 1 to {VERSION}")));
@@ -98,17 +127,55 @@ impl Baseline {
         self.contents.files.get(&self.key(file))?.get(&gpu_key(gpu))
     }
 
-    /// What this run did not check stays, as long as its file does. So does what other runs have written meanwhile.
-    pub(super) fn update(mut self, updates: Vec<Update>) -> Result<(), Error> {
+    fn launch_key(&self, file: &Path) -> String {
+        name_without_file(file).map_or_else(|| self.key(file), str::to_owned)
+    }
+
+    /// The accepted findings of all the launches of a file's kernels.
+    pub(super) fn of_launches(&self, file: &Path, gpu: Option<Gpu>) -> &[Accepted] {
+        let by_gpu = self.contents.launches.get(&self.launch_key(file));
+        by_gpu.and_then(|by_gpu| by_gpu.get(&gpu_key(gpu))).map_or(&[], Vec::as_slice)
+    }
+
+    /// What this run did not check stays, as long as its file does.
+    pub(super) fn update(self, updates: Vec<Update>) -> Result<(), Error> {
+        self.rewrite(|baseline| {
+            let folder = baseline.folder().to_owned();
+            let exists = |file: &String| folder.join(file).exists();
+            baseline.contents.files.retain(|file, _| exists(file));
+            baseline.contents.launches.retain(|file, _| exists(file) || name_without_file(Path::new(file)).is_some());
+            for Update { file, gpu, record } in updates {
+                let key = baseline.key(&file);
+                baseline.contents.files.entry(key).or_default().insert(gpu_key(gpu), record);
+            }
+        })
+    }
+
+    /// Changes only the entries of one kernel.
+    pub(super) fn update_launch(self, update: LaunchUpdate) -> Result<(), Error> {
+        let LaunchUpdate { file, gpu, kernel, mut findings, has_all } = update;
+        self.rewrite(|baseline| {
+            let key = baseline.launch_key(&file);
+            let launches = &mut baseline.contents.launches;
+            let by_gpu = launches.entry(key).or_default();
+            let old = by_gpu.remove(&gpu_key(gpu)).unwrap_or_default();
+            findings.extend(old.into_iter().filter(|entry| !has_all || entry.symbol.as_ref() != Some(&kernel)));
+            if !findings.is_empty() {
+                by_gpu.insert(gpu_key(gpu), Vec::from_iter(findings));
+            }
+            launches.retain(|_, by_gpu| !by_gpu.is_empty());
+        })
+    }
+
+    /// Reads the file again before the change, so that what other runs have written meanwhile stays.
+    fn rewrite(self, change: impl FnOnce(&mut Self)) -> Result<(), Error> {
         let _lock = files::lock_for_update(&self.path)?;
-        self = Self::open(self.path, true)?;
-        let folder = self.folder().to_owned();
-        self.contents.files.retain(|file, _| folder.join(file).exists());
-        for Update { file, gpu, record } in updates {
-            self.contents.files.entry(self.key(&file)).or_default().insert(gpu_key(gpu), record);
-        }
-        let text = serde_json::to_string_pretty(&self.contents).expect("every key is a string");
-        files::write_atomically(&self.path, (text + "\n").as_bytes())
+        let mut baseline = Self::open(self.path, true)?;
+        change(&mut baseline);
+        let contents = &mut baseline.contents;
+        contents.version = if contents.launches.is_empty() { WITHOUT_LAUNCHES } else { VERSION };
+        let text = serde_json::to_string_pretty(contents).expect("every key is a string");
+        files::write_atomically(&baseline.path, (text + "\n").as_bytes())
     }
 }
 

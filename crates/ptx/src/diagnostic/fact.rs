@@ -30,6 +30,10 @@ pub enum Fact {
     Resource,
     /// The words of LLVM or ptxas, for a fault that only they describe.
     ToolMessage,
+    /// The instruction at which a run has found the fault: its function, its mnemonic and a hash of its address.
+    Site,
+    /// The second instruction of a fault that has two, such as a race.
+    OtherSite,
 }
 
 /// The facts of one finding.

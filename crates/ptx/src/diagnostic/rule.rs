@@ -186,6 +186,8 @@ rules! {
     EndlessKernel = "endless-kernel",
     UndefinedBehaviour = "undefined-behaviour",
     UnsupportedInstruction = "unsupported-instruction",
+    EndedEarly = "ended-early",
+    ScheduleDependent = "schedule-dependent",
 
     // docs/rules/verifying.md
     WrongCode = "wrong-code",

@@ -3,18 +3,26 @@
 use std::fmt;
 use std::str::FromStr;
 
-use ptxgen::FloatType;
 use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert, Round, Status};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Element {
-    /// With its size in bytes.
+use super::scalar::FloatType;
+
+/// The type of a buffer's elements. It parses and displays as `i32`, `u8`, `bf16` and the like.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Element {
+    /// A signed integer of 1, 2, 4, 8 or 16 bytes.
     Signed(usize),
+    /// An unsigned one.
     Unsigned(usize),
+    /// IEEE's float of 16 bits.
     F16,
+    /// The upper half of an `f32`.
     Bf16,
+    /// IEEE's float of 32 bits.
     F32,
+    /// IEEE's float of 64 bits.
     F64,
 }
 
@@ -80,7 +88,8 @@ fn show_narrow<T: Float + FloatConvert<Double>>(bits: u128) -> String {
 }
 
 impl Element {
-    pub(super) fn bytes(self) -> usize {
+    /// Its size.
+    pub fn bytes(self) -> usize {
         match self {
             Self::Signed(bytes) | Self::Unsigned(bytes) => bytes,
             Self::F16 | Self::Bf16 => 2,
@@ -89,8 +98,8 @@ impl Element {
         }
     }
 
-    /// A number in hexadecimal gives the bits, whatever its type.
-    pub(super) fn parse(self, text: &str) -> Result<Vec<u8>, String> {
+    /// The bytes of a value. A number in hexadecimal gives the bits, whatever its type.
+    pub fn parse(self, text: &str) -> Result<Vec<u8>, String> {
         let text = text.trim();
         let unused = 128 - 8 * self.bytes();
         let unsigned = |bits: Option<u128>| bits.filter(|bits| bits << unused >> unused == *bits);
@@ -109,7 +118,8 @@ impl Element {
             .ok_or_else(|| format!("`{text}` is no value of {self}"))
     }
 
-    pub(super) fn float_type(self) -> Option<FloatType> {
+    /// Its format, unless it is an integer.
+    pub fn float_type(self) -> Option<FloatType> {
         match self {
             Self::Signed(_) | Self::Unsigned(_) => None,
             Self::F16 => Some(FloatType::Half),
@@ -119,7 +129,8 @@ impl Element {
         }
     }
 
-    pub(super) fn show(self, bytes: &[u8]) -> String {
+    /// A value with these bytes, as text.
+    pub fn show(self, bytes: &[u8]) -> String {
         let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte));
         let unused = 128 - 8 * self.bytes();
         match self {

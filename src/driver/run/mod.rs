@@ -1,24 +1,42 @@
 //! The job behind `ptxgen run`: compile or validate each input, link, execute, and say where the findings are.
 
-use std::sync::{Mutex, PoisonError};
+mod difference;
+mod judge;
+mod policy;
+mod reach;
+mod recording;
+mod schedules;
+mod site;
 
-use super::blame::Blame;
+use judge::{Judge, Subject, Verdict};
+pub(crate) use policy::{Excuses, Policy};
+use recording::{Output, Recording};
+use schedules::{Results, Schedules};
+
 use super::outcome::{Outcome, Status};
 use super::{Driver, arguments};
 use crate::diagnostic::{Diagnostic, FileId, Rule, Source, Sources};
 use crate::error::Error;
 use crate::files::Input;
 use crate::launch::{Argument, Budget, Launch, describe};
-use crate::machine::{self, Console, Module, Report};
+use crate::machine::{self, Console, Kernel, Module, Report};
 use crate::protocol::Task;
 use crate::ptx;
 use crate::settings::{Options, Rules, Settings};
 
 /// What came of running a kernel.
-#[derive(Debug)]
+///
+/// Of several schedules, the results, the printed text and the trace are those of the first with an error, or else of the
+/// first that has run to its end.
+#[derive(Debug, Default)]
 pub struct Execution {
     outcome: Outcome,
-    changed: Vec<bool>,
+    /// Its name in the PTX, if it has been launched.
+    pub(crate) kernel: Option<String>,
+    /// Whether any schedule has.
+    pub(crate) has_ended_early: bool,
+    results: Results,
+    excused: usize,
     printed: Vec<u8>,
     trace: String,
 }
@@ -42,7 +60,18 @@ impl Execution {
 
     /// Whether the argument with this number is a buffer that the kernel has changed.
     pub fn has_changed(&self, argument: usize) -> bool {
-        self.changed.get(argument) == Some(&true)
+        self.results.changed.get(argument) == Some(&true)
+    }
+
+    /// Whether all threads have exited, so that the buffers hold the kernel's results. The status does not tell: a launch
+    /// goes on after many errors, and ends at some faults even if their rules are allowed.
+    pub fn has_results(&self) -> bool {
+        self.results.is_complete
+    }
+
+    /// How many findings a configuration or a baseline has excused.
+    pub fn excused(&self) -> usize {
+        self.excused
     }
 }
 
@@ -64,65 +93,84 @@ impl Outcome {
     }
 }
 
-#[derive(Default)]
-struct Recorder {
-    printed: Mutex<Vec<u8>>,
-    trace: Mutex<String>,
-}
-
-impl Console for Recorder {
-    fn print(&self, text: &[u8]) {
-        self.printed.lock().unwrap_or_else(PoisonError::into_inner).extend(text);
-    }
-
-    fn trace(&self, line: &str) {
-        self.trace.lock().unwrap_or_else(PoisonError::into_inner).extend([line, "\n"]);
-    }
-}
-
 pub(crate) fn run(
     inputs: impl IntoIterator<Item = Input>,
     launch: &Launch,
     arguments: &mut [Argument<'_>],
     options: &Options,
 ) -> Result<Execution, Error> {
-    let recorder = Recorder::default();
-    let execution = run_observed(inputs, launch, arguments, options, &recorder)?;
-    let printed = recorder.printed.into_inner().unwrap_or_else(PoisonError::into_inner);
-    let trace = recorder.trace.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let recording = Recording::default();
+    let execution = run_observed(inputs, launch, arguments, options, &recording)?;
+    let Output { printed, trace } = recording.into_output();
     Ok(Execution { printed, trace, ..execution })
 }
 
-/// As [`run`](crate::run), but what is printed and traced goes to the console at once.
+/// As [`run`](crate::run), but what is printed and traced goes to the console.
 pub(crate) fn run_observed(
     inputs: impl IntoIterator<Item = Input>,
     launch: &Launch,
     arguments: &mut [Argument<'_>],
-    given: &Options,
+    options: &Options,
     console: &dyn Console,
 ) -> Result<Execution, Error> {
+    let policy = Policy { rules: Settings::new(options).rules, excuses: None };
+    run_under(inputs, launch, arguments, options, policy, console)
+}
+
+/// The same, with a policy for the findings of the launch. Those on the inputs have the levels of the options.
+pub(crate) fn run_under(
+    inputs: impl IntoIterator<Item = Input>,
+    launch: &Launch,
+    arguments: &mut [Argument<'_>],
+    given: &Options,
+    policy: Policy<'_>,
+    console: &dyn Console,
+) -> Result<Execution, Error> {
+    let Loaded { driver, mut outcome, kernel } = load(inputs, launch, given)?;
+    let Some(kernel) = kernel.filter(|_| outcome.status() == Status::Success) else {
+        return Ok(Execution { outcome, ..Execution::default() });
+    };
+    let numbers = arguments::numbers(arguments, launch, &kernel, &outcome.signatures)?;
+    let arguments = &mut arguments::with_numbers(arguments, numbers);
+    let mut device = launch.device_options(&kernel, arguments, driver.budget())?;
+    device.tolerates_misalignment = policy.tolerates_misalignment();
+
+    let subject = Subject { kernel: &kernel, sources: &outcome.sources, compiled: outcome.version, driver: &driver };
+    let mut judge = Judge::new(subject, policy);
+    let results = Schedules { launch, kernel: &kernel, device, console }.run(arguments, &mut judge)?;
+    let Verdict { findings, excused, has_ended_early } = judge.finish();
+    outcome.diagnostics.extend(findings);
+    let kernel = Some(kernel.name().to_owned());
+    Ok(Execution { outcome, kernel, has_ended_early, results, excused, ..Execution::default() })
+}
+
+/// The inputs of a run, compiled, validated and linked.
+struct Loaded {
+    driver: Driver,
+    outcome: Outcome,
+    /// Unless an input is refused.
+    kernel: Option<Kernel>,
+}
+
+fn load(inputs: impl IntoIterator<Item = Input>, launch: &Launch, given: &Options) -> Result<Loaded, Error> {
     let (texts, ir): (Vec<_>, Vec<_>) = inputs.into_iter().partition(Input::is_ptx);
     let is_linked = texts.len() + ir.len().min(1) > 1;
     let relocatable = given.relocatable || is_linked;
-    let driver = &Driver::for_executing(&Options { relocatable, ..given.clone() })?;
+    let mut driver = Driver::for_executing(&Options { relocatable, ..given.clone() })?;
+    driver.settings.lists_referrers = true;
     let rules = &driver.settings.rules;
-    let (mut outcome, files) = prepare(&ir, texts, driver)?;
+    let (mut outcome, files) = prepare(&ir, texts, &driver)?;
     if is_linked && outcome.status() == Status::Success {
         outcome.diagnostics.extend(link(&files, &outcome.sources, rules, given.relocatable));
     }
-    let mut changed = Vec::new();
+    let mut kernel = None;
     if outcome.status() == Status::Success {
         let module = Module::of_validated(files.iter().map(|&file| (file, outcome.sources.get(file))))?;
-        let kernel = module.kernel(launch.kernel.as_deref())?;
-        let numbers = arguments::numbers(arguments, launch, &kernel, &outcome.signatures)?;
-        let arguments = &mut arguments::with_numbers(arguments, numbers);
-        let launched = launch.execute(&kernel, arguments, driver.budget(), console, None)?;
-        changed = launched.copy_back(arguments)?;
-        let findings: Vec<_> = launched.report.faults().iter().map(describe).collect();
-        let compiled = outcome.version.filter(|_| !findings.is_empty());
-        outcome.diagnostics.extend(Blame::new(&module, &outcome.sources, compiled, driver).locate(findings));
+        let chosen = kernel.insert(module.kernel(launch.kernel.as_deref())?);
+        // This comes before warnings are denied, so that those on other kernels fail nothing.
+        reach::drop_unrelated(&mut outcome.diagnostics, chosen, &outcome.referrers);
     }
-    Ok(Execution { outcome: outcome.levelled(rules), changed, printed: Vec::new(), trace: String::new() })
+    Ok(Loaded { outcome: outcome.levelled(rules), driver, kernel })
 }
 
 impl Driver {
@@ -150,7 +198,7 @@ fn prepare(ir: &[Input], texts: Vec<Input>, driver: &Driver) -> Result<(Outcome,
         files.push(outcome.sources.next_file());
         outcome.absorb(driver.examine(text, &Task::Compile, None)?);
     }
-    Ok((outcome.levelled(&driver.settings.rules), files))
+    Ok((outcome, files))
 }
 
 fn link(files: &[FileId], sources: &Sources, rules: &Rules, is_relocatable: bool) -> Vec<Diagnostic> {

@@ -1,0 +1,118 @@
+//! Running a launch once for each seed, and choosing the schedule whose results count.
+
+use super::difference::{Comparison, Contents};
+use super::judge::Judge;
+use super::recording::{Output, Recording, ScheduleConsole};
+use crate::diagnostic::Rule;
+use crate::error::Error;
+use crate::launch::{Argument, Launch, Launched};
+use crate::machine::{Console, DeviceOptions, Kernel};
+
+pub(super) struct Schedules<'a> {
+    pub(super) launch: &'a Launch,
+    pub(super) kernel: &'a Kernel,
+    /// Each schedule gets a new device of this kind.
+    pub(super) device: DeviceOptions,
+    pub(super) console: &'a dyn Console,
+}
+
+/// What the schedule that is reported has done to the arguments.
+#[derive(Debug, Default)]
+pub(super) struct Results {
+    /// For each argument, whether it is a buffer that has changed.
+    pub(super) changed: Vec<bool>,
+    /// Whether all its threads have exited.
+    pub(super) is_complete: bool,
+}
+
+/// A schedule that has ended, without its device.
+struct Ended {
+    seed: u64,
+    is_complete: bool,
+    /// For each argument that is a buffer on the device.
+    buffers: Vec<Option<Vec<u8>>>,
+    output: Output,
+}
+
+impl Schedules<'_> {
+    /// The judge hears of each. The buffers get what the one that is reported has left in them.
+    pub(super) fn run(&self, arguments: &mut [Argument<'_>], judge: &mut Judge<'_, '_>) -> Result<Results, Error> {
+        if self.launch.schedule_count() > 1 {
+            return Ok(self.run_several(arguments, judge)?.report(arguments, self.console));
+        }
+        let seed = self.launch.first_seed();
+        let launched = self.launch.execute_schedule(self.kernel, arguments, &self.device, seed, self.console)?;
+        judge.hear_faults(&launched.report, seed);
+        Ok(Results { changed: launched.copy_back(arguments)?, is_complete: launched.report.fatal_fault().is_none() })
+    }
+
+    /// Returns the first with an error, or else the first that is complete, or else the first.
+    fn run_several(&self, arguments: &[Argument<'_>], judge: &mut Judge<'_, '_>) -> Result<Ended, Error> {
+        let schedules = self.launch.schedule_count();
+        let mut reported: Option<Ended> = None;
+        let mut has_differed = vec![false; arguments.len()];
+        for ended in 0..schedules {
+            let seed = self.launch.first_seed().unwrap_or(0).wrapping_add(ended);
+            let console = ScheduleConsole { recording: Recording::default(), shown: self.console, ended, schedules };
+            let launched = self.launch.execute_schedule(self.kernel, arguments, &self.device, Some(seed), &console)?;
+            judge.hear_faults(&launched.report, Some(seed));
+            let ending = launched.report.fatal_fault().map(|fault| fault.kind.rule());
+            let is_complete = ending.is_none();
+            let reference = reported.as_ref().filter(|reported| reported.is_complete);
+            if let Some(reference) = reference.filter(|_| is_complete && !judge.has_error()) {
+                self.compare(reference, &launched, seed, &mut has_differed, judge);
+            }
+            if reported.is_none() || judge.has_error() || (is_complete && reference.is_none()) {
+                // Its buffers make room for these.
+                drop(reported);
+                let buffers = (0..arguments.len()).map(|number| launched.buffer(number)).collect();
+                reported = Some(Ended { seed, is_complete, buffers, output: console.recording.into_output() });
+            }
+            // A time limit that is allowed would be waited for again in each schedule.
+            if judge.has_error() || ending == Some(Rule::EndlessKernel) {
+                break;
+            }
+        }
+        Ok(reported.expect("there is at least one schedule"))
+    }
+
+    /// Each argument gets at most one finding.
+    fn compare(
+        &self,
+        earlier: &Ended,
+        later: &Launched,
+        seed: u64,
+        has_differed: &mut [bool],
+        judge: &mut Judge<'_, '_>,
+    ) {
+        for (argument, has_differed) in has_differed.iter_mut().enumerate().filter(|(_, has)| !**has) {
+            let Some((old, new)) = earlier.buffers[argument].as_ref().zip(later.buffer(argument)) else { continue };
+            let comparison = Comparison {
+                argument,
+                element: self.launch.elements.get(&argument).copied(),
+                earlier: Contents { seed: earlier.seed, bytes: old },
+                later: Contents { seed, bytes: &new },
+            };
+            if let Some(finding) = comparison.finding(later) {
+                *has_differed = true;
+                judge.hear_difference(finding);
+            }
+        }
+    }
+}
+
+impl Ended {
+    fn report(self, arguments: &mut [Argument<'_>], console: &dyn Console) -> Results {
+        self.output.replay(console);
+        let copy_back = |(argument, new): (&mut Argument<'_>, Option<Vec<u8>>)| {
+            let Some((buffer, new)) = argument.as_buffer_mut().zip(new) else { return false };
+            let has_changed = *buffer != *new;
+            buffer.copy_from_slice(&new);
+            has_changed
+        };
+        Results {
+            changed: arguments.iter_mut().zip(self.buffers).map(copy_back).collect(),
+            is_complete: self.is_complete,
+        }
+    }
+}

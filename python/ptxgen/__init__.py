@@ -4,6 +4,7 @@ Each function starts the `ptxgen` program, so its LLVM never meets Numba's or Tr
 bitcode as `bytes`, or a file. A fault is an exception that prints as on the command line.
 """
 
+from ptxgen._arguments import Unwritten
 from ptxgen._commands import abi, check, compile, run, verify
 from ptxgen._options import Input, Options
 from ptxgen._process import find_program
@@ -35,6 +36,7 @@ __all__ = [
     "Location",
     "Options",
     "Report",
+    "Unwritten",
     "UsageError",
     "Verification",
     "abi",

@@ -13,6 +13,13 @@ import numpy
 FLOATS = {"float16": "f16", "bfloat16": "bf16", "float32": "f32", "float64": "f64"}
 
 
+@dataclass(frozen=True)
+class Unwritten:
+    """An array or another buffer that the kernel must write before it uses it, as one from `cudaMalloc`."""
+
+    array: Any
+
+
 @dataclass
 class Buffer:
     """A range of the caller's memory, which is passed as the argument with this number."""
@@ -60,6 +67,11 @@ def _scalar(number: int, given: numpy.generic) -> str:
     return "bytes:" + given.tobytes().hex()
 
 
+def _element(dtype: numpy.dtype[Any]) -> str | None:
+    """The program's name for the type, if it has one."""
+    return f"{dtype.kind}{8 * dtype.itemsize}" if dtype.kind in "iu" else FLOATS.get(dtype.name)
+
+
 def _by_value(number: int, given: object) -> str | None:
     """The text for `--arg`, unless the argument is a buffer."""
     if given is None:
@@ -95,21 +107,25 @@ class Arguments:
         self.buffers = list[Buffer]()
         specs = {}
         arrays = {}
+        unwritten = {number for number, each in enumerate(given) if isinstance(each, Unwritten)}
         for number, each in enumerate(given):
             if spec := _by_value(number, each):
                 specs[number] = spec
             else:
-                arrays[number] = _array(number, each)
+                arrays[number] = _array(number, each.array if isinstance(each, Unwritten) else each)
         for number, array in sorted(arrays.items(), key=lambda item: _range(item[1])[0]):
             start, end = _range(array)
             if self.buffers and start < self.buffers[-1].end:
                 shared = self.buffers[-1]
+                if (number in unwritten) != (shared.number in unwritten):
+                    raise ValueError(f"arguments {shared.number} and {number} overlap, and only one is unwritten")
                 shared.end = max(shared.end, end)
                 shared.arrays.append(array)
                 specs[number] = f"arg:{shared.number}+{start - shared.start}"
             else:
                 self.buffers.append(Buffer(number, start, end, [array]))
-                specs[number] = f"@{folder}/{number}.in.bin"
+                prefix = "unwritten:" if number in unwritten else ""
+                specs[number] = f"{prefix}@{folder}/{number}.in.bin"
         for buffer in self.buffers:
             buffer.memory().tofile(folder / f"{buffer.number}.in.bin")
         self.flags = [f"--arg={specs[number]}" for number in range(len(given))]
@@ -118,12 +134,19 @@ class Arguments:
     def saves(self) -> list[str]:
         return [f"--save={each.number}={self.folder}/{each.number}.out" for each in self.buffers]
 
+    def elements(self) -> list[str]:
+        """The types in which results that differ are shown."""
+        elements = {each.number: _element(each.arrays[0].dtype) for each in self.buffers}
+        return [f"--element={number}={element}" for number, element in elements.items() if element]
+
     def write_back(self) -> None:
-        """Writes only the bytes that the kernel has changed.
+        """Writes only the bytes that the kernel has changed, and nothing if the launch has left no results.
 
         The others may belong to another thread, as those between the rows of a column do. No array changes unless all
         that the kernel has changed may be changed.
         """
+        if not all((self.folder / f"{buffer.number}.out").exists() for buffer in self.buffers):
+            return
         changes = []
         for buffer in self.buffers:
             before = numpy.fromfile(self.folder / f"{buffer.number}.in.bin", numpy.uint8)

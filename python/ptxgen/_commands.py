@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from ptxgen._arguments import Arguments
 from ptxgen._options import File, Input, Options, flags, option_flags, path_of, paths_of
 from ptxgen._process import call, scratch
-from ptxgen._results import Compilation, Execution, Layouts, Report, Verification
+from ptxgen._results import Compilation, Execution, Fault, Layouts, Report, Verification
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -43,20 +44,35 @@ def run(
     shared: int | None = None,
     unchecked: bool = False,
     trace: int | None = None,
+    seed: int | None = None,
+    schedules: int | None = None,
+    baseline: File | None = None,
+    update_baseline: bool = False,
+    config: File | None = None,
     **options: Unpack[Options],
 ) -> Execution:
     """Executes one kernel on the CPU. The program is PTX or IR, or a list of them to link.
 
     A number, a NumPy scalar or `bytes` is passed by value, and `None` is a null pointer. An array or another buffer is a
-    pointer to its first element, and is changed in place unless the kernel is at fault. What the kernel prints is printed,
-    even then.
+    pointer to its first element, and is changed in place unless a fault has ended the launch early. What the kernel prints
+    is printed, even then.
     """
     with scratch() as folder:
         passed = Arguments(arguments, folder)
         words = ["run", *paths_of(program, folder), *passed.flags, *passed.saves(), *option_flags(options)]
         words += _launch(kernel, shared, grid=grid, block=block, cluster=cluster)
-        answer = call(words + flags({"unchecked": unchecked, "trace": trace}), folder)
+        words += flags({"unchecked": unchecked, "trace": trace, "seed": seed, "schedules": schedules})
+        words += flags({"baseline": baseline, "update_baseline": update_baseline, "config": config})
+        try:
+            answer = call(words + passed.elements(), folder)
+        except Fault:
+            passed.write_back()
+            raise
         passed.write_back()
+    # Nobody looks at the findings of a call that returns.
+    for finding in answer.findings:
+        if finding.rule in ("ended-early", "schedule-dependent"):
+            warnings.warn(str(finding), RuntimeWarning, stacklevel=2)
     return Execution(answer.output.decode(errors="replace"), answer.other_text, answer.findings)
 
 

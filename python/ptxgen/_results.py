@@ -52,7 +52,7 @@ class Compilation:
 
 @dataclass(frozen=True)
 class Execution:
-    """A kernel that has ended with no error."""
+    """A run with no error."""
 
     printed: str
     """What it has passed to `printf`."""

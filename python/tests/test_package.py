@@ -53,7 +53,7 @@ def test_arguments_that_share_memory_share_it_in_the_kernel(views, wanted):
     assert x.tolist() == wanted
 
 
-def test_a_fault_prints_as_on_the_command_line_and_changes_nothing():
+def test_a_fault_prints_as_on_the_command_line():
     y = numpy.ones(4, numpy.float32)
     with pytest.raises(ptxgen.Fault) as raised:
         ptxgen.run(SAXPY, numpy.int32(5), numpy.float32(2), y.copy(), y, block=5)
@@ -62,7 +62,34 @@ def test_a_fault_prints_as_on_the_command_line_and_changes_nothing():
     assert str(raised.value) == plain.stderr.strip()
     [finding] = pickle.loads(pickle.dumps(raised.value)).findings
     assert (finding.rule, finding.location.file) == ("out-of-bounds", str(SAXPY))
-    assert (y == 1).all()
+
+
+RACES = """define ptx_kernel void @k(ptr %out) {
+  %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %value = add i32 %thread, 7
+  store i32 %value, ptr %out
+  ret void
+}"""
+TRAPS = RACES.replace("ret void", "call void @llvm.trap() unreachable")
+
+
+def test_arrays_get_the_results_unless_the_launch_ends_early():
+    out = numpy.zeros(1, numpy.int32)
+    with pytest.raises(ptxgen.Fault, match="trap"):
+        ptxgen.run(TRAPS, out)
+    with pytest.warns(RuntimeWarning, match="ended early"):
+        ptxgen.run(TRAPS, out, allow="trap")
+    assert out[0] == 0
+    with pytest.raises(ptxgen.Fault, match="data-race"):
+        ptxgen.run(RACES, out, block=2)
+    assert out[0] in (7, 8)
+
+
+def test_a_baseline_knows_a_kernel_that_is_given_as_text(tmp_path):
+    out = numpy.zeros(1, numpy.int32)
+    ptxgen.run(RACES, out, block=2, baseline=tmp_path / "b.json", update_baseline=True)
+    execution = ptxgen.run(RACES, out, block=2, baseline=tmp_path / "b.json")
+    assert (execution.findings, execution.trace) == ((), "")
 
 
 def test_each_status_has_its_exception():

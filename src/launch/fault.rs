@@ -1,10 +1,12 @@
 //! The words for what a thread has done wrong.
 
+mod race;
+
 use crate::diagnostic::text::{count, printable, symbol};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::machine::{
-    AccessFault, AccessKind, Byte, Fault, FaultKind, Mismatch, Object, Passing, RacingAccess, Resource, Scope, Space,
-    StuckThreads, Unsupported, Wait, limits,
+    AccessFault, AccessKind, Byte, Fault, FaultKind, Mismatch, Object, Passing, Resource, Space, StuckThreads,
+    Unsupported, Use, Wait, limits,
 };
 
 const CHECK_INDEX: &str = "check the index, and the size of the buffer or the shape of the launch";
@@ -37,9 +39,12 @@ impl Wording {
 
 /// A finding whose places are in the PTX.
 pub(crate) fn describe(fault: &Fault) -> Diagnostic {
-    let Wording { action, help, notes, labels } = wording(&fault.kind);
+    let kind = &fault.kind;
+    let Wording { action, help, notes, labels } =
+        fault.used.iter().fold(wording(kind), |so_far, used| with_use(so_far, kind, used));
     let message = format!("{} {action}", fault.thread);
-    let mut finding = Diagnostic::error(fault.kind.rule(), message).at(fault.stack.first().copied()).with_help(help);
+    let level = if kind.is_warning() { Diagnostic::warning } else { Diagnostic::error };
+    let mut finding = level(kind.rule(), message).at(fault.stack.first().copied()).with_help(help);
     finding.notes = notes;
     // The trace of a thread that is stuck shows no more than the finding does, and may never end.
     if !matches!(fault.kind, FaultKind::Deadlock { .. } | FaultKind::TimeLimit { .. }) {
@@ -96,13 +101,26 @@ fn wording(kind: &FaultKind) -> Wording {
             format!("frees {address:#x}, where no block from `malloc` starts"),
             "free only what `malloc` has returned",
         ),
-        FaultKind::DataRace { byte, access, other, scope } => race(byte, access, other, *scope),
-        FaultKind::UnwrittenShared { byte, used_at, user } => says(
-            format!("reads {}, which no thread has written, and the value is used", spell(byte)),
-            "shared memory starts with arbitrary contents: write it first, and put a barrier before the read",
-        )
-        .with_note(address_note(Space::Shared, byte.address))
-        .with_label(*used_at, user.map_or("used here".to_owned(), |lane| format!("used here, by lane {lane}"))),
+        FaultKind::MisalignedMatrix { address, stride, alignments: [of_address, of_stride] } => says(
+            format!("accesses a matrix at {address:#x} whose rows are {} apart", count(*stride, "byte")),
+            format!(
+                "`wmma` needs an address that is a multiple of {of_address}, and a stride of a multiple of {of_stride} bytes"
+            ),
+        ),
+        FaultKind::DataRace { byte, access, other, scope, cause } => race::wording(byte, access, other, *scope, *cause),
+        FaultKind::Unwritten(byte) => unwritten(byte),
+        FaultKind::UnwrittenRegister => says(
+            "reads a register that it has not written",
+            "give the variable a value on every path; in LLVM IR this is `undef` or `poison`",
+        ),
+        FaultKind::AbsentLane => says(
+            "shuffles from a lane that takes no part",
+            "keep the source within the mask and the block, or drop the value where it is not",
+        ),
+        FaultKind::PartialWarp { instruction, lanes } => says(
+            format!("executes `{instruction}` with only the lanes {lanes:#010x} of its warp"),
+            "let all 32 lanes get here: make the size of the block a multiple of 32, and let none exit before",
+        ),
         FaultKind::OutsideMask { instruction, lane, mask } => says(
             format!("is lane {lane}, and executes `{instruction}` with the mask {mask:#010x}, which leaves it out"),
             "let only the lanes of the mask get here, or widen the mask",
@@ -226,27 +244,29 @@ fn bad_access(space: Space, cause: &AccessFault) -> Wording {
     }
 }
 
-fn race(byte: &Byte, access: &RacingAccess, other: &RacingAccess, scope: Scope) -> Wording {
-    let verb = |access: &RacingAccess| match (access.is_write, access.is_atomic) {
-        (true, true) => "atomically writes",
-        (true, false) => "writes",
-        (false, true) => "atomically reads",
-        (false, false) => "reads",
-    };
-    let help = match (scope, byte.extent.space) {
-        (Scope::Warp, _) => {
-            "lanes of a warp need not run in step: put `__syncwarp()` or a barrier between the two, or make both atomic"
+fn unwritten(byte: &Byte) -> Wording {
+    let help = match (byte.extent.space, &byte.extent.object) {
+        (Space::Shared, _) => {
+            "shared memory starts with arbitrary contents: write it first, and put a barrier before the read"
         }
-        (Scope::Block, _) => "put a barrier between the two, such as `__syncthreads()`, or make both atomic",
-        (Scope::Grid, Space::Shared) => "put a barrier of the cluster between the two, or make both atomic",
-        (Scope::Grid, _) => {
-            "make both atomic, or order the blocks with a release and an acquire whose scope is the GPU"
-        }
+        (Space::Local, _) => "a local variable starts with arbitrary contents: give it a value first",
+        (_, Object::Malloc) => "`malloc` gives arbitrary contents: write them first",
+        _ => "write the buffer first, or launch the kernel with one that has values",
     };
-    let second = format!("{} {} it", other.thread, verb(other));
-    says(format!("{} {}, and {second} with nothing to order them", verb(access), spell(byte)), help)
+    says(format!("reads {}, which no thread has written", spell(byte)), help)
         .with_note(address_note(byte.extent.space, byte.address))
-        .with_label(other.place, format!("{second} here"))
+}
+
+/// Adds what has become of an undefined value. The message of a race is complete without that.
+fn with_use(mut wording: Wording, kind: &FaultKind, used: &Use) -> Wording {
+    if !matches!(kind, FaultKind::DataRace { .. }) {
+        wording.action += ", and the value is used";
+    }
+    let by = used.user.as_ref().map_or(String::new(), |user| format!(", by {user}"));
+    match &used.result {
+        Some(byte) => wording.with_label(used.place, format!("left in {} here{by}", spell(byte))),
+        None => wording.with_label(used.place, format!("used here{by}")),
+    }
 }
 
 fn difference(mismatch: &Mismatch) -> String {

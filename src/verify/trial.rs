@@ -15,7 +15,7 @@ use crate::diagnostic::{Diagnostic, Rule};
 use crate::error::Error;
 use crate::launch::{Argument, Budget, Launch, Launched, describe};
 use crate::machine::guest::Guest;
-use crate::machine::{Console, Kernel};
+use crate::machine::{Console, Fault, FaultKind, Kernel};
 use crate::ptx::spelling::spelling;
 
 /// What setting up a launch of the PTX counts for in the effort of a search.
@@ -89,8 +89,10 @@ impl<'a> KernelPair<'a> {
             |name: &Vec<u8>| Some((name.clone(), launched.device.variable(self.ptx.module(), &spelling(name)).ok()?));
         let variables = self.program.variables.iter().map(|variable| &variable.name).filter_map(address).collect();
         let faults = launched.report.faults();
-        let fault = faults.iter().find(|fault| fault.kind.is_fatal()).map(describe);
-        let has_race = faults.iter().any(|fault| !fault.kind.is_fatal());
+        let is_race = |fault: &&Fault| matches!(fault.kind, FaultKind::DataRace { .. });
+        // The interpreter judges for itself what is undefined.
+        let fault = faults.iter().find(|fault| !is_race(fault) && fault.used.is_none()).map(describe);
+        let has_race = faults.iter().filter(is_race).any(|fault| fault.kind.rule() != Rule::AssumedLockstep);
         let mut printed = printer.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         printed.sort();
         Ok(Run { launched, variables, printed, fault, has_race })
@@ -141,7 +143,7 @@ impl<'a> KernelPair<'a> {
             }
             .compare(),
         };
-        let race = ir.has_race.then_some("its threads race, or use shared memory that none has written");
+        let race = ir.has_race.then_some("its threads race");
         match (comparison, race.or(interpreter.memory.nondeterminism)) {
             (Comparison::Differs(Mismatch { place, .. }), Some(cause)) => {
                 Comparison::Inconclusive(Obstacle { reason: format!("the results differ, but {cause}"), place })

@@ -2,13 +2,13 @@
 
 #![expect(missing_docs, reason = "a field is documented where its name and its variant leave something open")]
 
-use std::fmt;
 use std::time::Duration;
 
 use ptxgen_ptx::Opcode;
 use ptxgen_ptx::diagnostic::{Rule, Span};
 
 use crate::memory::{AccessKind, Extent, Object, Space};
+use crate::shape::{Scope, ThreadIndex};
 
 /// One defect of a kernel, as one thread has met it.
 #[derive(Clone, Debug)]
@@ -17,31 +17,24 @@ pub struct Fault {
     pub thread: ThreadIndex,
     /// The instruction, and then the calls that it is in. Code that the device supplies is left out.
     pub stack: Vec<Span>,
+    /// For an instruction that has given an undefined value, what has come to depend on that.
+    pub used: Option<Use>,
+    /// Whether the launch has ended with it.
+    pub is_fatal: bool,
+}
+
+/// Where an undefined value has had an effect.
+#[derive(Clone, Debug)]
+pub struct Use {
+    pub place: Option<Span>,
+    /// The thread, unless it is the fault's own.
+    pub user: Option<ThreadIndex>,
+    /// Where the instruction has left the value in a result. Any other use decides something.
+    pub result: Option<Byte>,
 }
 
 /// An error ends the launch.
 pub(crate) type Fallible<T = ()> = Result<T, Box<Fault>>;
-
-/// A thread of a grid.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ThreadIndex {
-    /// `%tid` and `%ctaid`, along the axes that the launch uses.
-    pub thread: Vec<u32>,
-    pub block: Vec<u32>,
-    /// The number of its block times the size of a block, plus its own.
-    pub number: u64,
-}
-
-/// Such as "thread 5 of block (1,2)".
-impl fmt::Display for ThreadIndex {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let position = |axes: &[u32]| match axes {
-            [x] => x.to_string(),
-            _ => format!("({})", axes.iter().map(u32::to_string).collect::<Vec<_>>().join(",")),
-        };
-        write!(f, "thread {} of block {}", position(&self.thread), position(&self.block))
-    }
-}
 
 /// An address, and the allocation that it is in or near.
 #[derive(Clone, Debug)]
@@ -88,20 +81,33 @@ pub enum FaultKind {
         address: u64,
     },
 
-    /// `scope` is the smallest group that has both threads.
+    /// The rows of a matrix for `wmma` start at `address`, and every `stride` bytes from there.
+    MisalignedMatrix {
+        address: u64,
+        stride: u64,
+        /// What the address and the stride must be multiples of.
+        alignments: [u64; 2],
+    },
+
+    /// `other` is the earlier access, and `scope` is the smallest that has both threads.
     DataRace {
         byte: Byte,
         access: RacingAccess,
         other: RacingAccess,
         scope: Scope,
+        cause: RaceCause,
     },
-    /// The fault stands at the load. `user` is the lane that has used the value, if it is another.
-    UnwrittenShared {
-        byte: Byte,
-        used_at: Option<Span>,
-        user: Option<usize>,
-    },
+    /// A read of memory that nothing has written.
+    Unwritten(Byte),
+    UnwrittenRegister,
+    /// A shuffle reads a lane that has exited, does not exist or is not in the mask.
+    AbsentLane,
 
+    /// An instruction that needs the whole warp has only these lanes.
+    PartialWarp {
+        instruction: String,
+        lanes: u32,
+    },
     /// The mask of a warp operation leaves out a lane that executes it.
     OutsideMask {
         instruction: String,
@@ -213,16 +219,46 @@ pub enum AccessFault {
 pub struct RacingAccess {
     pub thread: ThreadIndex,
     pub is_write: bool,
-    pub is_atomic: bool,
+    pub performer: Performer,
     pub place: Option<Span>,
 }
 
-/// A group of threads.
+/// How a thread has made an access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scope {
-    Warp,
-    Block,
-    Grid,
+pub enum Performer {
+    Plain,
+    /// Atomic or volatile, with its scope.
+    Strong(Scope),
+    /// Through `cp.async`.
+    Copy,
+    /// Through a bulk operation in a group.
+    BulkGroup,
+    /// Through an asynchronous operation that signals an mbarrier.
+    Signalling,
+}
+
+/// Why an access does not follow an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum RaceCause {
+    Unordered,
+    /// The earlier one has been released, and a read has seen that without acquiring it.
+    MissingAcquire,
+    /// It is ordered, but goes through the asynchronous proxy with no fence between the proxies.
+    MissingProxyFence,
+    /// It is a load through the read-only cache, which no order makes coherent.
+    NonCoherent,
+    /// It is a volatile load of what another lane has stored.
+    AssumedLockstep,
+}
+
+impl RaceCause {
+    pub(crate) fn rule(self) -> Rule {
+        match self {
+            Self::MissingAcquire => Rule::MissingAcquire,
+            Self::AssumedLockstep => Rule::AssumedLockstep,
+            Self::Unordered | Self::MissingProxyFence | Self::NonCoherent => Rule::DataRace,
+        }
+    }
 }
 
 /// How a parameter or a result is passed. Caller and callee must agree on it.
@@ -311,12 +347,14 @@ impl FaultKind {
         match self {
             Self::BadAccess { cause, .. } => cause.rule(),
             Self::OutsideParameter { .. } => Rule::OutOfBounds,
-            Self::MisalignedInParameter { .. } => Rule::MisalignedAccess,
+            Self::MisalignedInParameter { .. } | Self::MisalignedMatrix { .. } => Rule::MisalignedAccess,
             Self::DoubleFree { .. } => Rule::UseAfterFree,
-            Self::DataRace { .. } => Rule::DataRace,
-            Self::UnwrittenShared { .. } => Rule::UnwrittenShared,
+            Self::DataRace { cause, .. } => cause.rule(),
+            Self::Unwritten(byte) if byte.extent.space == Space::Shared => Rule::UnwrittenShared,
+            Self::Unwritten(_) | Self::UnwrittenRegister | Self::AbsentLane => Rule::UndefinedValue,
             Self::OutsideMask { .. } => Rule::OutsideMask,
             Self::InvalidFree { .. }
+            | Self::PartialWarp { .. }
             | Self::InvalidBarrier { .. }
             | Self::UninitialisedMbarrier { .. }
             | Self::InvalidMbarrierCount { .. }
@@ -335,14 +373,14 @@ impl FaultKind {
         }
     }
 
-    /// Whether the launch ends with it.
-    pub fn is_fatal(&self) -> bool {
-        !matches!(self, Self::DataRace { .. } | Self::UnwrittenShared { .. })
+    /// Whether it departs from the ISA only as NVIDIA's own code does.
+    pub fn is_warning(&self) -> bool {
+        matches!(self.rule(), Rule::MissingAcquire | Rule::AssumedLockstep)
     }
 }
 
 impl AccessFault {
-    fn rule(&self) -> Rule {
+    pub(crate) fn rule(&self) -> Rule {
         match self {
             Self::Null { .. }
             | Self::Unmapped

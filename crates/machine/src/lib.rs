@@ -22,6 +22,7 @@ pub mod float;
 pub mod guest;
 pub mod limits;
 mod memory;
+mod model;
 mod module;
 mod registers;
 mod report;
@@ -33,10 +34,10 @@ pub use console::{Console, Silent};
 pub use device::{Device, DeviceOptions, KernelArgument, LaunchConfig, Placement};
 pub use error::{Error, Level};
 pub use fault::{
-    AccessFault, Byte, Fault, FaultKind, Mismatch, Passing, RacingAccess, Resource, Scope, StuckThreads, ThreadIndex,
-    Unsupported, Wait,
+    AccessFault, Byte, Fault, FaultKind, Mismatch, Passing, Performer, RaceCause, RacingAccess, Resource, StuckThreads,
+    Unsupported, Use, Wait,
 };
 pub use memory::{AccessKind, AddressMap, Extent, Object, Space};
 pub use module::{Kernel, KernelParameter, Module};
 pub use report::Report;
-pub use shape::spell;
+pub use shape::{Scope, ThreadIndex, spell};

@@ -18,9 +18,8 @@ pub struct Report {
 
 impl Report {
     pub(crate) fn new(module: &Module, mut all_faults: Vec<Fault>, writes: Option<Writes>) -> Self {
-        let key = |fault: &Fault| {
-            (fault.kind.is_fatal(), fault.kind.rule(), fault.stack.first().copied(), fault.second_place())
-        };
+        let key =
+            |fault: &Fault| (fault.is_fatal, fault.kind.rule(), fault.stack.first().copied(), fault.second_place());
         all_faults.sort_by_key(key);
         all_faults.dedup_by_key(|fault| key(fault));
         let mut report = Self { all_faults, faults: Vec::new(), module: module.clone(), writes };
@@ -43,7 +42,7 @@ impl Report {
     /// were no others. A caller that excuses some faults merges the rest with this, so that none of those hides one.
     pub fn merged(&self, numbers: impl IntoIterator<Item = usize>) -> Vec<usize> {
         let (fatal, mut others): (Vec<_>, Vec<_>) =
-            numbers.into_iter().partition(|&number| self.all_faults[number].kind.is_fatal());
+            numbers.into_iter().partition(|&number| self.all_faults[number].is_fatal);
         let mut blamed = FxHashSet::default();
         others.retain(|&number| is_new(&self.module, &self.all_faults[number], &mut blamed));
         others.truncate(limits::FAULTS);
@@ -53,7 +52,7 @@ impl Report {
 
     /// The fault that has ended the launch before all threads had exited.
     pub fn fatal_fault(&self) -> Option<&Fault> {
-        self.faults.last().filter(|fault| fault.kind.is_fatal())
+        self.faults.last().filter(|fault| fault.is_fatal)
     }
 
     /// The module whose texts the faults point into.
@@ -63,7 +62,7 @@ impl Report {
 
     /// The instruction that has last written a byte of global memory, if the launch was checked for races.
     pub fn last_write(&self, address: u64) -> Option<Span> {
-        self.module.span(self.writes.as_ref()?.last(address)?)
+        self.module.span(self.writes.as_ref()?.last(address)?.0)
     }
 }
 
@@ -85,6 +84,8 @@ enum SourceSite {
 struct Blamed {
     allocation: u64,
     is_access: bool,
+    /// A warning must not stand for an error.
+    is_warning: bool,
     site: SourceSite,
 }
 
@@ -93,27 +94,28 @@ impl Fault {
     pub fn second_place(&self) -> Option<Span> {
         match &self.kind {
             FaultKind::DataRace { other, .. } => other.place,
-            FaultKind::UnwrittenShared { used_at, .. } => *used_at,
-            _ => None,
+            _ => self.used.as_ref()?.place,
         }
     }
 }
 
 /// An access that races with several has one defect, and so has one that reads before the write that it races with.
-/// Values from unwritten memory that end up in one use are one defect too.
+/// Undefined values that end up in one use are one defect too.
 fn is_new(module: &Module, fault: &Fault, blamed: &mut FxHashSet<Blamed>) -> bool {
     let site = |place: Option<Span>| match place.map(|place| module.source_positions(place)) {
         Some(positions) if !positions.is_empty() => SourceSite::Positions(positions),
         _ => SourceSite::Instruction(place),
     };
-    let (FaultKind::DataRace { byte, .. } | FaultKind::UnwrittenShared { byte, .. }) = &fault.kind else {
-        return true;
+    let allocation = match &fault.kind {
+        FaultKind::DataRace { byte, .. } | FaultKind::Unwritten(byte) => byte.extent.start,
+        FaultKind::UnwrittenRegister | FaultKind::AbsentLane => u64::MAX,
+        _ => return true,
     };
-    let allocation = byte.extent.start;
+    let is_warning = fault.kind.is_warning();
     let is_race = matches!(fault.kind, FaultKind::DataRace { .. });
     let places = [
-        Blamed { allocation, is_access: true, site: site(fault.stack.first().copied()) },
-        Blamed { allocation, is_access: is_race, site: site(fault.second_place()) },
+        Blamed { allocation, is_access: true, is_warning, site: site(fault.stack.first().copied()) },
+        Blamed { allocation, is_access: is_race, is_warning, site: site(fault.second_place()) },
     ];
     let is_new = !places.iter().any(|place| blamed.contains(place));
     blamed.extend(places);

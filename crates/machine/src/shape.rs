@@ -1,10 +1,46 @@
 //! The geometry of a launch, and how its threads are numbered and named.
 
-use crate::fault::ThreadIndex;
+use std::fmt;
+
 use crate::registers::LANES;
 
 /// A thread's number in the order cluster, block, thread, with each block counted in whole warps.
 pub(crate) type ThreadId = u32;
+
+/// A thread of a grid.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ThreadIndex {
+    /// `%tid`, along the axes that the launch uses.
+    pub thread: Vec<u32>,
+    /// The same for `%ctaid`.
+    pub block: Vec<u32>,
+    /// The number of its block times the size of a block, plus its own.
+    pub number: u64,
+}
+
+/// Such as "thread 5 of block (1,2)".
+impl fmt::Display for ThreadIndex {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let position = |axes: &[u32]| match axes {
+            [x] => x.to_string(),
+            _ => format!("({})", axes.iter().map(u32::to_string).collect::<Vec<_>>().join(",")),
+        };
+        write!(f, "thread {} of block {}", position(&self.thread), position(&self.block))
+    }
+}
+
+/// The threads around one, from the fewest to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    /// No instruction can name it.
+    Warp,
+    /// `.cta`.
+    Block,
+    /// `.cluster`.
+    Cluster,
+    /// `.gpu` and `.sys`, which are the same within a launch.
+    Grid,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shape {
@@ -54,6 +90,28 @@ impl Shape {
 
     pub(crate) fn cluster_ids(&self) -> u32 {
         self.block_ids() * self.cluster_blocks()
+    }
+
+    /// The smallest scope that has both threads.
+    #[inline]
+    pub(crate) fn common_scope(&self, a: ThreadId, b: ThreadId) -> Scope {
+        let are_in_one = |threads: u32| a / threads == b / threads;
+        if are_in_one(LANES as u32) {
+            Scope::Warp
+        } else if are_in_one(self.block_ids()) {
+            Scope::Block
+        } else if are_in_one(self.cluster_ids()) {
+            Scope::Cluster
+        } else {
+            Scope::Grid
+        }
+    }
+
+    /// Whether strong operations of two threads, with these scopes, are morally strong with each other.
+    #[inline]
+    pub(crate) fn are_morally_strong(&self, threads: [ThreadId; 2], scopes: [Scope; 2]) -> bool {
+        let narrower = scopes[0].min(scopes[1]);
+        narrower == Scope::Grid || self.common_scope(threads[0], threads[1]) <= narrower
     }
 
     /// The warps of the block with this rank, among those of its cluster.

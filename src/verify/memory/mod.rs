@@ -13,8 +13,8 @@ use super::scalar::{Byte, Marks, Scalar, values};
 use super::shadow::{Shadow, Store};
 use super::stop::{Step, Stop};
 use crate::launch;
-use crate::machine::AccessKind;
 use crate::machine::guest::{self, Location, Order, Thread};
+use crate::machine::{AccessKind, Scope};
 use atomic::AtomicHistory;
 
 #[derive(Default)]
@@ -64,7 +64,8 @@ fn order(instruction: &Instruction) -> Option<Order> {
     instruction.has(Flags::ATOMIC).then_some(Order {
         acquires: instruction.has(Flags::ACQUIRES),
         releases: instruction.has(Flags::RELEASES),
-        is_far: true,
+        is_sequential: false,
+        scope: Scope::Grid,
     })
 }
 

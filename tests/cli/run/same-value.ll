@@ -1,8 +1,8 @@
-; The lanes of a warp may all store one value to shared memory. Two values race, and so do two warps.
-; RUN: ptxgen run {} --block 32 --arg i32:0
+; Any threads may store one value to one place. Two values race.
+; RUN: ptxgen run {} --block 64 --arg i32:0
 ; RUN: ptxgen run {} --block 32 --arg i32:16
 ; STATUS: 1
-; RUN: ptxgen run {} --block 64 --arg i32:0 -j1
+; RUN: ptxgen run {} --block 64 --arg i32:32
 ; STATUS: 1
 @total = internal addrspace(3) global i32 undef
 

@@ -2,43 +2,70 @@
 //!
 //! Bounds and alignment are no observers: an access that breaks them has no memory to go to.
 
+mod memory;
 mod prototype;
 mod race;
+mod reported;
 mod trace;
-mod unwritten;
+mod undefined;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use memory::MemoryChecks;
 pub(crate) use race::{GLOBAL_OVERHEAD, Writes};
 
-use crate::exec::Observer;
+use crate::exec::{Grid, Observer};
 use crate::memory::Usage;
+use crate::model::{Histories, StaleLoads};
 use crate::module::Module;
 use crate::shape::Shape;
+
+/// Which observers a launch has.
+pub(crate) struct Wanted {
+    pub(crate) races: bool,
+    /// It needs the search for races.
+    pub(crate) undefined_values: bool,
+    pub(crate) stale_loads: bool,
+    /// The thread to trace, by its number in the grid.
+    pub(crate) trace: Option<u64>,
+}
 
 /// What the observers of one launch share.
 pub(crate) struct Checks {
     module: Module,
-    usage: Usage,
-    /// There is none in a launch without checks.
+    shape: Shape,
     races: Option<Arc<race::Launch>>,
-    /// The thread to trace, by its number in the grid.
+    undefined: Option<Arc<undefined::Launch>>,
+    histories: Option<Arc<Mutex<Histories>>>,
     trace: Option<u64>,
 }
 
 impl Checks {
-    pub(crate) fn new(module: &Module, shape: &Shape, usage: &Usage, is_checked: bool, trace: Option<u64>) -> Self {
-        let races = is_checked.then(|| Arc::new(race::Launch::new(module.sites(), shape, usage)));
-        Self { module: module.clone(), usage: usage.clone(), races, trace }
+    pub(crate) fn new(module: &Module, shape: &Shape, usage: &Usage, wanted: Wanted) -> Self {
+        Self {
+            module: module.clone(),
+            shape: *shape,
+            races: wanted.races.then(|| Arc::new(race::Launch::new(module.sites(), shape, usage))),
+            undefined: wanted.undefined_values.then(|| Arc::new(undefined::Launch::new(usage))),
+            histories: wanted.stale_loads.then(|| Arc::new(Mutex::new(Histories::new(usage)))),
+            trace: wanted.trace,
+        }
     }
 
     /// Those of one cluster.
     pub(crate) fn observers(&self) -> Vec<Box<dyn Observer>> {
         let mut observers: Vec<Box<dyn Observer>> = Vec::new();
         if let Some(races) = &self.races {
-            observers.push(Box::new(race::RaceCheck::new(races.clone())));
-            observers.push(Box::new(unwritten::UnwrittenCheck::new(&self.usage)));
-            observers.push(Box::new(prototype::PrototypeCheck));
+            observers.push(Box::new(MemoryChecks {
+                race: race::RaceCheck::new(races.clone(), self.shape),
+                undefined: self.undefined.clone().map(undefined::UndefinedCheck::new),
+                reported: reported::Reported::default(),
+                races: Vec::new(),
+            }));
+            observers.push(Box::new(prototype::PrototypeCheck::default()));
+        }
+        if let Some(histories) = &self.histories {
+            observers.push(Box::new(StaleLoads::new(histories.clone(), self.shape)));
         }
         if let Some(thread) = self.trace {
             observers.push(Box::new(trace::Tracer::new(self.module.clone(), thread)));
@@ -46,8 +73,10 @@ impl Checks {
         observers
     }
 
-    /// At the end of the launch.
-    pub(crate) fn into_writes(self) -> Option<Writes> {
-        self.races.map(|races| races.writes())
+    /// At the end of the launch. Reports what it has left undefined, and gives its writes if it was checked.
+    pub(crate) fn finish(&self, grid: &Grid<'_>) -> Option<Writes> {
+        let writes = self.races.as_ref()?.writes();
+        self.undefined.iter().for_each(|undefined| undefined.finish(grid, &writes));
+        Some(writes)
     }
 }

@@ -1,22 +1,27 @@
 //! An indirect call must pass its parameters and take its results as the function that it reaches does.
 
-use crate::exec::{Call, Callee, Context, Fallible, Function, Observer, Parameter};
+use rustc_hash::FxHashSet;
+
+use crate::exec::{Call, Callee, Context, Function, Observer, Parameter, Site};
 use crate::fault::{FaultKind, Mismatch, Passing};
 use crate::registers::{Mask, first_lane};
 
-pub(super) struct PrototypeCheck;
+#[derive(Default)]
+pub(super) struct PrototypeCheck {
+    /// The calls that have a fault.
+    reported: FxHashSet<Site>,
+}
 
 impl Observer for PrototypeCheck {
-    fn indirect_call(&mut self, context: &Context<'_>, call: &Call, callee: &Function, lanes: Mask) -> Fallible {
-        let Callee::Indirect(_, Some([results, parameters])) = &call.callee else { return Ok(()) };
+    fn indirect_call(&mut self, context: &Context<'_>, call: &Call, callee: &Function, lanes: Mask) {
+        let Callee::Indirect(_, Some([results, parameters])) = &call.callee else { return };
         // A result that the caller ignores does no harm.
         let of_results = mismatch(true, results, &callee.results).filter(|_| !results.is_empty());
-        match of_results.or_else(|| mismatch(false, parameters, &callee.parameters)) {
-            Some(mismatch) => {
-                let kind = FaultKind::PrototypeMismatch { callee: callee.name.clone(), mismatch };
-                Err(context.fault(first_lane(lanes), kind))
-            }
-            None => Ok(()),
+        if let Some(mismatch) = of_results.or_else(|| mismatch(false, parameters, &callee.parameters))
+            && self.reported.insert(context.site)
+        {
+            let kind = FaultKind::PrototypeMismatch { callee: callee.name.clone(), mismatch };
+            context.grid.report(*context.fault(first_lane(lanes), kind));
         }
     }
 }

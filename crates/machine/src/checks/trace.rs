@@ -7,7 +7,7 @@ use ptxgen_ptx::diagnostic::text::printable;
 use ptxgen_ptx::tree::{Instruction, Shape};
 
 use crate::decode::{Class, Type};
-use crate::exec::{Context, Fallible, Grid, Observer, Op, Site, Warp};
+use crate::exec::{Context, Fallible, Follower, Grid, Observer, Op, Site, Warp};
 use crate::fault::FaultKind;
 use crate::float::Format;
 use crate::module::{Module, Unit, axis};
@@ -30,7 +30,7 @@ impl Observer for Tracer {
     fn start(&mut self, grid: &Grid<'_>, warps: &[Warp]) {
         self.place = warps.iter().find_map(|warp| {
             let lane = lanes(warp.alive).find(|&lane| grid.shape.number_in_grid(warp.thread(lane)) == self.thread)?;
-            warp.follow();
+            warp.follow(Follower::Tracer, true);
             Some((warp.index, lane))
         });
     }

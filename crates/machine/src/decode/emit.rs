@@ -7,7 +7,7 @@ use crate::registers::{Lane, Mask, Slot, Value, first_lane, lane_by_lane, lanes,
 
 impl Decoder<'_> {
     pub(super) fn push(&mut self, action: Action, flow: Flow, reads: &[Value], writes: &[Value]) {
-        let dataflow = Box::new(Dataflow { flow, reads: reads.into(), passes: Box::default(), writes: writes.into() });
+        let dataflow = Box::new(Dataflow { flow, reads: reads.into(), writes: writes.into(), ..Dataflow::default() });
         self.ops.push(Op { guard: self.guard, action, site: self.site, starts_instruction: false, dataflow });
     }
 
@@ -23,6 +23,11 @@ impl Decoder<'_> {
     /// Says what else the last operation reads, and only hands on.
     pub(super) fn passes(&mut self, values: impl IntoIterator<Item = Value>) {
         self.last_dataflow().passes = values.into_iter().collect();
+    }
+
+    /// Says what the last operation writes.
+    pub(super) fn gives(&mut self, values: impl IntoIterator<Item = Value>) {
+        self.last_dataflow().writes = values.into_iter().collect();
     }
 
     pub(super) fn constant(&mut self, bits: u64) -> Value {
@@ -120,6 +125,7 @@ impl Decoder<'_> {
     pub(super) fn copy(&mut self, to: Slot, from: Slot) {
         if to.row().is_some() && to != from {
             self.compute1(Value::narrow(to), Value::narrow(from), |word: u32| word);
+            self.flows(Flow::Moves);
         }
     }
 

@@ -10,6 +10,8 @@ use crate::registers::{Slot, Value};
 pub(super) struct FrameLayout {
     /// For each row, the last basic block that surely wrote it, and whether it may be read before it is written.
     rows: Vec<(u32, bool)>,
+    /// The rows of registers that have fewer than 32 bits, each with those that it has.
+    narrow_rows: FxHashMap<u32, u32>,
     pub(super) variables: FxHashMap<Key, Range<u32>>,
     /// The registers that hold the addresses of local variables, and of parameters whose address is taken.
     pub(super) locals: FxHashMap<Key, Value>,
@@ -29,6 +31,7 @@ impl Default for FrameLayout {
     fn default() -> Self {
         Self {
             rows: vec![(0, false)],
+            narrow_rows: FxHashMap::default(),
             variables: FxHashMap::default(),
             locals: FxHashMap::default(),
             temporaries: Vec::new(),
@@ -52,10 +55,14 @@ impl FrameLayout {
         start..start + rows
     }
 
-    pub(super) fn slots(&mut self, variable: Key, rows: u32) -> Vec<Slot> {
-        let known = self.variables.get(&variable).cloned();
-        let range = known.unwrap_or_else(|| self.grow(rows));
-        self.variables.insert(variable, range.clone());
+    /// Each of the rows has that many bits of the variable.
+    pub(super) fn slots(&mut self, variable: Key, rows: u32, bits: u32) -> Vec<Slot> {
+        let range = self.variables.get(&variable).cloned().unwrap_or_else(|| {
+            let range = self.grow(rows);
+            self.narrow_rows.extend(range.clone().filter(|_| bits < 32).map(|row| (row, (1 << bits) - 1)));
+            self.variables.insert(variable, range.clone());
+            range
+        });
         range.map(Slot::register).collect()
     }
 
@@ -109,7 +116,19 @@ impl FrameLayout {
         self.block += 1;
     }
 
-    /// The rows that may be read before they are written.
+    /// The bits of a row that its register has.
+    pub(super) fn bits(&self, row: u32) -> u32 {
+        self.narrow_rows.get(&row).copied().unwrap_or(u32::MAX)
+    }
+
+    /// For each row, whether it is a temporary.
+    pub(super) fn temporary_rows(&self) -> Vec<bool> {
+        let mut is_temporary = vec![false; self.rows.len()];
+        self.temporaries.iter().filter_map(|slot| slot.row()).for_each(|row| is_temporary[row] = true);
+        is_temporary
+    }
+
+    /// The rows that some basic block reads before it writes them.
     pub(super) fn unset(&self) -> Vec<Slot> {
         (0..).zip(&self.rows).filter(|(_, (_, is_unset))| *is_unset).map(|(row, _)| Slot::register(row)).collect()
     }

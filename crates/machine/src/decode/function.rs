@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use ptxgen_ptx::tree::{self, FunctionKind, Instruction, Run, Shape, Statement};
 use ptxgen_ptx::{self as ptx, Modifier, Opcode};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::frame::FrameLayout;
+use super::liveness::Liveness;
 use super::modifiers::Modifiers;
-use super::{Decoded, DecodedFunction, Decoder, invalid, layout};
-use crate::exec::{Access, Action, Address, Control, Flow, Function, Guard, Parameter, Transfer};
+use super::{Decoded, DecodedFunction, Decoder, invalid, layout, usage};
+use crate::exec::{Access, Action, Address, Control, Flow, Function, Guard, Parameter, RowFacts, Transfer, Usage};
 use crate::fault::{FaultKind, Passing};
 use crate::memory::{AccessKind, Object, Space};
 use crate::module::{Item, Key, Module};
@@ -83,12 +84,26 @@ impl Decoder<'_> {
         for target in self.ops.iter_mut().flat_map(layout::targets_of) {
             *target = self.frame.labels[target];
         }
+        let mut ops = layout::reorder(self.ops);
+        let is_temporary = self.frame.temporary_rows();
+        let liveness = Liveness::of(&ops, &is_temporary);
+        liveness.mark_last_reads(&mut ops, &is_temporary);
+        usage::mark(&mut ops, &liveness);
+        let passed: FxHashSet<Slot> = parameters.iter().flat_map(|parameter| parameter.slots.iter().copied()).collect();
+        let lives = || (0..).zip(&liveness.rows);
+        let live_at_entry = lives().filter(|(_, life)| life.is_live_at_entry).map(|(row, _)| Slot::register(row));
+        let row_facts = lives().map(|(row, life)| RowFacts {
+            bits: self.frame.bits(row),
+            outlasts_synchronisation: life.outlasts_synchronisation,
+        });
         let code = Function {
             name: name.to_owned(),
             site,
-            ops: layout::reorder(self.ops),
+            ops,
             rows: self.frame.size(),
             unset: self.frame.unset(),
+            unwritten: live_at_entry.filter(|slot| !passed.contains(slot)).collect(),
+            row_facts: row_facts.collect(),
             variables: self.frame.variables,
             parameters,
             results,
@@ -175,7 +190,7 @@ impl Decoder<'_> {
             } else {
                 self.frame.temporary(32).low
             };
-            self.transfer(Transfer { access, address, words: vec![word], is_seed: false });
+            self.transfer(Transfer { access, address, words: vec![word], usage: Usage::default() });
             if kind == AccessKind::Load {
                 self.write_rows(&rows, offset, step as u32, &[word]);
             }
@@ -229,6 +244,7 @@ impl Decoder<'_> {
         {
             let saved = self.frame.temporary(1);
             self.compute1(saved, Value::narrow(guard.predicate), |word: u32| word);
+            self.flows(Flow::Moves);
             self.ops[start..].iter_mut().for_each(|op| op.guard = Some(Guard { predicate: saved.low, ..guard }));
             self.ops[start..].rotate_right(1);
             self.ops[start].guard = None;

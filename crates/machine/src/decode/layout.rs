@@ -44,7 +44,7 @@ pub(super) fn targets_of(op: &mut Op) -> &mut [u32] {
 }
 
 /// Whether the operation sends the lanes that pass its guard elsewhere.
-fn ends_block(op: &Op) -> bool {
+pub(super) fn ends_block(op: &Op) -> bool {
     let Action::Control(control) = &op.action else { return false };
     matches!(**control, Control::Branch(_) | Control::Switch { .. } | Control::Return | Control::Exit)
 }

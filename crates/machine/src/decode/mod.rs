@@ -8,9 +8,11 @@ mod frame;
 mod function;
 mod instructions;
 mod layout;
+mod liveness;
 mod modifiers;
 mod operand;
 mod types;
+mod usage;
 
 use std::sync::Arc;
 

@@ -12,7 +12,7 @@ use crate::memory::Space;
 /// Whether a modifier changes no result: it is a hint to the caches, or a promise about the warp.
 fn is_hint(modifier: Modifier) -> bool {
     use Modifier::*;
-    matches!(modifier, Ca | Cg | Cs | Lu | Cv | Wb | Wt | Nc | Weak | Uni | Aligned | ProxyReadonly)
+    matches!(modifier, Ca | Cg | Cs | Lu | Cv | Wb | Wt | Weak | Uni | Aligned | ProxyReadonly)
         || matches!(modifier, L1EvictFirst | L1EvictLast | L1EvictNormal | L1EvictUnchanged | L1NoAllocate)
         || matches!(modifier, L2EvictFirst | L2EvictLast | L2EvictNormal | L2EvictUnchanged)
         || matches!(modifier, L2CacheHint | L2Prefetch64 | L2Prefetch128 | L2Prefetch256)

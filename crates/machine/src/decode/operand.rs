@@ -67,7 +67,8 @@ impl<'m> Decoder<'m> {
             }
             _ => self.parameter_bytes(variable).div_ceil(4),
         };
-        self.frame.slots(key, rows.clamp(1, MOST_ROWS) as u32)
+        let bits = variable.ty.filter(|_| variable.space == ptx::Space::Reg).map_or(32, |ty| ty.bits().into());
+        self.frame.slots(key, rows.clamp(1, MOST_ROWS) as u32, bits)
     }
 
     /// An array without a size, which is the last parameter of a variadic function, has room for any argument.

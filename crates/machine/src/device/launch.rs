@@ -2,14 +2,17 @@
 
 use super::image::Image;
 use super::{Device, LaunchConfig};
-use crate::checks::Checks;
+use crate::checks::{Checks, Wanted};
 use crate::console::Console;
 use crate::error::Error;
-use crate::exec::{Facts, Grid, Program, Setup};
+use crate::exec::{Facts, Grid, Program, Schedule, Setup};
 use crate::memory::{Allocation, Extent, Object, Space};
 use crate::module::Kernel;
 use crate::report::Report;
 use crate::shape::Shape;
+
+/// From sm_70 on, each thread has a program counter of its own.
+const FIRST_WITH_INDEPENDENT_LANES: u16 = 70;
 
 /// The value of one parameter of a kernel.
 #[derive(Clone, Copy, Debug)]
@@ -76,11 +79,12 @@ impl Device {
         Ok(Prepared { shape, config: *config, values: values.collect::<Result<_, _>>()?, shared, shared_bytes })
     }
 
+    /// A guest runs in the place of the image.
     pub(crate) fn execute(
         &mut self,
         kernel: &Kernel,
         image: &Image,
-        program: &dyn Program,
+        guest: Option<&dyn Program>,
         launch: &Prepared,
         console: &dyn Console,
     ) -> Result<Report, Error> {
@@ -94,10 +98,17 @@ impl Device {
         self.launches += 1;
         let Self { options, memory, pool, launches, .. } = self;
         let capacity = options.gpu.capacity();
-        let checks = Checks::new(kernel.module(), &launch.shape, &memory.usage, options.checked, launch.config.trace);
+        // A guest keeps its values to itself.
+        let wanted = Wanted {
+            races: options.checked,
+            undefined_values: options.checked && guest.is_none(),
+            stale_loads: launch.config.seed.is_some() && guest.is_none(),
+            trace: launch.config.trace,
+        };
+        let checks = Checks::new(kernel.module(), &launch.shape, &memory.usage, wanted);
         let observers = || checks.observers();
         let grid = Grid::new(Setup {
-            program,
+            program: guest.unwrap_or(image),
             shape: launch.shape,
             memory,
             parameters: &parameters,
@@ -109,14 +120,17 @@ impl Device {
                 grid_id: *launches,
             },
             least_alignment: options.least_alignment(),
+            tolerates_misalignment: options.tolerates_misalignment,
+            has_independent_lanes: kernel.module().target().number() >= FIRST_WITH_INDEPENDENT_LANES,
+            schedule: launch.config.seed.map(Schedule::new),
             console,
             observers: &observers,
             time_limit: options.time_limit,
         });
         memory.usage.require(grid.cluster_bytes)?;
         pool.run(grid.useful_cores(options.cores), &|cores| grid.work(cores));
-        let faults = grid.into_faults();
-        Ok(Report::new(kernel.module(), faults, checks.into_writes()))
+        let writes = checks.finish(&grid);
+        Ok(Report::new(kernel.module(), grid.into_faults(), writes))
     }
 
     /// Every launch is cooperative: it has the two words that `grid.sync()` counts in.

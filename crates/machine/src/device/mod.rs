@@ -41,7 +41,7 @@ pub struct DeviceOptions {
     pub gpu: Gpu,
     /// The size of addresses, which each module must have too.
     pub address_map: AddressMap,
-    /// Whether launches are checked for races and unwritten memory. Bounds and alignment always are.
+    /// Whether launches are checked for races and undefined values. Bounds and alignment always are.
     pub checked: bool,
     /// Whether a launch goes on after a misaligned load or store at which a GPU would stop. It is a fault either way.
     pub tolerates_misalignment: bool,
@@ -197,13 +197,18 @@ impl Device {
     pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Error> {
         let allocation = self.holder(address, bytes.len() as u64)?;
         allocation.copy_from(address - allocation.extent.start, bytes);
+        allocation.define(address - allocation.extent.start, bytes.len() as u64, &self.memory.usage);
         Ok(())
     }
 
     /// Makes the buffer that holds an address count as unwritten, as one from `cudaMalloc` is. Its bytes stay as they
     /// are. A launch with checks is at fault if it uses one before a kernel or the host has written it.
     pub fn mark_unwritten(&mut self, address: u64) -> Result<(), Error> {
-        self.holder(address, 0).map(drop)
+        let start = self.holder(address, 0)?.extent.start;
+        if let Some(allocation) = self.memory.starting_at(start).filter(|_| self.options.checked) {
+            allocation.mark_unwritten();
+        }
+        Ok(())
     }
 
     /// Copies to the host. The bytes must lie in one buffer or variable.
@@ -282,7 +287,7 @@ impl Device {
             }
         };
         let launch = self.prepare(kernel, &image, config, arguments)?;
-        self.execute(kernel, &image, &*image, &launch, console)
+        self.execute(kernel, &image, None, &launch, console)
     }
 }
 

@@ -2,36 +2,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Executor, Fallible, Held, MemoryAccess, Offsets, Origin, Purpose};
-use crate::memory::{AccessKind, Allocation, Data, Space};
+use super::stray::Located;
+use super::{Access, Executor, Fallible, Held, MemoryAccess, Offsets, Words};
+use crate::memory::{AccessKind, Allocation, Data};
 use crate::registers::{ALL_LANES, LANES, Mask, Row, Slot, Value, first_lane, lanes, mask_of, with_vectors};
-
-/// How an atomic access or a fence orders memory.
-#[derive(Clone, Copy, Debug)]
-pub struct Order {
-    /// Whether it has acquire semantics.
-    pub acquires: bool,
-    /// Whether it has release semantics.
-    pub releases: bool,
-    /// Whether its scope is the GPU or the system, and not the block or the cluster.
-    pub is_far: bool,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Access {
-    pub(crate) space: Space,
-    pub(crate) kind: AccessKind,
-    /// A power of two up to 32, to which the address must be aligned.
-    pub(crate) bytes: u32,
-    /// An access with one is atomic. A volatile one is relaxed.
-    pub(crate) order: Option<Order>,
-}
-
-impl Access {
-    pub(crate) fn plain(space: Space, kind: AccessKind, bytes: u32) -> Self {
-        Self { space, kind, bytes, order: None }
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Address {
@@ -45,8 +19,20 @@ pub(crate) struct Transfer {
     pub(crate) address: Address,
     /// A row for each word. An access of under four bytes has the low bits of one.
     pub(crate) words: Vec<Slot>,
-    /// Whether it is a load that only seeds a compare-and-swap loop, and so takes part in no race.
-    pub(crate) is_seed: bool,
+    pub(crate) usage: Usage,
+}
+
+/// What the code does with the data of an access, as far as the decoder can tell.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Usage {
+    /// A bit for each byte that is loaded and never read.
+    pub(crate) dead_bytes: u32,
+    /// A bit for each word that is loaded ahead of a choice, so that some lanes may drop it.
+    pub(crate) speculative_words: u8,
+    /// Whether the next branch tests the value, as in a loop that polls.
+    pub(crate) is_tested: bool,
+    /// Whether the elements have 64 bits or more, and may so be whole structs with their padding.
+    pub(crate) has_wide_elements: bool,
 }
 
 /// Lanes whose accesses all lie in one allocation.
@@ -65,8 +51,10 @@ impl Batch<'_> {
             lanes: self.lanes,
             offsets: Offsets::Each(&self.offsets),
             registers: &transfer.words,
-            purpose: if transfer.is_seed { Purpose::Seed } else { Purpose::Ordinary },
-            origin: 0.into(),
+            data: &[],
+            undefined: &[],
+            usage: transfer.usage,
+            change: None,
         }
     }
 }
@@ -77,12 +65,13 @@ impl<'a> Executor<'a> {
         self.get(address.base, lane).wrapping_add(address.offset)
     }
 
-    /// Locates the first lane, and takes along the others whose addresses are near enough to its.
+    /// Locates the first lane, and takes along the others whose addresses are near enough to its. There is none if that
+    /// lane is at fault.
     #[inline(always)]
-    fn batch(&self, transfer: &Transfer, mask: Mask) -> Fallible<Batch<'a>> {
+    fn batch(&self, transfer: &Transfer, mask: Mask) -> Option<Batch<'a>> {
         let first = first_lane(mask);
         let access = &transfer.access;
-        let (allocation, offset) = self.locate(first, self.address(transfer.address, first), access)?;
+        let (allocation, offset) = self.find(first, self.address(transfer.address, first), access)?;
         let reach = allocation.reach(access.bytes, access.kind == AccessKind::Load).unwrap_or(offset..=offset);
         let low = self.frame().row(transfer.address.base.low);
         let high = self.frame().row(transfer.address.base.high);
@@ -104,7 +93,7 @@ impl<'a> Executor<'a> {
             (0..).zip(&mut offsets).for_each(|(lane, offset)| *offset = offset.wrapping_add(lane * stride));
         }
         let lanes = if wraps { 1 << first } else { inside & mask & self.sharers(&allocation, mask) };
-        Ok(Batch { allocation, lanes, offsets })
+        Some(Batch { allocation, lanes, offsets })
     }
 
     /// The lanes for which the address of an allocation names it.
@@ -122,26 +111,68 @@ impl<'a> Executor<'a> {
         lanes(mask).filter(has_it).fold(0, |sharers, lane| sharers | 1 << lane)
     }
 
-    pub(crate) fn load(&mut self, transfer: &Transfer, mask: Mask) -> Fallible {
+    pub(super) fn load_or_store(&mut self, transfer: &Transfer, mask: Mask) -> Fallible {
         with_vectors(
             self.grid.vectors,
             #[inline(always)]
             || {
                 let mut left = mask;
                 while left != 0 {
-                    let batch = self.batch(transfer, left)?;
+                    let Some(batch) = self.batch(transfer, left) else {
+                        self.serve_stray(transfer, first_lane(left))?;
+                        left &= left - 1;
+                        continue;
+                    };
                     left &= !batch.lanes;
-                    if transfer.access.order.is_some() {
-                        self.load_atomically(transfer, &batch)?;
-                    } else {
-                        self.gather(transfer, &batch);
-                        self.cluster.watch.note_read(&batch.allocation);
-                        self.notify_access(&batch.event(transfer))?;
-                    }
+                    self.serve(transfer, &batch)?;
                 }
                 Ok(())
             },
         )
+    }
+
+    #[inline(always)]
+    fn serve(&mut self, transfer: &Transfer, batch: &Batch<'_>) -> Fallible {
+        if transfer.access.order.is_some() {
+            return self.serve_strongly(transfer, batch);
+        }
+        self.notify_access(&batch.event(transfer))?;
+        if transfer.access.kind == AccessKind::Load {
+            self.gather(transfer, batch);
+            self.cluster.watch.note_read(&batch.allocation);
+            if self.grid.schedule.is_some() {
+                self.make_stale(transfer, batch);
+            }
+            return Ok(());
+        }
+        if self.cluster.watch.is_on {
+            for lane in lanes(batch.lanes) {
+                let data = self.get_words(&transfer.words, lane);
+                self.watch_store(&batch.allocation, batch.offsets[lane], transfer.access.bytes, &data);
+            }
+        }
+        self.scatter(transfer, batch);
+        Ok(())
+    }
+
+    /// For a lane whose address is at fault.
+    #[cold]
+    fn serve_stray(&mut self, transfer: &Transfer, lane: usize) -> Fallible {
+        let address = self.address(transfer.address, lane);
+        let access = transfer.access;
+        match self.locate(lane, address, &access)? {
+            Located::At(allocation, offset) => {
+                self.serve(transfer, &Batch { allocation, lanes: 1 << lane, offsets: [offset; LANES] })
+            }
+            _ if access.kind == AccessKind::Store => {
+                self.write(lane, address, access, &Words::defined(self.get_words(&transfer.words, lane)))
+            }
+            _ => {
+                let words = self.read(lane, address, access)?;
+                self.set_words(&transfer.words, lane, &words.data);
+                Ok(())
+            }
+        }
     }
 
     #[inline(always)]
@@ -168,39 +199,22 @@ impl<'a> Executor<'a> {
     }
 
     #[inline(never)]
-    fn load_atomically(&mut self, transfer: &Transfer, batch: &Batch<'_>) -> Fallible {
+    fn make_stale(&mut self, transfer: &Transfer, batch: &Batch<'_>) {
         for lane in lanes(batch.lanes) {
-            let data = self.atomically(MemoryAccess { lanes: 1 << lane, ..batch.event(transfer) }, None)?;
-            self.set_words(&transfer.words, lane, &data);
+            if let Some(data) = self.stale_value(&batch.event(transfer), lane) {
+                self.set_words(&transfer.words, lane, &data);
+            }
         }
-        Ok(())
     }
 
-    pub(crate) fn store(&mut self, transfer: &Transfer, mask: Mask) -> Fallible {
-        with_vectors(
-            self.grid.vectors,
-            #[inline(always)]
-            || {
-                let mut left = mask;
-                while left != 0 {
-                    let batch = self.batch(transfer, left)?;
-                    left &= !batch.lanes;
-                    if transfer.access.order.is_some() {
-                        self.store_atomically(transfer, &batch)?;
-                        continue;
-                    }
-                    if self.cluster.watch.is_on {
-                        for lane in lanes(batch.lanes) {
-                            let data = self.get_words(&transfer.words, lane);
-                            self.watch_store(&batch.allocation, batch.offsets[lane], transfer.access.bytes, &data);
-                        }
-                    }
-                    self.scatter(transfer, &batch);
-                    self.notify_access(&batch.event(transfer))?;
-                }
-                Ok(())
-            },
-        )
+    /// What a load gives in the place of what memory holds.
+    pub(super) fn stale_value(&mut self, event: &MemoryAccess<'_>, lane: usize) -> Option<Data> {
+        self.grid.schedule.as_ref()?;
+        let (observers, context) = self.audience();
+        let data = observers.iter_mut().find_map(|observer| observer.stale_value(&context, event, lane))?;
+        // A loop that polls will see the newer value in the end.
+        self.note_change();
+        Some(data)
     }
 
     #[inline(always)]
@@ -219,19 +233,28 @@ impl<'a> Executor<'a> {
     }
 
     #[inline(never)]
-    fn store_atomically(&mut self, transfer: &Transfer, batch: &Batch<'_>) -> Fallible {
-        for lane in lanes(batch.lanes) {
-            let mut data = self.get_words(&transfer.words, lane);
-            data[0] &= low_bytes(transfer.access.bytes);
-            self.atomically(MemoryAccess { lanes: 1 << lane, ..batch.event(transfer) }, Some(&|_| data))?;
+    fn serve_strongly(&mut self, transfer: &Transfer, batch: &Batch<'_>) -> Fallible {
+        let is_load = transfer.access.kind == AccessKind::Load;
+        for lane in self.in_any_order(batch.lanes) {
+            let event = MemoryAccess { lanes: 1 << lane, ..batch.event(transfer) };
+            if is_load {
+                let data = self.load_strongly(&event)?;
+                self.set_words(&transfer.words, lane, &data);
+            } else {
+                let mut data = self.get_words(&transfer.words, lane);
+                data[0] &= low_bytes(transfer.access.bytes);
+                self.write_strongly(event, None, &|_| data)?;
+            }
         }
-        self.end_atomics();
+        if !is_load {
+            self.end_atomics();
+        }
         Ok(())
     }
 
     /// Notes a store that is about to change memory, for the proof of a livelock.
     #[cold]
-    fn watch_store(&mut self, allocation: &Allocation, offset: u32, bytes: u32, data: &[u32]) {
+    pub(super) fn watch_store(&mut self, allocation: &Allocation, offset: u32, bytes: u32, data: &[u32]) {
         let old = allocation.read(offset, bytes);
         let mut words = old.iter().zip(data).take(bytes.div_ceil(4) as usize);
         if words.any(|(old, new)| *old != new & low_bytes(bytes)) {
@@ -250,43 +273,9 @@ impl<'a> Executor<'a> {
     pub(crate) fn set_words(&mut self, slots: &[Slot], lane: usize, data: &Data) {
         slots.iter().zip(data).for_each(|(&slot, &word)| self.set(Value::narrow(slot), lane, word.into()));
     }
-
-    /// One plain load of one lane, with the origin of its value.
-    pub(crate) fn read(&mut self, lane: usize, space: Space, address: u64, bytes: u32) -> Fallible<(Data, Origin)> {
-        self.read_for(Purpose::Ordinary, lane, space, address, bytes)
-    }
-
-    pub(crate) fn read_for(
-        &mut self,
-        purpose: Purpose,
-        lane: usize,
-        space: Space,
-        address: u64,
-        bytes: u32,
-    ) -> Fallible<(Data, Origin)> {
-        let access = Access::plain(space, AccessKind::Load, bytes);
-        let (allocation, offset) = self.locate(lane, address, &access)?;
-        let offset = offset + lane as u32 * allocation.lane_stride;
-        let event = MemoryAccess { purpose, ..MemoryAccess::of_lane(&allocation, access, lane, offset) };
-        self.cluster.watch.note_read(&allocation);
-        self.notify_access(&event)?;
-        Ok((allocation.read(offset, bytes), event.origin.get()))
-    }
-
-    /// One plain store of one lane.
-    pub(crate) fn write(&mut self, lane: usize, space: Space, address: u64, bytes: u32, data: &[u32]) -> Fallible {
-        let access = Access::plain(space, AccessKind::Store, bytes);
-        let (allocation, offset) = self.locate(lane, address, &access)?;
-        let offset = offset + lane as u32 * allocation.lane_stride;
-        if self.cluster.watch.is_on {
-            self.watch_store(&allocation, offset, bytes, data);
-        }
-        allocation.write(offset, bytes, data);
-        self.notify_access(&MemoryAccess::of_lane(&allocation, access, lane, offset))
-    }
 }
 
 /// The bits of a word that an access of this size has.
-fn low_bytes(bytes: u32) -> u32 {
+pub(super) fn low_bytes(bytes: u32) -> u32 {
     u32::MAX >> (32 - 8 * bytes.min(4))
 }

@@ -8,6 +8,7 @@ use super::{Barrier, BarrierMode, Control, Executor, Fallible, Grid, Group, Obse
 use crate::fault::FaultKind;
 use crate::limits;
 use crate::registers::{ALL_LANES, LANES, Mask, first_lane, mask_of};
+use crate::shape::Scope;
 
 impl<'a> Grid<'a> {
     fn barrier_at(&self, group: Group) -> Option<&'a Barrier> {
@@ -77,9 +78,14 @@ impl Executor<'_> {
         announce(self.observers, &Synchronisation::Lanes { warp: self.warp, lanes });
     }
 
+    /// Orders what the lanes know of before their later bulk operations.
+    pub(crate) fn fence_proxies(&mut self, lanes: Mask, for_global: bool, for_shared: bool) {
+        announce(self.observers, &Synchronisation::ProxyFence { warp: self.warp, lanes, for_global, for_shared });
+    }
+
     pub(crate) fn fence(&mut self, order: Order, lanes: Mask) {
         announce(self.observers, &Synchronisation::Fence { warp: self.warp, lanes, order });
-        if order.is_far {
+        if order.scope == Scope::Grid {
             self.cluster.polling = self.cluster.polling.max(Polling::Perhaps);
         }
     }

@@ -35,7 +35,7 @@ impl Executor<'_> {
             let number = self.grid.program.function_at(address);
             let number = number.ok_or_else(|| self.fault(first_lane(lanes), FaultKind::InvalidCallee { address }))?;
             let callee = &self.grid.program.function(number).code;
-            self.notify(|observer, context| observer.indirect_call(context, call, callee, lanes))?;
+            self.notify(|observer, context| observer.indirect_call(context, call, callee, lanes));
             self.enter(number, &call.arguments, Group { lanes, ..group })?;
         }
         Ok(())
@@ -56,12 +56,13 @@ impl Executor<'_> {
         }
         self.count_work(u64::from(callee.code.rows) * size_of::<Row>() as u64, first)?;
         for &slot in &callee.code.unset {
-            self.copy_row(Place { function: callee, base, slot }, None, group.lanes);
+            self.warp.frame_mut(callee, base).write(slot, &[PATTERN; LANES], group.lanes);
         }
+        self.notify(|observer, context| observer.entered(context, &callee.code, base, group.lanes));
         for (parameter, argument) in callee.code.parameters.iter().zip(arguments) {
             for (&to, &from) in parameter.slots.iter().zip(argument) {
                 let from = Place { function: self.function, base: group.base, slot: from };
-                self.copy_row(Place { function: callee, base, slot: to }, Some(from), group.lanes);
+                self.copy_row(Place { function: callee, base, slot: to }, from, group.lanes);
             }
         }
         for lane in lanes(group.lanes) {
@@ -96,7 +97,7 @@ impl Executor<'_> {
                 for (result, place) in callee.code.results.iter().zip(&call.results) {
                     for (&from, &to) in result.slots.iter().zip(place) {
                         let from = Place { function: callee, base: group.base, slot: from };
-                        self.copy_row(Place { function: caller, base, slot: to }, Some(from), lanes);
+                        self.copy_row(Place { function: caller, base, slot: to }, from, lanes);
                     }
                 }
             }
@@ -104,13 +105,13 @@ impl Executor<'_> {
         }
     }
 
-    /// Copies between frames, or without a source sets the row to the pattern.
-    fn copy_row(&mut self, to: Place<'_>, from: Option<Place<'_>>, mask: Mask) {
-        let row = from.map_or([PATTERN; LANES], |from| *self.warp.frame(from.function, from.base).row(from.slot));
+    /// Copies between frames.
+    fn copy_row(&mut self, to: Place<'_>, from: Place<'_>, mask: Mask) {
+        let row = *self.warp.frame(from.function, from.base).row(from.slot);
         self.warp.frame_mut(to.function, to.base).write(to.slot, &row, mask);
         let in_warp = |place: Place<'_>| Some(place.base as usize + place.slot.row()?);
-        if let Some(to) = in_warp(to) {
-            self.notify_follower(|observer, context| observer.copied(context, to, from.and_then(in_warp), mask));
+        if let Some(to) = in_warp(to).filter(|_| self.warp.is_followed()) {
+            self.notify(|observer, context| observer.copied(context, to, in_warp(from), mask));
         }
     }
 
@@ -157,7 +158,6 @@ impl Executor<'_> {
             thread.most_held_bytes = thread.most_held_bytes.max(held);
         }
         self.count_stack(growing, first)?;
-        self.notify_follower(|observer, context| observer.local_allocated(context, &extent, together));
         let variable = Rc::new(Allocation::local(extent, together));
         for lane in lanes(together) {
             let thread = &mut self.warp.threads[lane];

@@ -3,7 +3,7 @@
 use super::interpret::TURN;
 use super::livelock::{Livelock, Watch};
 use super::state::{Block, ClusterState, Polling};
-use super::{Executor, Fallible, Grid, KERNEL, Observer, Site, Warp};
+use super::{Executor, Fallible, Grid, KERNEL, Observer, Schedule, Site, Warp};
 use crate::memory::{Allocation, Usage};
 use crate::registers::{ALL_LANES, LANES};
 
@@ -66,6 +66,7 @@ impl Cluster {
         state.uses_cluster_barrier = false;
         state.polling = Polling::No;
         state.watch = Watch::default();
+        state.signal_slots.clear();
         let kernel = &grid.program.function(KERNEL).code;
         for warp in &mut self.warps {
             let missing = ((warp.number + 1) * LANES as u32).saturating_sub(shape.block_threads());
@@ -76,9 +77,16 @@ impl Cluster {
 
     /// Gives the warps turns for a while: one round.
     pub(super) fn advance(&mut self, grid: &Grid<'_>) -> Fallible<Progress> {
-        let end = self.state.operations + TURN;
+        // The proof of a livelock needs an order that repeats.
+        let schedule = grid.schedule.as_ref().filter(|_| !self.state.watch.is_on);
+        let length = schedule.map_or(TURN, Schedule::turn);
+        let end = self.state.operations + length;
         let mut has_spun = false;
         while self.state.operations < end {
+            if let Some(schedule) = schedule {
+                self.cursor = schedule.below(self.warps.len());
+            }
+            self.land_some(grid, schedule)?;
             let is_ready = |&index: &usize| !self.warps[index].ready.is_empty();
             let Some(index) = (self.cursor..self.warps.len()).chain(0..self.cursor).find(is_ready) else {
                 if self.warps.iter().all(|warp| warp.alive == 0) {
@@ -93,7 +101,7 @@ impl Cluster {
                 break;
             }
             self.cursor = index + 1;
-            has_spun |= self.executor(grid, index).take_turn()?;
+            has_spun |= self.executor(grid, index).take_turn(length, schedule)?;
             if std::mem::take(&mut self.state.has_arrival) {
                 self.open_barriers(grid, self.warps[index].rank, false);
                 self.open_cluster_barrier(grid);
@@ -103,6 +111,16 @@ impl Cluster {
             Some(Livelock::Alone) => Err(self.deadlock(grid, 0)),
             Some(Livelock::UnlessWritten { .. }) | None => Ok(Progress::Running),
         }
+    }
+
+    /// Lets a bulk operation land now and then, or without a schedule all of them.
+    fn land_some(&mut self, grid: &Grid<'_>, schedule: Option<&Schedule>) -> Fallible {
+        while !self.state.flights.is_empty() && schedule.is_none_or(|schedule| schedule.one_in(8)) {
+            let index = schedule.map_or(0, |schedule| schedule.below(self.state.flights.len()));
+            let flight = self.state.flights.remove(index);
+            self.executor(grid, flight.warp as usize).land(flight)?;
+        }
+        Ok(())
     }
 
     fn executor<'a>(&'a mut self, grid: &'a Grid<'a>, warp: usize) -> Executor<'a> {
@@ -115,6 +133,7 @@ impl Cluster {
             function: grid.program.function(KERNEL),
             base: 0,
             site: Site::NONE,
+            is_announcing: false,
         }
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::{Collective, Executor, Fallible};
+use super::{Collective, Executor, Fallible, Transfer};
 use crate::fault::Passing;
 use crate::registers::{Compute, Mask, Slot, Value};
 
@@ -40,6 +40,7 @@ pub(crate) enum Action {
     /// For an instruction that has no effect here.
     Nothing,
     Compute(Compute),
+    Transfer(Box<Transfer>),
     /// Anything else after which the lanes go on to the next operation.
     Effect(Effect),
     Control(Box<Control>),
@@ -84,10 +85,45 @@ pub(crate) struct Function {
     pub(crate) rows: u32,
     /// The rows of each register, by its declaration and, for `name<N>`, its number.
     pub(crate) variables: FxHashMap<(u32, u32), Range<u32>>,
-    /// The rows that may be read before they are written.
+    /// The rows that some basic block reads before it writes them. They start with the pattern of unwritten memory.
     pub(crate) unset: Vec<Slot>,
+    /// Those that a path from the entry reads before it writes them, but for the parameters.
+    pub(crate) unwritten: Vec<Slot>,
+    /// For each row.
+    pub(crate) row_facts: Vec<RowFacts>,
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) results: Vec<Parameter>,
+}
+
+/// What the checks need to know of a row.
+#[derive(Clone, Copy)]
+pub(crate) struct RowFacts {
+    /// The bits that its register has.
+    pub(crate) bits: u32,
+    /// Whether its value may still be needed after an operation that [synchronises](Op::may_synchronise).
+    pub(crate) outlasts_synchronisation: bool,
+}
+
+impl Op {
+    /// Whether it does anything but compute, branch, and load or store weakly.
+    pub(crate) fn may_synchronise(&self) -> bool {
+        match &self.action {
+            Action::Transfer(transfer) => transfer.access.order.is_some(),
+            Action::Control(control) => !matches!(**control, Control::Branch(_) | Control::Switch { .. }),
+            _ => self.dataflow.flow == Flow::Uses,
+        }
+    }
+
+    /// The rows that it reads, uses as its guard or hands on.
+    pub(crate) fn sources(&self) -> impl Iterator<Item = Slot> {
+        let guard = self.guard.map(|guard| guard.predicate).filter(|slot| slot.row().is_some());
+        self.dataflow.reads.iter().chain(&self.dataflow.passes).flat_map(|value| value.registers()).chain(guard)
+    }
+
+    /// The rows that it writes.
+    pub(crate) fn destinations(&self) -> impl Iterator<Item = Slot> {
+        self.dataflow.writes.iter().flat_map(|value| value.registers()).filter(|&slot| slot != Slot::SINK)
+    }
 }
 
 impl Function {
@@ -136,9 +172,11 @@ pub(crate) struct Dataflow {
     /// What it only hands on, to memory, to other lanes or to another function.
     pub(crate) passes: Box<[Value]>,
     pub(crate) writes: Box<[Value]>,
+    /// Some of the rows that nothing reads after it.
+    pub(crate) last_reads: Box<[Slot]>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Flow {
     /// What it reads has an effect.
     #[default]
@@ -147,10 +185,16 @@ pub(crate) enum Flow {
     Computes,
     /// The result is a time, and there is no other effect.
     Time,
-    /// The result is made of parts, and counts as unwritten only if every part is.
-    Packs,
+    /// The result is a copy of one row.
+    Moves,
+    /// Each bit of the result depends on at most one bit of each operand, given the amounts of any shifts.
+    Bitwise,
+    /// The same, and on the lower bits of the operands.
+    Carries,
     /// The third operand chooses between the other two.
     Selects,
-    /// An operand that is zero, or with `true` one that is not, decides alone.
-    Absorbs(bool),
+    /// The operands and the result are vectors of elements with this many bits.
+    Elementwise(u32),
+    /// The first operand gives the high one of two elements with this many bits, and the second the low one.
+    Pairs(u32),
 }

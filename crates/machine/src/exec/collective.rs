@@ -2,6 +2,7 @@
 
 use super::{Control, Executor, Fallible, Group};
 use crate::fault::FaultKind;
+use crate::memory::Undefined;
 use crate::registers::{LANES, Mask, Row, Value, first_lane, lanes, mask_of, partition};
 
 type Perform = Box<dyn Fn(&mut Executor<'_>, &mut Exchange) -> Fallible + Send + Sync>;
@@ -13,8 +14,10 @@ pub(crate) struct Collective {
     pub(crate) members: Option<Value>,
     pub(crate) inputs: Vec<Value>,
     pub(crate) outputs: Vec<Value>,
-    /// How many of the first inputs have an effect. `perform` passes on the origins of the others.
+    /// How many of the first inputs have an effect. `perform` passes on what is undefined of the others.
     pub(crate) used_inputs: usize,
+    /// Whether it computes its results, and does not only move data.
+    pub(crate) computes: bool,
     pub(crate) perform: Perform,
 }
 
@@ -24,8 +27,32 @@ pub(crate) struct Exchange {
     pub(crate) lanes: Mask,
     pub(crate) inputs: Vec<[u64; LANES]>,
     pub(crate) outputs: Vec<[u64; LANES]>,
-    pub(crate) input_origins: Vec<Row>,
-    pub(crate) output_origins: Vec<Row>,
+    pub(crate) undefined_inputs: UndefinedOperands,
+    pub(crate) undefined_outputs: UndefinedOperands,
+}
+
+/// What is undefined of some operands. As a rule that is nothing, and costs nothing.
+#[derive(Default)]
+pub(crate) struct UndefinedOperands(Vec<[Undefined; LANES]>);
+
+impl UndefinedOperands {
+    #[inline]
+    pub(crate) fn any(&self) -> bool {
+        !self.0.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, operand: usize, lane: usize) -> Undefined {
+        self.0.get(operand).map_or_else(Undefined::default, |lanes| lanes[lane])
+    }
+
+    #[inline]
+    pub(crate) fn add(&mut self, operand: usize, lane: usize, undefined: Undefined) {
+        if undefined.any() {
+            self.0.resize(self.0.len().max(operand + 1), [Undefined::default(); LANES]);
+            self.0[operand][lane] = self.0[operand][lane].or(undefined);
+        }
+    }
 }
 
 fn reset<T: Clone>(list: &mut Vec<T>, length: usize, value: T) {
@@ -93,17 +120,17 @@ impl<'a> Executor<'a> {
         exchange.lanes = parts.iter().fold(0, |all, (group, _)| all | group.lanes);
         reset(&mut exchange.inputs, inputs, [0; LANES]);
         reset(&mut exchange.outputs, outputs, [0; LANES]);
-        reset(&mut exchange.input_origins, inputs, [0; LANES]);
-        reset(&mut exchange.output_origins, outputs, [0; LANES]);
+        exchange.undefined_inputs.0.clear();
+        exchange.undefined_outputs.0.clear();
         for &(group, collective) in parts.iter().rev() {
             self.enter_frame(group);
             let frame = self.frame();
             for (index, &value) in collective.inputs.iter().enumerate() {
                 lanes(group.lanes).for_each(|lane| exchange.inputs[index][lane] = frame.get(value, lane));
             }
-            self.notify_follower(|observer, context| {
-                observer.contributed(context, collective, &mut exchange, group.lanes)
-            });
+            if self.warp.is_followed() {
+                self.notify(|observer, context| observer.contributed(context, collective, &mut exchange, group.lanes));
+            }
         }
         (parts[0].1.perform)(self, &mut exchange)?;
         for &(group, collective) in parts {
@@ -112,7 +139,9 @@ impl<'a> Executor<'a> {
             for (index, &value) in collective.outputs.iter().enumerate() {
                 lanes(group.lanes).for_each(|lane| frame.set(value, lane, exchange.outputs[index][lane]));
             }
-            self.notify_follower(|observer, context| observer.received(context, collective, &exchange, group.lanes));
+            if self.warp.is_followed() || exchange.undefined_outputs.any() {
+                self.notify(|observer, context| observer.received(context, collective, &exchange, group.lanes));
+            }
             self.warp.resume(group.next(group.lanes));
         }
         self.cluster.operations += ((inputs + outputs) * LANES) as i64;

@@ -1,4 +1,4 @@
-//! A whole launch: what all its cores share. Clusters start in the order of their numbers.
+//! A whole launch: what all its cores share. Without a seed, clusters start in the order of their numbers.
 
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU32;
@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::livelock::Activity;
 use super::meter::Meter;
 use super::residents::Residents;
-use super::{Control, Group, KERNEL, Observer, Program, Site, Warp};
+use super::{Control, Group, KERNEL, Observer, Program, Schedule, Site, Warp};
 use crate::console::Console;
 use crate::fault::{Fault, FaultKind};
 use crate::limits;
@@ -34,6 +34,12 @@ pub(crate) struct Setup<'a> {
     pub(crate) facts: Facts,
     /// A local variable is aligned to this, if it declares less.
     pub(crate) least_alignment: u64,
+    /// Whether the launch goes on after a misaligned access at which a GPU would stop.
+    pub(crate) tolerates_misalignment: bool,
+    /// Whether lanes may go their own ways at any time, as in code for sm_70 and later.
+    pub(crate) has_independent_lanes: bool,
+    /// Without one, the order of threads is fixed.
+    pub(crate) schedule: Option<Schedule>,
     pub(crate) console: &'a dyn Console,
     /// Makes the observers of one cluster.
     pub(crate) observers: &'a (dyn Fn() -> Vec<Box<dyn Observer>> + Sync),
@@ -105,6 +111,9 @@ impl<'a> Grid<'a> {
 
     /// How many of these cores have work, and room for it.
     pub(crate) fn useful_cores(&self, cores: usize) -> usize {
+        if self.schedule.is_some() {
+            return 1;
+        }
         let room = self.memory.usage.spare() / self.cluster_bytes;
         (cores as u64).min(self.clusters()).min(room).max(1) as usize
     }
@@ -123,7 +132,7 @@ impl<'a> Grid<'a> {
     /// The fault that has ended the launch comes last.
     pub(crate) fn into_faults(self) -> Vec<Fault> {
         let mut faults = std::mem::take(&mut *lock(&self.faults));
-        faults.extend(lock(&self.failure).take().map(|fault| *fault));
+        faults.extend(lock(&self.failure).take().map(|fault| Fault { is_fatal: true, ..*fault }));
         faults
     }
 
@@ -138,7 +147,14 @@ impl<'a> Grid<'a> {
         }
         self.activity.note();
         let next = |number| (u64::from(number) < self.clusters()).then_some(number + 1);
-        self.started.fetch_update(SeqCst, SeqCst, next).ok()
+        let turn = self.started.fetch_update(SeqCst, SeqCst, next).ok()?;
+        let shuffled = |schedule: &Schedule| schedule.cluster(turn, self.clusters(), self.resident_clusters());
+        Some(self.schedule.as_ref().map_or(turn, shuffled))
+    }
+
+    /// How many clusters can have started and not ended, on all cores together.
+    pub(super) fn resident_clusters(&self) -> u64 {
+        limits::RESIDENT_THREADS / u64::from(self.shape.cluster_ids())
     }
 
     pub(super) fn note_ended(&self) {
@@ -171,7 +187,7 @@ impl<'a> Grid<'a> {
     pub(crate) fn fault(&self, warp: &Warp, lane: usize, site: Site, kind: FaultKind) -> Box<Fault> {
         let callers = warp.threads[lane].calls.iter().rev().take(CALLERS).map(|call| call.site);
         let stack = std::iter::once(site).chain(callers).filter_map(|site| self.program.span(site)).collect();
-        Box::new(Fault { kind, thread: self.shape.index(warp.thread(lane)), stack })
+        Box::new(Fault { kind, thread: self.shape.index(warp.thread(lane)), stack, used: None, is_fatal: false })
     }
 
     /// Keeps a fault after which the launch goes on.

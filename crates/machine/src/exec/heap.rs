@@ -25,10 +25,10 @@ impl Executor<'_> {
         Ok(address)
     }
 
-    pub(crate) fn free(&mut self, lane: usize, address: u64) -> Fallible {
+    pub(crate) fn free(&mut self, lane: usize, address: u64) {
         let memory = self.grid.memory;
         if address == 0 {
-            return Ok(());
+            return;
         }
         self.note_change();
         let mut heap = memory.heap();
@@ -36,13 +36,13 @@ impl Executor<'_> {
             self.observers.iter_mut().for_each(|observer| observer.freed(&extent));
             let call = self.caller(lane).map(|span| (self.grid.program.module_identity(), span));
             memory.note_freed(Freed { extent, call });
-            return Ok(());
+            return;
         }
         let kind = match memory.freed(address).filter(|freed| freed.extent.start == address) {
             Some(freed) => FaultKind::DoubleFree { address, freed_at: self.place_of(&freed) },
             None => FaultKind::InvalidFree { address },
         };
-        Err(self.fault(lane, kind))
+        self.report(lane, kind);
     }
 
     /// The call of `free`, unless it is in another module.

@@ -1,7 +1,7 @@
 //! One turn of one warp: the loop that dispatches operations.
 
 use super::state::Polling;
-use super::{Action, Control, Executor, Fallible, Group, Guard};
+use super::{Action, Control, Executor, Fallible, Group, Guard, Schedule};
 use crate::fault::FaultKind;
 use crate::registers::{Mask, first_lane, lanes, mask_of, partition, with_vectors};
 
@@ -15,10 +15,16 @@ const VAIN_PASSES: u32 = 64;
 impl Executor<'_> {
     /// Runs until all lanes wait or spin, the warp arrives at a barrier, or the turn is used up. Returns whether it
     /// is waiting for another thread to write.
-    pub(super) fn take_turn(&mut self) -> Fallible<bool> {
-        let end = self.cluster.operations + TURN;
+    pub(super) fn take_turn(&mut self, length: i64, schedule: Option<&Schedule>) -> Fallible<bool> {
+        let end = self.cluster.operations + length;
         loop {
-            let Some((group, meeting)) = self.warp.next_group() else {
+            let next = match schedule {
+                Some(schedule) if self.grid.has_independent_lanes && schedule.one_in(4) => {
+                    self.warp.any_group(schedule)
+                }
+                _ => self.warp.next_group(),
+            };
+            let Some((group, mut meeting)) = next else {
                 let is_spinning = std::mem::take(&mut self.warp.postponed) != 0;
                 if is_spinning && std::mem::take(&mut self.warp.has_signalled) {
                     continue;
@@ -29,13 +35,16 @@ impl Executor<'_> {
             if !has_company {
                 self.warp.long_turns = 0;
             }
+            if schedule.is_some() {
+                meeting = meeting.min(group.pc + (end - self.cluster.operations) as u32);
+            }
             self.enter_frame(group);
             self.grid.program.run(self, group, meeting)?;
             if self.cluster.has_arrival {
                 return Ok(false);
             }
             if self.cluster.operations >= end {
-                self.warp.long_turns += u32::from(has_company);
+                self.warp.long_turns += u32::from(has_company && length == TURN);
                 if self.warp.long_turns >= PATIENCE {
                     self.warp.long_turns = 0;
                     self.warp.postponed |= group.lanes & self.warp.ready_lanes();
@@ -54,13 +63,15 @@ impl Executor<'_> {
             let op = &ops[group.pc as usize];
             let active = op.guard.map_or(group.lanes, |guard| group.lanes & self.passing(guard));
             self.site = op.site;
-            if self.warp.is_followed.get() {
-                self.notify(|observer, context| observer.operation(context, op, group.lanes, active))?;
+            if self.warp.is_followed() {
+                let (observers, context) = self.audience();
+                observers.iter_mut().try_for_each(|observer| observer.operation(&context, op, group.lanes, active))?;
             }
             match &op.action {
                 _ if active == 0 => {}
                 Action::Nothing => {}
                 Action::Compute(compute) => compute(&mut self.frame_mut(), active),
+                Action::Transfer(transfer) => self.load_or_store(transfer, active)?,
                 Action::Effect(effect) => effect(self, active)?,
                 Action::Control(control) => break (Some(control), active),
             }
@@ -136,8 +147,8 @@ impl Executor<'_> {
     /// A thread that has exited counts as arrived wherever others wait for it.
     pub(crate) fn exit(&mut self, exiting: Mask) -> Fallible {
         for lane in lanes(exiting) {
-            if !self.warp.threads[lane].copies.is_empty() {
-                self.complete_copies(lane, u64::MAX)?;
+            if self.warp.threads[lane].copies.is_some() {
+                self.abandon_copies(lane)?;
             }
             let thread = &mut self.warp.threads[lane];
             thread.calls.clear();
@@ -145,6 +156,8 @@ impl Executor<'_> {
             thread.last_poll = None;
         }
         self.warp.alive &= !exiting;
+        // They may be on their way to or from the memory that a block gives up.
+        self.land_flights(|_| true)?;
         self.cluster.has_arrival = true;
         if self.warp.alive == 0 {
             self.cluster.blocks[self.warp.rank as usize].live_warps -= 1;

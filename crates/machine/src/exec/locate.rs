@@ -4,8 +4,8 @@ use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Access, Executor, Fallible, Grid};
-use crate::fault::{AccessFault, Byte, Fault, FaultKind};
+use super::{Access, Executor, Grid};
+use crate::fault::{AccessFault, Byte};
 use crate::memory::{AccessKind, Allocation, BLOCK_STRIDE, Extent, NULL_BYTES, Object, Space, at_or_before};
 
 /// An allocation, kept alive for the length of an access.
@@ -31,7 +31,7 @@ impl Deref for Held<'_> {
 impl<'a> Grid<'a> {
     /// The allocation of global or constant memory that is likeliest to hold an address.
     #[inline(always)]
-    pub(super) fn find_lasting(&self, address: u64) -> Option<Held<'a>> {
+    pub(crate) fn find_lasting(&self, address: u64) -> Option<Held<'a>> {
         if self.memory.map.heap().contains(&address) {
             return Some(Held::Heap(self.memory.heap().near(address)?.clone()));
         }
@@ -41,11 +41,6 @@ impl<'a> Grid<'a> {
 
 impl<'a> Executor<'a> {
     /// The allocation of an access that is allowed, and its offset there, without the lane's stride.
-    #[inline(always)]
-    pub(crate) fn locate(&self, lane: usize, address: u64, access: &Access) -> Fallible<(Held<'a>, u32)> {
-        self.find(lane, address, access).ok_or_else(|| self.bad_access(lane, address, access))
-    }
-
     #[inline(always)]
     pub(crate) fn find(&self, lane: usize, address: u64, access: &Access) -> Option<(Held<'a>, u32)> {
         let (space, rank, address) = self.resolve(access.space, address)?;
@@ -77,13 +72,6 @@ impl<'a> Executor<'a> {
             (Space::Cluster, address) => (Space::Shared, (address / BLOCK_STRIDE - 1) as usize, address % BLOCK_STRIDE),
             (space, address) => (space, self.warp.rank as usize, address),
         })
-    }
-
-    #[cold]
-    fn bad_access(&self, lane: usize, address: u64, access: &Access) -> Box<Fault> {
-        let cause = self.access_fault(lane, address, access);
-        let Access { kind, space, bytes, .. } = *access;
-        self.fault(lane, FaultKind::BadAccess { access: kind, bytes: bytes.into(), space, address, cause })
     }
 
     /// Why [`Self::find`] has found nothing.

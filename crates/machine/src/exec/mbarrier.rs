@@ -1,8 +1,13 @@
 //! Barriers in shared memory. The state of one is its eight bytes, and each operation on it is atomic.
 
-use super::{Access, Executor, Fallible, Order, Update};
+use super::observer::announce;
+use super::{
+    Access, Completion, Executor, Fallible, Held, Manner, MbarrierId, MemoryAccess, Order, SIGNAL_SLOTS, Signal,
+    Synchronisation, Update, Words,
+};
 use crate::fault::FaultKind;
-use crate::memory::{AccessKind, Allocation, Data, Space};
+use crate::memory::{AccessKind, Allocation, Space, Undefined};
+use crate::shape::Scope;
 
 /// The largest count of arrivals or of bytes.
 const MOST: i64 = (1 << 20) - 1;
@@ -46,33 +51,62 @@ impl Mbarrier {
     }
 }
 
-/// What an operation adds to the counts, and how it orders memory.
+/// What an operation adds to the counts, and what it hands to those that wait.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct MbarrierChange {
     pub(crate) pending: i64,
     pub(crate) expected: i64,
     pub(crate) bytes: i64,
-    pub(crate) releases: bool,
-    pub(crate) acquires: bool,
+    pub(crate) signal: Option<Signal>,
 }
 
-fn data(bits: u64) -> Data {
-    [bits as u32, (bits >> 32) as u32, 0, 0, 0, 0, 0, 0]
+/// An mbarrier that has been set up.
+struct Found<'a> {
+    allocation: Held<'a>,
+    offset: u32,
+    state: Mbarrier,
 }
 
-impl Executor<'_> {
-    fn mbarrier(&self, lane: usize, space: Space, address: u64) -> Fallible<Mbarrier> {
-        let (allocation, offset) = self.locate(lane, address, &Access::plain(space, AccessKind::Atomic, 8))?;
-        Mbarrier::read(&allocation, offset).ok_or_else(|| {
-            self.fault(lane, FaultKind::UninitialisedMbarrier { object: allocation.extent.object.clone() })
-        })
+impl Found<'_> {
+    fn id(&self) -> MbarrierId {
+        (self.allocation.shared_number, self.offset)
+    }
+
+    fn event(&self, lane: usize, kind: AccessKind) -> MemoryAccess<'_> {
+        MemoryAccess::of_lane(&self.allocation, access(Space::Shared, kind), lane, self.offset)
+    }
+}
+
+/// Its scope is the cluster, whatever the instruction says. CUTLASS arrives at those of other blocks with `.cta`.
+fn access(space: Space, kind: AccessKind) -> Access {
+    Access { order: Some(Order::relaxed(Scope::Cluster)), manner: Manner::Mbarrier, ..Access::plain(space, kind, 8) }
+}
+
+fn words(bits: u64) -> Words {
+    Words::of(bits, Undefined::default())
+}
+
+impl<'a> Executor<'a> {
+    fn mbarrier(&mut self, lane: usize, space: Space, address: u64) -> Fallible<Found<'a>> {
+        let (allocation, offset) = self.locate_or_fail(lane, address, &access(space, AccessKind::Atomic))?;
+        match Mbarrier::read(&allocation, offset) {
+            Some(state) => Ok(Found { allocation, offset, state }),
+            None => {
+                Err(self.fault(lane, FaultKind::UninitialisedMbarrier { object: allocation.extent.object.clone() }))
+            }
+        }
     }
 
     pub(crate) fn initialise_mbarrier(&mut self, lane: usize, space: Space, address: u64, count: u64) -> Fallible {
         let state = Mbarrier { pending: count as i64, expected: count as i64, bytes: 0, is_odd_phase: false };
         let bits = state.bits().filter(|_| count > 0);
         let bits = bits.ok_or_else(|| self.fault(lane, FaultKind::InvalidMbarrierCount { count }))?;
-        self.write(lane, space, address, 8, &data(bits))
+        self.write(lane, address, Access::plain(space, AccessKind::Store, 8), &words(bits))
+    }
+
+    /// It races with no other operation on the mbarrier. One that comes after it is at fault for that alone.
+    pub(crate) fn invalidate_mbarrier(&mut self, lane: usize, space: Space, address: u64) -> Fallible {
+        self.update(lane, address, access(space, AccessKind::Atomic), Update::Exchange, &[], &|_| words(0).data)
     }
 
     /// Whether the phase with this parity has ended.
@@ -84,9 +118,13 @@ impl Executor<'_> {
         is_odd_phase: bool,
         acquires: bool,
     ) -> Fallible<bool> {
-        let is_over = self.mbarrier(lane, space, address)?.is_odd_phase != is_odd_phase;
-        let change = MbarrierChange { acquires: is_over && acquires, ..MbarrierChange::default() };
-        self.change_mbarrier(lane, space, address, change)?;
+        let found = self.mbarrier(lane, space, address)?;
+        let is_over = found.state.is_odd_phase != is_odd_phase;
+        if is_over {
+            let mbarrier = found.id();
+            announce(self.observers, &Synchronisation::MbarrierPassed { warp: self.warp, lane, mbarrier, acquires });
+        }
+        self.load_strongly(&found.event(lane, AccessKind::Load))?;
         self.warp.threads[lane].last_poll.iter_mut().for_each(|poll| poll.is_mbarrier = true);
         Ok(is_over)
     }
@@ -99,7 +137,44 @@ impl Executor<'_> {
         address: u64,
         change: MbarrierChange,
     ) -> Fallible<u64> {
-        let old = self.mbarrier(lane, space, address)?;
+        let found = self.mbarrier(lane, space, address)?;
+        self.signal_mbarrier(lane, &found, change.signal)?;
+        self.count_at_mbarrier(lane, &found, change)?;
+        Ok(found.state.bits().unwrap_or(0))
+    }
+
+    /// Tells the agents that signal one mbarrier from those that signal another.
+    pub(super) fn signal_slot(&mut self, lane: usize, completion: Completion) -> Fallible<u8> {
+        let id = self.mbarrier(lane, completion.space, completion.mbarrier)?.id();
+        let slots = &mut self.cluster.signal_slots;
+        let next = (slots.len() % usize::from(SIGNAL_SLOTS)) as u8;
+        Ok(*slots.entry(id).or_insert(next))
+    }
+
+    /// What observers hear of `complete_tx` when its operation is issued.
+    pub(super) fn promise_transaction(&mut self, lane: usize, completion: Completion, slot: u8) -> Fallible {
+        let found = self.mbarrier(lane, completion.space, completion.mbarrier)?;
+        self.signal_mbarrier(lane, &found, Some(Signal::Transaction { slot }))
+    }
+
+    pub(super) fn complete_transaction(&mut self, lane: usize, completion: Completion) -> Fallible {
+        let found = self.mbarrier(lane, completion.space, completion.mbarrier)?;
+        let change = MbarrierChange { bytes: -(completion.bytes as i64), ..MbarrierChange::default() };
+        self.count_at_mbarrier(lane, &found, change)
+    }
+
+    fn signal_mbarrier(&mut self, lane: usize, found: &Found<'_>, signal: Option<Signal>) -> Fallible {
+        let data = found.allocation.read(found.offset, 8);
+        self.notify_access(&MemoryAccess { data: &data, ..found.event(lane, AccessKind::Store) })?;
+        if let Some(signal) = signal {
+            let mbarrier = found.id();
+            announce(self.observers, &Synchronisation::MbarrierSignal { warp: self.warp, lane, mbarrier, signal });
+        }
+        Ok(())
+    }
+
+    fn count_at_mbarrier(&mut self, lane: usize, found: &Found<'_>, change: MbarrierChange) -> Fallible {
+        let old = found.state;
         let mut new = Mbarrier {
             pending: old.pending + change.pending,
             expected: old.expected + change.expected,
@@ -108,13 +183,15 @@ impl Executor<'_> {
         };
         if (new.pending, new.bytes) == (0, 0) && (change.pending, change.bytes) != (0, 0) {
             new = Mbarrier { pending: new.expected, is_odd_phase: !new.is_odd_phase, ..new };
+            announce(self.observers, &Synchronisation::MbarrierPhase { mbarrier: found.id() });
         }
         let overflow = FaultKind::MbarrierOverflow { arrivals: new.pending, bytes: new.bytes };
         let bits = new.bits().ok_or_else(|| self.fault(lane, overflow))?;
-        let order = Order { acquires: change.acquires, releases: change.releases, is_far: false };
-        let access = Access { space, kind: AccessKind::Atomic, bytes: 8, order: Some(order) };
-        self.update(lane, address, access, Update::Exchange, &[], &|_| data(bits))?;
-        self.end_atomics();
-        Ok(old.bits().unwrap_or(0))
+        if Some(bits) != old.bits() {
+            found.allocation.write(found.offset, 8, &words(bits).data);
+            self.warp.has_signalled = true;
+            self.cluster.watch.note_write(&found.allocation);
+        }
+        Ok(())
     }
 }

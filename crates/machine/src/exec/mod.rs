@@ -22,25 +22,32 @@ mod meter;
 mod observer;
 mod program;
 mod residents;
+mod schedule;
+mod semantics;
+mod single;
 mod state;
+mod stray;
 mod stuck;
 mod warp;
 
-pub use access::Order;
-pub(crate) use access::{Access, Address, Transfer};
-pub(crate) use atomic::Update;
+pub(crate) use access::{Address, Transfer, Usage};
 pub use call::LOCAL_GAP;
 pub(crate) use code::{
-    Action, Barrier, BarrierMode, Call, Callee, Control, Dataflow, Flow, Function, Guard, Op, Parameter, Site,
+    Action, Barrier, BarrierMode, Call, Callee, Control, Dataflow, Flow, Function, Guard, Op, Parameter, RowFacts, Site,
 };
 pub(crate) use collective::{Collective, Exchange};
+pub(crate) use copies::{Completion, Queue};
 pub(crate) use grid::{Facts, Grid, Setup};
 pub(crate) use locate::Held;
 pub(crate) use mbarrier::{Mbarrier, MbarrierChange};
-pub(crate) use observer::{Context, MemoryAccess, Observer, Offsets, Origin, Purpose, Synchronisation};
+pub(crate) use observer::{Change, Context, MbarrierId, MemoryAccess, Observer, Offsets, Signal, Synchronisation};
 pub(crate) use program::{BoundFunction, KERNEL, Program};
+pub(crate) use schedule::Schedule;
+pub use semantics::Order;
+pub(crate) use semantics::{Access, Agent, Manner, SIGNAL_SLOTS, Update};
+pub(crate) use single::Words;
 use state::ClusterState;
-pub(crate) use warp::{Group, Warp};
+pub(crate) use warp::{Follower, Group, Warp};
 
 pub(crate) use crate::fault::Fallible;
 use crate::fault::{Fault, FaultKind, Resource};
@@ -59,6 +66,8 @@ pub(crate) struct Executor<'a> {
     function: &'a BoundFunction,
     base: u32,
     site: Site,
+    /// While it is set, observers hear of writes that leave memory as it is, since the data lands later.
+    is_announcing: bool,
 }
 
 impl Executor<'_> {
@@ -101,22 +110,27 @@ impl Executor<'_> {
         self.site = self.function.code.site_at(group.pc);
     }
 
-    /// Tells each observer of something that the warp does.
-    #[inline(always)]
-    fn notify(&mut self, mut tell: impl FnMut(&mut dyn Observer, &Context<'_>) -> Fallible) -> Fallible {
-        let context =
-            Context { grid: self.grid, warp: self.warp, function: self.function, base: self.base, site: self.site };
-        self.observers.iter_mut().try_for_each(|observer| tell(&mut **observer, &context))
+    /// Reports a fault of one lane after which the launch goes on. Each instruction has one for each rule.
+    #[cold]
+    pub(crate) fn report(&mut self, lane: usize, kind: FaultKind) {
+        if self.cluster.reported.insert((self.site, kind.rule())) {
+            self.grid.report(*self.fault(lane, kind));
+        }
     }
 
-    /// The same for what concerns only a warp that is followed, and cannot fail.
+    /// The observers, and where the warp is.
     #[inline(always)]
-    fn notify_follower(&mut self, mut tell: impl FnMut(&mut dyn Observer, &Context<'_>)) {
-        if self.warp.is_followed.get() {
-            let context =
-                Context { grid: self.grid, warp: self.warp, function: self.function, base: self.base, site: self.site };
-            self.observers.iter_mut().for_each(|observer| tell(&mut **observer, &context));
-        }
+    fn audience(&mut self) -> (&mut [Box<dyn Observer>], Context<'_>) {
+        let context =
+            Context { grid: self.grid, warp: self.warp, function: self.function, base: self.base, site: self.site };
+        (self.observers, context)
+    }
+
+    /// Tells each observer of something that the warp does.
+    #[inline(always)]
+    fn notify(&mut self, mut tell: impl FnMut(&mut dyn Observer, &Context<'_>)) {
+        let (observers, context) = self.audience();
+        observers.iter_mut().for_each(|observer| tell(&mut **observer, &context));
     }
 
     /// Observers make their records as memory is touched, so this is where those can pass the limit.
@@ -125,7 +139,7 @@ impl Executor<'_> {
         if self.observers.is_empty() {
             return Ok(());
         }
-        self.notify(|observer, context| observer.access(context, access))?;
+        self.notify(|observer, context| observer.access(context, access));
         self.require_memory(Resource::Checks, first_lane(access.lanes))
     }
 

@@ -2,50 +2,54 @@
 
 use std::cell::Cell;
 
-use super::{Access, BoundFunction, Call, Collective, Exchange, Fallible, Function, Grid, Op, Order, Site, Warp};
+use super::{
+    Access, BoundFunction, Call, Collective, Exchange, Fallible, Function, Grid, Manner, Op, Order, Queue, Site,
+    Update, Usage, Warp,
+};
 use crate::fault::{Fault, FaultKind};
-use crate::memory::{Allocation, Extent};
+use crate::memory::{Allocation, Data, Extent, Undefined};
 use crate::registers::{Frame, Mask, Row, Slot};
 
-/// Stands for the load that an undefined value came from, and is 0 for a proper value. Operations that move data
-/// between lanes pass it on, and only an observer knows what it means.
-pub(crate) type Origin = u32;
-
-/// Watches one cluster at a time, on one core. An error ends the launch; [`Grid::report`] takes other faults.
+/// Watches one cluster at a time, on one core. It gives its faults to [`Grid::report`].
 pub(crate) trait Observer {
     /// Another cluster starts, with these warps.
     fn start(&mut self, _grid: &Grid<'_>, _warps: &[Warp]) {}
 
-    /// An atomic access to global memory holds its lock during this call.
-    fn access(&mut self, _context: &Context<'_>, _access: &MemoryAccess<'_>) -> Fallible {
-        Ok(())
+    /// Memory and registers are still as they were. A strong access to global memory holds its lock during this call.
+    fn access(&mut self, _context: &Context<'_>, _access: &MemoryAccess<'_>) {}
+
+    /// In a launch with a seed, an older value that one lane of a load gets in the place of what memory holds.
+    fn stale_value(&mut self, _context: &Context<'_>, _access: &MemoryAccess<'_>, _lane: usize) -> Option<Data> {
+        None
     }
+
+    /// A lane has let a value have an effect that it has taken from memory itself.
+    fn used(&mut self, _context: &Context<'_>, _lane: usize, _undefined: Undefined) {}
 
     fn synchronise(&mut self, _event: &Synchronisation<'_>) {}
 
-    fn indirect_call(&mut self, _context: &Context<'_>, _call: &Call, _callee: &Function, _lanes: Mask) -> Fallible {
-        Ok(())
-    }
+    /// Some lanes have made a frame for a function, at this row, and are about to pass its arguments.
+    fn entered(&mut self, _context: &Context<'_>, _callee: &Function, _base: u32, _lanes: Mask) {}
+
+    fn indirect_call(&mut self, _context: &Context<'_>, _call: &Call, _callee: &Function, _lanes: Mask) {}
 
     /// A block from `malloc` has been freed.
     fn freed(&mut self, _extent: &Extent) {}
 
     // The rest comes only for a warp on which some observer has called `Warp::follow`.
 
-    /// Some lanes are about to run an operation, and its guard lets the `active` ones through.
+    /// Some lanes are about to run an operation, and its guard lets the `active` ones through. An error ends the launch.
     fn operation(&mut self, _context: &Context<'_>, _op: &Op, _lanes: Mask, _active: Mask) -> Fallible {
         Ok(())
     }
 
-    /// A call or a return has copied a row of the warp's registers, or without a source has cleared it.
+    /// A call or a return has copied a row of the warp's registers, or without a source a constant.
     fn copied(&mut self, _context: &Context<'_>, _to: usize, _from: Option<usize>, _lanes: Mask) {}
-
-    fn local_allocated(&mut self, _context: &Context<'_>, _extent: &Extent, _lanes: Mask) {}
 
     /// Some lanes have put their operands into an operation of several lanes.
     fn contributed(&mut self, _context: &Context<'_>, _op: &Collective, _exchange: &mut Exchange, _lanes: Mask) {}
 
-    /// Some lanes have taken their results from it.
+    /// Some lanes have taken their results from it. It also comes for any warp if one of those is undefined.
     fn received(&mut self, _context: &Context<'_>, _op: &Collective, _exchange: &Exchange, _lanes: Mask) {}
 }
 
@@ -65,6 +69,12 @@ impl Context<'_> {
         self.warp.frame(self.function, self.base)
     }
 
+    /// The row of the warp's registers that a slot names, unless it is a constant.
+    #[inline(always)]
+    pub(crate) fn row(&self, slot: Slot) -> Option<usize> {
+        Some(self.base as usize + slot.row()?)
+    }
+
     /// A fault of one lane at the current instruction.
     #[cold]
     pub(crate) fn fault(&self, lane: usize, kind: FaultKind) -> Box<Fault> {
@@ -80,23 +90,28 @@ pub(crate) enum Offsets<'a> {
     Each(&'a Row),
 }
 
-/// What an access is for, where that matters to a check.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Purpose {
-    Ordinary,
-    /// A load that only seeds a compare-and-swap loop.
-    Seed,
-    /// A load whose value goes straight to other memory.
-    Forward,
-    /// A store whose data will come later.
-    Announce,
-    /// An atomic that writes without regard to what was there.
-    Exchange,
-    /// An atomic on a whole word that LLVM may use to reach a part. It has a bit for each byte that has changed.
-    Widened(u8),
+impl Offsets<'_> {
+    #[inline(always)]
+    pub(crate) fn of(self, lane: usize) -> u32 {
+        match self {
+            Self::One(offset) => offset,
+            Self::Each(offsets) => offsets[lane],
+        }
+    }
+}
+
+/// What a read-modify-write does to memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Change {
+    pub(crate) update: Update,
+    /// A bit for each byte of the first word that gets another value.
+    pub(crate) changed_bytes: u8,
+    /// Of the first two words, the bits that still depend on what they were.
+    pub(crate) kept_bits: u64,
 }
 
 /// Accesses of some lanes to one allocation, which have passed the checks for bounds and alignment.
+#[derive(Clone, Copy)]
 pub(crate) struct MemoryAccess<'a> {
     pub(crate) allocation: &'a Allocation,
     pub(crate) access: Access,
@@ -104,34 +119,69 @@ pub(crate) struct MemoryAccess<'a> {
     pub(crate) offsets: Offsets<'a>,
     /// The rows that a store reads, or that a load or an atomic writes. Other instructions move their data themselves.
     pub(crate) registers: &'a [Slot],
-    pub(crate) purpose: Purpose,
-    /// For a load without registers, an observer leaves the origin of the value here.
-    pub(crate) origin: Cell<Origin>,
+    /// What an atomic writes, or a store without registers.
+    pub(crate) data: &'a [u32],
+    /// For an access without registers, what is undefined of each word. For a load, an observer fills it in.
+    pub(crate) undefined: &'a [Cell<Undefined>],
+    pub(crate) usage: Usage,
+    /// Only a read-modify-write has one.
+    pub(crate) change: Option<Change>,
 }
 
 impl<'a> MemoryAccess<'a> {
-    /// An ordinary one of one lane, without registers.
+    /// One of one lane, with neither registers nor data.
     #[inline]
     pub(crate) fn of_lane(allocation: &'a Allocation, access: Access, lane: usize, offset: u32) -> Self {
-        let offsets = Offsets::One(offset);
         Self {
             allocation,
             access,
             lanes: 1 << lane,
-            offsets,
+            offsets: Offsets::One(offset),
             registers: &[],
-            purpose: Purpose::Ordinary,
-            origin: 0.into(),
+            data: &[],
+            undefined: &[],
+            usage: Usage::default(),
+            change: None,
         }
     }
 
     #[inline(always)]
     pub(crate) fn offset(&self, lane: usize) -> u32 {
-        match self.offsets {
-            Offsets::One(offset) => offset,
-            Offsets::Each(offsets) => offsets[lane],
-        }
+        self.offsets.of(lane)
     }
+
+    /// The word with this index that a lane writes, with its bytes where memory has them.
+    #[inline(always)]
+    pub(crate) fn written(&self, context: &Context<'_>, lane: usize, index: usize) -> u32 {
+        let word = self.data.get(index).copied().unwrap_or_else(|| context.frame().row(self.registers[index])[lane]);
+        word << (self.offset(lane) % 4 * 8)
+    }
+
+    /// Whether LLVM may have made it of an atomic on a part of the word.
+    #[inline]
+    pub(crate) fn may_be_widened(&self) -> bool {
+        let can_mask = |change: Change| matches!(change.update, Update::Bitwise | Update::CompareAndSwap);
+        self.access.bytes == 4 && (self.change.is_some_and(can_mask) || self.access.manner == Manner::Seed)
+    }
+}
+
+/// The number of an allocation in the cluster's shared memory, and an offset in it.
+pub(crate) type MbarrierId = (usize, u32);
+
+/// What a thread hands to the current phase of an mbarrier.
+#[derive(Clone, Copy)]
+pub(crate) enum Signal {
+    Arrival {
+        releases: bool,
+    },
+    /// The end of its `cp.async` before this epoch.
+    Copies {
+        epoch: u32,
+    },
+    /// The end of the operation that it has just issued.
+    Transaction {
+        slot: u8,
+    },
 }
 
 /// Something that orders threads.
@@ -140,6 +190,37 @@ pub(crate) enum Synchronisation<'a> {
         warp: &'a Warp,
         lanes: Mask,
         order: Order,
+    },
+    /// `fence.proxy.async`, for either space or both.
+    ProxyFence {
+        warp: &'a Warp,
+        lanes: Mask,
+        for_global: bool,
+        for_shared: bool,
+    },
+    /// Lanes have waited for what they have put into a queue before an epoch.
+    Awaited {
+        warp: &'a Warp,
+        lanes: Mask,
+        queue: Queue,
+        epoch: u32,
+    },
+    MbarrierSignal {
+        warp: &'a Warp,
+        lane: usize,
+        mbarrier: MbarrierId,
+        signal: Signal,
+    },
+    /// A phase has ended.
+    MbarrierPhase {
+        mbarrier: MbarrierId,
+    },
+    /// A lane has seen that.
+    MbarrierPassed {
+        warp: &'a Warp,
+        lane: usize,
+        mbarrier: MbarrierId,
+        acquires: bool,
     },
     /// The lanes of a warp have met.
     Lanes {

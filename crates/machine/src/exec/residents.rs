@@ -2,12 +2,12 @@
 //!
 //! A core runs one cluster to its end and then takes the next. It doubles their number whenever they have all gone on
 //! for a while with none ending, and the sooner the more they seem to wait. So a barrier across the grid opens.
+//! With a seed it keeps several at a time from the start.
 
-use super::Grid;
 use super::cluster::{Cluster, Progress};
 use super::state::Polling;
+use super::{Grid, Schedule};
 use crate::fault::Fault;
-use crate::limits;
 
 /// More clusters start when the rounds since the last start have cost this much patience.
 const PATIENCE: u32 = 1024;
@@ -19,6 +19,7 @@ pub(super) struct Residents<'g> {
     grid: &'g Grid<'g>,
     cores: usize,
     clusters: Vec<Cluster>,
+    fewest_clusters: usize,
     most_clusters: usize,
     /// One that has ended, whose memory the next can use.
     spare: Option<Cluster>,
@@ -29,11 +30,12 @@ pub(super) struct Residents<'g> {
 
 impl<'g> Residents<'g> {
     pub(super) fn new(grid: &'g Grid<'g>, cores: usize) -> Self {
-        let most_clusters = limits::RESIDENT_THREADS / cores as u64 / u64::from(grid.shape.cluster_ids());
+        let most_clusters = grid.resident_clusters() / cores as u64;
         Self {
             grid,
             cores,
             clusters: Vec::new(),
+            fewest_clusters: grid.schedule.as_ref().map_or(1, Schedule::residents),
             most_clusters: most_clusters.max(1) as usize,
             spare: None,
             spent_patience: 0,
@@ -43,8 +45,10 @@ impl<'g> Residents<'g> {
 
     pub(super) fn run(mut self) -> Result<(), Failure> {
         loop {
-            if self.clusters.is_empty() || self.spent_patience >= PATIENCE {
-                self.start_more()?;
+            if self.spent_patience >= PATIENCE {
+                self.start_more(2 * self.clusters.len())?;
+            } else if self.clusters.len() < self.fewest_clusters {
+                self.start_more(self.fewest_clusters)?;
             }
             if self.clusters.is_empty() || self.grid.has_failed() {
                 return Ok(());
@@ -53,8 +57,8 @@ impl<'g> Residents<'g> {
             self.look_for_deadlock()?;
             let polling = self.clusters.iter().map(Cluster::polling).min().unwrap_or_default();
             self.spent_patience += match polling {
-                Polling::No => 1,
-                Polling::Perhaps => PATIENCE / 16,
+                Polling::No => self.whole_rounds(),
+                Polling::Perhaps => self.whole_rounds() * PATIENCE / 16,
                 Polling::InVain => PATIENCE / 4,
             };
             if polling == Polling::InVain {
@@ -63,9 +67,14 @@ impl<'g> Residents<'g> {
         }
     }
 
-    fn start_more(&mut self) -> Result<(), Failure> {
+    /// What the last round counts for. With a seed, rounds are short.
+    fn whole_rounds(&self) -> u32 {
+        self.grid.schedule.as_ref().is_none_or(Schedule::completes_whole_turn).into()
+    }
+
+    fn start_more(&mut self, wanted: usize) -> Result<(), Failure> {
         let grid = self.grid;
-        let wanted = (2 * self.clusters.len()).clamp(1, self.most_clusters);
+        let wanted = wanted.clamp(1, self.most_clusters);
         self.spent_patience = 0;
         self.clusters.iter_mut().for_each(Cluster::forget_polling);
         while self.clusters.len() < wanted
@@ -88,6 +97,10 @@ impl<'g> Residents<'g> {
         let grid = self.grid;
         let mut index = 0;
         while let Some(cluster) = self.clusters.get_mut(index).filter(|_| !grid.has_failed()) {
+            if grid.schedule.as_ref().is_some_and(|schedule| schedule.one_in(2)) {
+                index += 1;
+                continue;
+            }
             match cluster.advance(grid).map_err(|fault| (cluster.number, fault))? {
                 Progress::Ended => {
                     grid.note_ended();

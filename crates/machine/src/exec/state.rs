@@ -1,9 +1,11 @@
 //! What the warps of a block and of a cluster share, beside memory.
 
-use rustc_hash::FxHashSet;
+use ptxgen_ptx::diagnostic::Rule;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::copies::Flight;
 use super::livelock::Watch;
-use super::{Exchange, Site};
+use super::{Exchange, MbarrierId, Site};
 use crate::limits;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -53,6 +55,12 @@ pub(crate) struct ClusterState {
     /// Since its core last started a cluster.
     pub(super) polling: Polling,
     pub(super) watch: Watch,
+    /// The bulk operations whose data has not landed.
+    pub(super) flights: Vec<Flight>,
+    /// The slot of each mbarrier that an asynchronous operation has signalled.
+    pub(super) signal_slots: FxHashMap<MbarrierId, u8>,
+    /// The instructions that the launch has gone on after, in any cluster that has had this state.
+    pub(super) reported: FxHashSet<(Site, Rule)>,
     /// The backward branches of the loops that have been seen to wait, in any cluster that has had this state.
     pub(super) waiting_loops: FxHashSet<Site>,
 }

@@ -6,11 +6,10 @@
 
 use std::cell::Cell;
 use std::cmp::Reverse;
-use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::copies::PendingCopy;
-use super::{BoundFunction, Function, KERNEL, Site};
+use super::copies::Copies;
+use super::{BoundFunction, Function, KERNEL, Schedule, Site};
 use crate::memory::Allocation;
 use crate::registers::{Frame, FrameMut, LANES, Mask, PATTERN, Row};
 use crate::shape::ThreadId;
@@ -73,8 +72,8 @@ pub(super) struct Thread {
     pub(super) locals: Vec<Local>,
     /// The most memory that its local variables have taken at once.
     pub(super) most_held_bytes: u64,
-    pub(super) copies: VecDeque<PendingCopy>,
-    pub(super) committed_groups: u64,
+    /// It has none until it first issues or commits one.
+    pub(super) copies: Option<Box<Copies>>,
     pub(super) last_poll: Option<Poll>,
 }
 
@@ -113,6 +112,13 @@ impl Polls {
     }
 }
 
+/// An observer that can ask to be told of each operation of a warp.
+#[derive(Clone, Copy)]
+pub(crate) enum Follower {
+    Tracer,
+    Checks,
+}
+
 #[derive(Default)]
 pub(crate) struct Warp {
     pub(crate) first_thread: ThreadId,
@@ -140,7 +146,8 @@ pub(crate) struct Warp {
     pub(super) has_signalled: bool,
     /// For how many whole turns in a row some lanes have kept others waiting.
     pub(super) long_turns: u32,
-    pub(super) is_followed: Cell<bool>,
+    /// A bit for each [`Follower`].
+    followers: Cell<u8>,
 }
 
 impl Warp {
@@ -161,12 +168,19 @@ impl Warp {
         self.polls = Polls::default();
         self.long_turns = 0;
         self.at_cluster_barrier = 0;
-        self.is_followed.set(false);
+        self.followers.set(0);
     }
 
-    /// From now on, observers are told of each operation of this warp.
-    pub(crate) fn follow(&self) {
-        self.is_followed.set(true);
+    /// While any follower asks for it, all observers are told of each operation of this warp.
+    #[inline]
+    pub(crate) fn follow(&self, follower: Follower, follows: bool) {
+        let shift = follower as u8;
+        self.followers.set(self.followers.get() & !(1 << shift) | u8::from(follows) << shift);
+    }
+
+    #[inline(always)]
+    pub(super) fn is_followed(&self) -> bool {
+        self.followers.get() != 0
     }
 
     #[inline]
@@ -203,12 +217,31 @@ impl Warp {
     /// Takes the group that is to run, and gives the operation at which it will meet another.
     #[inline]
     pub(super) fn next_group(&mut self) -> Option<(Group, u32)> {
-        let willing = self.ready.iter().enumerate().filter(|(_, group)| group.lanes & !self.postponed != 0);
-        let (index, _) = willing.min_by_key(|(_, group)| (Reverse(group.base), group.function, group.pc))?;
+        let (index, _) = self.willing().min_by_key(|(_, group)| (Reverse(group.base), group.function, group.pc))?;
         let group = self.ready.swap_remove(index);
+        Some(self.with_meeting(group))
+    }
+
+    /// The same for any of the groups, or for a part of one.
+    pub(super) fn any_group(&mut self, schedule: &Schedule) -> Option<(Group, u32)> {
+        let (index, _) = self.willing().nth(schedule.below(self.willing().count().max(1)))?;
+        let group = self.ready.swap_remove(index);
+        let lanes = schedule.some_of(group.lanes);
+        self.resume(Group { lanes: group.lanes & !lanes, ..group });
+        Some(self.with_meeting(Group { lanes, ..group }))
+    }
+
+    /// The ready groups that do not let others go first.
+    #[inline]
+    fn willing(&self) -> impl Iterator<Item = (usize, &Group)> {
+        self.ready.iter().enumerate().filter(|(_, group)| group.lanes & !self.postponed != 0)
+    }
+
+    #[inline]
+    fn with_meeting(&mut self, group: Group) -> (Group, u32) {
         self.postponed &= !group.lanes;
         let ahead = self.ready.iter().filter(|other| other.is_in_frame_of(&group) && other.pc > group.pc);
-        Some((group, ahead.map(|other| other.pc).min().unwrap_or(u32::MAX)))
+        (group, ahead.map(|other| other.pc).min().unwrap_or(u32::MAX))
     }
 
     /// Lets the waiting lanes that `choose` picks go on to the next operation.

@@ -228,6 +228,6 @@ impl Device {
             functions: functions.into_iter().zip(numbers).collect(),
             mailbox_bytes,
         };
-        self.execute(kernel, &image, &hosted, &launch, console)
+        self.execute(kernel, &image, Some(&hosted), &launch, console)
     }
 }

@@ -2,7 +2,7 @@
 
 use ptxgen_ptx::target::space;
 
-use crate::exec::{Access, Executor, Fallible, Held, MemoryAccess, Order, Purpose};
+use crate::exec::{Access, Executor, Fallible, Held, MemoryAccess, Order, Update};
 use crate::fault::{AccessFault, Byte, Fault, FaultKind};
 use crate::memory::{AccessKind, Data, Object, Space};
 
@@ -140,17 +140,21 @@ impl<'e, 'a> Thread<'e, 'a> {
     pub fn access(&mut self, at: Location, kind: AccessKind, order: Option<Order>, size: usize, values: Option<&[u8]>) {
         let Some((allocation, parts)) = self.parts(at, size) else { return };
         for (index, offset, bytes) in parts {
-            let access = Access { space: at.pointer.0, kind, bytes, order };
+            let access = Access { order, ..Access::plain(at.pointer.0, kind, bytes) };
             let new = values.map(|values| data(values, index, bytes));
-            let purpose = if new.is_some() { Purpose::Exchange } else { Purpose::Ordinary };
-            let event = MemoryAccess { purpose, ..MemoryAccess::of_lane(&allocation, access, self.lane, offset) };
+            let event = MemoryAccess::of_lane(&allocation, access, self.lane, offset);
             let result = match (order, new) {
-                (None, _) => {
-                    new.inspect(|new| allocation.write(offset, bytes, new));
-                    self.executor.notify_access(&event)
+                (None, None) => self.executor.notify_access(&event),
+                (None, Some(new)) => {
+                    let result = self.executor.notify_access(&MemoryAccess { data: &new, ..event });
+                    allocation.write(offset, bytes, &new);
+                    result
                 }
-                (_, None) => self.executor.atomically(event, None).map(drop),
-                (_, Some(new)) => self.executor.atomically(event, Some(&|_| new)).map(drop),
+                (_, None) => self.executor.load_strongly(&event).map(drop),
+                (_, Some(new)) => {
+                    let update = (kind == AccessKind::Atomic).then_some(Update::Exchange);
+                    self.executor.write_strongly(event, update, &|_| new).map(drop)
+                }
             };
             self.fault = self.fault.take().or(result.err());
         }

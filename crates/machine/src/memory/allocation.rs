@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use ptxgen_ptx::diagnostic::text::demangle;
 
 use super::Space;
+use super::definedness::Definedness;
 use super::host::HostWords;
 use crate::registers::{Mask, PATTERN};
 
@@ -120,6 +121,7 @@ impl Deref for Words {
 pub(crate) struct Allocation {
     pub(crate) extent: Extent,
     words: Words,
+    pub(super) definedness: Definedness,
     /// The lanes of a warp that made a local variable together share it. Each has this many bytes of the words.
     pub(crate) lane_stride: u32,
     /// For shared memory, its number among the allocations of the cluster. The blocks use the same addresses.
@@ -137,16 +139,27 @@ pub(crate) fn touched(offset: u32, bytes: u32) -> impl Iterator<Item = (usize, u
     (0..bytes.div_ceil(4)).map(move |word| ((offset / 4 + word) as usize, mask))
 }
 
+/// From a bit for each byte of a word to all the bits of those bytes.
+#[inline]
+pub(crate) fn bits_of_bytes(bytes: u8) -> u32 {
+    (0..4).fold(0, |bits, byte| bits | (u32::from(bytes) >> byte & 1) * 0xff << (8 * byte))
+}
+
 impl Allocation {
+    fn new(extent: Extent, words: Words) -> Self {
+        Self { extent, words, definedness: Definedness::default(), lane_stride: 0, shared_number: 0 }
+    }
+
     /// The host gives it pages only as they are touched. `None` if it has no room.
     pub(crate) fn zeroed(extent: Extent) -> Option<Self> {
         let words = bytemuck::try_zeroed_slice_box(extent.span() as usize / 4).ok()?;
-        Some(Self { extent, words: Words::Owned(words), lane_stride: 0, shared_number: 0 })
+        Some(Self::new(extent, Words::Owned(words)))
     }
 
     /// One that holds the pattern of unwritten memory.
     pub(crate) fn unwritten(extent: Extent) -> Self {
-        Self { words: unwritten(extent.span()), extent, lane_stride: 0, shared_number: 0 }
+        let words = unwritten(extent.span());
+        Self { definedness: Definedness::unwritten(), ..Self::new(extent, words) }
     }
 
     pub(crate) fn shared(extent: Extent, shared_number: usize) -> Self {
@@ -155,14 +168,15 @@ impl Allocation {
 
     pub(crate) fn local(extent: Extent, lanes: Mask) -> Self {
         let lane_stride = extent.span();
-        Self { extent, words: unwritten(lane_stride * (lanes.ilog2() + 1)), lane_stride, shared_number: 0 }
+        let words = unwritten(lane_stride * (lanes.ilog2() + 1));
+        Self { definedness: Definedness::unwritten(), lane_stride, ..Self::new(extent, words) }
     }
 
     /// Zeroed global memory that the host can address too. `None` if the host has no room.
     pub(crate) fn on_host(object: Object, bytes: u64) -> Option<Self> {
         let words = HostWords::new(bytes.next_multiple_of(GRANULE).max(GRANULE) as usize).ok()?;
         let extent = Extent { object, space: Space::Global, start: words.address(), bytes };
-        Some(Self { extent, words: Words::Host(words), lane_stride: 0, shared_number: 0 })
+        Some(Self::new(extent, Words::Host(words)))
     }
 
     /// Whether the host may change it while a kernel runs.
@@ -178,6 +192,7 @@ impl Allocation {
     /// Makes shared memory ready for another block.
     pub(crate) fn reset(&self) {
         self.words.iter().for_each(|word| word.store(PATTERN, Relaxed));
+        self.definedness.reset();
     }
 
     /// The address of the first word. Offsets count from it.

@@ -1,20 +1,24 @@
 //! The memory that outlives a launch. A kernel reaches nothing but allocations, each with a gap around it.
 
 mod allocation;
+mod definedness;
 mod heap;
 mod host;
 mod map;
+mod pages;
 mod usage;
 
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub(crate) use allocation::{Allocation, Data, touched};
+pub(crate) use allocation::{Allocation, Data, bits_of_bytes, touched};
 pub use allocation::{Extent, Object};
+pub(crate) use definedness::{Origin, Undefined};
 use heap::Heap;
 use map::HOST;
 pub use map::{AddressMap, Space};
 pub(crate) use map::{BLOCK_STRIDE, CODE, Cursor, FUNCTION_STRIDE, NULL_BYTES, RESERVED_SHARED};
+pub(crate) use pages::{PAGE_WORDS, Pages};
 use ptxgen_ptx::diagnostic::Span;
 pub(crate) use usage::{Share, Usage};
 
@@ -22,7 +26,7 @@ use crate::error::Error;
 use crate::limits;
 
 /// Atomic accesses to global memory take one of this many locks, each for 16 bytes.
-pub(crate) const STRIPES: usize = 4096;
+const STRIPES: usize = 4096;
 /// How many freed allocations a fault can still describe.
 const REMEMBERED: usize = 1 << 16;
 /// The least distance between two allocations.
@@ -78,7 +82,7 @@ pub(crate) fn at_or_before<T>(list: &[T], address: u64, start: impl Fn(&T) -> u6
 }
 
 /// The number of the stripe of an address. Neighbours never collide.
-pub(crate) fn stripe_of(address: u64) -> usize {
+fn stripe_of(address: u64) -> usize {
     let scatter = (address >> 16).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
     ((address >> 4) + scatter) as usize % STRIPES
 }
@@ -102,6 +106,12 @@ impl Memory {
     #[inline]
     pub(crate) fn at_or_before(&self, address: u64) -> Option<&Allocation> {
         at_or_before(&self.allocations, address, |&(start, _)| start).map(|(_, allocation)| &**allocation)
+    }
+
+    /// The same for one that starts exactly there.
+    pub(crate) fn starting_at(&mut self, start: u64) -> Option<&mut Allocation> {
+        let index = self.allocations.binary_search_by_key(&start, |&(other, _)| other).ok()?;
+        Some(&mut self.allocations[index].1)
     }
 
     /// The allocations on either side of an address.

@@ -2,12 +2,14 @@
 //! LLVM lowers atomics to that idiom.
 //!
 //! A load is a seed if its value can reach the expected value of an `atom.cas` through registers, parameters and slots
-//! of the stack.
+//! of the stack. That must be in a loop, or in a function that a loop may call, and must not plainly be on another word.
+
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Unit;
-use ptxgen_ptx::tree::{OperandKind, Shape};
+use ptxgen_ptx::tree::{FunctionKind, OperandKind, Shape};
 use ptxgen_ptx::{Binding, Mnemonic, Modifier, Opcode, Space};
 
 /// Something that holds a value.
@@ -31,13 +33,35 @@ struct Graph<'u> {
     unit: &'u Unit,
     /// Where the value of each holder can come from.
     sources: FxHashMap<Holder, Vec<Holder>>,
+    swaps: Vec<Swap>,
+    /// The address of each load, by its statement.
+    addresses: FxHashMap<u32, Holder>,
+    /// From a label to a later branch to it, in statements.
+    loops: Vec<Range<u32>>,
+}
+
+/// An `atom.cas`.
+struct Swap {
+    statement: u32,
+    address: Option<Holder>,
     expected: Vec<Holder>,
+}
+
+/// Whether two addresses differ by a constant.
+fn are_apart(a: Holder, b: Holder) -> bool {
+    matches!((a, b), (Holder::Slot(a, m, _), Holder::Slot(b, n, _)) if (a, m) == (b, n)) && a != b
 }
 
 impl<'u> Graph<'u> {
     fn new(unit: &'u Unit) -> Self {
         let tree = unit.tree();
-        let mut graph = Self { unit, sources: FxHashMap::default(), expected: Vec::new() };
+        let mut graph = Self {
+            unit,
+            sources: FxHashMap::default(),
+            swaps: Vec::new(),
+            addresses: FxHashMap::default(),
+            loops: Vec::new(),
+        };
         let defined = tree.functions.iter().filter(|function| function.body.is_some());
         let parameters: FxHashMap<_, _> =
             defined.map(|function| (tree.text(function.name), function.parameters)).collect();
@@ -60,11 +84,18 @@ impl<'u> Graph<'u> {
 
     fn add(&mut self, index: u32, mnemonic: &Mnemonic, nodes: &[usize]) {
         match (mnemonic.opcode, nodes) {
-            (Opcode::Atom, [_, _, expected, ..]) if mnemonic.has(Modifier::Cas) => {
-                self.expected.extend(self.registers(*expected))
+            (Opcode::Atom, [_, address, expected, ..]) if mnemonic.has(Modifier::Cas) => {
+                let address = self.slot(*address).first().copied();
+                self.swaps.push(Swap { statement: index, address, expected: self.registers(*expected) });
+            }
+            (Opcode::Bra, [target]) => {
+                if let Binding::Label(label) = self.unit.binding(*target) {
+                    self.loops.push(label..index);
+                }
             }
             (Opcode::Atom, _) => {}
             (Opcode::Ld, [to, address, ..]) => {
+                self.addresses.extend(self.slot(*address).first().map(|&address| (index, address)));
                 self.connect(&self.registers(*to), &[self.slot(*address), vec![Holder::Load(index)]].concat())
             }
             (Opcode::St, [address, from, ..]) => self.connect(&self.slot(*address), &self.registers(*from)),
@@ -104,12 +135,31 @@ impl<'u> Graph<'u> {
         holder.into_iter().collect()
     }
 
+    /// Those that run at most once in a thread: the swaps of kernels that are in no loop.
+    fn drop_single_swaps(&mut self) {
+        let kernels = self.unit.tree().functions.iter().filter(|function| function.kind == FunctionKind::Entry);
+        let mut depths = vec![0; self.unit.tree().statements.len() + 1];
+        let bodies = kernels.filter_map(|kernel| kernel.body).map(|body| (body.indices(), -1));
+        let loops = self.loops.iter().map(|each| (each.start as usize..each.end as usize, 1));
+        for (range, step) in bodies.chain(loops).filter(|(range, _)| !range.is_empty()) {
+            depths[range.start] += step;
+            depths[range.end] -= step;
+        }
+        (1..depths.len()).for_each(|index| depths[index] += depths[index - 1]);
+        self.swaps.retain(|swap| depths[swap.statement as usize] >= 0);
+    }
+
     fn seeds(mut self) -> FxHashSet<u32> {
+        self.drop_single_swaps();
         let mut loads = FxHashSet::default();
-        while let Some(holder) = self.expected.pop() {
-            self.expected.extend(self.sources.remove(&holder).unwrap_or_default());
-            if let Holder::Load(statement) = holder {
-                loads.insert(statement);
+        for Swap { address, expected: mut pending, .. } in self.swaps {
+            while let Some(holder) = pending.pop() {
+                pending.extend(self.sources.remove(&holder).unwrap_or_default());
+                if let Holder::Load(statement) = holder
+                    && !self.addresses.get(&statement).zip(address).is_some_and(|(&own, other)| are_apart(own, other))
+                {
+                    loads.insert(statement);
+                }
             }
         }
         loads

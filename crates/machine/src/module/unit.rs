@@ -102,6 +102,19 @@ impl Unit {
         self.seeds.get_or_init(|| seeds::find(self)).contains(&(statement as u32))
     }
 
+    /// A bit for each byte of a load that is needed, if LLVM has widened it and says so in the pragma before it.
+    pub(crate) fn used_bytes(&self, statement: usize) -> Option<u32> {
+        let tree = self.tree();
+        let directives = tree.statements[..statement].iter().rev().map_while(|earlier| match *earlier {
+            Statement::Directive(index) => Some(&tree.directives[index as usize]),
+            _ => None,
+        });
+        let texts = directives.filter(|each| each.keyword == Keyword::Pragma).flat_map(|pragma| &tree[pragma.operands]);
+        let mask =
+            texts.into_iter().find_map(|text| tree.text(text.at).trim_matches('"').strip_prefix("used_bytes_mask "))?;
+        mask.strip_prefix("0x").map_or_else(|| mask.parse(), |digits| u32::from_str_radix(digits, 16)).ok()
+    }
+
     pub(crate) fn shape(&self, node: usize) -> Option<Shape> {
         if let OperandKind::Group { shape, .. } = self.tree().operands[node].kind { Some(shape) } else { None }
     }

@@ -3,17 +3,23 @@
 #![cfg(test)]
 
 mod arithmetic;
+mod asynchronous;
 mod memory;
+mod model;
 mod modules;
 mod polling;
+mod races;
 mod reconvergence;
+mod schedules;
 mod shared;
+mod undefined;
 
 use std::time::Duration;
 
 use ptxgen_machine::{Device, DeviceOptions, FaultKind, KernelArgument, LaunchConfig, Module, Report, Silent};
 
 const HEADER: &str = ".version 8.4\n.target sm_90\n.address_size 64\n";
+const TILE: &str = ".shared .align 16 .b8 tile[64];\n";
 /// What the body of a kernel starts with. Its parameter is in `%out`, and its indices are in `%t` and `%b`.
 const PROLOGUE: &str = ".reg .pred %p<4>; .reg .b32 %r<32>, %t, %b; .reg .b64 %a<8>, %out;
     ld.param.u64 %out, [out]; mov.u32 %t, %tid.x; mov.u32 %b, %ctaid.x;";
@@ -68,4 +74,13 @@ fn results<const N: usize>(module: &Module, config: LaunchConfig, cores: usize) 
 fn only_fault(report: &Report) -> &FaultKind {
     let [fault] = report.faults() else { panic!("{report:?}") };
     &fault.kind
+}
+
+/// Runs the body of a kernel on one core, with a buffer of 64 bytes. It must break just these rules.
+#[track_caller]
+fn assert_rules(body: &str, config: LaunchConfig, rules: &[&str]) {
+    let (report, _) = run::<16>(&module(&format!("{TILE}{}", kernel("k", body))), config, 1);
+    let mut broken: Vec<_> = report.faults().iter().map(|fault| fault.kind.rule().name()).collect();
+    broken.dedup();
+    assert_eq!(broken, rules, "{body}\nseed {:?}: {report:#?}", config.seed);
 }

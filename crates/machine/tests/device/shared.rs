@@ -11,7 +11,7 @@ fn with_shared(threads: u32, bytes: u32) -> LaunchConfig {
 }
 
 fn overrun(report: &Report) -> (Object, i64) {
-    match only_fault(report) {
+    match &report.faults()[0].kind {
         FaultKind::BadAccess { cause: AccessFault::OutOfBounds(byte), .. } => {
             (byte.extent.object.clone(), byte.offset())
         }

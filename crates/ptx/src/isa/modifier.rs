@@ -12,7 +12,7 @@ keywords! {
         // Scopes and memory ordering.
         Warp = ".warp", Cta = ".cta", Cluster = ".cluster", Gpu = ".gpu", Gl = ".gl", Sys = ".sys", Weak = ".weak",
         Relaxed = ".relaxed", Volatile = ".volatile", Acquire = ".acquire", Release = ".release", AcqRel = ".acq_rel",
-        Sc = ".sc", Mmio = ".mmio", Proxy = ".proxy", ProxyReadonly = ".proxy::readonly",
+        Sc = ".sc", Mmio = ".mmio", Proxy = ".proxy", AsyncGeneric = ".async::generic", Read = ".read", ProxyReadonly = ".proxy::readonly",
         // Caches.
         Ca = ".ca", Cg = ".cg", Cs = ".cs", Lu = ".lu", Cv = ".cv", Wb = ".wb", Wt = ".wt", Nc = ".nc",
         L2CacheHint = ".L2::cache_hint", L2Prefetch64 = ".L2::64B", L2Prefetch128 = ".L2::128B",

@@ -1,35 +1,24 @@
 //! What the race check keeps for a whole launch, on all cores. All of it is made when it is first needed.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-use super::clock::Clock;
-use super::shadow::{Layout, Shadow};
+use super::record::Layout;
+use super::releases::Releases;
+use super::shadow::Shadow;
 use crate::exec::Site;
-use crate::memory::{Allocation, STRIPES, Space, Usage, lock, stripe_of};
-use crate::shape::{Shape, volume};
+use crate::memory::{Allocation, Usage, lock};
+use crate::shape::{Shape, ThreadId, volume};
 
-/// The words of global memory share this many clocks. That can only hide a race.
-const RELEASE_CLOCKS: usize = 4 * STRIPES;
-/// How many of them are made at once.
-const CLOCKS_PER_PAGE: usize = 256;
-
-/// A word that atomics synchronise through.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Word {
-    /// The number of its clock.
-    Global(usize),
-    /// The number of the allocation, and of the word in it.
-    Shared(usize, u32),
-}
+/// The words of global memory are spread over this many tables of releases, each with a lock.
+const TABLES: u64 = 61;
 
 pub(crate) struct Launch {
     pub(super) layout: Layout,
     usage: Usage,
     /// Those of global memory, by the address of the allocation.
     shadows: Mutex<BTreeMap<u64, Arc<Shadow>>>,
-    /// What has been released to the whole GPU.
-    released: [OnceLock<Box<[Mutex<Clock>]>>; RELEASE_CLOCKS / CLOCKS_PER_PAGE],
+    releases: OnceLock<Box<[Mutex<Releases>]>>,
 }
 
 impl Launch {
@@ -38,46 +27,29 @@ impl Launch {
             layout: Layout::new(sites, volume(shape.clusters()) * u64::from(shape.cluster_ids())),
             usage: usage.clone(),
             shadows: Mutex::default(),
-            released: [const { OnceLock::new() }; RELEASE_CLOCKS / CLOCKS_PER_PAGE],
+            releases: OnceLock::new(),
         }
     }
 
-    pub(super) fn new_shadow(&self, allocation: &Allocation) -> Shadow {
-        Shadow::new(allocation, self.usage.share())
+    pub(super) fn new_shadow(&self, allocation: &Allocation) -> Arc<Shadow> {
+        Arc::new(Shadow::new(allocation, self.usage.share()))
     }
 
     /// The one shadow of an allocation in global memory.
     pub(super) fn shadow_of(&self, allocation: &Allocation) -> Arc<Shadow> {
-        let mut shadows = lock(&self.shadows);
-        shadows.entry(allocation.extent.start).or_insert_with(|| Arc::new(self.new_shadow(allocation))).clone()
+        lock(&self.shadows).entry(allocation.extent.start).or_insert_with(|| self.new_shadow(allocation)).clone()
     }
 
     pub(super) fn forget(&self, start: u64) {
         lock(&self.shadows).remove(&start);
     }
 
-    pub(super) fn word(&self, allocation: &Allocation, offset: u32) -> Word {
-        let address = allocation.base() + u64::from(offset);
-        match allocation.extent.space {
-            Space::Global => Word::Global(4 * stripe_of(address) + (address as usize >> 2) % 4),
-            _ => Word::Shared(allocation.shared_number, offset / 4),
+    /// Those of the word at an address. There are none until a write has had something to hand on.
+    pub(super) fn releases(&self, address: u64, is_needed: bool) -> Option<MutexGuard<'_, Releases>> {
+        if is_needed {
+            self.releases.get_or_init(|| (0..TABLES).map(|_| Mutex::default()).collect());
         }
-    }
-
-    /// What has been released at a word to the whole GPU.
-    pub(super) fn released(&self, word: Word) -> Option<Clock> {
-        let Word::Global(number) = word else { return None };
-        Some(lock(&self.released[number / CLOCKS_PER_PAGE].get()?[number % CLOCKS_PER_PAGE]).clone())
-    }
-
-    pub(super) fn release(&self, word: Word, clock: &Clock) {
-        if let Word::Global(number) = word
-            && !clock.is_empty()
-        {
-            let page = &self.released[number / CLOCKS_PER_PAGE];
-            let page = page.get_or_init(|| (0..CLOCKS_PER_PAGE).map(|_| Mutex::default()).collect());
-            lock(&page[number % CLOCKS_PER_PAGE]).join(clock);
-        }
+        Some(lock(&self.releases.get()?[(address / 16 % TABLES) as usize]))
     }
 
     /// From here on, the records are the caller's, and no longer count as the device's memory.
@@ -95,8 +67,8 @@ pub(crate) struct Writes {
 }
 
 impl Writes {
-    pub(crate) fn last(&self, address: u64) -> Option<Site> {
+    pub(crate) fn last(&self, address: u64) -> Option<(Site, ThreadId)> {
         let (_, shadow) = self.shadows.range(..=address).next_back()?;
-        shadow.last_write(address, self.layout)
+        shadow.last_write(address, self.layout).map(|record| (record.site, record.thread))
     }
 }

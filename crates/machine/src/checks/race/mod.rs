@@ -4,24 +4,31 @@
 //! Both are bounded, so that time and memory grow only in step with the launch. Whatever is forgotten for that
 //! counts as ordered, so a race may be missed.
 
-mod clock;
+mod batch;
 mod launch;
-mod order;
+mod record;
+mod releases;
 mod shadow;
+mod speculation;
+mod word;
 
 use std::sync::Arc;
 
+use batch::Batch;
+pub(super) use batch::Race;
 pub(super) use launch::Launch;
 pub(crate) use launch::Writes;
-use order::HappensBefore;
-use rustc_hash::{FxHashMap, FxHashSet};
+use releases::Releases;
+use rustc_hash::FxHashMap;
 pub(crate) use shadow::GLOBAL_OVERHEAD;
-use shadow::{Known, Record, Shadow};
+use shadow::Shadow;
+use speculation::{Read, Speculation};
 
-use crate::exec::{Context, Fallible, Grid, MemoryAccess, Observer, Offsets, Purpose, Site, Synchronisation, Warp};
-use crate::fault::{Byte, FaultKind, RacingAccess, Scope};
+use crate::exec::{Context, MemoryAccess, Offsets, Op, Order, Synchronisation, Warp};
 use crate::memory::{AccessKind, Allocation, Extent, Space, touched};
-use crate::registers::{ALL_LANES, LANES, Mask, Row, first_lane, lanes, mask_of};
+use crate::model::{Causality, Message, Word, Written};
+use crate::registers::{LANES, Mask, first_lane};
+use crate::shape::Shape;
 
 /// How many shadows of global memory a cluster keeps at hand. It would otherwise keep those of freed blocks alive.
 const CACHED_SHADOWS: usize = 256;
@@ -29,171 +36,180 @@ const CACHED_SHADOWS: usize = 256;
 /// The check for one cluster.
 pub(super) struct RaceCheck {
     launch: Arc<Launch>,
-    order: HappensBefore,
+    causality: Causality,
+    shadows: Shadows,
+    /// Those of shared memory.
+    releases: Releases,
+    /// For each warp.
+    speculation: Vec<Speculation>,
+}
+
+#[derive(Default)]
+struct Shadows {
     /// By the address of the allocation.
     global: FxHashMap<u64, Arc<Shadow>>,
     /// By the number of the allocation.
-    shared: Vec<Option<Shadow>>,
-    /// The pairs of instructions that have a fault.
-    reported: FxHashSet<(Site, Site)>,
+    shared: Vec<Option<Arc<Shadow>>>,
 }
 
-/// An earlier access that a new one races with.
-struct Race {
-    lane: usize,
-    word: usize,
-    old: Record,
-    new: Record,
-}
-
-impl Observer for RaceCheck {
-    fn start(&mut self, grid: &Grid<'_>, warps: &[Warp]) {
-        self.order.start(warps.len(), grid.shape.cluster_blocks() as usize);
-        self.shared.iter().flatten().for_each(Shadow::clear);
-    }
-
-    fn access(&mut self, context: &Context<'_>, event: &MemoryAccess<'_>) -> Fallible {
-        let MemoryAccess { allocation, access, .. } = event;
-        if !matches!(allocation.extent.space, Space::Global | Space::Shared) {
-            return Ok(());
-        }
-        let Some(order) = access.order else {
-            if event.purpose != Purpose::Seed {
-                self.check(context, event, distinct_lanes(context, event));
-            }
-            return Ok(());
-        };
-        let lane = first_lane(event.lanes);
-        let word = self.launch.word(allocation, event.offset(lane));
-        if access.kind != AccessKind::Store {
-            self.order.observe(context.warp, lane, word, order, &self.launch);
-        }
-        self.check(context, event, event.lanes);
-        if access.kind != AccessKind::Load {
-            self.order.publish(context.warp, lane, word, order, &self.launch);
-        }
-        Ok(())
-    }
-
-    fn synchronise(&mut self, event: &Synchronisation<'_>) {
-        self.order.synchronise(event);
-    }
-
-    fn freed(&mut self, extent: &Extent) {
-        self.global.remove(&extent.start);
-        self.launch.forget(extent.start);
-    }
-}
-
-/// The lanes that stand for all of a plain access.
-#[inline(always)]
-fn distinct_lanes(context: &Context<'_>, event: &MemoryAccess<'_>) -> Mask {
-    match (event.offsets, event.access.kind) {
-        (Offsets::Each(offsets), AccessKind::Load) => ends_of_runs(offsets, event.lanes),
-        (Offsets::Each(offsets), _) if event.allocation.extent.space == Space::Shared => {
-            writers(context, event, offsets)
-        }
-        _ => event.lanes,
-    }
-}
-
-/// Of neighbouring lanes that read the same address, the first and the last stand for all.
-#[inline(always)]
-fn ends_of_runs(offsets: &Row, lanes: Mask) -> Mask {
-    let as_next = mask_of(|lane| offsets[lane] == offsets[(lane + 1) % LANES]) & lanes >> 1;
-    lanes & !(as_next & (as_next & lanes) << 1)
-}
-
-/// Of lanes that store one value to one address, the first stands for all. Triton's reductions end so.
-fn writers(context: &Context<'_>, event: &MemoryAccess<'_>, offsets: &Row) -> Mask {
-    if mask_of(|lane| lane == 0 || offsets[lane - 1] < offsets[lane]) == ALL_LANES {
-        return event.lanes;
-    }
-    lanes(event.lanes).fold(event.lanes, |writers, first| {
-        let rows = event.registers.iter().map(|&slot| context.frame().row(slot)).chain([offsets]);
-        let same = rows.fold(ALL_LANES, |same, row| same & mask_of(|lane| row[lane] == row[first]));
-        writers & !(same & (ALL_LANES << first) << 1)
-    })
-}
-
-impl RaceCheck {
-    pub(super) fn new(launch: Arc<Launch>) -> Self {
-        Self {
-            launch,
-            order: HappensBefore::default(),
-            global: FxHashMap::default(),
-            shared: Vec::new(),
-            reported: FxHashSet::default(),
-        }
-    }
-
-    /// Records the accesses of some lanes, which mostly share one clock.
-    fn check(&mut self, context: &Context<'_>, event: &MemoryAccess<'_>, mask: Mask) {
-        let only = if let Purpose::Widened(changed) = event.purpose { changed } else { 0xf };
-        if only == 0 {
-            return;
-        }
-        let MemoryAccess { allocation, access, .. } = *event;
-        let shadow: &Shadow = if allocation.extent.space == Space::Shared {
+impl Shadows {
+    #[inline]
+    fn of(&mut self, allocation: &Allocation, launch: &Launch) -> &Arc<Shadow> {
+        if allocation.extent.space == Space::Shared {
             if self.shared.len() <= allocation.shared_number {
                 self.shared.resize_with(allocation.shared_number + 1, || None);
             }
-            self.shared[allocation.shared_number].get_or_insert_with(|| self.launch.new_shadow(allocation))
-        } else {
-            if self.global.len() > CACHED_SHADOWS {
-                self.global.clear();
-            }
-            self.global.entry(allocation.extent.start).or_insert_with(|| self.launch.shadow_of(allocation))
-        };
-        let warp = context.warp;
-        let layout = self.launch.layout;
-        let views = self.order.views(warp);
-        let is_write = access.kind != AccessKind::Load;
-        let is_atomic = access.order.is_some();
-        let time = self.order.now;
-        let mut known = Known::new(&views[first_lane(mask)].known, warp.thread(first_lane(mask)));
-        let mut words = shadow.cursor();
-        let mut race = None;
-        for lane in lanes(mask) {
-            let thread = warp.thread(lane);
-            if !known.is_of(&views[lane].known) {
-                known = Known::new(&views[lane].known, thread);
-            }
-            for (word, bytes) in touched(event.offset(lane), access.bytes) {
-                let new = Record { bytes: bytes & only, is_write, is_atomic, site: context.site, thread, time };
-                if let Some(old) = words.access(word, &new, &known, layout) {
-                    race.get_or_insert(Race { lane, word, old, new });
-                }
-            }
+            return self.shared[allocation.shared_number].get_or_insert_with(|| launch.new_shadow(allocation));
         }
-        if let Some(race) = race {
-            self.report(context, allocation, &race);
+        if self.global.len() > CACHED_SHADOWS {
+            self.global.clear();
+        }
+        self.global.entry(allocation.extent.start).or_insert_with(|| launch.shadow_of(allocation))
+    }
+}
+
+impl RaceCheck {
+    pub(super) fn new(launch: Arc<Launch>, shape: Shape) -> Self {
+        Self {
+            launch,
+            causality: Causality::new(shape),
+            shadows: Shadows::default(),
+            releases: Releases::default(),
+            speculation: Vec::new(),
         }
     }
 
-    #[cold]
-    fn report(&mut self, context: &Context<'_>, allocation: &Allocation, race: &Race) {
-        let Race { lane, word, old, new } = *race;
-        if !self.reported.insert((old.site.min(new.site), old.site.max(new.site))) {
+    pub(super) fn start(&mut self, warps: usize) {
+        self.causality.start(warps);
+        self.shadows.shared.iter().flatten().for_each(|shadow| shadow.clear());
+        self.releases = Releases::default();
+        self.speculation.clear();
+        self.speculation.resize_with(warps, Speculation::default);
+    }
+
+    pub(super) fn synchronise(&mut self, event: &Synchronisation<'_>) {
+        self.causality.synchronise(event);
+    }
+
+    pub(super) fn freed(&mut self, extent: &Extent) {
+        self.shadows.global.remove(&extent.start);
+        self.launch.forget(extent.start);
+    }
+
+    /// Whether it must be told of each operation of a warp.
+    #[inline]
+    pub(super) fn follows(&self, warp: &Warp) -> bool {
+        !self.speculation[warp.index as usize].is_empty()
+    }
+
+    /// Adds the races of an access to a list.
+    #[inline]
+    pub(super) fn access(&mut self, context: &Context<'_>, event: &MemoryAccess<'_>, races: &mut Vec<Race>) {
+        if !matches!(event.allocation.extent.space, Space::Global | Space::Shared) {
             return;
         }
-        let grid = context.grid;
-        let side = |record: Record| RacingAccess {
-            thread: grid.shape.index(record.thread),
-            is_write: record.is_write,
-            is_atomic: record.is_atomic,
-            place: grid.program.span(record.site),
+        match event.access.order {
+            Some(order) => self.access_strongly(context, event, order, races),
+            None if event.usage.speculative_words != 0 => self.speculate(context, event, races),
+            None => self.record(context, event, races),
+        }
+    }
+
+    /// Records the reads whose values an operation is about to use.
+    pub(super) fn operation(&mut self, context: &Context<'_>, op: &Op, all: Mask, active: Mask, races: &mut Vec<Race>) {
+        self.speculation[context.warp.index as usize].step(context, op, all, active, |read, lanes| {
+            Batch::of_read(read, lanes, &self.causality, self.launch.layout).check(context, races);
+        });
+    }
+
+    #[inline]
+    fn record(&mut self, context: &Context<'_>, event: &MemoryAccess<'_>, races: &mut Vec<Race>) {
+        let shadow = self.shadows.of(event.allocation, &self.launch);
+        let ended = Batch::of(context, event, shadow, &self.causality, self.launch.layout).check(context, races);
+        for word in ended.into_iter().map(|number| Word::of(event.allocation, number)) {
+            self.with_releases(word, false, |releases| releases.overwrite(word));
+        }
+    }
+
+    /// An earlier write is judged at once, since the value is undefined if it races. The record waits for a use.
+    #[inline(never)]
+    fn speculate(&mut self, context: &Context<'_>, event: &MemoryAccess<'_>, races: &mut Vec<Race>) {
+        let layout = self.launch.layout;
+        let shadow = self.shadows.of(event.allocation, &self.launch);
+        let speculative = event.usage.speculative_words;
+        Batch { unrecorded_words: speculative, ..Batch::of(context, event, shadow, &self.causality, layout) }
+            .check(context, races);
+        let offsets = match event.offsets {
+            Offsets::One(offset) => [offset; LANES],
+            Offsets::Each(offsets) => *offsets,
         };
-        let are_in_one = |threads: u32| old.thread / threads == new.thread / threads;
-        let scope = if are_in_one(LANES as u32) {
-            Scope::Warp
-        } else if are_in_one(grid.shape.block_ids()) {
-            Scope::Block
-        } else {
-            Scope::Grid
+        for (index, &slot) in event.registers.iter().enumerate().filter(|(index, _)| speculative >> index & 1 == 1) {
+            let racing =
+                races.iter().filter(|race| race.index == Some(index)).fold(0, |all, race| all | 1 << race.lane);
+            let Some(row) = context.row(slot).filter(|_| event.lanes & !racing != 0) else { continue };
+            let live_bytes = !(event.usage.dead_bytes >> (4 * index)) as u8;
+            let read = Read {
+                shadow: shadow.clone(),
+                site: context.site,
+                offsets,
+                bytes: event.access.bytes,
+                index,
+                live_bytes,
+            };
+            if let Some((oldest, lanes)) =
+                self.speculation[context.warp.index as usize].add(read, row, event.lanes & !racing)
+            {
+                Batch::of_read(&oldest, lanes, &self.causality, layout).check(context, races);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn access_strongly(
+        &mut self,
+        context: &Context<'_>,
+        event: &MemoryAccess<'_>,
+        order: Order,
+        races: &mut Vec<Race>,
+    ) {
+        let MemoryAccess { allocation, access, .. } = *event;
+        let warp = context.warp;
+        let lane = first_lane(event.lanes);
+        let thread = warp.thread(lane);
+        let shape = &context.grid.shape;
+        let words = || touched(event.offset(lane), access.bytes).map(|(number, _)| Word::of(allocation, number));
+        let message_at = |check: &mut Self, word| {
+            check
+                .with_releases(word, false, |releases| releases.message(word, thread, order, shape))
+                .unwrap_or_default()
         };
-        let address = allocation.base() + word as u64 * 4 + u64::from((old.bytes & new.bytes).trailing_zeros());
-        let byte = Byte { extent: allocation.extent.clone(), address };
-        grid.report(*context.fault(lane, FaultKind::DataRace { byte, access: side(new), other: side(old), scope }));
+        for word in words().filter(|_| access.can_acquire()) {
+            let message = message_at(self, word);
+            if !message.is_empty() {
+                self.causality.receive(warp, lane, word, &message);
+            }
+            if order.acquires {
+                self.causality.acquire(warp, lane, Some(word), order.scope);
+            }
+        }
+        self.record(context, event, races);
+        let Some(first) = words().next().filter(|_| access.can_release()) else { return };
+        let own = self.causality.send(warp, lane, first, order);
+        // A write to a part of the word leaves the flags in its other bytes as they are.
+        let continues = access.kind == AccessKind::Atomic || access.bytes < 4;
+        for word in words() {
+            let mut message = if continues { message_at(self, word) } else { Message::default() };
+            message.add(&own);
+            let is_needed = !message.is_empty();
+            self.with_releases(word, is_needed, |all| all.write(word, Written { thread, scope: order.scope, message }));
+        }
+    }
+
+    /// Unless they are needed, those of global memory may not exist.
+    fn with_releases<R>(&mut self, word: Word, is_needed: bool, work: impl FnOnce(&mut Releases) -> R) -> Option<R> {
+        match word {
+            Word::Global(address) => self.launch.releases(address, is_needed).map(|mut releases| work(&mut releases)),
+            Word::Shared(..) => Some(work(&mut self.releases)),
+        }
     }
 }

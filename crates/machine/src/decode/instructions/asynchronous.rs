@@ -1,39 +1,69 @@
 //! Asynchronous copies and stores.
-//!
-//! The data of a `cp.async` arrives as late as it may, when the thread waits for it. What signals an mbarrier, and
-//! every bulk copy, is done at once, and only the mbarrier orders it with other threads.
 
-use ptxgen_ptx::{Modifier, Opcode};
+use ptxgen_ptx::{self as ptx, Modifier, Opcode};
 
-use super::atomic::{RELAXED, Reduction};
+use super::atomic::Reduction;
 use super::pointer::in_block;
 use crate::decode::operand::Role;
 use crate::decode::{Decoded, Decoder, invalid};
-use crate::exec::{Access, Executor, Fallible, MbarrierChange, Purpose};
+use crate::exec::{Access, Agent, Completion, Executor, Fallible, Manner, Order, Queue, Words};
 use crate::fault::FaultKind;
-use crate::memory::{AccessKind, Data, Space};
+use crate::memory::{AccessKind, Space};
 use crate::registers::{Value, lanes};
-use ptxgen_ptx as ptx;
+use crate::shape::Scope;
 
 /// Bulk copies go in chunks of this size and alignment.
 const CHUNK: u32 = 16;
 /// No shared memory is larger, so a longer operation ends in a fault before it has done more.
 const MOST_BYTES: u64 = 1 << 18;
 
+/// One bulk copy of one lane.
+#[derive(Clone, Copy)]
+struct BulkCopy {
+    lane: usize,
+    to: (Space, u64),
+    from: (Space, u64),
+    size: u64,
+    reduction: Option<Reduction>,
+    /// A bit for each byte of a chunk that is written, unless all are.
+    chosen: Option<u32>,
+}
+
+impl BulkCopy {
+    fn perform(self, executor: &mut Executor<'_>, agent: Agent) -> Fallible {
+        let Self { lane, to: (to_space, to), from: (from_space, from), size, reduction, chosen } = self;
+        let access = |space, kind, bytes| Access { agent, manner: Manner::Bulk, ..Access::plain(space, kind, bytes) };
+        for offset in executor.chunks(lane, size, CHUNK)? {
+            let words = executor.read(lane, from.wrapping_add(offset), access(from_space, AccessKind::Load, CHUNK))?;
+            let to = to.wrapping_add(offset);
+            let Some(chosen) = chosen else {
+                executor.deliver(lane, to, access(to_space, AccessKind::Store, CHUNK), &words, reduction)?;
+                continue;
+            };
+            for byte in lanes(chosen) {
+                let store = access(to_space, AccessKind::Store, 1);
+                executor.write(lane, to.wrapping_add(byte as u64), store, &words.byte(byte as u32))?;
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Executor<'_> {
     /// Stores data, or with a reduction combines it with what is there.
     fn deliver(
         &mut self,
         lane: usize,
-        space: Space,
         address: u64,
-        data: &Data,
-        bytes: u32,
+        store: Access,
+        words: &Words,
         reduction: Option<Reduction>,
     ) -> Fallible {
-        let Some(reduction) = reduction else { return self.write(lane, space, address, bytes, data) };
-        let access = Access { space, kind: AccessKind::Atomic, bytes, order: Some(RELAXED) };
-        let change = |old| reduction.apply(old, data, bytes, space == Space::Global);
+        let Some(reduction) = reduction else { return self.write(lane, address, store, words) };
+        let manner = if store.manner == Manner::Bulk { Manner::Bulk } else { Manner::Reduction };
+        let access = Access { kind: AccessKind::Atomic, order: Some(Order::relaxed(Scope::Grid)), manner, ..store };
+        let change = |old| reduction.apply(old, &words.data, access.bytes, access.space == Space::Global);
+        self.use_words(lane, words);
         self.update(lane, address, access, reduction.update, &[], &change)
     }
 
@@ -46,56 +76,56 @@ impl Executor<'_> {
         Ok((0..size).step_by(chunk as usize))
     }
 
-    fn signal(&mut self, lane: usize, space: Space, barrier: u64, bytes: u64) -> Fallible<u64> {
-        self.change_mbarrier(
-            lane,
-            space,
-            barrier,
-            MbarrierChange { bytes: -(bytes as i64), releases: true, ..MbarrierChange::default() },
-        )
+    /// A store of one lane that signals an mbarrier, or is an ordinary one without.
+    fn store_and_signal(
+        &mut self,
+        lane: usize,
+        address: u64,
+        store: Access,
+        words: Words,
+        reduction: Option<Reduction>,
+        mbarrier: Option<(Space, u64)>,
+    ) -> Fallible {
+        let Some((space, mbarrier)) = mbarrier else { return self.deliver(lane, address, store, &words, reduction) };
+        let completion = Completion { space, mbarrier, bytes: store.bytes.into() };
+        self.issue(lane, Some(completion), move |executor, agent| {
+            executor.deliver(lane, address, Access { agent, ..store }, &words, reduction)
+        })
     }
 }
 
 impl Decoder<'_> {
     pub(super) fn asynchronous_copy(&mut self) -> Decoded {
+        use Modifier::{Arrive, CommitGroup, Prefetch, WaitAll, WaitGroup};
         self.mnemonic.has(Modifier::Async);
-        let kind = self.mnemonic.one_of(&[
-            Modifier::CommitGroup,
-            Modifier::WaitGroup,
-            Modifier::WaitAll,
-            Modifier::Prefetch,
-            Modifier::Arrive,
-        ]);
-        match (kind, self.mnemonic.has(Modifier::Bulk)) {
-            (None, true) => self.bulk_copy()?,
-            (None, false) => self.small_copy()?,
-            (Some(_), true) => self.mnemonic.ignore_rest(),
-            (Some(Modifier::Arrive), _) => {
+        let is_bulk = self.mnemonic.has(Modifier::Bulk);
+        let queue = match (is_bulk, self.mnemonic.has(Modifier::Read)) {
+            (false, _) => Queue::Copies,
+            (true, true) => Queue::BulkReads,
+            (true, false) => Queue::BulkWrites,
+        };
+        match self.mnemonic.one_of(&[CommitGroup, WaitGroup, WaitAll, Prefetch, Arrive]) {
+            None if is_bulk => self.bulk_copy()?,
+            None => self.small_copy()?,
+            Some(Prefetch) => self.mnemonic.ignore_rest(),
+            Some(Arrive) => {
                 self.mnemonic.has(Modifier::Mbarrier);
                 let (space, barrier) = self.pointer(0, self.mnemonic.space())?;
                 let pending = -i64::from(self.mnemonic.has(Modifier::Noinc));
                 self.lane_effect(Value::SINK, [barrier], move |executor, lane, [barrier]| {
-                    executor.complete_copies(lane, u64::MAX)?;
-                    executor.change_mbarrier(
-                        lane,
-                        space,
-                        barrier,
-                        MbarrierChange { pending, releases: true, ..MbarrierChange::default() },
-                    )
+                    executor.arrive_with_copies(lane, space, barrier, pending).map(|()| 0)
                 });
             }
-            (Some(kind), _) => {
-                let commits = kind != Modifier::WaitGroup;
-                let may_stay = if commits {
-                    (kind == Modifier::WaitAll).then_some(0)
-                } else {
-                    Some(self.immediate(self.node(0)?)?)
+            Some(kind) => {
+                let may_stay = match kind {
+                    WaitGroup => Some(u32::try_from(self.immediate(self.node(0)?)?).unwrap_or(u32::MAX)),
+                    _ => (kind == WaitAll).then_some(0),
                 };
-                self.lane_effect(Value::SINK, [], move |executor, lane, []| {
-                    if commits {
-                        executor.commit_copies(lane);
+                self.effect(&[], &[], move |executor, mask| {
+                    if kind != WaitGroup {
+                        executor.commit(mask, queue);
                     }
-                    may_stay.map_or(Ok(()), |may_stay| executor.wait_for_copies(lane, may_stay)).map(|()| 0)
+                    may_stay.map_or(Ok(()), |may_stay| executor.wait_for_groups(mask, queue, may_stay))
                 });
             }
         }
@@ -116,15 +146,7 @@ impl Decoder<'_> {
         let fourth = if has_fourth { self.source(3, 32)? } else { self.constant(bytes.into()) };
         self.lane_effect(Value::SINK, [to, from, fourth], move |executor, lane, [to, from, fourth]| {
             let length = if is_predicate { bytes * u32::from(fourth == 0) } else { bytes.min(fourth as u32) };
-            let mut data = Data::default();
-            if length == bytes {
-                data = executor.read(lane, Space::Global, from, bytes)?.0;
-            }
-            for index in (0..length).filter(|_| length < bytes) {
-                data[index as usize / 4] |=
-                    executor.read(lane, Space::Global, from.wrapping_add(index.into()), 1)?.0[0] << (index % 4 * 8);
-            }
-            executor.copy_later(lane, to, bytes, data).map(|()| 0)
+            executor.copy(lane, to, from, bytes, length).map(|()| 0)
         });
         Ok(())
     }
@@ -143,38 +165,18 @@ impl Decoder<'_> {
         let blocks = if is_multicast { self.source(4, 16)? } else { self.constant(1) };
         let has_mask = self.mnemonic.has(Modifier::CpMask);
         let chosen = if has_mask { self.source(self.operands.len() - 1, 16)? } else { Value::ZERO };
-        self.lane_effect(
-            Value::SINK,
-            [to, from, size, barrier, blocks, chosen],
-            move |executor, lane, [to, from, size, barrier, blocks, chosen]| {
-                for rank in lanes(blocks as u32 & 0xffff) {
-                    let [to, barrier] = [to, barrier]
-                        .map(|each| if is_multicast { in_block(each, rank as u64, executor.warp.rank) } else { each });
-                    for offset in executor.chunks(lane, size, CHUNK)? {
-                        let (data, _) =
-                            executor.read_for(Purpose::Forward, lane, from_space, from.wrapping_add(offset), CHUNK)?;
-                        let to = to.wrapping_add(offset);
-
-                        if !has_mask {
-                            executor.deliver(lane, to_space, to, &data, CHUNK, reduction)?;
-                        }
-                        for byte in lanes(chosen as u32 & 0xffff) {
-                            executor.write(
-                                lane,
-                                to_space,
-                                to.wrapping_add(byte as u64),
-                                1,
-                                &[data[byte / 4] >> (byte % 4 * 8)],
-                            )?;
-                        }
-                    }
-                    if signals {
-                        executor.signal(lane, to_space, barrier, size)?;
-                    }
-                }
-                Ok(0)
-            },
-        );
+        let uses = [to, from, size, barrier, blocks, chosen];
+        self.lane_effect(Value::SINK, uses, move |executor, lane, [to, from, size, barrier, blocks, chosen]| {
+            let chosen = has_mask.then_some(chosen as u32 & 0xffff);
+            for rank in lanes(blocks as u32 & 0xffff) {
+                let [to, mbarrier] = [to, barrier]
+                    .map(|each| if is_multicast { in_block(each, rank as u64, executor.warp.rank) } else { each });
+                let copy = BulkCopy { lane, to: (to_space, to), from: (from_space, from), size, reduction, chosen };
+                let completion = signals.then_some(Completion { space: to_space, mbarrier, bytes: size });
+                executor.issue(lane, completion, move |executor, agent| copy.perform(executor, agent))?;
+            }
+            Ok(0)
+        });
         Ok(())
     }
 
@@ -187,21 +189,15 @@ impl Decoder<'_> {
         let (space, to) = self.pointer(0, self.mnemonic.space())?;
         let barrier = (self.operands.len() > 2).then(|| self.pointer(2, self.mnemonic.space())).transpose()?;
         let elements = self.elements(self.node(1)?, ty.bits, Role::Read)?;
-        let words = self.pack(&elements, ty.bits);
+        let slots = self.pack(&elements, ty.bits);
         let bytes @ (4 | 8 | 16) = ty.bits / 8 * length else { return invalid() };
-        self.effect(&[&elements[..], &[to]].concat(), &[], move |executor, mask| {
+        let store = Access::plain(space, AccessKind::Store, bytes);
+        let uses: Vec<_> = elements.into_iter().chain([to]).chain(barrier.map(|(_, barrier)| barrier)).collect();
+        self.effect(&uses, &[], move |executor, mask| {
             for lane in lanes(mask) {
-                executor.deliver(
-                    lane,
-                    space,
-                    executor.get(to, lane),
-                    &executor.get_words(&words, lane),
-                    bytes,
-                    reduction,
-                )?;
-                if let Some((space, barrier)) = barrier {
-                    executor.signal(lane, space, executor.get(barrier, lane), bytes.into())?;
-                }
+                let words = Words::defined(executor.get_words(&slots, lane));
+                let mbarrier = barrier.map(|(space, barrier)| (space, executor.get(barrier, lane)));
+                executor.store_and_signal(lane, executor.get(to, lane), store, words, reduction, mbarrier)?;
             }
             Ok(())
         });
@@ -212,11 +208,12 @@ impl Decoder<'_> {
     pub(super) fn bulk_zeros(&mut self) -> Decoded {
         let (space, to) = self.pointer(0, self.mnemonic.space())?;
         let size = self.source(1, 64)?;
+        let store = Access::plain(space, AccessKind::Store, 8);
         self.lane_effect(Value::SINK, [to, size], move |executor, lane, [to, size]| {
-            executor
-                .chunks(lane, size, 8)?
-                .try_for_each(|offset| executor.write(lane, space, to.wrapping_add(offset), 8, &[0; 2]))
-                .map(|()| 0)
+            for offset in executor.chunks(lane, size, store.bytes)? {
+                executor.write(lane, to.wrapping_add(offset), store, &Words::default())?;
+            }
+            Ok(0)
         });
         Ok(())
     }
@@ -233,6 +230,7 @@ impl Decoder<'_> {
         let is_multicast = self.mnemonic.has(Modifier::MulticastClusterAll);
         self.mnemonic.ignore_rest();
         let places = [self.pointer(0, stated)?, self.pointer(1, stated)?];
+        let store = Access::plain(Space::Cluster, AccessKind::Store, CHUNK);
         self.lane_effect(Value::SINK, places.map(|(_, address)| address), move |executor, lane, addresses| {
             let own = executor.warp.rank;
             for rank in (0..executor.grid.shape.cluster_blocks()).filter(|&rank| is_multicast || rank == own) {
@@ -242,8 +240,14 @@ impl Decoder<'_> {
                         Some((Space::Shared, _, address)) => in_block(address, rank.into(), own),
                         _ => addresses[index],
                     });
-                executor.write(lane, Space::Cluster, response, CHUNK, &[0; 4])?;
-                executor.signal(lane, Space::Cluster, barrier, CHUNK.into())?;
+                executor.store_and_signal(
+                    lane,
+                    response,
+                    store,
+                    Words::default(),
+                    None,
+                    Some((Space::Cluster, barrier)),
+                )?;
             }
             Ok(0)
         });

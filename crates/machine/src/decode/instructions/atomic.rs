@@ -5,12 +5,10 @@ use ptxgen_ptx::{Modifier, Opcode};
 use crate::decode::Type;
 use crate::decode::operand::Role;
 use crate::decode::{Decoded, Decoder, invalid};
-use crate::exec::{Access, Order, Update};
+use crate::exec::{Access, Manner, Order, Update};
 use crate::float::{Format, Rounding, keep_payload};
 use crate::memory::{AccessKind, Data, Space};
-use crate::registers::{Value, lanes};
-
-pub(super) const RELAXED: Order = Order { acquires: false, releases: false, is_far: true };
+use crate::registers::Value;
 
 /// What an atomic instruction does to each element.
 #[derive(Clone, Copy)]
@@ -94,7 +92,8 @@ impl Decoder<'_> {
         };
         let update = match name {
             Some(Modifier::Exch) => Update::Exchange,
-            Some(Modifier::Cas | Modifier::And | Modifier::Or | Modifier::Xor) => Update::MayBeWidened,
+            Some(Modifier::Cas) => Update::CompareAndSwap,
+            Some(Modifier::And | Modifier::Or | Modifier::Xor) => Update::Bitwise,
             _ => Update::Combine,
         };
         let flushes = !self.mnemonic.has(Modifier::Noftz) && stated == Type::F32;
@@ -106,13 +105,10 @@ impl Decoder<'_> {
         let reduction = self.reduction()?;
         let first = usize::from(self.mnemonic.opcode == Opcode::Atom);
         let (space, address) = self.address(first, self.mnemonic.space())?;
-        let is_far = self.mnemonic.one_of(&[Modifier::Cta, Modifier::Cluster]).is_none();
-        let order = self.order().unwrap_or(Order { is_far, ..RELAXED });
         let access = Access {
-            space,
-            kind: AccessKind::Atomic,
-            bytes: ty.width() / 8 * self.mnemonic.vector,
-            order: Some(order),
+            order: Some(self.order().unwrap_or(Order::relaxed(self.scope()))),
+            manner: if first == 1 { Manner::Ordinary } else { Manner::Reduction },
+            ..Access::plain(space, AccessKind::Atomic, ty.width() / 8 * self.mnemonic.vector)
         };
         if !(2..=16).contains(&access.bytes) {
             return invalid();
@@ -128,7 +124,7 @@ impl Decoder<'_> {
         let landing = words.clone();
         let writes = words.iter().map(|&slot| Value::narrow(slot)).collect::<Vec<_>>();
         self.effect(&uses, &writes, move |executor, mask| {
-            for lane in lanes(mask) {
+            for lane in executor.in_any_order(mask) {
                 let at = executor.address(address, lane);
                 let operand = executor.get_words(&operands[operands.len() - 1], lane);
                 let mut expected = (operands.len() == 2).then(|| executor.get_words(&operands[0], lane));
@@ -152,10 +148,13 @@ impl Decoder<'_> {
     }
 
     pub(super) fn fence(&mut self) -> Decoded {
-        let is_far = self.mnemonic.one_of(&[Modifier::Cta, Modifier::Cluster]).is_none();
-        let order = self.order().unwrap_or(Order { acquires: true, releases: true, is_far });
-        // There is one view of memory here, so a fence between proxies has nothing to do.
-        if !self.mnemonic.has(Modifier::Proxy) {
+        if self.mnemonic.has(Modifier::Proxy) {
+            self.proxy_fence();
+        } else {
+            // `membar` is `fence.sc`, and a bare `fence` is `fence.acq_rel`.
+            let is_sequential = self.mnemonic.opcode == Opcode::Membar;
+            let order =
+                self.order().unwrap_or(Order { acquires: true, releases: true, is_sequential, scope: self.scope() });
             self.effect(&[], &[], move |executor, mask| {
                 executor.fence(order, mask);
                 Ok(())
@@ -163,5 +162,19 @@ impl Decoder<'_> {
         }
         self.mnemonic.ignore_rest();
         Ok(())
+    }
+
+    /// Of the other proxies, only the asynchronous one is executed.
+    fn proxy_fence(&mut self) {
+        let (for_global, for_shared) = match self.mnemonic.space() {
+            _ if self.mnemonic.has(Modifier::AsyncGeneric) => (false, true),
+            _ if !self.mnemonic.has(Modifier::Async) => return,
+            Space::Generic => (true, true),
+            space => (space == Space::Global, space != Space::Global),
+        };
+        self.effect(&[], &[], move |executor, mask| {
+            executor.fence_proxies(mask, for_global, for_shared);
+            Ok(())
+        });
     }
 }

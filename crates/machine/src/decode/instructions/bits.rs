@@ -4,7 +4,6 @@ use ptxgen_ptx::{Modifier, Opcode};
 
 use crate::decode::{Class, Type};
 use crate::decode::{Decoded, Decoder, invalid};
-use crate::exec::Flow;
 
 const NOT_FOUND: u64 = u32::MAX as u64;
 
@@ -19,17 +18,11 @@ impl Decoder<'_> {
         let ty = self.mnemonic.ty(0)?;
         let is_predicate = ty.class == Class::Predicate;
         match opcode {
-            Opcode::And if is_predicate => {
-                self.binary(|a: bool, b: bool| a & b).map(|()| self.flows(Flow::Absorbs(false)))
-            }
-            Opcode::Or if is_predicate => {
-                self.binary(|a: bool, b: bool| a | b).map(|()| self.flows(Flow::Absorbs(true)))
-            }
+            Opcode::And if is_predicate => self.binary(|a: bool, b: bool| a & b),
+            Opcode::Or if is_predicate => self.binary(|a: bool, b: bool| a | b),
             Opcode::Xor if is_predicate => self.binary(|a: bool, b: bool| a ^ b),
             Opcode::Not if is_predicate => self.unary(|a: bool| !a),
-            Opcode::And => {
-                with_bits!(ty, T => self.binary(|a: T, b: T| a & b)).map(|()| self.flows(Flow::Absorbs(false)))
-            }
+            Opcode::And => with_bits!(ty, T => self.binary(|a: T, b: T| a & b)),
             Opcode::Or => with_bits!(ty, T => self.binary(|a: T, b: T| a | b)),
             Opcode::Xor => with_bits!(ty, T => self.binary(|a: T, b: T| a ^ b)),
             Opcode::Not => with_bits!(ty, T => self.unary(|a: T| !a)),
@@ -135,8 +128,6 @@ impl Decoder<'_> {
                 (if selector & 8 == 0 { byte } else { (byte >> 7) * 0xff }) << (8 * index)
             };
             byte(0) | byte(1) | byte(2) | byte(3)
-        })?;
-        self.flows(Flow::Packs);
-        Ok(())
+        })
     }
 }

@@ -92,6 +92,7 @@ impl Decoder<'_> {
                 [outcomes & 1 == 1, second].map(|holds| combine(holds, other != 0).into())
             });
         }
+        self.flows(Flow::Bitwise);
         Ok(())
     }
 

@@ -108,10 +108,12 @@ impl Decoder<'_> {
         let passed = arguments.iter().enumerate().map(|(index, &node)| self.passed(node, bits(index), Role::Read));
         let passed = passed.collect::<Decoded<Vec<_>>>()?;
         let slots = passed.concat();
-        let returned = results.iter().map(|&node| self.passed(node, 64, Role::Write)).collect::<Decoded<_>>()?;
+        let returned = results.iter().map(|&node| self.passed(node, 64, Role::Write)).collect::<Decoded<Vec<_>>>()?;
+        let written = returned.concat();
         let uses = if let Callee::Indirect(address, _) = callee { address } else { Value::ZERO };
         self.control(&[uses], Control::Call(Call { callee, arguments: passed, results: returned }));
         self.passes(slots.into_iter().map(Value::narrow));
+        self.gives(written.into_iter().map(Value::narrow));
         let unit = self.unit;
         results
             .iter()
@@ -164,6 +166,7 @@ impl Decoder<'_> {
                 let mode = BarrierMode::Reduce { predicate, to, result };
                 self.control(&[number, predicate], Control::Barrier(Barrier { number, threads, mode }));
                 self.passes(threads);
+                self.gives([to]);
             }
             _ => {
                 let number = self.source(0, 32)?;

@@ -5,6 +5,7 @@ use ptxgen_ptx::Modifier;
 use super::float::Finish;
 use crate::decode::{Class, Type};
 use crate::decode::{Decoded, Decoder, invalid};
+use crate::exec::Flow;
 use crate::float::{Format, Rounding};
 use crate::registers::Value;
 
@@ -49,6 +50,7 @@ impl Decoder<'_> {
             let extend = move |bits: u32, step: usize| (bits & masks[step] ^ signs[step]).wrapping_sub(signs[step]);
             self.compute1(to, from, move |a: u32| extend(extend(a >> shift, 0), 1));
         }
+        self.flows(Flow::Bitwise);
     }
 
     fn float_to_integer(&mut self, to: Type, from: Type) -> Decoded {

@@ -9,8 +9,10 @@ use super::fragment::{Fragment, Matrix};
 use super::warp::Operands;
 use crate::decode::operand::Role;
 use crate::decode::{Decoded, Decoder, invalid};
-use crate::exec::{Exchange, Executor, Fallible};
-use crate::registers::{LANES, lanes};
+use crate::exec::{Access, Exchange, Executor, Fallible, Words};
+use crate::fault::FaultKind;
+use crate::memory::{AccessKind, Space, Undefined};
+use crate::registers::{LANES, first_lane, lanes};
 
 /// The row and the column, in a matrix of 8 by 8, of the low or high half of a lane's register.
 fn place(lane: usize, half: usize, is_transposed: bool) -> (usize, usize) {
@@ -23,6 +25,50 @@ fn place(lane: usize, half: usize, is_transposed: bool) -> (usize, usize) {
 fn holder(row: usize, column: usize, is_transposed: bool) -> (usize, usize) {
     let (row, column) = if is_transposed { (column, row) } else { (row, column) };
     (row * 4 + column / 2, column % 2)
+}
+
+fn half_of(word: Undefined, half: usize) -> Undefined {
+    word.field(16 * half as u32, 0xffff)
+}
+
+fn pair([low, high]: [Undefined; 2]) -> Undefined {
+    low.or(high.shifted_left(16))
+}
+
+/// What the ISA demands of a matrix for `wmma` in memory.
+#[derive(Clone, Copy)]
+struct Alignment {
+    space: Space,
+    element_bits: u32,
+    /// For its address and its stride.
+    bytes: [u64; 2],
+}
+
+impl Alignment {
+    /// Each row must start at a multiple of the size of a lane's fragment. CUDA's manual asks no more than 32 bytes of the
+    /// address and 16 of the stride.
+    fn new(space: Space, element_bits: u32, registers: usize, row_elements: usize) -> Self {
+        let fragment_bytes = registers as u64 * u64::from(element_bits.max(32) / 8);
+        let bytes = fragment_bytes.min(row_elements as u64 * u64::from(element_bits) / 8);
+        Self { space, element_bits, bytes: [bytes.min(32), bytes.min(16)] }
+    }
+
+    fn check(self, executor: &mut Executor<'_>, exchange: &Exchange) -> Fallible {
+        let lane = first_lane(exchange.lanes);
+        let address = exchange.inputs[0][lane];
+        let stride = exchange.inputs[1][lane] * u64::from(self.element_bits) / 8;
+        let has_good_stride = stride.is_multiple_of(self.bytes[1]);
+        if has_good_stride && address.is_multiple_of(self.bytes[0]) {
+            return Ok(());
+        }
+        let offset = executor.offset_in_allocation(lane, self.space, address);
+        let is_by_declaration = has_good_stride && offset.is_some_and(|offset| offset.is_multiple_of(self.bytes[1]));
+        executor.misaligned(
+            lane,
+            FaultKind::MisalignedMatrix { address, stride, alignments: self.bytes },
+            is_by_declaration,
+        )
+    }
 }
 
 impl Decoder<'_> {
@@ -54,8 +100,8 @@ impl Decoder<'_> {
                         [0, 1].map(|half| place(lane, half, true)).map(|(row, column)| holder(row, column, false));
                     let [low, high] = holders.map(|(other, half)| exchange.inputs[0][other] >> (16 * half) & 0xffff);
                     exchange.outputs[0][lane] = low | high << 16;
-                    exchange.output_origins[0][lane] =
-                        holders.map(|(other, _)| exchange.input_origins[0][other]).into_iter().min().unwrap_or(0);
+                    let halves = holders.map(|(other, half)| half_of(exchange.undefined_inputs.get(0, other), half));
+                    exchange.undefined_outputs.add(0, lane, pair(halves));
                 }
                 Ok(())
             });
@@ -70,36 +116,44 @@ impl Decoder<'_> {
             return invalid();
         } else if is_store {
             let inputs = [&[address], &registers[..]].concat();
-            self.access_of_warp(
-                Operands { outputs: Vec::new(), used_inputs: inputs.len(), inputs },
-                move |executor, exchange| {
-                    for lane in lanes(exchange.lanes & with_rows) {
-                        let element = |column| {
-                            let (other, half) = holder(lane % 8, column, is_transposed);
-                            exchange.inputs[1 + lane / 8][other] as u32 >> (16 * half) & 0xffff
-                        };
-                        let row = [0, 2, 4, 6].map(|column| element(column) | element(column + 1) << 16);
-                        executor.write(lane, space, exchange.inputs[0][lane], 16, &row)?;
+            self.access_of_warp(Operands { outputs: Vec::new(), used_inputs: 1, inputs }, move |executor, exchange| {
+                for lane in lanes(exchange.lanes & with_rows) {
+                    let input = 1 + lane / 8;
+                    let mut row = Words::default();
+                    for column in 0..8 {
+                        let (other, half) = holder(lane % 8, column, is_transposed);
+                        let shift = column as u32 % 2 * 16;
+                        let undefined = half_of(exchange.undefined_inputs.get(input, other), half);
+                        row.data[column / 2] |= (exchange.inputs[input][other] as u32 >> (16 * half) & 0xffff) << shift;
+                        row.undefined[column / 2] = row.undefined[column / 2].or(undefined.shifted_left(shift));
                     }
-                    Ok(())
-                },
-            );
+                    executor.write(
+                        lane,
+                        exchange.inputs[0][lane],
+                        Access::plain(space, AccessKind::Store, 16),
+                        &row,
+                    )?;
+                }
+                Ok(())
+            });
             return Ok(());
         }
         self.access_of_warp(
             Operands { outputs: registers, inputs: vec![address], used_inputs: 1 },
             move |executor, exchange| {
-                let mut rows = [Default::default(); LANES];
+                let mut rows = [Words::default(); LANES];
                 for lane in lanes(exchange.lanes & with_rows) {
-                    rows[lane] = executor.read(lane, space, exchange.inputs[0][lane], 16)?;
+                    rows[lane] =
+                        executor.read(lane, exchange.inputs[0][lane], Access::plain(space, AccessKind::Load, 16))?;
                 }
                 for (matrix, rows) in rows.chunks(8).enumerate().take(exchange.outputs.len()) {
                     for lane in 0..LANES {
                         let places = [0, 1].map(|half| place(lane, half, is_transposed));
                         let [low, high] =
-                            places.map(|(row, column)| rows[row].0[column / 2] >> (column % 2 * 16) & 0xffff);
+                            places.map(|(row, column)| rows[row].data[column / 2] >> (column % 2 * 16) & 0xffff);
                         exchange.outputs[matrix][lane] = (low | high << 16).into();
-                        exchange.output_origins[matrix][lane] = rows[places[0].0].1.min(rows[places[1].0].1);
+                        let halves = places.map(|(row, column)| half_of(rows[row].undefined[column / 2], column % 2));
+                        exchange.undefined_outputs.add(matrix, lane, pair(halves));
                     }
                 }
                 Ok(())
@@ -128,9 +182,12 @@ impl Decoder<'_> {
         let mut inputs = vec![address, self.optional_source(2, 32)?.unwrap_or(self.constant(dense as u64))];
         let outputs = if is_store { Vec::new() } else { registers.clone() };
         inputs.extend(registers.iter().filter(|_| is_store));
-        self.access_of_warp(Operands { outputs, used_inputs: inputs.len(), inputs }, move |executor, exchange| {
+        let alignment = Alignment::new(space, ty.bits, registers.len(), dense);
+        let access =
+            Access::plain(space, if is_store { AccessKind::Store } else { AccessKind::Load }, ty.bits.div_ceil(8));
+        self.access_of_warp(Operands { outputs, used_inputs: 2, inputs }, move |executor, exchange| {
+            alignment.check(executor, exchange)?;
             let present = exchange.lanes;
-            let bytes = ty.bits.div_ceil(8);
             for element in fragment.elements().filter(|element| present >> element.lane & 1 == 1) {
                 let lane = element.lane;
                 let row = (element.cell / fragment.columns) as u64;
@@ -140,13 +197,15 @@ impl Decoder<'_> {
                 let address = exchange.inputs[0][lane].wrapping_add(bit / 8);
                 if is_store {
                     let bits = exchange.inputs[2 + element.register][lane] >> element.shift;
-                    executor.write(lane, space, address, bytes, &[bits as u32, (bits >> 32) as u32])?;
+                    let undefined =
+                        exchange.undefined_inputs.get(2 + element.register, lane).field(element.shift, ty.mask());
+                    executor.write(lane, address, access, &Words::of(bits, undefined))?;
                 } else {
-                    let ([low, high, ..], origin) = executor.read(lane, space, address, bytes)?;
-                    let bits = (u64::from(low) | u64::from(high) << 32) >> (bit % 8) & ty.mask();
-                    exchange.outputs[element.register][lane] |= bits << element.shift;
-                    let known = &mut exchange.output_origins[element.register][lane];
-                    *known = if element.shift == 0 { origin } else { origin.min(*known) };
+                    let (bits, undefined) = executor.read(lane, address, access)?.bits();
+                    let shift = bit as u32 % 8;
+                    let undefined = undefined.field(shift, ty.mask()).shifted_left(element.shift);
+                    exchange.outputs[element.register][lane] |= (bits >> shift & ty.mask()) << element.shift;
+                    exchange.undefined_outputs.add(element.register, lane, undefined);
                 }
             }
             Ok(())

@@ -3,7 +3,7 @@
 use ptxgen_ptx::Modifier;
 
 use crate::decode::{Decoded, Decoder, invalid};
-use crate::exec::{Mbarrier, MbarrierChange};
+use crate::exec::{Mbarrier, MbarrierChange, Signal};
 use crate::registers::Value;
 
 impl Decoder<'_> {
@@ -30,7 +30,7 @@ impl Decoder<'_> {
                 executor.initialise_mbarrier(lane, space, address, count).map(|()| 0)
             }),
             Inval => self.lane_effect(to, uses, move |executor, lane, [address, _]| {
-                executor.write(lane, space, address, 8, &[0; 2]).map(|()| 0)
+                executor.invalidate_mbarrier(lane, space, address).map(|()| 0)
             }),
             TestWait | TryWait => self.lane_effect(to, uses, move |executor, lane, [address, phase]| {
                 let is_odd_phase = if by_parity { phase & 1 == 1 } else { Mbarrier::of_token(phase).is_odd_phase };
@@ -45,8 +45,8 @@ impl Decoder<'_> {
                     _ => (-count, 0),
                 };
                 let expected = if kind == ArriveDrop { pending } else { 0 };
-                let change =
-                    MbarrierChange { pending, expected, bytes, releases: arrives && is_ordered, acquires: false };
+                let signal = Some(Signal::Arrival { releases: arrives && is_ordered });
+                let change = MbarrierChange { pending, expected, bytes, signal };
                 executor.change_mbarrier(lane, space, address, change)
             }),
         }

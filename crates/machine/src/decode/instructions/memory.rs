@@ -4,10 +4,11 @@ use ptxgen_ptx::{Modifier, Opcode};
 
 use crate::decode::operand::Role;
 use crate::decode::{Decoded, Decoder, invalid};
-use crate::exec::{Access, Address, Order, Transfer};
+use crate::exec::{Access, Action, Address, Flow, Manner, Order, Transfer, Usage};
 use crate::fault::FaultKind;
 use crate::memory::{AccessKind, Object, Space};
 use crate::registers::{Slot, Value};
+use crate::shape::Scope;
 use ptxgen_ptx as ptx;
 
 /// Where a load or store goes.
@@ -20,12 +21,20 @@ enum Place {
 }
 
 impl Decoder<'_> {
-    /// The ordering that the modifiers state. Without a scope it is the GPU's.
+    /// Without one it is the GPU.
+    pub(super) fn scope(&self) -> Scope {
+        let stated = self.mnemonic.find(|word| match word {
+            Modifier::Cta => Some(Scope::Block),
+            Modifier::Cluster => Some(Scope::Cluster),
+            Modifier::Gpu | Modifier::Gl | Modifier::Sys => Some(Scope::Grid),
+            _ => None,
+        });
+        stated.unwrap_or(Scope::Grid)
+    }
+
+    /// The ordering that the modifiers state.
     pub(super) fn order(&self) -> Option<Order> {
-        let is_far = !matches!(
-            self.mnemonic.one_of(&[Modifier::Cta, Modifier::Cluster, Modifier::Gpu, Modifier::Gl, Modifier::Sys]),
-            Some(Modifier::Cta | Modifier::Cluster)
-        );
+        let scope = self.scope();
         self.mnemonic.one_of(&[Modifier::Mmio, Modifier::Async]);
         let (acquires, releases) = self.mnemonic.find(|word| match word {
             Modifier::Relaxed | Modifier::Volatile => Some((false, false)),
@@ -34,7 +43,19 @@ impl Decoder<'_> {
             Modifier::AcqRel | Modifier::Sc => Some((true, true)),
             _ => None,
         })?;
-        Some(Order { acquires, releases, is_far })
+        Some(Order { acquires, releases, is_sequential: self.mnemonic.has(Modifier::Sc), scope })
+    }
+
+    fn manner(&self) -> Manner {
+        if self.mnemonic.has(Modifier::Volatile) {
+            Manner::Volatile
+        } else if self.mnemonic.has(Modifier::Nc) || self.mnemonic.opcode == Opcode::Ldu {
+            Manner::NonCoherent
+        } else if self.mnemonic.opcode == Opcode::Ld && self.order().is_none() && self.unit.is_seed(self.statement) {
+            Manner::Seed
+        } else {
+            Manner::Ordinary
+        }
     }
 
     pub(super) fn load_or_store(&mut self) -> Decoded {
@@ -50,7 +71,10 @@ impl Decoder<'_> {
         if !(1..=32).contains(&bytes) || elements.len() as u32 != length * ty.width().div_ceil(64) {
             return invalid();
         }
-        let is_seed = !is_store && self.unit.is_seed(self.statement);
+        let manner = self.manner();
+        let access = |space, bytes| Access { order, manner, ..Access::plain(space, kind, bytes) };
+        let used_bytes = self.unit.used_bytes(self.statement).filter(|_| !is_store).unwrap_or(u32::MAX);
+        let usage = Usage { dead_bytes: !used_bytes, has_wide_elements: ty.width() >= 64, ..Usage::default() };
         match place {
             Place::Nowhere => {}
             Place::Rows(rows, offset) if is_store => {
@@ -63,23 +87,18 @@ impl Decoder<'_> {
             }
             // A sink among the elements of a store leaves its part of memory alone.
             Place::Memory(space, address) if is_store && elements.contains(&Value::SINK) => {
-                let access = Access { space, kind, bytes: bytes / length, order };
+                let access = access(space, bytes / length);
                 for (index, element) in (0..).zip(elements).filter(|&(_, element)| element != Value::SINK) {
                     let mut address = address;
                     let words = self.pack(&[element], ty.width());
                     address.offset = address.offset.wrapping_add(index * u64::from(access.bytes));
-                    self.transfer(Transfer { access, address, words, is_seed });
+                    self.transfer(Transfer { access, address, words, usage });
                 }
             }
             Place::Memory(space, address) => {
                 let words =
                     if is_store { self.pack(&elements, ty.width()) } else { self.landing(&elements, ty.width()) };
-                self.transfer(Transfer {
-                    access: Access { space, kind, bytes, order },
-                    address,
-                    words: words.clone(),
-                    is_seed,
-                });
+                self.transfer(Transfer { access: access(space, bytes), address, words: words.clone(), usage });
                 if !is_store {
                     self.unpack(&words, &elements, ty);
                 }
@@ -115,11 +134,8 @@ impl Decoder<'_> {
     pub(crate) fn transfer(&mut self, transfer: Transfer) {
         let uses = [transfer.address.base];
         let words: Vec<_> = transfer.words.iter().map(|&slot| Value::narrow(slot)).collect();
-        if transfer.access.kind == AccessKind::Store {
-            self.effect(&uses, &[], move |executor, mask| executor.store(&transfer, mask));
-            self.passes(words);
-        } else {
-            self.effect(&uses, &words, move |executor, mask| executor.load(&transfer, mask));
-        }
+        let is_store = transfer.access.kind == AccessKind::Store;
+        self.push(Action::Transfer(Box::new(transfer)), Flow::Uses, &uses, &[]);
+        if is_store { self.passes(words) } else { self.gives(words) }
     }
 }

@@ -11,10 +11,8 @@ use crate::decode::operand::Role;
 use crate::decode::{Decoded, Decoder, invalid};
 use crate::exec::Exchange;
 use crate::float::{Format, Rounding};
+use crate::memory::Undefined;
 use crate::registers::LANES;
-
-/// The values of a matrix row by row, and for each the origin of its value.
-type Cells = (Vec<f64>, Vec<u32>);
 
 struct Product {
     /// A, B and C, each with its first input.
@@ -30,16 +28,51 @@ struct Product {
 }
 
 impl Product {
-    fn gather(&self, exchange: &Exchange, which: usize) -> Cells {
+    /// The values of a matrix, row by row.
+    fn gather(&self, exchange: &Exchange, which: usize) -> Vec<f64> {
         let (fragment, first) = &self.sources[which];
         let mut values = vec![0.0; fragment.rows * fragment.columns];
-        let mut origins = vec![0; fragment.rows * fragment.columns];
         for element in fragment.elements() {
             values[element.cell] =
                 fragment.ty.number(exchange.inputs[first + element.register][element.lane] >> element.shift);
-            origins[element.cell] = exchange.input_origins[first + element.register][element.lane];
         }
-        (values, origins)
+        values
+    }
+
+    /// What is undefined of each.
+    fn gather_undefined(&self, exchange: &Exchange, which: usize) -> Vec<Undefined> {
+        let (fragment, first) = &self.sources[which];
+        let mut cells = vec![Undefined::default(); fragment.rows * fragment.columns];
+        for element in fragment.elements() {
+            let register = exchange.undefined_inputs.get(first + element.register, element.lane);
+            cells[element.cell] = register.field(element.shift, fragment.ty.mask());
+        }
+        cells
+    }
+
+    /// An element of the result is undefined if one of its terms is. Only for integers is a product with 0 defined.
+    fn pass_undefined(&self, exchange: &mut Exchange, a_values: &[f64], b_values: &[f64]) {
+        let [a, b, c] = [0, 1, 2].map(|which| self.gather_undefined(exchange, which));
+        let [m, n, k] = self.sizes;
+        let ty = self.result.ty;
+        let has_exact_zero = ty.format().is_none() && !self.xors && self.selector.is_none();
+        let stored = self.sources[0].0.columns;
+        for element in self.result.elements() {
+            let row = element.cell / n;
+            let column = row / m * n + element.cell % n;
+            let mut undefined = c[element.cell];
+            for index in 0..k {
+                let left = a[row * stored + index % stored];
+                let right = b[column * k + index];
+                let is_zero = (!left.any() && a_values[row * k + index] == 0.0)
+                    || (!right.any() && b_values[column * k + index] == 0.0);
+                if !(has_exact_zero && is_zero) {
+                    undefined = undefined.or(left).or(right);
+                }
+            }
+            let undefined = undefined.spread_over(ty.mask()).shifted_left(element.shift);
+            exchange.undefined_outputs.add(element.register, element.lane, undefined);
+        }
     }
 
     /// A row is made of chunks of four units, of which two are stored. Four bits of metadata say which.
@@ -74,17 +107,15 @@ impl Product {
     }
 
     fn perform(&self, exchange: &mut Exchange) {
-        let [(mut a, a_origins), (b, b_origins), (c, c_origins)] = [0, 1, 2].map(|which| self.gather(exchange, which));
+        let [mut a, b, c] = [0, 1, 2].map(|which| self.gather(exchange, which));
         if let (Some(selector), Some(metadata)) = (self.selector, exchange.inputs.last()) {
             a = self.expand(&a, metadata, selector);
         }
-        let by_row = |origins: &[u32], which: usize| -> Vec<u32> {
-            origins.chunks(self.sources[which].0.columns).map(|row| row.iter().copied().max().unwrap_or(0)).collect()
-        };
+        if exchange.undefined_inputs.any() {
+            self.pass_undefined(exchange, &a, &b);
+        }
         let [m, n, k] = self.sizes;
         let ty = self.result.ty;
-        let a_origins = by_row(&a_origins, 0);
-        let b_origins = by_row(&b_origins, 1);
         for element in self.result.elements() {
             let row = element.cell / n;
             let column = row / m * n + element.cell % n;
@@ -102,10 +133,6 @@ impl Product {
                 None => sum as i64 as u64,
             };
             exchange.outputs[element.register][element.lane] |= (bits & ty.mask()) << element.shift;
-            // A register with one proper half counts as proper.
-            let origin = c_origins[element.cell].max(a_origins[row]).max(b_origins[column]);
-            let known = &mut exchange.output_origins[element.register][element.lane];
-            *known = if element.shift == 0 { origin } else { origin.min(*known) };
         }
     }
 }

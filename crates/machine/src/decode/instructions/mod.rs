@@ -52,6 +52,7 @@ use ptxgen_ptx::{Mnemonic, Modifier, Opcode};
 
 use super::modifiers::Modifiers;
 use super::{Decoded, Decoder, Type, invalid};
+use crate::exec::Flow;
 use crate::fault::Unsupported;
 
 /// The opcodes that are valid and that are not executed. `docs/rules/running.md` shows the same list.
@@ -121,8 +122,35 @@ impl<'m> Decoder<'m> {
             return Err(with(entry));
         }
         self.mnemonic = Modifiers::of(mnemonic);
+        let start = self.ops.len();
         self.dispatch(opcode)?;
-        self.mnemonic.unknown().map_or(Ok(()), |modifier| Err(with(modifier)))
+        if let Some(modifier) = self.mnemonic.unknown() {
+            return Err(with(modifier));
+        }
+        if let Some(flow) = self.finer_flow().filter(|_| self.ops.len() > start) {
+            self.flows(flow);
+        }
+        Ok(())
+    }
+
+    /// For an instruction whose last operation gives its result, and of which not every bit depends on every other.
+    fn finer_flow(&self) -> Option<Flow> {
+        use Opcode::*;
+        let ty = *self.mnemonic.types.first()?;
+        let is_plain_integer =
+            ty.format().is_none() && self.mnemonic.one_of(&[Modifier::Hi, Modifier::Sat, Modifier::Cc]).is_none();
+        match self.mnemonic.opcode {
+            And | Or | Xor | Not | Shl | Shr | Shf | Brev | Bfe | Bfi | Szext | Prmt => Some(Flow::Bitwise),
+            Lop3 => (self.operands.len() <= 5).then_some(Flow::Bitwise),
+            Cvt if ty.count == 2 && ty.format().is_some() => {
+                (self.mnemonic.types.get(1)?.count == 1 && ty.bits >= 8).then_some(Flow::Pairs(ty.bits))
+            }
+            Add | Sub | Mul | Mad | Fma | Neg | Abs | Min | Max | Ex2 | Tanh if ty.count > 1 => {
+                Some(Flow::Elementwise(ty.bits))
+            }
+            Add | Sub | Mul | Mad | Neg if is_plain_integer => Some(Flow::Carries),
+            _ => None,
+        }
     }
 
     fn dispatch(&mut self, opcode: Opcode) -> Decoded {

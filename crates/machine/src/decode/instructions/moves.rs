@@ -74,7 +74,7 @@ impl Decoder<'_> {
     fn insert(&mut self, to: Value, word: Value, field: Value, position: u32, length: u32) {
         let mask = (u32::MAX >> (32 - length)) << position;
         self.compute2(to, [word, field], move |word: u32, field: u32| word & !mask | field << position & mask);
-        self.flows(Flow::Packs);
+        self.flows(Flow::Bitwise);
     }
 
     /// Rows to load words into, from which [`Self::unpack`] has the least left to do.
@@ -110,6 +110,7 @@ impl Decoder<'_> {
         }
         let to = self.frame.temporary(32);
         self.compute1(to, Value::narrow(row(0)), move |word: u32| word >> shift);
+        self.flows(Flow::Bitwise);
         vec![to.low]
     }
 

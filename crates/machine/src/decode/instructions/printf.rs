@@ -4,7 +4,6 @@ use fish_printf::{Arg, ToArg};
 
 use super::decimal;
 use crate::exec::{Executor, Fallible};
-use crate::memory::Space;
 
 /// A larger width or precision counts as this.
 const MOST_COLUMNS: u64 = 1 << 16;
@@ -70,7 +69,7 @@ impl Printer<'_, '_> {
         let address = self.list.checked_next_multiple_of(bytes.into()).unwrap_or(0);
         self.list = address.wrapping_add(bytes.into());
         self.arguments += 1;
-        let ([low, high, ..], _) = self.executor.read(self.lane, Space::Generic, address, bytes)?;
+        let [low, high, ..] = self.executor.read_to_use(self.lane, address, bytes)?;
         Ok(u64::from(low) | u64::from(high) << 32)
     }
 

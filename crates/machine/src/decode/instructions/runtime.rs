@@ -3,7 +3,6 @@
 use crate::decode::Decoder;
 use crate::exec::{Executor, Fallible, Parameter};
 use crate::fault::{FaultKind, Unsupported};
-use crate::memory::Space;
 use crate::registers::{Slot, Value};
 
 /// The most bytes of a text that a fault keeps.
@@ -15,7 +14,7 @@ impl Executor<'_> {
         let mut text = Vec::new();
         while text.len() < most {
             self.count_work(1, lane)?;
-            match self.read(lane, Space::Generic, address.wrapping_add(text.len() as u64), 1)?.0[0] {
+            match self.read_to_use(lane, address.wrapping_add(text.len() as u64), 1)?[0] {
                 0 => break,
                 byte => text.push(byte as u8),
             }
@@ -52,9 +51,10 @@ impl Decoder<'_> {
             ("malloc", &[bytes]) => {
                 self.lane_effect(to, [bytes], |executor, lane, [bytes]| executor.malloc(lane, bytes))
             }
-            ("free", &[address]) => {
-                self.lane_effect(to, [address], |executor, lane, [address]| executor.free(lane, address).map(|()| 0))
-            }
+            ("free", &[address]) => self.lane_effect(to, [address], |executor, lane, [address]| {
+                executor.free(lane, address);
+                Ok(0)
+            }),
             ("__assertfail", &[condition, file, line, function, ..]) => {
                 self.lane_effect(to, [condition, file, line, function], |executor, lane, operands| {
                     executor.fail_assertion(lane, operands)

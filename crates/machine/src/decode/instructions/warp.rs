@@ -4,7 +4,9 @@ use ptxgen_ptx::{Modifier, Opcode};
 
 use crate::decode::{Decoded, Decoder, invalid};
 use crate::exec::{Collective, Control, Exchange, Executor, Fallible};
+use crate::fault::FaultKind;
 use crate::float::{Format, Rounding};
+use crate::memory::{Origin, Undefined};
 use crate::registers::{ALL_LANES, LANES, PATTERN, Value, first_lane, lanes};
 
 /// The operands of an operation of several lanes.
@@ -24,16 +26,22 @@ impl Decoder<'_> {
     ) {
         let Operands { outputs, inputs, used_inputs } = operands;
         let passed = inputs.clone();
+        let results = outputs.clone();
+        let computes =
+            matches!(self.mnemonic.opcode, Opcode::Vote | Opcode::Match | Opcode::Redux | Opcode::Mma | Opcode::Wmma)
+                && !self.mnemonic.has(Modifier::Load);
         let collective = Collective {
             name: self.mnemonic.text.to_owned(),
             members,
             inputs,
             outputs,
             used_inputs,
+            computes,
             perform: Box::new(perform),
         };
         self.control(members.as_slice(), Control::Collective(collective));
         self.passes(passed);
+        self.gives(results);
     }
 
     /// An operation in which all lanes of the warp take part.
@@ -44,7 +52,14 @@ impl Decoder<'_> {
     ) {
         self.mnemonic.has(Modifier::Sync);
         let all = self.constant(ALL_LANES.into());
-        self.collective(Some(all), operands, perform);
+        let instruction = self.mnemonic.text.to_owned();
+        self.collective(Some(all), operands, move |executor, exchange| {
+            let lanes = exchange.lanes;
+            if lanes != ALL_LANES {
+                executor.report(first_lane(lanes), FaultKind::PartialWarp { instruction: instruction.clone(), lanes });
+            }
+            perform(executor, exchange)
+        });
     }
 
     /// An instruction `d|p, inputs, mask`, which has no mask unless it has `.sync`.
@@ -63,17 +78,26 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    /// One whose results are the same for all lanes, and depend on one operand.
+    /// One whose results are the same for all lanes, and depend on one operand. `bits_of` gives the bits of them that
+    /// depend on a lane.
     fn uniform(
         &mut self,
         bits: u32,
+        bits_of: fn(usize) -> u64,
         results: impl Fn(u32, &[u64; LANES]) -> [u64; 2] + Send + Sync + 'static,
     ) -> Decoded {
         let inputs = self.sources([bits])?;
-        self.exchange(inputs, 1, move |exchange| {
+        self.exchange(inputs, 0, move |exchange| {
             let [first, second] = results(exchange.lanes, &exchange.inputs[0]);
             exchange.outputs[0] = [first; LANES];
             exchange.outputs[1] = [second; LANES];
+            if exchange.undefined_inputs.any() {
+                let each = (0..LANES).map(|lane| exchange.undefined_inputs.get(0, lane).spread_over(bits_of(lane)));
+                let undefined = each.fold(Undefined::default(), Undefined::or);
+                for lane in lanes(exchange.lanes) {
+                    (0..2).for_each(|output| exchange.undefined_outputs.add(output, lane, undefined));
+                }
+            }
         })
     }
 
@@ -118,11 +142,22 @@ impl Decoder<'_> {
                     Modifier::Uni => |holding, all| (holding == 0 || holding == all).into(),
                     _ => |holding, _| holding,
                 };
-                self.uniform(1, move |all, votes| [result(holding(all, |lane| votes[lane] != 0), all).into(), 0])
+                let bits_of: fn(usize) -> u64 = if mode == Modifier::Ballot { |lane| 1 << lane } else { |_| !0 };
+                self.uniform(1, bits_of, move |all, votes| {
+                    [result(holding(all, |lane| votes[lane] != 0), all).into(), 0]
+                })
             }
-            (Opcode::Match, Some(Modifier::All)) => self.uniform(self.mnemonic.ty(0)?.bits, |all, values| {
-                if lanes(all).all(|lane| values[lane] == values[first_lane(all)]) { [all.into(), 1] } else { [0, 0] }
-            }),
+            (Opcode::Match, Some(Modifier::All)) => self.uniform(
+                self.mnemonic.ty(0)?.bits,
+                |_| !0,
+                |all, values| {
+                    if lanes(all).all(|lane| values[lane] == values[first_lane(all)]) {
+                        [all.into(), 1]
+                    } else {
+                        [0, 0]
+                    }
+                },
+            ),
             (Opcode::Match, _) => {
                 let inputs = self.sources([self.mnemonic.ty(0)?.bits])?;
                 self.exchange(inputs, 1, |Exchange { lanes: all, inputs, outputs, .. }| {
@@ -141,15 +176,19 @@ impl Decoder<'_> {
         let reduction = self.reduction()?;
         let of_magnitudes = self.mnemonic.has(Modifier::Abs);
         let keeps_nan = self.mnemonic.has(Modifier::PropagateNan);
-        self.uniform(32, move |all, values| {
-            let value = |lane: usize| values[lane] & if of_magnitudes { Format::F32.nan() } else { !0 };
-            let result = lanes(all).map(value).reduce(|a, b| reduction.combine(a, b)).unwrap_or(0);
-            if reduction.ty.format().is_none() {
-                return [result, 0];
-            }
-            let has_nan = keeps_nan && lanes(all).any(|lane| Format::F32.decode(values[lane]).is_nan());
-            [Format::F32.encode(if has_nan { f64::NAN } else { Format::F32.decode(result) }, Rounding::Zero), 0]
-        })
+        self.uniform(
+            32,
+            |_| !0,
+            move |all, values| {
+                let value = |lane: usize| values[lane] & if of_magnitudes { Format::F32.nan() } else { !0 };
+                let result = lanes(all).map(value).reduce(|a, b| reduction.combine(a, b)).unwrap_or(0);
+                if reduction.ty.format().is_none() {
+                    return [result, 0];
+                }
+                let has_nan = keeps_nan && lanes(all).any(|lane| Format::F32.decode(values[lane]).is_nan());
+                [Format::F32.encode(if has_nan { f64::NAN } else { Format::F32.decode(result) }, Rounding::Zero), 0]
+            },
+        )
     }
 
     fn shuffle(&mut self) -> Decoded {
@@ -170,11 +209,14 @@ impl Decoder<'_> {
                 let segment = (bounds >> 8) % LANES;
                 let found = source(lane, operand % LANES, segment, lane & segment | (bounds % LANES) & !segment);
                 let from = found.unwrap_or(lane);
-                // The value of a lane that takes no part is undefined.
-                exchange.outputs[0][lane] =
-                    if exchange.lanes >> from & 1 == 1 { exchange.inputs[2][from] } else { PATTERN.into() };
+                let (value, undefined) = if exchange.lanes >> from & 1 == 1 {
+                    (exchange.inputs[2][from], exchange.undefined_inputs.get(2, from))
+                } else {
+                    (PATTERN.into(), Undefined { bits: u32::MAX.into(), origin: Origin::ABSENT_LANE })
+                };
+                exchange.outputs[0][lane] = value;
                 exchange.outputs[1][lane] = found.is_some().into();
-                exchange.output_origins[0][lane] = exchange.input_origins[2][from];
+                exchange.undefined_outputs.add(0, lane, undefined);
             }
         })
     }

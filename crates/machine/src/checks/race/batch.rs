@@ -1,0 +1,218 @@
+//! The accesses of one instruction by some lanes of a warp, word by word.
+
+use super::record::{Class, Layout, Record, WHOLE_WORD};
+use super::shadow::Shadow;
+use super::speculation::Read;
+use super::word::{Accessor, Demand, Findings};
+use crate::exec::{Context, Grid, Manner, MemoryAccess, Offsets, Site};
+use crate::fault::{Byte, FaultKind, RaceCause, RacingAccess};
+use crate::memory::{AccessKind, Space, bits_of_bytes, touched};
+use crate::model::Causality;
+use crate::registers::{LANES, Mask, Row, first_lane, lanes, mask_of};
+
+/// An access that does not follow an earlier one.
+#[derive(Clone)]
+pub(in crate::checks) struct Race {
+    pub(in crate::checks) lane: usize,
+    /// If it is a read that is being made, which of its words this is.
+    pub(in crate::checks) index: Option<usize>,
+    pub(in crate::checks) cause: RaceCause,
+    byte: Byte,
+    old: Record,
+    new: Record,
+}
+
+impl Race {
+    /// That of the later access, and that of the earlier.
+    pub(in crate::checks) fn sites(&self) -> [Site; 2] {
+        [self.new.site, self.old.site]
+    }
+
+    /// The bits of the word that both access.
+    pub(in crate::checks) fn bits(&self) -> u32 {
+        bits_of_bytes(common_bytes(&self.old, &self.new))
+    }
+
+    pub(in crate::checks) fn kind(&self, grid: &Grid<'_>) -> FaultKind {
+        let side = |record: &Record| RacingAccess {
+            thread: grid.shape.index(record.thread),
+            is_write: record.is_write && record.bytes != 0,
+            performer: record.class.performer(),
+            place: grid.program.span(record.site),
+        };
+        FaultKind::DataRace {
+            byte: self.byte.clone(),
+            access: side(&self.new),
+            other: side(&self.old),
+            scope: grid.shape.common_scope(self.old.thread, self.new.thread),
+            cause: self.cause,
+        }
+    }
+}
+
+fn common_bytes(old: &Record, new: &Record) -> u8 {
+    Some(old.bytes & new.bytes).filter(|&bytes| bytes != 0).unwrap_or(WHOLE_WORD)
+}
+
+pub(super) struct Batch<'a> {
+    pub(super) shadow: &'a Shadow,
+    pub(super) causality: &'a Causality,
+    pub(super) layout: Layout,
+    /// There is none for a read that was made earlier.
+    pub(super) event: Option<&'a MemoryAccess<'a>>,
+    pub(super) lanes: Mask,
+    pub(super) offsets: Offsets<'a>,
+    pub(super) bytes: u32,
+    /// A bit for each byte of the access that counts.
+    pub(super) live_bytes: u32,
+    /// A bit for each word that is judged and leaves no record.
+    pub(super) unrecorded_words: u8,
+    /// All but the bytes and the thread.
+    pub(super) record: Record,
+    pub(super) demand: Demand,
+}
+
+impl<'a> Batch<'a> {
+    #[inline(always)]
+    pub(super) fn of(
+        context: &Context<'_>,
+        event: &'a MemoryAccess<'a>,
+        shadow: &'a Shadow,
+        causality: &'a Causality,
+        layout: Layout,
+    ) -> Self {
+        let (class, time) = Class::of(event, causality.now);
+        let is_write = event.access.kind != AccessKind::Load;
+        Self {
+            shadow,
+            causality,
+            layout,
+            event: Some(event),
+            lanes: event.lanes,
+            offsets: event.offsets,
+            bytes: event.access.bytes,
+            live_bytes: !event.usage.dead_bytes,
+            unrecorded_words: 0,
+            record: Record { is_write, class, site: context.site, time, ..Record::NONE },
+            demand: demand(context, event),
+        }
+    }
+
+    pub(super) fn of_read(read: &'a Read, lanes: Mask, causality: &'a Causality, layout: Layout) -> Self {
+        Self {
+            shadow: &read.shadow,
+            causality,
+            layout,
+            event: None,
+            lanes,
+            offsets: Offsets::Each(&read.offsets),
+            bytes: read.bytes,
+            live_bytes: u32::from(read.live_bytes & WHOLE_WORD) << (4 * read.index),
+            unrecorded_words: 0,
+            record: Record { site: read.site, time: causality.now, ..Record::NONE },
+            demand: Demand::Nothing,
+        }
+    }
+
+    /// Adds its races to a list. Returns the words in which it has ended a release sequence.
+    #[inline(always)]
+    pub(super) fn check(&self, context: &Context<'_>, races: &mut Vec<Race>) -> Vec<usize> {
+        let Offsets::Each(offsets) = self.offsets else { return self.check_lanes(context, self.lanes, races) };
+        if self.record.is_write || self.record.class != Class::WEAK {
+            return self.check_lanes(context, self.lanes, races);
+        }
+        // Each lane that reads in a race gets an undefined value, so the others are looked at only then.
+        let earlier = races.len();
+        let ends = ends_of_runs(offsets, self.lanes);
+        self.check_lanes(context, ends, races);
+        if races.len() > earlier && ends != self.lanes {
+            self.check_lanes(context, self.lanes & !ends, races);
+        }
+        Vec::new()
+    }
+
+    fn check_lanes(&self, context: &Context<'_>, mask: Mask, races: &mut Vec<Race>) -> Vec<usize> {
+        let warp = context.warp;
+        let knowledge = self.causality.knowledge(warp);
+        let accessor_of =
+            |lane| Accessor::new(&knowledge[lane], warp.thread(lane), &context.grid.shape, self.layout, self.demand);
+        let is_weak_read = !self.record.is_write && self.record.class == Class::WEAK;
+        let widened = self.event.filter(|event| event.may_be_widened());
+        let changed_bytes = widened.map(|event| event.change.map_or(0, |change| change.changed_bytes));
+        let mut ended = Vec::new();
+        let mut accessor = accessor_of(first_lane(mask));
+        let mut cursor = self.shadow.cursor(self.offsets.of(first_lane(mask)) as usize / 4);
+        for lane in lanes(mask) {
+            if !accessor.knowledge.is(&knowledge[lane]) {
+                accessor = accessor_of(lane);
+            }
+            let offset = self.offsets.of(lane);
+            for (index, (word, bytes)) in touched(offset, self.bytes).enumerate() {
+                let bytes = bytes & ((self.live_bytes >> (4 * index)) << (offset % 4)) as u8;
+                let cells = cursor.records(word);
+                let mut new =
+                    Record { bytes: changed_bytes.unwrap_or(bytes), thread: warp.thread(lane), ..self.record };
+                if bytes == 0 || (is_weak_read && accessor.adds_nothing(cells, &new)) {
+                    continue;
+                }
+                cursor.lock();
+                let mut same_bits = 0;
+                if let Some(event) = self.event.filter(|_| new.is_write) {
+                    let bits = bits_of_bytes(bytes);
+                    let value = cursor.value(word);
+                    let differences = (*value ^ event.written(context, lane, index)) & bits;
+                    *value ^= differences;
+                    same_bits = if event.access.kind == AccessKind::Store { bits & !differences } else { 0 };
+                }
+                let mut records = accessor.read(cells, &new);
+                let mut findings = Findings::default();
+                if accessor.is_in_question(&records, &new) {
+                    let later = new;
+                    let mut add = |old, cause| races.push(self.race(lane, index, word, [old, later], cause));
+                    findings = accessor.judge(&mut records, &mut new, same_bits, &mut add);
+                    if findings.ends_release && bytes == WHOLE_WORD && new.class.scope().is_none() {
+                        ended.push(word);
+                    }
+                }
+                if self.unrecorded_words >> index & 1 == 0 {
+                    accessor.write(cells, &records, &new, &findings);
+                }
+            }
+        }
+        ended
+    }
+
+    #[cold]
+    fn race(&self, lane: usize, index: usize, word: usize, records: [Record; 2], cause: RaceCause) -> Race {
+        let [old, new] = records;
+        let address = self.shadow.base + 4 * word as u64 + u64::from(common_bytes(&old, &new).trailing_zeros());
+        let byte = Byte { extent: self.shadow.extent.clone(), address };
+        let index = (self.event.is_some() && !new.is_write).then_some(index);
+        Race { lane, index, cause, byte, old, new }
+    }
+}
+
+#[inline(always)]
+fn demand(context: &Context<'_>, event: &MemoryAccess<'_>) -> Demand {
+    let space = event.allocation.extent.space;
+    match event.access.manner {
+        Manner::NonCoherent => Demand::NoWrite,
+        Manner::Bulk => Demand::ProxyFence(space),
+        // Before sm_70 lanes do run in step. A loop that polls does not rely on that.
+        Manner::Volatile if event.access.kind == AccessKind::Load && space == Space::Shared => {
+            if context.grid.has_independent_lanes && !event.usage.is_tested {
+                Demand::NoLockstep
+            } else {
+                Demand::Nothing
+            }
+        }
+        _ => Demand::Nothing,
+    }
+}
+
+/// Of neighbouring lanes that read the same address, the first and the last stand for all.
+#[inline(always)]
+fn ends_of_runs(offsets: &Row, lanes: Mask) -> Mask {
+    let as_next = mask_of(|lane| offsets[lane] == offsets[(lane + 1) % LANES]) & lanes >> 1;
+    lanes & !(as_next & (as_next & lanes) << 1)
+}

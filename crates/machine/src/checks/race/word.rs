@@ -1,0 +1,305 @@
+//! A new access to one word: which of the earlier ones it races with, and which of them are still worth keeping.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::record::{Class, Layout, Record};
+use super::shadow::SHARED_DEPTH;
+use crate::fault::RaceCause;
+use crate::memory::{Space, bits_of_bytes};
+use crate::model::{Knowledge, Time};
+use crate::registers::LANES;
+use crate::shape::{Shape, ThreadId};
+
+/// What an access demands of earlier writes, beyond being ordered after them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Demand {
+    Nothing,
+    /// A bulk operation on this space needs a fence between the proxies.
+    ProxyFence(Space),
+    /// There must be none at all.
+    NoWrite,
+    /// Those of other lanes must be ordered even if they are strong.
+    NoLockstep,
+}
+
+/// The thread that makes an access.
+pub(super) struct Accessor<'k> {
+    pub(super) knowledge: &'k Knowledge,
+    /// The step of its clock for its neighbours. After a barrier that is the step of the whole block.
+    near: (Range<ThreadId>, Time),
+    shape: &'k Shape,
+    layout: Layout,
+    demand: Demand,
+}
+
+/// The records of a word, from the oldest to the newest.
+pub(super) struct Records {
+    all: [Record; SHARED_DEPTH],
+    /// Whether the new access is ordered after each.
+    are_ordered: [bool; SHARED_DEPTH],
+    count: usize,
+}
+
+/// What the judgement of an access has found beside races.
+#[derive(Default)]
+pub(super) struct Findings {
+    /// It repeats two stores that stand for it, and needs no record.
+    is_represented: bool,
+    /// It is a weak store over a strong one, which ends a release sequence.
+    pub(super) ends_release: bool,
+}
+
+impl<'k> Accessor<'k> {
+    #[inline]
+    pub(super) fn new(
+        knowledge: &'k Knowledge,
+        thread: ThreadId,
+        shape: &'k Shape,
+        layout: Layout,
+        demand: Demand,
+    ) -> Self {
+        Self { knowledge, near: knowledge.ordered.around(thread), shape, layout, demand }
+    }
+
+    /// Whether its clock has an access, which may still be the thread's own.
+    #[inline(always)]
+    fn knows(&self, old: &Record) -> bool {
+        let is_near = old.class.is_synchronous() && self.near.0.contains(&old.thread);
+        old.time < if is_near { self.near.1 } else { self.knowledge.ordered.time_of(old.actor()) }
+    }
+
+    #[inline(always)]
+    fn follows(&self, old: &Record, new: &Record) -> bool {
+        (old.thread == new.thread && old.class.is_synchronous()) || self.knows(old) || self.is_forgotten(old)
+    }
+
+    #[inline(always)]
+    fn is_forgotten(&self, old: &Record) -> bool {
+        old.time == self.layout.last_time()
+    }
+
+    /// The usual case, which needs no lock: a weak read that races with nothing, of a word that two threads have read
+    /// with nothing to order them before this one. Returns whether it adds nothing to those.
+    #[inline(always)]
+    pub(super) fn adds_nothing(&self, cells: &[AtomicU64], new: &Record) -> bool {
+        let mut readers = 0;
+        let mut first = 0;
+        let mut second = 0;
+        for cell in cells {
+            let bits = cell.load(Relaxed);
+            if bits == 0 {
+                break;
+            }
+            let old = self.layout.unpack(bits);
+            if old.is_write {
+                if old.bytes & new.bytes != 0 && (self.demand != Demand::Nothing || !self.follows(&old, new)) {
+                    return false;
+                }
+            } else if old.class == Class::WEAK && old.bytes == new.bytes && !self.knows(&old) {
+                first = if readers == 0 { old.thread } else { first };
+                second = old.thread;
+                readers += 1;
+            }
+        }
+        // Of the three, the two that are farthest apart stay.
+        readers >= 2 && distance(first, new.thread).max(distance(second, new.thread)) <= distance(first, second)
+    }
+
+    #[inline(always)]
+    pub(super) fn read(&self, cells: &[AtomicU64], new: &Record) -> Records {
+        let mut records = Records { all: [Record::NONE; SHARED_DEPTH], are_ordered: [false; SHARED_DEPTH], count: 0 };
+        for bits in cells.iter().map(|cell| cell.load(Relaxed)).take_while(|&bits| bits != 0) {
+            let old = self.layout.unpack(bits);
+            records.all[records.count] = old;
+            records.are_ordered[records.count] = self.follows(&old, new);
+            records.count += 1;
+        }
+        records
+    }
+
+    /// Whether [`Self::judge`] has anything to do.
+    #[inline(always)]
+    pub(super) fn is_in_question(&self, records: &Records, new: &Record) -> bool {
+        records.iter().any(|(old, is_ordered)| {
+            let is_strong_write = old.is_write && old.class.scope().is_some();
+            let has_demand = old.is_write && self.demand != Demand::Nothing;
+            is_strong_write || ((!is_ordered || has_demand) && old.conflicts_with(new))
+        })
+    }
+
+    /// Calls `race` for each earlier access that the new one races with. `same_bits` has those that a store leaves as
+    /// the last write has left them.
+    #[inline(never)]
+    pub(super) fn judge(
+        &self,
+        records: &mut Records,
+        new: &mut Record,
+        same_bits: u32,
+        race: &mut dyn FnMut(Record, RaceCause),
+    ) -> Findings {
+        let repeats = |old: &Record| {
+            old.is_write && old.class.scope().is_none() && bits_of_bytes(old.bytes & new.bytes) & !same_bits == 0
+        };
+        let is_repeat = same_bits != 0
+            && records.iter().any(|(old, is_ordered)| !is_ordered && old.conflicts_with(new) && repeats(old));
+        let follows_a_repeat = !new.is_write && self.follows_a_repeat(records, new);
+        let mut findings = Findings::default();
+        for index in 0..records.count {
+            let old = records.all[index];
+            if !old.conflicts_with(new) {
+                continue;
+            }
+            findings.ends_release |= old.is_write && old.class.scope().is_some() && new.is_write;
+            let is_ordered = records.are_ordered[index];
+            let is_harmless = match old.is_write {
+                true if new.is_write => is_repeat && repeats(&old),
+                true => follows_a_repeat && matches!(old.class, Class::REPEATED | Class::OUTERMOST),
+                // The read has had this value anyway.
+                false => is_repeat,
+            };
+            let is_strong = self.are_morally_strong(&old, new);
+            if let Some(cause) = self.unmet_demand(&old, new, is_ordered, is_strong) {
+                race(old, cause);
+            } else if !(is_ordered || is_strong || is_harmless) {
+                let is_released = old.time < self.knowledge.unacquired.time_of(old.actor());
+                race(old, if is_released { RaceCause::MissingAcquire } else { RaceCause::Unordered });
+            }
+        }
+        self.forget_observed(records, new);
+        if is_repeat && new.class == Class::WEAK {
+            findings.is_represented = records.add_repeat(new);
+        }
+        findings
+    }
+
+    fn are_morally_strong(&self, old: &Record, new: &Record) -> bool {
+        let scopes = old.class.scope().zip(new.class.scope());
+        scopes.is_some_and(|scopes| self.shape.are_morally_strong([old.thread, new.thread], scopes.into()))
+    }
+
+    fn unmet_demand(&self, old: &Record, new: &Record, is_ordered: bool, is_strong: bool) -> Option<RaceCause> {
+        match self.demand {
+            _ if !old.is_write => None,
+            Demand::Nothing => None,
+            Demand::NoWrite => Some(RaceCause::NonCoherent),
+            Demand::ProxyFence(space) => {
+                let is_fenced = self.is_forgotten(old) || old.time < self.knowledge.proxied(space).time_of(old.actor());
+                (is_ordered && old.class.is_generic() && !is_fenced).then_some(RaceCause::MissingProxyFence)
+            }
+            Demand::NoLockstep => {
+                let is_in_warp = old.thread / LANES as u32 == new.thread / LANES as u32;
+                (is_in_warp && is_strong && !is_ordered).then_some(RaceCause::AssumedLockstep)
+            }
+        }
+    }
+
+    /// A strong write that another thread has observed, or overwritten in coherence order, precedes all that follows
+    /// that thread's access. The record of that access stands for it from now on.
+    fn forget_observed(&self, records: &mut Records, new: &Record) {
+        for index in 0..records.count {
+            let old = &mut records.all[index];
+            let may_overlap = old.bytes & new.bytes != 0 || old.bytes == 0 || new.bytes == 0 || new.is_write;
+            if old.is_write && old.thread != new.thread && may_overlap && self.are_morally_strong(old, new) {
+                old.time = self.layout.last_time();
+                records.are_ordered[index] = true;
+            }
+        }
+    }
+
+    /// A read gets the same value from each of some repeated stores, so it needs to follow only one.
+    fn follows_a_repeat(&self, records: &Records, new: &Record) -> bool {
+        let mut repeats = records
+            .iter()
+            .filter(|(old, _)| matches!(old.class, Class::REPEATED | Class::OUTERMOST) && old.conflicts_with(new));
+        match (repeats.next(), repeats.next()) {
+            (Some((a, false)), Some((b, false))) if a.class == Class::OUTERMOST => {
+                let first = a.thread.min(b.thread);
+                let last = a.thread.max(b.thread);
+                (first..=last).contains(&new.thread)
+                    || a.time.min(b.time) < self.knowledge.ordered.latest_among(first, last)
+            }
+            (Some((_, false)), Some((_, false))) => false,
+            // If only one is left, the others have been forgotten.
+            _ => true,
+        }
+    }
+
+    /// Stores the records that are worth keeping, and the new one.
+    #[inline(always)]
+    pub(super) fn write(&self, cells: &[AtomicU64], records: &Records, new: &Record, findings: &Findings) {
+        let mut worths = [0; SHARED_DEPTH];
+        let mut kept = 0;
+        for (worth_of, (old, is_ordered)) in worths.iter_mut().zip(records.iter()) {
+            *worth_of = worth(old, new, is_ordered);
+            kept += usize::from(*worth_of != 0);
+        }
+        let added = (!findings.is_represented).then_some(new);
+        if kept == cells.len() && added.is_some() {
+            let least = (0..kept).min_by_key(|&index| worths[index]).unwrap_or(0);
+            worths[least] = 0;
+        }
+        let staying = records.iter().zip(worths).filter(|&(_, worth)| worth != 0).map(|((old, _), _)| old);
+        let mut cells = cells.iter();
+        staying.chain(added).zip(&mut cells).for_each(|(record, cell)| cell.store(self.layout.pack(record), Relaxed));
+        if let Some(end) = cells.next() {
+            end.store(0, Relaxed);
+        }
+    }
+}
+
+impl Records {
+    /// Each with whether the new access is ordered after it.
+    #[inline(always)]
+    fn iter(&self) -> impl Iterator<Item = (&Record, bool)> {
+        self.all[..self.count].iter().zip(self.are_ordered)
+    }
+
+    /// Of the weak stores of one value to the same bytes, keeps those of the first and the last thread. Returns whether
+    /// the new one is neither.
+    fn add_repeat(&mut self, new: &mut Record) -> bool {
+        let is_alike = |old: &Record| old.is_write && old.class.is_weak() && old.bytes == new.bytes;
+        let mut alike = (0..self.count).filter(|&index| is_alike(&self.all[index]));
+        let Some(one) = alike.next_back() else { return false };
+        let Some(other) = alike.next_back() else {
+            self.all[one].class = Class::REPEATED;
+            self.are_ordered[one] = false;
+            new.class = Class::REPEATED;
+            return false;
+        };
+        let mut three = [self.all[other], self.all[one], *new];
+        three.sort_by_key(|record| record.thread);
+        let [first, middle, last] = three;
+        let has_more = first.class == Class::OUTERMOST
+            || last.class == Class::OUTERMOST
+            || (middle.thread != first.thread && middle.thread != last.thread);
+        let class = if has_more { Class::OUTERMOST } else { Class::REPEATED };
+        for (index, record) in [(other, first), (one, last)] {
+            let stands_for_middle = has_more || record.thread == middle.thread;
+            let time = if stands_for_middle { record.time.min(middle.time) } else { record.time };
+            self.all[index] = Record { class, time, ..record };
+            self.are_ordered[index] = false;
+        }
+        true
+    }
+}
+
+/// How far up in the hierarchy of threads two of them part.
+#[inline(always)]
+fn distance(a: ThreadId, b: ThreadId) -> u32 {
+    u32::BITS - (a ^ b).leading_zeros()
+}
+
+/// What is lost if `new` takes the place of `old`. At 0, whatever races with the old one races with the new one too.
+#[inline(always)]
+fn worth(old: &Record, new: &Record, is_ordered: bool) -> u32 {
+    let is_as_weak = new.class.scope() <= old.class.scope();
+    if is_ordered && old.bytes & !new.bytes == 0 && new.is_write >= old.is_write && is_as_weak {
+        return 0;
+    }
+    // Writes stay longest. Of the rest, those of distant threads do, since less orders them with the next access.
+    let is_other_kind = (old.is_write, old.class) != (new.is_write, new.class);
+    let is_weak_write = old.is_write && old.class.scope().is_none();
+    1 + distance(old.thread, new.thread) + 64 * u32::from(is_other_kind) + 128 * u32::from(is_weak_write)
+}

@@ -1,0 +1,117 @@
+//! Weak accesses of one lane, for the instructions that move their data themselves.
+
+use std::cell::Cell;
+
+use super::stray::Located;
+use super::{Access, Executor, Fallible, MemoryAccess};
+use crate::memory::{AccessKind, Data, Space, Undefined};
+
+/// The data of one access, and what is undefined of each word.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Words {
+    pub(crate) data: Data,
+    pub(crate) undefined: [Undefined; 8],
+}
+
+impl Words {
+    pub(crate) fn defined(data: Data) -> Self {
+        Self { data, ..Self::default() }
+    }
+
+    /// Of up to 64 bits.
+    pub(crate) fn of(bits: u64, undefined: Undefined) -> Self {
+        let mut words = Self::default();
+        for (index, shift) in [0, 32].into_iter().enumerate() {
+            words.data[index] = (bits >> shift) as u32;
+            words.undefined[index] = undefined.field(shift, u32::MAX.into());
+        }
+        words
+    }
+
+    /// The first 64 bits.
+    pub(crate) fn bits(&self) -> (u64, Undefined) {
+        let bits = u64::from(self.data[0]) | u64::from(self.data[1]) << 32;
+        (bits, self.undefined[0].or(self.undefined[1].shifted_left(32)))
+    }
+
+    /// One of its bytes, as the data of an access.
+    pub(crate) fn byte(&self, index: u32) -> Self {
+        let word = index as usize / 4;
+        let shift = index % 4 * 8;
+        Self::of((self.data[word] >> shift & 0xff).into(), self.undefined[word].field(shift, 0xff))
+    }
+
+    fn add_byte(&mut self, index: u32, byte: &Self) {
+        let word = index as usize / 4;
+        let shift = index % 4 * 8;
+        self.data[word] |= byte.data[0] << shift;
+        self.undefined[word] = self.undefined[word].or(byte.undefined[0].shifted_left(shift));
+    }
+}
+
+impl Executor<'_> {
+    /// A load whose value the caller passes on.
+    pub(crate) fn read(&mut self, lane: usize, address: u64, access: Access) -> Fallible<Words> {
+        let mut words = Words::default();
+        match self.locate(lane, address, &access)? {
+            Located::At(allocation, offset) => {
+                let undefined = Cell::from_mut(&mut words.undefined[..]).as_slice_of_cells();
+                let event = MemoryAccess { undefined, ..MemoryAccess::of_lane(&allocation, access, lane, offset) };
+                self.cluster.watch.note_read(&allocation);
+                self.notify_access(&event)?;
+                words.data = self.stale_value(&event, lane).unwrap_or_else(|| allocation.read(offset, access.bytes));
+            }
+            Located::Bytewise => return self.read_bytes(lane, address, access, access.bytes),
+            Located::Nowhere => {}
+        }
+        Ok(words)
+    }
+
+    /// The same for the first bytes of an access, one by one. The others are zero.
+    pub(crate) fn read_bytes(&mut self, lane: usize, address: u64, access: Access, count: u32) -> Fallible<Words> {
+        let mut words = Words::default();
+        for index in 0..count {
+            let byte = self.read(lane, address.wrapping_add(index.into()), Access { bytes: 1, ..access })?;
+            words.add_byte(index, &byte);
+        }
+        Ok(words)
+    }
+
+    /// A load through a generic address, whose value has an effect at once.
+    pub(crate) fn read_to_use(&mut self, lane: usize, address: u64, bytes: u32) -> Fallible<Data> {
+        let words = self.read(lane, address, Access::plain(Space::Generic, AccessKind::Load, bytes))?;
+        self.use_words(lane, &words);
+        Ok(words.data)
+    }
+
+    /// For data that has an effect, and is not only moved.
+    pub(crate) fn use_words(&mut self, lane: usize, words: &Words) {
+        for undefined in words.undefined.into_iter().filter(|undefined| undefined.any()) {
+            self.notify(|observer, context| observer.used(context, lane, undefined));
+        }
+    }
+
+    pub(crate) fn write(&mut self, lane: usize, address: u64, access: Access, words: &Words) -> Fallible {
+        match self.locate(lane, address, &access)? {
+            Located::At(allocation, offset) => {
+                let undefined = words.undefined.map(Cell::new);
+                let event = MemoryAccess::of_lane(&allocation, access, lane, offset);
+                self.notify_access(&MemoryAccess { data: &words.data, undefined: &undefined, ..event })?;
+                if !self.is_announcing {
+                    if self.cluster.watch.is_on {
+                        self.watch_store(&allocation, offset, access.bytes, &words.data);
+                    }
+                    allocation.write(offset, access.bytes, &words.data);
+                }
+            }
+            Located::Bytewise => {
+                for index in 0..access.bytes {
+                    let address = address.wrapping_add(index.into());
+                    self.write(lane, address, Access { bytes: 1, ..access }, &words.byte(index))?;
+                }
+            }
+            Located::Nowhere => {}
+        }
+        Ok(())
+    }
+}

@@ -6,7 +6,7 @@ use ptxgen::Rule;
 use support::{Ran, Scratch, ptxgen, run};
 
 /// Rules whose cause does not fit in one small file. Other tests make each of them fire.
-const WITHOUT_EXAMPLE: [Rule; 18] = [
+const WITHOUT_EXAMPLE: [Rule; 17] = [
     Rule::UncheckedBudget,
     Rule::AbiChange,
     Rule::ResourceGrowth,
@@ -24,7 +24,6 @@ const WITHOUT_EXAMPLE: [Rule; 18] = [
     Rule::Ptxas,
     Rule::PtxasCrash,
     Rule::DroppedGpu,
-    Rule::ScheduleDependent,
 ];
 
 /// A fenced module of an explanation.

@@ -97,6 +97,20 @@ fn an_excused_race_hides_no_other_with_the_same_store() {
 }
 
 #[test]
+fn a_race_that_is_excused_in_thousands_of_blocks_hides_none_in_the_last() {
+    let text = ".version 7.0\n.target sm_70\n.address_size 64
+        .entry k(.param .u64 unused) {
+          .reg .u32 %t, %block; .reg .pred %is_last; .shared .u32 known, new;
+          mov.u32 %t, %tid.x; mov.u32 %block, %ctaid.x; setp.eq.u32 %is_last, %block, 2999;
+          st.shared.u32 [known], %t;
+          @%is_last st.shared.u32 [new], %t;
+        }";
+    let scratch = excusing("at = 'k.ptx:7'");
+    launch(&scratch, "k.ptx", text, "--grid 2999 -j1").ends(0, "is excused");
+    launch(&scratch, "k.ptx", text, "--grid 3000 -j1").ends(1, "of `new`");
+}
+
+#[test]
 fn an_excuse_covers_only_its_rule_kernel_file_and_line() {
     for (keys, status) in [
         ("at = 'k.ptx:10'\nreason = 'known'", 0),

@@ -318,8 +318,9 @@ fn the_library_runs_ir_on_slices() {
 fn a_fault_of_the_kernel_is_a_finding_and_one_of_the_launch_an_error() {
     let mut data = [0u8; 4];
     let execution = execute("flip.ptx", FLIP, &block_of(5), &mut [Argument::buffer(&mut data)]).unwrap();
-    let [finding] = execution.outcome().diagnostics() else { panic!("{execution:?}") };
-    assert_eq!((finding.rule(), execution.outcome().location(finding).unwrap().line), (Rule::OutOfBounds, 9));
+    let [load, _store] = execution.outcome().diagnostics() else { panic!("{execution:?}") };
+    assert_eq!((load.rule(), execution.outcome().location(load).unwrap().line), (Rule::OutOfBounds, 9));
+    assert!(execution.has_results() && data == [1; 4]);
     for (threads, mut arguments) in [(1, vec![]), (1, vec![Argument::value(0u32)]), (1025, vec![Argument::Null])] {
         assert!(matches!(execute("flip.ptx", FLIP, &block_of(threads), &mut arguments), Err(Error::Launch { .. })));
     }

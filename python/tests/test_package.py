@@ -60,7 +60,7 @@ def test_a_fault_prints_as_on_the_command_line():
     words = ["run", SAXPY, "--block=5", "--arg=i32:5", "--arg=f32:2", "--arg=f32[4]", "--arg=f32[4]"]
     plain = subprocess.run([sys.executable, "-m", "ptxgen", *words], capture_output=True, text=True, check=False)
     assert str(raised.value) == plain.stderr.strip()
-    [finding] = pickle.loads(pickle.dumps(raised.value)).findings
+    finding = pickle.loads(pickle.dumps(raised.value)).findings[0]
     assert (finding.rule, finding.location.file) == ("out-of-bounds", str(SAXPY))
 
 
@@ -90,6 +90,26 @@ def test_a_baseline_knows_a_kernel_that_is_given_as_text(tmp_path):
     ptxgen.run(RACES, out, block=2, baseline=tmp_path / "b.json", update_baseline=True)
     execution = ptxgen.run(RACES, out, block=2, baseline=tmp_path / "b.json")
     assert (execution.findings, execution.trace) == ((), "")
+
+
+def test_an_unwritten_array_must_be_written_before_it_is_used():
+    x, y = numpy.zeros(2, numpy.int32), numpy.zeros(2, numpy.int32)
+    with pytest.raises(ptxgen.Fault, match="undefined-value"):
+        ptxgen.run(ALIASING, x, ptxgen.Unwritten(y))
+    ptxgen.run(ALIASING, ptxgen.Unwritten(y), ptxgen.Unwritten(y))
+    assert y.tolist() == [7, 7]
+    with pytest.raises(ValueError, match="only one is unwritten"):
+        ptxgen.run(ALIASING, y, ptxgen.Unwritten(y))
+
+
+def test_schedules_that_differ_are_shown_in_the_type_of_the_array():
+    last = """define ptx_kernel void @k(ptr %last) {
+        %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+        %value = uitofp i32 %block to float
+        %old = atomicrmw xchg ptr %last, float %value monotonic
+        ret void }"""
+    with pytest.warns(RuntimeWarning, match=r"element 0 is \d\.0 with `--seed 5`"):
+        ptxgen.run(last, numpy.zeros(1, numpy.float32), grid=8, seed=5, schedules=30)
 
 
 def test_each_status_has_its_exception():

@@ -46,7 +46,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def prove(arguments: argparse.Namespace, buffers: Path) -> bool:
     builder = Builder(arguments.llvm, arguments.cuda, arguments.cutlass, arguments.cache)
-    command = [arguments.ptxgen, "run", *arguments.flags]
+    # clang marks `atomicAdd` as `seq_cst`. The fences for that would order what nvcc's code leaves unordered.
+    command = [arguments.ptxgen, "run", "--relaxed-atomics", *arguments.flags]
     runners = []
     for name, case, unit in all_cases():
         if arguments.only not in name:

@@ -73,7 +73,7 @@ mod llvm {
     const PREFIX_VARIABLE: &str = "LLVM_SYS_221_PREFIX";
     /// `executionengine` is there because inkwell refers to it.
     const COMPONENTS: [&str; 6] = ["nvptx", "irreader", "passes", "linker", "bitwriter", "executionengine"];
-    const SHIM: [&str; 11] = [
+    const SHIM: [&str; 12] = [
         "src/llvm/shim.cpp",
         "src/llvm/analysis.cpp",
         "src/llvm/edit.cpp",
@@ -84,6 +84,7 @@ mod llvm {
         "src/llvm/module.cpp",
         "src/llvm/passes.cpp",
         "src/llvm/pieces.cpp",
+        "src/llvm/stack.cpp",
         "src/llvm/uniformity.cpp",
     ];
     const CONSTRUCTORS: &str = "src/llvm/constructors.ld";

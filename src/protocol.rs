@@ -122,6 +122,8 @@ pub(crate) struct Product {
     pub(crate) text: Vec<u8>,
     pub(crate) needed_version: Option<PtxVersion>,
     pub(crate) resources: Vec<ptx::Resources>,
+    /// If the settings ask for them.
+    pub(crate) frames: Vec<ptx::StackFrame>,
 }
 
 impl Product {

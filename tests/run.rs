@@ -345,3 +345,29 @@ fn no_ticket_is_drawn_twice_and_one_core_draws_them_in_one_order() {
         assert!(order.into_iter().eq(0..96 * 200));
     }
 }
+
+/// The backend describes the frames to `run` in lines of the PTX, which must leave no trace.
+#[test]
+fn the_ptx_that_runs_is_what_compile_writes() {
+    let scratch = Scratch::new();
+    let script = format!(
+        "#!/bin/sh\n[ \"$1\" = --version ] || cat >seen.ptx\nexec {:?} \"$@\" <seen.ptx\n",
+        support::ptxas("12.9")
+    );
+    let ptxas = scratch.path().join("ptxas");
+    scratch.write("seen.ptx", "");
+    // A child writes it, so that no other test's fork can hold the file open for writing.
+    support::run(std::process::Command::new("install").arg(scratch.write("script", script)).arg(&ptxas)).succeeds();
+    let launches =
+        [("local-overrun.ll", "--kernel constant --arg 0"), ("local-coloured.ll", "--arg 0 --arg 0 --arg 0")];
+    for (name, launch) in launches {
+        let input = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/run").join(name);
+        for flag in ["-O0", "-O3", "--piece-size=1"] {
+            let compiled = support::run(support::ptxgen().arg(&input).arg(flag)).succeeds();
+            let mut command = support::ptxgen();
+            command.current_dir(scratch.path()).arg("run").arg(&input).arg(flag).args(launch.split(' '));
+            support::run(command.arg("--ptxas").arg(&ptxas)).succeeds();
+            assert_eq!(std::fs::read_to_string(scratch.path().join("seen.ptx")).unwrap(), compiled, "{name} {flag}");
+        }
+    }
+}

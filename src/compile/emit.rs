@@ -52,7 +52,7 @@ fn run_backend(
     }
     let rewrites = Rewrites::new(module, origins, settings, target.gpu);
     rewrites.prepare_backend(&machine, module);
-    let text = machine.emit(module, schedule, &mut |module, function, pass| {
+    let text = machine.emit(module, schedule, settings.codegen.describes_stack, &mut |module, function, pass| {
         rewrites.of_function(Round::Before(pass), module, function)
     });
     (text, rewrites.finish().0)

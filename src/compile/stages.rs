@@ -40,6 +40,9 @@ fn compile(llvm: &mut Llvm, context: &mut Context<'_>, request: &Request<'_>) ->
     describe::signatures(context, module);
     describe::referrers(context, module);
     describe::device(context, module, &header, &request.task)?;
+    if context.settings.codegen.describes_stack {
+        module.name_allocas();
+    }
 
     let numbering = request.probe.as_ref().map(|probe| probe::Numbering::new(context, module, probe));
     let pending = rules::first(context, module, gpu)?;
@@ -98,6 +101,8 @@ fn validate(
 ) -> Product {
     context.enter(Stage::Validate);
     let text = ptx::name_inlined_functions(ptx::post_process(raw), target.version);
+    let describes_stack = context.settings.codegen.describes_stack;
+    let (text, frames) = if describes_stack { ptx::take_frames(text) } else { (text, Vec::new()) };
     let mut validation = ptx::validate(&text, context.sources.next_file(), criteria);
     rules::report_pending(context, &text, pending, &mut validation.diagnostics);
     context.settings.rules.excuse_externals(&text, &mut validation.diagnostics);
@@ -106,5 +111,10 @@ fn validate(
         finding.facts.retain(|&fact, value| fact != Fact::Subject || !value.contains('%'));
     }
     context.report(validation.diagnostics);
-    Product { text: text.into_bytes(), needed_version: validation.needed_version, resources: validation.resources }
+    Product {
+        text: text.into_bytes(),
+        needed_version: validation.needed_version,
+        resources: validation.resources,
+        frames,
+    }
 }

@@ -155,10 +155,12 @@ impl Attempt {
         self.failed_in.is_some() || self.diagnostics.iter().any(is_in_ptx)
     }
 
-    pub(super) fn into_outcome(self, mut sources: Sources) -> Outcome {
+    pub(super) fn into_outcome(mut self, mut sources: Sources) -> Outcome {
+        let frames = self.product.as_mut().map(|product| std::mem::take(&mut product.frames));
         self.ptx.into_iter().for_each(|ptx| _ = sources.add(ptx));
         let (output, resources) = self.product.map(|product| (product.text, product.resources)).unzip();
         let mut outcome = Outcome::new(output, self.diagnostics, sources).of_worker(self.printed, self.worker);
+        outcome.frames = frames.unwrap_or_default();
         outcome.has_libdevice = self.has_libdevice;
         outcome.version = self.target.map(|target| target.version);
         outcome.signatures = self.signatures;

@@ -8,7 +8,7 @@ use crate::abi::Interface;
 use crate::diagnostic::{self, Diagnostic, Fact, FileId, Location, Position, Sources};
 use crate::files::user_place;
 use crate::protocol::{Referrers, Signature};
-use crate::ptx::Resources;
+use crate::ptx::{Resources, StackFrame};
 use crate::settings::Rules;
 use crate::sys::process::Child;
 use crate::target::{Gpu, PtxVersion};
@@ -43,6 +43,8 @@ pub struct Outcome {
     pub(crate) gpu: Option<Gpu>,
     pub(crate) resources: Vec<Resources>,
     pub(crate) usage: Vec<Usage>,
+    /// Those of the PTX that was compiled, if the settings ask for them.
+    pub(super) frames: Vec<StackFrame>,
     /// Where the frontend's source has each kernel and variable, by their names in the IR and in the PTX.
     pub(super) symbols: BTreeMap<String, Position>,
     pub(super) signatures: Vec<Signature>,

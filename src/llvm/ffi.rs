@@ -121,8 +121,10 @@ unsafe extern "C" {
         module: LLVMModuleRef,
         schedule: u8,
         hook: Hook,
+        describes_stack: bool,
         out: Sink<'_>,
     );
+    pub(super) fn ptxgen_name_allocas(module: LLVMModuleRef);
     pub(super) fn ptxgen_expand_unselectable(machine: LLVMTargetMachineRef, any: LLVMValueRef);
     pub(super) fn ptxgen_optimise(
         machine: LLVMTargetMachineRef,

@@ -95,15 +95,31 @@ impl Machine {
         }
     }
 
-    /// Generates PTX, and leaves the module changed. Errors are among the session's remarks.
-    pub(crate) fn emit(self, module: &mut Module, schedule: Schedule, hook: Hook<'_>) -> Vec<u8> {
+    /// Generates PTX, and leaves the module changed. Errors are among the session's remarks. With `describes_stack` the
+    /// text has the lines that [`take_frames`](crate::ptx::take_frames) reads.
+    pub(crate) fn emit(
+        self,
+        module: &mut Module,
+        schedule: Schedule,
+        describes_stack: bool,
+        hook: Hook<'_>,
+    ) -> Vec<u8> {
         let mut text = Vec::new();
         let raw = module.raw_mut();
         // SAFETY: as in `optimise`.
         with_hook(module, hook, |hook| unsafe {
-            ffi::ptxgen_emit(self.inner.as_mut_ptr(), raw, schedule as u8, hook, ffi::Sink::new(&mut text));
+            let out = ffi::Sink::new(&mut text);
+            ffi::ptxgen_emit(self.inner.as_mut_ptr(), raw, schedule as u8, hook, describes_stack, out);
         });
         text
+    }
+}
+
+impl Module<'_> {
+    /// Has each `alloca` keep its present name until [`Machine::emit`] describes the stack.
+    pub(crate) fn name_allocas(&mut self) {
+        // SAFETY: the module is live, and only metadata is added.
+        unsafe { ffi::ptxgen_name_allocas(self.raw_mut()) }
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "inlined.h"
 #include "shim.h"
+#include "stack.h"
 
 #include "llvm/CodeGen/StackProtector.h"
 #include "llvm/CodeGen/TargetLowering.h"
@@ -83,11 +84,14 @@ struct Legaliser : TargetLowering {
 class Passes : public legacy::PassManager {
   Schedule schedule;
   Hook hook;
+  bool describes_stack;
 
 public:
   AsmPrinter *printer = nullptr;
+  StackDescriber stack;
 
-  Passes(Schedule schedule, Hook hook) : schedule(schedule), hook(hook) {}
+  Passes(Schedule schedule, Hook hook, bool describes_stack)
+      : schedule(schedule), hook(hook), describes_stack(describes_stack) {}
 
   void add(Pass *pass) override {
     const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
@@ -102,6 +106,8 @@ public:
       delete pass;
     else
       PassManager::add(pass);
+    if (describes_stack && name == "finalize-isel")
+      PassManager::add(stack.create_pass());
   }
 };
 
@@ -113,14 +119,16 @@ void ptxgen_expand_unselectable(const TargetMachine *machine, const Function *an
   Legaliser::expand_unselectable(*machine->getSubtargetImpl(*any)->getTargetLowering());
 }
 
-void ptxgen_emit(TargetMachine *machine, Module *module, Schedule schedule, Hook hook, Sink out) {
+void ptxgen_emit(TargetMachine *machine, Module *module, Schedule schedule, Hook hook, bool describes_stack, Sink out) {
   SmallString<0> text;
   raw_svector_ostream stream(text);
-  Passes passes(schedule, hook);
+  Passes passes(schedule, hook, describes_stack);
   if (machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::AssemblyFile))
     report_fatal_error("the backend writes no assembly");
   if (passes.printer && !module->debug_compile_units().empty())
     describe_inlining(*passes.printer, text);
+  if (passes.printer)
+    passes.stack.attach(*passes.printer, text);
   module->setDataLayout(machine->createDataLayout());
   passes.run(*module);
   SinkStream(out) << text;

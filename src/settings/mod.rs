@@ -67,6 +67,8 @@ pub(crate) struct Codegen {
     /// Unless a libdevice is named, it is looked for beside this ptxas.
     pub(crate) libdevice_beside: PtxasChoice,
     pub(crate) keeps_debug_info: bool,
+    /// Whether the backend is to say where each variable lies in its frame. The PTX is the same.
+    pub(crate) describes_stack: bool,
     pub(crate) pieces: Pieces,
     pub(crate) skipped_rewrites: Vec<String>,
 }
@@ -126,6 +128,7 @@ impl Settings {
             libdevice: options.libdevice.clone(),
             libdevice_beside: options.ptxas.clone(),
             keeps_debug_info: true,
+            describes_stack: false,
             pieces: options.piece_size.map_or(Pieces::IfLarge, Pieces::OfSize),
             skipped_rewrites: options.skipped_rewrites.clone(),
         };

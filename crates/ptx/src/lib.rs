@@ -30,6 +30,7 @@ mod resolve;
 mod signature;
 mod size;
 pub mod spelling;
+mod stack;
 pub mod target;
 #[cfg(test)]
 mod tests;
@@ -52,6 +53,7 @@ pub use keywords::{Keyword, Linkage, Space, Type};
 pub use link::link;
 pub use post_process::post_process;
 pub use resolve::Binding;
+pub use stack::{StackAccess, StackFrame, StackVariable, take_frames};
 pub use tree::Module;
 
 use crate::diagnostic::{Allowed, Diagnostic, FileId, Quota, Rule, Span};

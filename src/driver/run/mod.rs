@@ -158,6 +158,7 @@ fn load(inputs: impl IntoIterator<Item = Input>, launch: &Launch, given: &Option
     let relocatable = given.relocatable || is_linked;
     let mut driver = Driver::for_executing(&Options { relocatable, ..given.clone() })?;
     driver.settings.lists_referrers = true;
+    driver.settings.codegen.describes_stack = true;
     let rules = &driver.settings.rules;
     let (mut outcome, files) = prepare(&ir, texts, &driver)?;
     if is_linked && outcome.status() == Status::Success {
@@ -165,7 +166,8 @@ fn load(inputs: impl IntoIterator<Item = Input>, launch: &Launch, given: &Option
     }
     let mut kernel = None;
     if outcome.status() == Status::Success {
-        let module = Module::of_validated(files.iter().map(|&file| (file, outcome.sources.get(file))))?;
+        let frames = std::mem::take(&mut outcome.frames);
+        let module = Module::of_compiled(files.iter().map(|&file| (file, outcome.sources.get(file))), frames)?;
         let chosen = kernel.insert(module.kernel(launch.kernel.as_deref())?);
         // This comes before warnings are denied, so that those on other kernels fail nothing.
         reach::drop_unrelated(&mut outcome.diagnostics, chosen, &outcome.referrers);

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::depot::SplitDepot;
 use crate::module::Key;
 use crate::registers::{Slot, Value};
 
@@ -15,6 +16,7 @@ pub(super) struct FrameLayout {
     pub(super) variables: FxHashMap<Key, Range<u32>>,
     /// The registers that hold the addresses of local variables, and of parameters whose address is taken.
     pub(super) locals: FxHashMap<Key, Value>,
+    pub(super) depot: SplitDepot,
     /// Rows that no value outlives an instruction in, and how many of them the current one has taken.
     temporaries: Vec<Slot>,
     taken_temporaries: usize,
@@ -34,6 +36,7 @@ impl Default for FrameLayout {
             narrow_rows: FxHashMap::default(),
             variables: FxHashMap::default(),
             locals: FxHashMap::default(),
+            depot: SplitDepot::default(),
             temporaries: Vec::new(),
             taken_temporaries: 0,
             carry: None,

@@ -118,6 +118,7 @@ impl Decoder<'_> {
     }
 
     fn body(&mut self, body: Run<Statement>) {
+        self.split_depot(body);
         self.allocate_locals(body);
         for index in body.indices() {
             match self.tree().statements[index] {
@@ -236,6 +237,7 @@ impl Decoder<'_> {
             self.guard = Some(Guard { predicate, is_negated });
         }
         let start = self.ops.len();
+        self.check_tenant()?;
         self.translate(self.unit.mnemonic(self.statement).map_or_else(invalid, Ok)?)?;
         // All operations of an instruction go by what its guard was before the first.
         if let Some(guard) = self.guard

@@ -3,6 +3,7 @@
 //! Decoding never fails. An instruction that cannot be executed becomes an operation that says so when a thread
 //! reaches it. No address is known yet: each is a constant that is filled in when the function is bound.
 
+mod depot;
 mod emit;
 mod frame;
 mod function;

@@ -103,6 +103,9 @@ impl<'m> Decoder<'m> {
 
     /// A scalar operand that is read.
     pub(super) fn value(&mut self, node: usize, bits: u32) -> Decoded<Value> {
+        if let Some(base) = self.frame.depot.bases.get(&node) {
+            return Ok(base.cut(bits));
+        }
         if let Some(elements) = self.register(node, Role::Read) {
             return Ok(value_of(&elements[0]).cut(bits));
         }

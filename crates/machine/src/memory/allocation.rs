@@ -44,6 +44,8 @@ pub enum Object {
     Malloc,
     /// A block from `alloca`.
     Alloca,
+    /// A part of a `__local_depot`, with words that name the variables of the IR in it.
+    Stack(Arc<str>),
     /// A local variable without a name.
     Local,
 }
@@ -51,7 +53,7 @@ pub enum Object {
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Buffer(name) => f.write_str(name),
+            Self::Buffer(name) | Self::Stack(name) => f.write_str(name),
             Self::Variable(name) => write!(f, "`{}`", demangle(name).as_deref().unwrap_or(name)),
             Self::Parameter(number) => write!(f, "parameter {number}"),
             Self::SharedArgument(number) => write!(f, "argument {number}"),

@@ -14,7 +14,7 @@ use std::sync::{Arc, OnceLock};
 pub use kernel::{Kernel, KernelParameter};
 use ptxgen_ptx::diagnostic::{Diagnostic, FileId, Location, Position, Rule, Source, Sources, Span};
 use ptxgen_ptx::target::{Gpu, Suffix};
-use ptxgen_ptx::{self as ptx, Resolved};
+use ptxgen_ptx::{self as ptx, Resolved, StackFrame};
 pub(crate) use symbols::{Item, Symbol, Symbols, bytes_of, space_of};
 pub(crate) use unit::{Key, Unit, axis};
 
@@ -83,7 +83,20 @@ impl Module {
 
     /// For texts that have been validated, alone and together. Spans will have their numbers.
     pub fn of_validated<'s>(texts: impl IntoIterator<Item = (FileId, &'s Source)>) -> Result<Self, Error> {
-        Self::of_units(texts.into_iter().map(|(file, source)| Arc::new(Unit::new(file, source))).collect())
+        Self::of_compiled(texts, Vec::new())
+    }
+
+    /// The same with the frames of the first text, as the compiler has described them. An access that leaves one of
+    /// their variables is then at fault, even if it stays within the frame.
+    pub fn of_compiled<'s>(
+        texts: impl IntoIterator<Item = (FileId, &'s Source)>,
+        frames: Vec<StackFrame>,
+    ) -> Result<Self, Error> {
+        let mut units: Vec<_> = texts.into_iter().map(|(file, source)| Unit::new(file, source)).collect();
+        if let Some(first) = units.first_mut() {
+            first.frames = frames;
+        }
+        Self::of_units(units.into_iter().map(Arc::new).collect())
     }
 
     /// Another module, of the same texts and one more that has been validated. They are not parsed again.

@@ -2,12 +2,13 @@
 //!
 //! A node is an index into the tree's list of operands.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use ptxgen_ptx::diagnostic::{FileId, Source, Span};
 use ptxgen_ptx::target::Gpu;
 use ptxgen_ptx::tree::{Instruction, OperandKind, Shape, Statement, Variable};
-use ptxgen_ptx::{self as ptx, Binding, Keyword, Mnemonic, Mnemonics, Resolved};
+use ptxgen_ptx::{self as ptx, Binding, Keyword, Mnemonic, Mnemonics, Resolved, StackFrame};
 use rustc_hash::FxHashSet;
 
 use super::seeds;
@@ -29,6 +30,8 @@ pub(crate) struct Unit {
     parsed: Parsed,
     pub(super) mnemonics: Mnemonics,
     pub(crate) target: Option<Gpu>,
+    /// In text order.
+    pub(super) frames: Vec<StackFrame>,
     seeds: OnceLock<FxHashSet<u32>>,
 }
 
@@ -53,7 +56,14 @@ impl Unit {
         let directive = tree.directives.iter().find(|each| each.keyword == Keyword::Target);
         let mut words = directive.into_iter().flat_map(|directive| &tree[directive.operands]);
         let target = words.find_map(|word| tree.text(word.at).parse().ok());
-        Self { source: None, mnemonics: Mnemonics::of(tree), target, seeds: OnceLock::new(), parsed }
+        Self {
+            source: None,
+            mnemonics: Mnemonics::of(tree),
+            target,
+            frames: Vec::new(),
+            seeds: OnceLock::new(),
+            parsed,
+        }
     }
 
     pub(crate) fn resolved(&self) -> &Resolved<'_> {
@@ -62,6 +72,12 @@ impl Unit {
 
     pub(crate) fn tree(&self) -> &ptx::Module<'_> {
         &self.resolved().module
+    }
+
+    /// The frame that starts within a range of the text.
+    pub(crate) fn stack_frame(&self, within: Range<u32>) -> Option<&StackFrame> {
+        let index = self.frames.partition_point(|frame| frame.start < within.start);
+        self.frames.get(index).filter(|frame| within.contains(&frame.start))
     }
 
     pub(crate) fn binding(&self, node: usize) -> Binding {

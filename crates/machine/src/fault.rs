@@ -247,7 +247,7 @@ pub enum RaceCause {
     MissingProxyFence,
     /// It is a load through the read-only cache, which no order makes coherent.
     NonCoherent,
-    /// It is a volatile load of what another lane has stored.
+    /// It is a volatile load of what another lane has stored, or a write over what another has read before a shuffle.
     AssumedLockstep,
 }
 

@@ -46,6 +46,10 @@ pub(super) fn wording(
             format!("{own} through the read-only cache, and {second} in the same launch"),
             "no barrier makes that cache coherent: use a plain load, without `__ldg`, `__restrict__` or `!invariant.load`",
         ),
+        RaceCause::AssumedLockstep if access.is_write => says(
+            format!("{own}, and {second} with only a shuffle or a vote between them"),
+            "by the ISA those order no memory: put `__syncwarp()` between the two",
+        ),
         RaceCause::AssumedLockstep => says(
             format!("takes {} from {who} through `volatile`, with nothing to order them", spell(byte)),
             "from sm_70 on, lanes of a warp need not run in step: put `__syncwarp()` between the two, or use a shuffle",

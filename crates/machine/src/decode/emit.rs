@@ -20,6 +20,11 @@ impl Decoder<'_> {
         self.last_dataflow().flow = flow;
     }
 
+    /// Says that the result of the last operation is a sum of its operands, with these signs.
+    pub(super) fn sums(&mut self, signs: &'static [i8]) {
+        self.last_dataflow().signs = signs;
+    }
+
     /// Says what else the last operation reads, and only hands on.
     pub(super) fn passes(&mut self, values: impl IntoIterator<Item = Value>) {
         self.last_dataflow().passes = values.into_iter().collect();

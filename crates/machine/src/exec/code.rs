@@ -172,6 +172,8 @@ pub(crate) struct Dataflow {
     /// What it only hands on, to memory, to other lanes or to another function.
     pub(crate) passes: Box<[Value]>,
     pub(crate) writes: Box<[Value]>,
+    /// If the result is a sum of the integers that it reads, the sign of each.
+    pub(crate) signs: &'static [i8],
     /// Some of the rows that nothing reads after it.
     pub(crate) last_reads: Box<[Slot]>,
 }

@@ -222,7 +222,12 @@ pub(crate) enum Synchronisation<'a> {
         mbarrier: MbarrierId,
         acquires: bool,
     },
-    /// The lanes of a warp have met.
+    /// Lanes have done an operation together that orders no memory, such as a shuffle.
+    Convergence {
+        warp: &'a Warp,
+        lanes: Mask,
+    },
+    /// The lanes of a warp have met at `bar.warp.sync`.
     Lanes {
         warp: &'a Warp,
         lanes: Mask,

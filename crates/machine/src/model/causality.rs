@@ -236,6 +236,7 @@ impl Causality {
                 let gathered = self.gather(warp, mask | !warp.alive, Knowledge::default());
                 lanes(mask).for_each(|lane| self.knowledge_mut(warp, lane).clone_from(&gathered));
             }
+            Synchronisation::Convergence { .. } => {}
             Synchronisation::AtomicsEnded => self.now += Time::from(std::mem::take(&mut self.has_released)),
             Synchronisation::Arrival { warp, barrier } => {
                 let earlier = std::mem::take(&mut self.barriers[warp.rank as usize][barrier]);

@@ -1,9 +1,9 @@
 //! Loads that are as stale as the model allows, for a launch with a seed.
 //!
 //! Each word keeps its last few stores, in the order in which they ran, which is their coherence order. A load may see
-//! any of them from the newest that it is ordered after, or that a read which it is ordered after has seen. This follows
+//! any of them from the newest that it is ordered after, or that a read which it is ordered after has observed. This follows
 //! Lidbury and Donaldson ("Dynamic race detection for C++11", 2017). It never shows what the model forbids. It cannot
-//! show a load that sees a later store, nor two threads that see weak stores in different orders.
+//! show a load that sees a later store, nor an order of stores other than that in which they ran.
 
 use std::sync::{Arc, Mutex};
 
@@ -32,7 +32,7 @@ struct Store {
     value: u32,
     /// Counts the stores of the launch. The value from before the first has 0.
     number: u64,
-    /// Its own write, and the reads that have seen it.
+    /// Its own write, and the reads that have observed it.
     witnesses: Vec<Event>,
     written: Option<Written>,
 }
@@ -216,7 +216,12 @@ impl StaleLoads {
                 {
                     self.causality.receive(context.warp, lane, key.1, message);
                 }
-                if seen > 0 && store.witnesses.iter().all(|&(other, _)| other != thread) {
+                // Only a read that is morally strong with a store keeps later reads from seeing older ones.
+                let observes =
+                    store.written.as_ref().zip(access.order).is_some_and(|(written, order)| {
+                        written.message_for(thread, order, &context.grid.shape).is_some()
+                    });
+                if observes && seen > 0 && store.witnesses.iter().all(|&(other, _)| other != thread) {
                     store.witnesses.push((thread, self.causality.now));
                     if store.witnesses.len() > MOST_READERS {
                         stores.drain(..seen);

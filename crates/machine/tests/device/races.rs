@@ -168,3 +168,20 @@ fn lanes_that_pass_a_volatile_value_assume_lockstep_unless_they_poll() {
     assert_rules(&pass(&format!("bar.warp.sync 3; {load}")), shape(1, 2), &[]);
     assert_rules(&pass(&format!("poll: {load} setp.eq.u32 %p1, %r0, 0; @%p1 bra poll;")), shape(1, 2), &[]);
 }
+
+#[test]
+fn a_shuffle_orders_nothing_but_makes_overwriting_a_warning() {
+    let pass = |first: &str, between: &str, second: &str| {
+        format!("setp.eq.u32 %p0, %t, 0; @%p0 {first}; {between} @!%p0 {second}; @%p0 st.u32 [%out+8], %r0;")
+    };
+    let load = "ld.u32 %r0, [%out]";
+    let shuffle = "shfl.sync.idx.b32 %r1, %t, 0, 31, 3;";
+    assert_rules(&pass(load, shuffle, WRITE), shape(1, 2), &["assumed-lockstep"]);
+    assert_rules(&format!("{shuffle} {}", pass(load, "bar.warp.sync 3;", WRITE)), shape(1, 2), &[]);
+    assert_rules(&format!("{shuffle} {}", pass(load, "", WRITE)), shape(1, 2), &["data-race"]);
+    assert_rules(
+        &pass(WRITE, shuffle, load).replace("@%p0 st.u32 [%out+8]", "@!%p0 st.u32 [%out+8]"),
+        shape(1, 2),
+        &["data-race"],
+    );
+}

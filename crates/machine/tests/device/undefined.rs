@@ -30,6 +30,9 @@ fn bits_that_are_masked_or_shifted_away_do_not_count() {
 fn arithmetic_spreads_them_upwards_or_within_an_element() {
     computing("shl.b32 %r1, %r0, 8; add.u32 %r1, %r1, 3; and.b32 %r1, %r1, 0xff", &[]);
     computing("shl.b32 %r1, %r0, 8; add.u32 %r1, %r1, 3", UNDEFINED);
+    computing("add.u32 %r2, %r0, 3; sub.u32 %r1, %r2, %r0", &[]);
+    computing("add.u32 %r2, %r0, %r0; sub.u32 %r1, %r2, %r0", UNDEFINED);
+    computing("xor.b32 %r2, %r0, 3; sub.u32 %r1, %r2, %r0", UNDEFINED);
     computing("mul.lo.u32 %r1, %r0, %t", &[]);
     computing("mul.f32 %r1, %r0, 0f00000000", UNDEFINED);
     let halves = "shl.b32 %r1, %r0, 16; add.f16x2 %r1, %r1, %r1; mov.b32 {%h0, %h1}, %r1";

@@ -59,7 +59,7 @@ impl UndefinedCheck {
             let mut add = |cause: Cause, bits: u32| {
                 let source = Source { site: context.site, thread, cause };
                 if !reported.has(source.defect()) {
-                    undefined = undefined.or(Undefined { bits: bits.into(), origin: self.sources.add(source) });
+                    undefined = undefined.or(Undefined { bits: bits.into(), origin: self.sources.add(source, word) });
                 }
             };
             let outside = bytes & !bytes_inside(event, lane, word);
@@ -109,7 +109,7 @@ impl UndefinedCheck {
         }
         let byte = byte_at(event, lane, 4 * word as u32 + undefined.bits.trailing_zeros() / 8);
         let source = Source { site: context.site, thread: context.warp.thread(lane), cause: Cause::Unwritten(byte) };
-        Undefined { origin: self.sources.add(source), ..undefined }
+        Undefined { origin: self.sources.add(source, word), ..undefined }
     }
 
     /// Gives a word of a read to whatever takes it.

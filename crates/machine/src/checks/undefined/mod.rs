@@ -99,14 +99,21 @@ impl UndefinedCheck {
         let of = |slot| context.row(slot).map(|row| registers.get(row, lane)).unwrap_or_default();
         let undefined = of(value.low).or(of(value.high).shifted_left(32));
         if undefined.any() && undefined.origin == Origin::UNWRITTEN {
-            return self.caused_here(context, lane, undefined, Cause::UnwrittenRegister);
+            return self.caused_here(context, value, lane, undefined, Cause::UnwrittenRegister);
         }
         undefined
     }
 
-    fn caused_here(&mut self, context: &Context<'_>, lane: usize, undefined: Undefined, cause: Cause) -> Undefined {
+    fn caused_here(
+        &mut self,
+        context: &Context<'_>,
+        value: Value,
+        lane: usize,
+        undefined: Undefined,
+        cause: Cause,
+    ) -> Undefined {
         let source = Source { site: context.site, thread: context.warp.thread(lane), cause };
-        Undefined { origin: self.sources.add(source), ..undefined }
+        Undefined { origin: self.sources.add(source, context.row(value.low).unwrap_or(0)), ..undefined }
     }
 
     #[inline]
@@ -222,7 +229,7 @@ impl UndefinedCheck {
             for lane in lanes(mask).filter(|_| exchange.undefined_outputs.any()) {
                 let mut undefined = exchange.undefined_outputs.get(index, lane);
                 if undefined.any() && undefined.origin == Origin::ABSENT_LANE {
-                    undefined = self.caused_here(context, lane, undefined, Cause::AbsentLane);
+                    undefined = self.caused_here(context, value, lane, undefined, Cause::AbsentLane);
                 } else if op.computes {
                     undefined.origin = undefined.origin.computed_with();
                 }

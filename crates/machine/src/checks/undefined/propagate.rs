@@ -23,6 +23,7 @@ pub(super) struct Propagation {
     scratch: Vec<Row>,
     /// For each combination and each result, its bits in each lane.
     outcomes: Vec<[u64; LANES]>,
+    last_fingerprint: u8,
 }
 
 impl Propagation {
@@ -37,8 +38,32 @@ impl Propagation {
     ) {
         let flow = op.dataflow.flow;
         if matches!(flow, Flow::Bitwise | Flow::Carries | Flow::Selects) && operands.len() <= MOST_TRIED {
-            return self.try_combinations(context, op, operands, mask, results);
+            self.try_combinations(context, op, operands, mask, results);
+        } else {
+            Self::spread(flow, operands, mask, results);
         }
+        if !matches!(flow, Flow::Moves | Flow::Selects) {
+            results.iter_mut().for_each(|result| self.fingerprint(op.dataflow.signs, operands, mask, result));
+        }
+    }
+
+    /// CUB makes an exclusive sum by taking a thread's own term from the inclusive one, also where that is undefined.
+    fn fingerprint(&mut self, signs: &[i8], operands: &[Operand], mask: Mask, result: &mut Operand) {
+        for lane in lanes(mask) {
+            let terms = || operands.iter().zip(signs).filter(|(operand, _)| operand[lane].any());
+            let term = |(operand, &sign): (&Operand, &i8)| operand[lane].origin.fingerprint().wrapping_mul(sign as u8);
+            let sum = terms().map(term).fold(0, u8::wrapping_add);
+            self.last_fingerprint = self.last_fingerprint.wrapping_mul(5).wrapping_add(1);
+            let undefined = &mut result[lane];
+            undefined.origin =
+                undefined.origin.with_fingerprint(if signs.is_empty() { self.last_fingerprint } else { sum });
+            if signs == [1, -1] && terms().count() == 2 && sum == 0 {
+                undefined.bits = 0;
+            }
+        }
+    }
+
+    fn spread(flow: Flow, operands: &[Operand], mask: Mask, results: &mut [Operand]) {
         for lane in lanes(mask) {
             let any = || operands.iter().fold(Undefined::default(), |any, operand| any.or(operand[lane]));
             let element = |undefined: Undefined, shift: u32, bits: u32| {

@@ -24,6 +24,11 @@ const IS_MEANT: u32 = 1 << 30;
 const IS_REGISTER: u32 = 1 << 29;
 /// The value has been stored as padding.
 const IS_PADDING: u32 = 1 << 28;
+/// Below those is a fingerprint of the value. That of a sum is the sum of those of its terms, so it shows when the
+/// undefined part of a difference cancels.
+const FINGERPRINT_SHIFT: u32 = 20;
+/// The lowest bits are the number of the source.
+const LAST: u32 = (1 << FINGERPRINT_SHIFT) - 1;
 /// The number of the first source. Those below have meanings of their own.
 const FIRST: u32 = 2;
 
@@ -48,8 +53,16 @@ impl Origin {
         Self(self.0 & !IS_PADDING | if is_padding { IS_PADDING } else { 0 })
     }
 
+    pub(super) fn fingerprint(self) -> u8 {
+        (self.0 >> FINGERPRINT_SHIFT) as u8
+    }
+
+    pub(super) fn with_fingerprint(self, fingerprint: u8) -> Self {
+        Self(self.0 & !(0xff << FINGERPRINT_SHIFT) | u32::from(fingerprint) << FINGERPRINT_SHIFT)
+    }
+
     fn index(self) -> usize {
-        ((self.0 & (IS_PADDING - 1)) - FIRST) as usize
+        ((self.0 & LAST) - FIRST) as usize
     }
 }
 
@@ -163,11 +176,13 @@ impl Sources {
         }
     }
 
-    pub(super) fn add(&mut self, source: Source) -> Origin {
+    /// `place` is a number for the word or the register that the value is in.
+    pub(super) fn add(&mut self, source: Source, place: usize) -> Origin {
+        let fingerprint = (source.thread as u8).wrapping_mul(94).wrapping_add((place as u8).wrapping_mul(37));
         let mut sources = lock(&self.table.sources);
         let flags = source.flags();
         let key = (source.defect(), source.thread - self.first_thread);
-        let index = *self.indices.entry(key).or_insert(sources.len() as u32);
+        let index = *self.indices.entry(key).or_insert((sources.len() as u32).min(LAST - FIRST));
         match sources.get_mut(index as usize) {
             Some(old) => *old = source,
             None => {
@@ -175,6 +190,6 @@ impl Sources {
                 sources.push(source);
             }
         }
-        Origin((FIRST + index) | flags)
+        Origin((FIRST + index) | flags).with_fingerprint(fingerprint)
     }
 }

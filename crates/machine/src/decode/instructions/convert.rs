@@ -51,6 +51,9 @@ impl Decoder<'_> {
             self.compute1(to, from, move |a: u32| extend(extend(a >> shift, 0), 1));
         }
         self.flows(Flow::Bitwise);
+        if shift == 0 {
+            self.sums(&[1]);
+        }
     }
 
     fn float_to_integer(&mut self, to: Type, from: Type) -> Decoded {

@@ -38,9 +38,9 @@ impl Decoder<'_> {
         }
         let addend = if matches!(opcode, Opcode::Mad | Opcode::Mad24) { bits } else { 0 };
         match (opcode, half) {
-            (Opcode::Add, _) => with_bits!(ty, T => self.binary(T::wrapping_add)),
-            (Opcode::Sub, _) => with_bits!(ty, T => self.binary(T::wrapping_sub)),
-            (Opcode::Neg, _) => with_bits!(ty, T => self.unary(T::wrapping_neg)),
+            (Opcode::Add, _) => with_bits!(ty, T => self.binary(T::wrapping_add)).map(|()| self.sums(&[1, 1])),
+            (Opcode::Sub, _) => with_bits!(ty, T => self.binary(T::wrapping_sub)).map(|()| self.sums(&[1, -1])),
+            (Opcode::Neg, _) => with_bits!(ty, T => self.unary(T::wrapping_neg)).map(|()| self.sums(&[-1])),
             (Opcode::Abs, _) => {
                 with_integer!(ty, T => self.unary(T::wrapping_abs); (16, _) i16, (32, _) i32, (64, _) i64)
             }

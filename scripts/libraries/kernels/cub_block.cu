@@ -79,10 +79,8 @@ KERNEL block_reduce_raking(const int *in, int *out, int count) {
   block_reduce<cub::BLOCK_REDUCE_RAKING>(in, out, count);
 }
 
-// The items past `count` get `filler`, if there is one. A sum of integers needs it, as in CUB's own kernels: CUB gets a
-// thread's prefix by subtracting all that thread's items from the inclusive sum.
-template <cub::BlockScanAlgorithm ALGORITHM, class T, class Operator, class... Filler>
-__device__ void block_scan(const T *in, T *out, int count, Operator add, Filler... filler) {
+template <cub::BlockScanAlgorithm ALGORITHM, class T, class Operator>
+__device__ void block_scan(const T *in, T *out, int count, Operator add) {
   using Scan = cub::BlockScan<T, THREADS, ALGORITHM>;
   __shared__ union {
     typename Load<T>::TempStorage load;
@@ -90,7 +88,7 @@ __device__ void block_scan(const T *in, T *out, int count, Operator add, Filler.
     typename Store<T>::TempStorage store;
   } storage;
   T items[ITEMS];
-  Load<T>(storage.load).Load(in, items, count, filler...);
+  Load<T>(storage.load).Load(in, items, count);
   __syncthreads();
   Scan(storage.scan).InclusiveScan(items, items, add);
   __syncthreads();
@@ -98,11 +96,11 @@ __device__ void block_scan(const T *in, T *out, int count, Operator add, Filler.
 }
 
 KERNEL block_scan_warps(const int *in, int *out, int count) {
-  block_scan<cub::BLOCK_SCAN_WARP_SCANS>(in, out, count, cuda::std::plus<>(), 0);
+  block_scan<cub::BLOCK_SCAN_WARP_SCANS>(in, out, count, cuda::std::plus<>());
 }
 
 KERNEL block_scan_raking(const int *in, int *out, int count) {
-  block_scan<cub::BLOCK_SCAN_RAKING>(in, out, count, cuda::std::plus<>(), 0);
+  block_scan<cub::BLOCK_SCAN_RAKING>(in, out, count, cuda::std::plus<>());
 }
 
 KERNEL block_scan_pairs(const Pair *in, Pair *out, int count) {

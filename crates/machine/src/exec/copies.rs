@@ -123,7 +123,9 @@ impl Executor<'_> {
     /// Has the data of a thread's `cp.async` before an epoch land.
     fn land_copies(&mut self, lane: usize, epoch: u32) -> Fallible {
         self.unobserved(|executor| {
-            while let Some(copy) = executor.copies(lane).pending.pop_front_if(|copy| copy.epoch < epoch) {
+            while executor.copies(lane).pending.front().is_some_and(|copy| copy.epoch < epoch)
+                && let Some(copy) = executor.copies(lane).pending.pop_front()
+            {
                 let access = Access::plain(Space::Shared, AccessKind::Store, copy.bytes);
                 let site = std::mem::replace(&mut executor.site, copy.site);
                 executor.write(lane, copy.to, access, &Words::defined(copy.data))?;

@@ -144,7 +144,7 @@ pub(crate) fn touched(offset: u32, bytes: u32) -> impl Iterator<Item = (usize, u
 /// From a bit for each byte of a word to all the bits of those bytes.
 #[inline]
 pub(crate) fn bits_of_bytes(bytes: u8) -> u32 {
-    (0..4).fold(0, |bits, byte| bits | (u32::from(bytes) >> byte & 1) * 0xff << (8 * byte))
+    u32::from_le_bytes([1, 2, 4, 8].map(|byte| if bytes & byte == 0 { 0 } else { 0xff }))
 }
 
 impl Allocation {

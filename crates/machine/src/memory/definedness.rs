@@ -111,6 +111,22 @@ impl Allocation {
         self.definedness.unpack(page.map_or(0, |page| page[word % PAGE_WORDS].load(Relaxed)))
     }
 
+    /// A test of whether a word has undefined bits, which is quick for one word of a page after another.
+    #[inline]
+    pub(crate) fn undefined_words(&self) -> impl FnMut(usize) -> bool {
+        let state = &self.definedness;
+        let changes = state.changes.get();
+        let mut number = usize::MAX;
+        let mut page = None;
+        move |word| {
+            if word / PAGE_WORDS != number {
+                number = word / PAGE_WORDS;
+                page = changes.and_then(|changes| changes.pages.get(number));
+            }
+            page.map_or(0, |page| page[word % PAGE_WORDS].load(Relaxed)) as u32 != state.initial
+        }
+    }
+
     /// Replaces the state of the bits of a word that a mask has.
     #[inline]
     pub(crate) fn set_undefined(&self, word: usize, mask: u32, new: Undefined, usage: &Usage) {

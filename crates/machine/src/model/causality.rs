@@ -288,13 +288,17 @@ impl Causality {
                 earlier.edit().ordered.join(fenced);
             }
             self.learn(warp, 1 << lane, &earlier);
-            let fenced = Scoped::of(place, order.scope, self.history(warp, lane).ordered.clone());
-            self.knowledge_mut(warp, lane).edit().past_fences.join(&fenced);
         }
-        if order.releases {
-            let released = Scoped::of(place, order.scope, self.history(warp, lane));
-            self.begun_mut(warp, lane).releases.of_any_word.join(&released);
+        if !order.releases {
+            return;
         }
+        let mut history = self.history(warp, lane);
+        if order.is_sequential {
+            let fenced = Scoped::of(place, order.scope, history.ordered.clone());
+            history.edit().past_fences.join(&fenced);
+            self.knowledge_mut(warp, lane).edit().past_fences.clone_from(&history.past_fences);
+        }
+        self.begun_mut(warp, lane).releases.of_any_word.join(&Scoped::of(place, order.scope, history));
     }
 
     /// Puts the `fence.sc` of some lanes after all those in `earlier`, and adds them to it. The event must follow.

@@ -1,10 +1,12 @@
 //! The accesses of one instruction by some lanes of a warp, word by word.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::convergence::Convergence;
 use super::record::{Class, Layout, Record, WHOLE_WORD};
 use super::shadow::Shadow;
 use super::speculation::Read;
-use super::word::{Accessor, Demand, Findings};
+use super::word::{Accessor, Demand, Joining};
 use crate::exec::{Context, Grid, Manner, MemoryAccess, Offsets, Site};
 use crate::fault::{Byte, FaultKind, RaceCause, RacingAccess};
 use crate::memory::{AccessKind, Space, bits_of_bytes, touched};
@@ -133,38 +135,77 @@ impl<'a> Batch<'a> {
         if self.record.is_write || self.record.class != Class::WEAK {
             return self.check_lanes(context, self.lanes, races);
         }
+        let ends = ends_of_runs(offsets, self.lanes);
+        let adding = self.adding_readers(context, offsets, ends);
+        if adding == 0 {
+            return Vec::new();
+        }
         // Each lane that reads in a race gets an undefined value, so the others are looked at only then.
         let earlier = races.len();
-        let ends = ends_of_runs(offsets, self.lanes);
-        self.check_lanes(context, ends, races);
+        self.check_lanes(context, adding, races);
         if races.len() > earlier && ends != self.lanes {
             self.check_lanes(context, self.lanes & !ends, races);
         }
         Vec::new()
     }
 
+    /// Deals with the usual case of a weak read. Returns the lanes that are left.
+    #[inline(never)]
+    fn adding_readers(&self, context: &Context<'_>, offsets: &Row, mask: Mask) -> Mask {
+        let warp = context.warp;
+        let knowledge = self.causality.knowledge(warp);
+        let first = first_lane(mask);
+        let accessor = self.accessor(context, first);
+        let mut cursor = self.shadow.cursor(offsets[first] as usize / 4);
+        let mut adding = 0;
+        let is_whole = self.unrecorded_words == 0 && self.live_bytes.trailing_ones() >= self.bytes;
+        for lane in lanes(mask) {
+            let thread = warp.thread(lane);
+            let mut is_done = accessor.knowledge.is(&knowledge[lane]);
+            for (word, bytes) in touched(offsets[lane], self.bytes) {
+                is_done = is_done
+                    && match accessor.join_readers(cursor.records(word), thread, bytes) {
+                        Joining::AddsNothing => true,
+                        Joining::Replaces { cell, bits } if is_whole => {
+                            cursor.lock();
+                            let is_unchanged = cell.load(Relaxed) == bits;
+                            if is_unchanged {
+                                cell.store(self.layout.pack(&Record { bytes, thread, ..self.record }), Relaxed);
+                            }
+                            is_unchanged
+                        }
+                        _ => false,
+                    };
+            }
+            adding |= Mask::from(!is_done) << lane;
+        }
+        adding
+    }
+
+    #[inline(always)]
+    fn accessor<'c>(&'c self, context: &'c Context<'_>, lane: usize) -> Accessor<'c> {
+        let knowledge = &self.causality.knowledge(context.warp)[lane];
+        Accessor::new(knowledge, context.warp.thread(lane), &context.grid.shape, self.layout, self.demand)
+    }
+
     fn check_lanes(&self, context: &Context<'_>, mask: Mask, races: &mut Vec<Race>) -> Vec<usize> {
         let warp = context.warp;
         let knowledge = self.causality.knowledge(warp);
-        let accessor_of =
-            |lane| Accessor::new(&knowledge[lane], warp.thread(lane), &context.grid.shape, self.layout, self.demand);
-        let is_weak_read = !self.record.is_write && self.record.class == Class::WEAK;
         let widened = self.event.filter(|event| event.may_be_widened());
         let changed_bytes = widened.map(|event| event.change.map_or(0, |change| change.changed_bytes));
         let mut ended = Vec::new();
-        let mut accessor = accessor_of(first_lane(mask));
+        let mut accessor = self.accessor(context, first_lane(mask));
         let mut cursor = self.shadow.cursor(self.offsets.of(first_lane(mask)) as usize / 4);
         for lane in lanes(mask) {
             if !accessor.knowledge.is(&knowledge[lane]) {
-                accessor = accessor_of(lane);
+                accessor = self.accessor(context, lane);
             }
             let offset = self.offsets.of(lane);
             for (index, (word, bytes)) in touched(offset, self.bytes).enumerate() {
                 let bytes = bytes & ((self.live_bytes >> (4 * index)) << (offset % 4)) as u8;
                 let cells = cursor.records(word);
-                let mut new =
-                    Record { bytes: changed_bytes.unwrap_or(bytes), thread: warp.thread(lane), ..self.record };
-                if bytes == 0 || (is_weak_read && accessor.adds_nothing(cells, &new)) {
+                let new = Record { bytes: changed_bytes.unwrap_or(bytes), thread: warp.thread(lane), ..self.record };
+                if bytes == 0 {
                     continue;
                 }
                 cursor.lock();
@@ -176,18 +217,14 @@ impl<'a> Batch<'a> {
                     *value ^= differences;
                     same_bits = if event.access.kind == AccessKind::Store { bits & !differences } else { 0 };
                 }
-                let mut records = accessor.read(cells, &new);
-                let mut findings = Findings::default();
-                if accessor.is_in_question(&records, &new) {
-                    let later = new;
-                    let mut add = |old, cause| races.push(self.race(lane, index, word, [old, later], cause));
-                    findings = accessor.judge(&mut records, &mut new, same_bits, &mut add);
-                    if findings.ends_release && bytes == WHOLE_WORD && new.class.scope().is_none() {
-                        ended.push(word);
-                    }
+                let is_recorded = self.unrecorded_words >> index & 1 == 0;
+                if is_recorded && accessor.add_if_plain(cells, &new) {
+                    continue;
                 }
-                if self.unrecorded_words >> index & 1 == 0 {
-                    accessor.write(cells, &records, &new, &findings);
+                let mut add = |old, cause| races.push(self.race(lane, index, word, [old, new], cause));
+                let overwrites = accessor.judge(cells, new, same_bits, is_recorded, &mut add);
+                if overwrites && bytes == WHOLE_WORD && new.class.scope().is_none() {
+                    ended.push(word);
                 }
             }
         }

@@ -160,6 +160,12 @@ impl Layout {
             | record.time.min(self.last_time()) << self.time_shift
     }
 
+    /// Of a packed record.
+    #[inline(always)]
+    pub(super) fn is_weak_read_of(bits: u64, bytes: u8) -> bool {
+        bits % (1 << SITE_SHIFT) == u64::from(bytes)
+    }
+
     #[inline(always)]
     pub(super) fn unpack(self, bits: u64) -> Record {
         let field = |from: u32, to: u32| ((bits & !(u64::MAX << to)) >> from) as u32;

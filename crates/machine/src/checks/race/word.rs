@@ -35,20 +35,22 @@ pub(super) struct Accessor<'k> {
 }
 
 /// The records of a word, from the oldest to the newest.
-pub(super) struct Records {
+struct Records {
     all: [Record; SHARED_DEPTH],
     /// Whether the new access is ordered after each.
     are_ordered: [bool; SHARED_DEPTH],
     count: usize,
 }
 
-/// What the judgement of an access has found beside races.
-#[derive(Default)]
-pub(super) struct Findings {
-    /// It repeats two stores that stand for it, and needs no record.
-    is_represented: bool,
-    /// It is a weak store over a strong one, which ends a release sequence.
-    pub(super) ends_release: bool,
+/// What a weak read does to the records of a word.
+pub(super) enum Joining<'c> {
+    AddsNothing,
+    /// It takes the place of the record with these bits.
+    Replaces {
+        cell: &'c AtomicU64,
+        bits: u64,
+    },
+    Undecided,
 }
 
 impl<'k> Accessor<'k> {
@@ -81,78 +83,100 @@ impl<'k> Accessor<'k> {
     }
 
     /// The usual case, which needs no lock: a weak read that races with nothing, of a word that two threads have read
-    /// with nothing to order them before this one. Returns whether it adds nothing to those.
+    /// with nothing to order them before this one. Of the three, the first and the one farthest from it stay.
     #[inline(always)]
-    pub(super) fn adds_nothing(&self, cells: &[AtomicU64], new: &Record) -> bool {
+    pub(super) fn join_readers<'c>(&self, cells: &'c [AtomicU64], thread: ThreadId, bytes: u8) -> Joining<'c> {
         let mut readers = 0;
         let mut first = 0;
-        let mut second = 0;
+        let mut second = (&cells[0], 0);
         for cell in cells {
             let bits = cell.load(Relaxed);
             if bits == 0 {
                 break;
             }
             let old = self.layout.unpack(bits);
-            if old.is_write {
-                if old.bytes & new.bytes != 0 && (self.demand != Demand::Nothing || !self.follows(&old, new)) {
-                    return false;
-                }
-            } else if old.class == Class::WEAK && old.bytes == new.bytes && !self.knows(&old) {
+            let is_known = self.knows(&old);
+            if Layout::is_weak_read_of(bits, bytes) && !is_known {
                 first = if readers == 0 { old.thread } else { first };
-                second = old.thread;
+                second = (cell, bits);
                 readers += 1;
+            } else if old.is_write && !(is_known && self.demand == Demand::Nothing) {
+                return Joining::Undecided;
             }
         }
-        // Of the three, the two that are farthest apart stay.
-        readers >= 2 && distance(first, new.thread).max(distance(second, new.thread)) <= distance(first, second)
+        if readers < 2 {
+            Joining::Undecided
+        } else if distance(first, thread) <= distance(first, self.layout.unpack(second.1).thread) {
+            Joining::AddsNothing
+        } else {
+            Joining::Replaces { cell: second.0, bits: second.1 }
+        }
     }
 
+    /// Records an access that no earlier one conflicts with in a way that needs a judgement. Returns whether it was one.
     #[inline(always)]
-    pub(super) fn read(&self, cells: &[AtomicU64], new: &Record) -> Records {
+    pub(super) fn add_if_plain(&self, cells: &[AtomicU64], new: &Record) -> bool {
+        let mut kept = Kept::default();
+        for bits in cells.iter().map(|cell| cell.load(Relaxed)).take_while(|&bits| bits != 0) {
+            let old = self.layout.unpack(bits);
+            let is_ordered = self.follows(&old, new);
+            let has_demand = old.is_write && self.demand != Demand::Nothing;
+            if (old.is_write && old.class.scope().is_some()) || ((!is_ordered || has_demand) && old.conflicts_with(new))
+            {
+                return false;
+            }
+            kept.push(bits, worth(&old, new, is_ordered));
+        }
+        kept.store(cells, Some(self.layout.pack(new)));
+        true
+    }
+
+    /// Calls `race` for each earlier access that the new one races with. `same_bits` has those that a store leaves as
+    /// the last write has left them. Returns whether it writes over a strong write.
+    #[inline(never)]
+    pub(super) fn judge(
+        &self,
+        cells: &[AtomicU64],
+        mut new: Record,
+        same_bits: u32,
+        is_recorded: bool,
+        race: &mut dyn FnMut(Record, RaceCause),
+    ) -> bool {
         let mut records = Records { all: [Record::NONE; SHARED_DEPTH], are_ordered: [false; SHARED_DEPTH], count: 0 };
         for bits in cells.iter().map(|cell| cell.load(Relaxed)).take_while(|&bits| bits != 0) {
             let old = self.layout.unpack(bits);
             records.all[records.count] = old;
-            records.are_ordered[records.count] = self.follows(&old, new);
+            records.are_ordered[records.count] = self.follows(&old, &new);
             records.count += 1;
         }
-        records
+        let is_strong_write = |old: &Record| old.is_write && old.class.scope().is_some();
+        let overwrites = new.is_write && records.iter().any(|(old, _)| is_strong_write(old));
+        let is_repeat = self.find_races(&records, &new, same_bits, race);
+        if is_recorded {
+            self.forget_observed(&mut records, &new);
+            let is_represented = is_repeat && new.class == Class::WEAK && records.add_repeat(&mut new);
+            let mut kept = Kept::default();
+            records.iter().for_each(|(old, is_ordered)| kept.push(self.layout.pack(old), worth(old, &new, is_ordered)));
+            kept.store(cells, (!is_represented).then(|| self.layout.pack(&new)));
+        }
+        overwrites
     }
 
-    /// Whether [`Self::judge`] has anything to do.
-    #[inline(always)]
-    pub(super) fn is_in_question(&self, records: &Records, new: &Record) -> bool {
-        records.iter().any(|(old, is_ordered)| {
-            let is_strong_write = old.is_write && old.class.scope().is_some();
-            let has_demand = old.is_write && self.demand != Demand::Nothing;
-            is_strong_write || ((!is_ordered || has_demand) && old.conflicts_with(new))
-        })
-    }
-
-    /// Calls `race` for each earlier access that the new one races with. `same_bits` has those that a store leaves as
-    /// the last write has left them.
-    #[inline(never)]
-    pub(super) fn judge(
+    /// Returns whether the new access is a store that repeats another thread's.
+    fn find_races(
         &self,
-        records: &mut Records,
-        new: &mut Record,
+        records: &Records,
+        new: &Record,
         same_bits: u32,
         race: &mut dyn FnMut(Record, RaceCause),
-    ) -> Findings {
+    ) -> bool {
         let repeats = |old: &Record| {
             old.is_write && old.class.scope().is_none() && bits_of_bytes(old.bytes & new.bytes) & !same_bits == 0
         };
         let is_repeat = same_bits != 0
             && records.iter().any(|(old, is_ordered)| !is_ordered && old.conflicts_with(new) && repeats(old));
         let follows_a_repeat = !new.is_write && self.follows_a_repeat(records, new);
-        let mut findings = Findings::default();
-        for index in 0..records.count {
-            let old = records.all[index];
-            if !old.conflicts_with(new) {
-                continue;
-            }
-            findings.ends_release |= old.is_write && old.class.scope().is_some() && new.is_write;
-            let is_ordered = records.are_ordered[index];
+        for (&old, is_ordered) in records.iter().filter(|(old, _)| old.conflicts_with(new)) {
             let is_harmless = match old.is_write {
                 true if new.is_write => is_repeat && repeats(&old),
                 true => follows_a_repeat && matches!(old.class, Class::REPEATED | Class::OUTERMOST),
@@ -167,11 +191,7 @@ impl<'k> Accessor<'k> {
                 race(old, if is_released { RaceCause::MissingAcquire } else { RaceCause::Unordered });
             }
         }
-        self.forget_observed(records, new);
-        if is_repeat && new.class == Class::WEAK {
-            findings.is_represented = records.add_repeat(new);
-        }
-        findings
+        is_repeat
     }
 
     fn are_morally_strong(&self, old: &Record, new: &Record) -> bool {
@@ -225,27 +245,39 @@ impl<'k> Accessor<'k> {
             _ => true,
         }
     }
+}
 
-    /// Stores the records that are worth keeping, and the new one.
+/// The records of a word that stay.
+#[derive(Default)]
+struct Kept {
+    all: [u64; SHARED_DEPTH],
+    count: usize,
+    /// The one that is worth least, with its worth.
+    least: (usize, u32),
+}
+
+impl Kept {
     #[inline(always)]
-    pub(super) fn write(&self, cells: &[AtomicU64], records: &Records, new: &Record, findings: &Findings) {
-        let mut worths = [0; SHARED_DEPTH];
-        let mut kept = 0;
-        for (worth_of, (old, is_ordered)) in worths.iter_mut().zip(records.iter()) {
-            *worth_of = worth(old, new, is_ordered);
-            kept += usize::from(*worth_of != 0);
+    fn push(&mut self, bits: u64, worth: u32) {
+        if worth != 0 {
+            if self.count == 0 || worth < self.least.1 {
+                self.least = (self.count, worth);
+            }
+            self.all[self.count] = bits;
+            self.count += 1;
         }
-        let added = (!findings.is_represented).then_some(new);
-        if kept == cells.len() && added.is_some() {
-            let least = (0..kept).min_by_key(|&index| worths[index]).unwrap_or(0);
-            worths[least] = 0;
+    }
+
+    /// The one that is worth least makes room for the new one, if there is no other.
+    #[inline(always)]
+    fn store(&self, cells: &[AtomicU64], new: Option<u64>) {
+        let dropped = if self.count == cells.len() && new.is_some() { self.least.0 } else { usize::MAX };
+        let mut next = 0;
+        for index in (0..self.count).filter(|&index| index != dropped) {
+            cells[next].store(self.all[index], Relaxed);
+            next += 1;
         }
-        let staying = records.iter().zip(worths).filter(|&(_, worth)| worth != 0).map(|((old, _), _)| old);
-        let mut cells = cells.iter();
-        staying.chain(added).zip(&mut cells).for_each(|(record, cell)| cell.store(self.layout.pack(record), Relaxed));
-        if let Some(end) = cells.next() {
-            end.store(0, Relaxed);
-        }
+        cells[next..].iter().zip([new.unwrap_or(0), 0]).for_each(|(cell, bits)| cell.store(bits, Relaxed));
     }
 }
 

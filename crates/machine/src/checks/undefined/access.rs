@@ -7,7 +7,7 @@ use crate::checks::reported::{Defect, Reported};
 use crate::exec::{Context, Manner, MemoryAccess, Update};
 use crate::fault::Byte;
 use crate::memory::{AccessKind, Object, Origin, PAGE_WORDS, Space, Undefined, bits_of_bytes, touched};
-use crate::registers::{Value, lanes};
+use crate::registers::{Mask, Value, lanes};
 
 impl UndefinedCheck {
     /// Takes the races of a read out of the list, since its value stands for them.
@@ -19,28 +19,20 @@ impl UndefinedCheck {
         races: &mut Vec<Race>,
         reported: &mut Reported,
     ) {
-        let is_defined = event.allocation.is_defined();
+        let in_memory = if event.allocation.is_defined() { 0 } else { lanes_at_undefined_words(event) };
         match event.access.kind {
             AccessKind::Load => {
-                if !is_defined || !races.is_empty() || may_overhang(event) {
-                    lanes(event.lanes).for_each(|lane| self.load(context, event, lane, races, reported));
-                    races.retain(|race| race.index.is_none());
-                }
+                let mask = if races.is_empty() && !may_overhang(event) { in_memory } else { event.lanes };
+                lanes(mask).for_each(|lane| self.load(context, event, lane, races, reported));
+                races.retain(|race| race.index.is_none());
             }
             AccessKind::Store => {
-                let has_undefined = event.undefined.iter().any(|word| word.get().any())
-                    || event
-                        .registers
-                        .iter()
-                        .any(|&slot| self.lanes_of(context, Value::narrow(slot)) & event.lanes != 0);
-                if !is_defined || has_undefined {
-                    lanes(event.lanes).for_each(|lane| self.store(context, event, lane));
-                }
+                let in_words = if event.undefined.iter().any(|word| word.get().any()) { event.lanes } else { 0 };
+                let in_registers = event.registers.iter().map(|&slot| self.lanes_of(context, Value::narrow(slot)));
+                let mask = in_registers.fold(in_memory | in_words, |all, lanes| all | lanes) & event.lanes;
+                lanes(mask).for_each(|lane| self.store(context, event, lane));
             }
-            AccessKind::Atomic if !is_defined => {
-                lanes(event.lanes).for_each(|lane| self.update(context, event, lane, reported));
-            }
-            AccessKind::Atomic => {}
+            AccessKind::Atomic => lanes(in_memory).for_each(|lane| self.update(context, event, lane, reported)),
         }
     }
 
@@ -181,6 +173,12 @@ impl UndefinedCheck {
             }
         }
     }
+}
+
+fn lanes_at_undefined_words(event: &MemoryAccess<'_>) -> Mask {
+    let mut is_undefined = event.allocation.undefined_words();
+    let mut is_at_one = |lane| touched(event.offset(lane), event.access.bytes).any(|(word, _)| is_undefined(word));
+    lanes(event.lanes).fold(0, |mask, lane| mask | Mask::from(is_at_one(lane)) << lane)
 }
 
 /// Whether a word of a store may be the padding of a struct, which is copied along with its fields. That follows a

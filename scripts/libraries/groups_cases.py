@@ -9,7 +9,7 @@ THREADS = 256
 
 
 def tiles(runner: Runner) -> None:
-    for size in [8, 32, 64]:
+    for size in [8, 32, 64, 128]:
         items = runner.integers(THREADS).reshape(-1, size)
         sums = np.zeros_like(items)
         prefixes = np.zeros_like(items)

@@ -31,7 +31,7 @@ pub(super) fn of_launch(error: machine::Error, kernel: &Kernel) -> Error {
 
 pub(super) fn of_buffers(needed: u64, limit: u64, is_checked: bool) -> Error {
     let error = machine::Error::MemoryLimit { needed, limit };
-    let unchecked = if is_checked { "; with `--unchecked` the buffers take a quarter" } else { "" };
+    let unchecked = if is_checked { "; with `--unchecked` the buffers take under a quarter" } else { "" };
     refusal(error.to_string(), help(&error) + unchecked)
 }
 

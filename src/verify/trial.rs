@@ -15,7 +15,7 @@ use crate::diagnostic::{Diagnostic, Rule};
 use crate::error::Error;
 use crate::launch::{Argument, Budget, Launch, Launched, describe};
 use crate::machine::guest::Guest;
-use crate::machine::{Console, Fault, FaultKind, Kernel};
+use crate::machine::{Console, Fault, FaultKind, Kernel, RaceCause};
 use crate::ptx::spelling::spelling;
 
 /// What setting up a launch of the PTX counts for in the effort of a search.
@@ -92,7 +92,10 @@ impl<'a> KernelPair<'a> {
         let is_race = |fault: &&Fault| matches!(fault.kind, FaultKind::DataRace { .. });
         // The interpreter judges for itself what is undefined.
         let fault = faults.iter().find(|fault| !is_race(fault) && fault.used.is_none()).map(describe);
-        let has_race = faults.iter().filter(is_race).any(|fault| fault.kind.rule() != Rule::AssumedLockstep);
+        let has_race = faults
+            .iter()
+            .filter(is_race)
+            .any(|fault| !matches!(fault.kind, FaultKind::DataRace { cause: RaceCause::AssumedLockstep, .. }));
         let mut printed = printer.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         printed.sort();
         Ok(Run { launched, variables, printed, fault, has_race })

@@ -247,15 +247,17 @@ pub enum RaceCause {
     MissingProxyFence,
     /// It is a load through the read-only cache, which no order makes coherent.
     NonCoherent,
-    /// It is a volatile load of what another lane has stored, or a write over what another has read before a shuffle.
+    /// It is a volatile load of what another lane has stored.
     AssumedLockstep,
+    /// It would follow if shuffles and votes ordered memory.
+    OnlyConverged,
 }
 
 impl RaceCause {
     pub(crate) fn rule(self) -> Rule {
         match self {
             Self::MissingAcquire => Rule::MissingAcquire,
-            Self::AssumedLockstep => Rule::AssumedLockstep,
+            Self::AssumedLockstep | Self::OnlyConverged => Rule::AssumedLockstep,
             Self::Unordered | Self::MissingProxyFence | Self::NonCoherent => Rule::DataRace,
         }
     }

@@ -8,7 +8,7 @@
 //! loaded, and a pool of threads, all of which last from launch to launch. A launch costs what it touches.
 //!
 //! A kernel reaches only the allocations of its device. `docs/running.md` says how the ISA is read where it leaves a
-//! choice.
+//! choice, and `docs/memory-model.md` what the checks follow.
 
 mod checks;
 mod console;

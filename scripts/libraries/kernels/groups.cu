@@ -24,6 +24,7 @@ template <int SIZE> __device__ void tiles(const int *in, int *sums, int *prefixe
 KERNEL tiles_of_8(const int *in, int *sums, int *prefixes) { tiles<8>(in, sums, prefixes); }
 KERNEL tiles_of_32(const int *in, int *sums, int *prefixes) { tiles<32>(in, sums, prefixes); }
 KERNEL tiles_of_64(const int *in, int *sums, int *prefixes) { tiles<64>(in, sums, prefixes); }
+KERNEL tiles_of_128(const int *in, int *sums, int *prefixes) { tiles<128>(in, sums, prefixes); }
 
 // Each tile of 64 threads reverses its items, with nothing but its own barrier between the stores and the loads.
 KERNEL tile_sync(const int *in, int *out) {

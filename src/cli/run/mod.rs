@@ -53,7 +53,7 @@ pub(super) struct Arguments {
     /// [default: show the buffers that changed]
     #[arg(long, value_name = "N=FILE", value_parser = argument::save_parser(), help_heading = "Launch")]
     save: Vec<(usize, PathBuf)>,
-    /// Leave out the checks for races and unwritten memory
+    /// Leave out the checks for races and undefined values
     #[arg(long, help_heading = "Launch")]
     unchecked: bool,
     /// Show each instruction of the thread with this number in the grid, with its values

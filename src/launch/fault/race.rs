@@ -46,9 +46,9 @@ pub(super) fn wording(
             format!("{own} through the read-only cache, and {second} in the same launch"),
             "no barrier makes that cache coherent: use a plain load, without `__ldg`, `__restrict__` or `!invariant.load`",
         ),
-        RaceCause::AssumedLockstep if access.is_write => says(
-            format!("{own}, and {second} with only a shuffle or a vote between them"),
-            "by the ISA those order no memory: put `__syncwarp()` between the two",
+        RaceCause::OnlyConverged => says(
+            format!("{own}, and {second} with only a shuffle or a vote to order them"),
+            "by the ISA those order no memory: put `__syncwarp()` beside it",
         ),
         RaceCause::AssumedLockstep => says(
             format!("takes {} from {who} through `volatile`, with nothing to order them", spell(byte)),

@@ -76,7 +76,7 @@ impl Checks {
     /// At the end of the launch. Reports what it has left undefined, and gives its writes if it was checked.
     pub(crate) fn finish(&self, grid: &Grid<'_>) -> Option<Writes> {
         let writes = self.races.as_ref()?.writes();
-        self.undefined.iter().for_each(|undefined| undefined.finish(grid, &writes));
+        self.undefined.iter().for_each(|undefined| undefined.finish(grid, &self.module, &writes));
         Some(writes)
     }
 }

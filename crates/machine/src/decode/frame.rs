@@ -11,7 +11,7 @@ use crate::registers::{Slot, Value};
 pub(super) struct FrameLayout {
     /// For each row, the last basic block that surely wrote it, and whether it may be read before it is written.
     rows: Vec<(u32, bool)>,
-    /// The rows of registers that have fewer than 32 bits, each with those that it has.
+    /// The rows of registers that have fewer than 32 bits, each with those that it has. Any bit makes a predicate hold.
     narrow_rows: FxHashMap<u32, u32>,
     pub(super) variables: FxHashMap<Key, Range<u32>>,
     /// The registers that hold the addresses of local variables, and of parameters whose address is taken.
@@ -62,7 +62,8 @@ impl FrameLayout {
     pub(super) fn slots(&mut self, variable: Key, rows: u32, bits: u32) -> Vec<Slot> {
         let range = self.variables.get(&variable).cloned().unwrap_or_else(|| {
             let range = self.grow(rows);
-            self.narrow_rows.extend(range.clone().filter(|_| bits < 32).map(|row| (row, (1 << bits) - 1)));
+            self.narrow_rows
+                .extend(range.clone().filter(|_| (2..32).contains(&bits)).map(|row| (row, (1 << bits) - 1)));
             self.variables.insert(variable, range.clone());
             range
         });

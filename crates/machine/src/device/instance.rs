@@ -44,7 +44,12 @@ impl Instance {
     }
 
     pub(super) fn unload(&self, memory: &mut Memory) {
-        self.variables.iter().rev().flatten().for_each(|&address| memory.free(address));
+        self.addresses().rev().for_each(|address| memory.free(address));
+    }
+
+    /// Those of its variables in global and constant memory.
+    pub(super) fn addresses(&self) -> impl DoubleEndedIterator<Item = u64> {
+        self.variables.iter().flatten().copied()
     }
 
     pub(super) fn variable(&self, number: u32) -> Option<u64> {

@@ -268,6 +268,16 @@ impl Device {
         address.ok_or_else(|| Error::NoSuchVariable(name.to_owned()))
     }
 
+    /// Those that a module has in global memory. There are none until it has been loaded.
+    pub fn variables(&self, module: &Module) -> Vec<Extent> {
+        let addresses = self.loaded.get(&module.identity()).into_iter().flat_map(|loaded| loaded.instance.addresses());
+        addresses
+            .filter_map(|address| self.extent(address))
+            .filter(|extent| extent.space == Space::Global)
+            .cloned()
+            .collect()
+    }
+
     /// Runs a kernel to its end. What its threads do wrong is in the report, and the device stays usable.
     pub fn launch(
         &mut self,

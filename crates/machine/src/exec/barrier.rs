@@ -78,6 +78,11 @@ impl Executor<'_> {
         announce(self.observers, &Synchronisation::Lanes { warp: self.warp, lanes });
     }
 
+    /// For lanes that are together in a shuffle, a vote or the like.
+    pub(crate) fn converge(&mut self, lanes: Mask) {
+        announce(self.observers, &Synchronisation::Convergence { warp: self.warp, lanes });
+    }
+
     /// Orders what the lanes know of before their later bulk operations.
     pub(crate) fn fence_proxies(&mut self, lanes: Mask, for_global: bool, for_shared: bool) {
         announce(self.observers, &Synchronisation::ProxyFence { warp: self.warp, lanes, for_global, for_shared });

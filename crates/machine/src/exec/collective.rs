@@ -1,7 +1,6 @@
 //! Operations that lanes of a warp do together. They wait for each other, and may come from different places.
 
-use super::observer::announce;
-use super::{Control, Executor, Fallible, Group, Synchronisation};
+use super::{Control, Executor, Fallible, Group};
 use crate::fault::FaultKind;
 use crate::memory::Undefined;
 use crate::registers::{LANES, Mask, Row, Value, first_lane, lanes, mask_of, partition};
@@ -133,7 +132,6 @@ impl<'a> Executor<'a> {
                 self.notify(|observer, context| observer.contributed(context, collective, &mut exchange, group.lanes));
             }
         }
-        announce(self.observers, &Synchronisation::Convergence { warp: self.warp, lanes: exchange.lanes });
         (parts[0].1.perform)(self, &mut exchange)?;
         for &(group, collective) in parts {
             self.enter_frame(group);

@@ -73,6 +73,8 @@ struct Begun {
 #[derive(Default)]
 struct WarpState {
     knowledge: [Knowledge; LANES],
+    /// Lanes that have converged, and have neither accessed memory nor learnt anything since.
+    converged: Mask,
     /// Most warps never use one.
     begun: Option<Box<[Begun; LANES]>>,
 }
@@ -144,7 +146,14 @@ impl Causality {
         &self.warps[warp.index as usize].knowledge
     }
 
+    /// A warp has read or written memory.
+    #[inline]
+    pub(crate) fn note_access(&mut self, warp: &Warp) {
+        self.warps[warp.index as usize].converged = 0;
+    }
+
     fn knowledge_mut(&mut self, warp: &Warp, lane: usize) -> &mut Knowledge {
+        self.note_access(warp);
         &mut self.warps[warp.index as usize].knowledge[lane]
     }
 
@@ -169,6 +178,7 @@ impl Causality {
 
     /// Lanes that knew the same before share what they know afterwards.
     fn learn(&mut self, warp: &Warp, mask: Mask, added: &Knowledge) {
+        self.note_access(warp);
         for lane in lanes(mask) {
             let known = &mut self.warps[warp.index as usize].knowledge[lane];
             let last = &mut self.last_join;
@@ -176,7 +186,7 @@ impl Causality {
                 *last = LastJoin { before: known.clone(), added: added.clone(), after: known.clone() };
                 last.after.join(added);
                 // A clock that has been coarsened may claim times of this cluster that have yet to come.
-                self.now = self.now.max(added.ordered.latest()).max(added.unacquired.latest());
+                self.now = self.now.max(added.latest());
             }
             known.clone_from(&last.after);
         }
@@ -190,6 +200,7 @@ impl Causality {
         for released in message.released.visible(place, Scope::Grid) {
             unacquired.join(&released.ordered);
             unacquired.join(&released.unacquired);
+            unacquired.join(&released.converged);
         }
         message.fences.visible(place, Scope::Grid).for_each(|fenced| unacquired.join(fenced));
         let known = self.knowledge_mut(warp, lane);
@@ -197,6 +208,7 @@ impl Causality {
             let clocks = known.edit();
             clocks.unacquired.join(&unacquired);
             clocks.forced_fences.join(&message.fences);
+            self.now = self.now.max(unacquired.latest());
         }
     }
 
@@ -236,7 +248,7 @@ impl Causality {
                 let gathered = self.gather(warp, mask | !warp.alive, Knowledge::default());
                 lanes(mask).for_each(|lane| self.knowledge_mut(warp, lane).clone_from(&gathered));
             }
-            Synchronisation::Convergence { .. } => {}
+            Synchronisation::Convergence { warp, lanes } => self.converge(warp, lanes),
             Synchronisation::AtomicsEnded => self.now += Time::from(std::mem::take(&mut self.has_released)),
             Synchronisation::Arrival { warp, barrier } => {
                 let earlier = std::mem::take(&mut self.barriers[warp.rank as usize][barrier]);
@@ -299,6 +311,19 @@ impl Causality {
             self.knowledge_mut(warp, lane).edit().past_fences.clone_from(&history.past_fences);
         }
         self.begun_mut(warp, lane).releases.of_any_word.join(&Scoped::of(place, order.scope, history));
+    }
+
+    fn converge(&mut self, warp: &Warp, mask: Mask) {
+        if mask & !self.warps[warp.index as usize].converged == 0 {
+            return;
+        }
+        let all = self.gather(warp, mask, Knowledge::default());
+        let mut shared = Knowledge::default();
+        let clocks = shared.edit();
+        clocks.converged = all.ordered.union(&all.converged);
+        clocks.unacquired = all.unacquired.clone();
+        self.learn(warp, mask, &shared);
+        self.warps[warp.index as usize].converged = mask;
     }
 
     /// Puts the `fence.sc` of some lanes after all those in `earlier`, and adds them to it. The event must follow.

@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::scoped::Scoped;
-use super::{Clock, Join};
+use super::{Clock, Join, Time};
 use crate::exec::Order;
 use crate::memory::Space;
 use crate::shape::{Scope, Shape, ThreadId};
@@ -19,6 +19,8 @@ pub(crate) struct Clocks {
     pub(crate) ordered: Clock,
     /// Those that would be too, if each strong read were followed by a fence for the whole GPU.
     pub(crate) unacquired: Clock,
+    /// Those that would be, if shuffles and votes ordered memory. Cooperative groups rely on that.
+    pub(crate) converged: Clock,
     /// Those that are ordered before a `fence.proxy.async` for global memory, and for shared memory.
     pub(super) proxied: [Clock; 2],
     /// What precedes each `fence.sc` that precedes it.
@@ -31,6 +33,7 @@ pub(crate) struct Clocks {
 static NOTHING: Clocks = Clocks {
     ordered: Clock::EMPTY,
     unacquired: Clock::EMPTY,
+    converged: Clock::EMPTY,
     proxied: [Clock::EMPTY; 2],
     past_fences: Scoped::EMPTY,
     forced_fences: Scoped::EMPTY,
@@ -46,6 +49,10 @@ impl Deref for Knowledge {
 }
 
 impl Clocks {
+    pub(super) fn latest(&self) -> Time {
+        self.ordered.latest().max(self.unacquired.latest()).max(self.converged.latest())
+    }
+
     /// The accesses to a space that a bulk operation is ordered after.
     pub(crate) fn proxied(&self, space: Space) -> &Clock {
         &self.proxied[usize::from(space == Space::Shared)]
@@ -70,6 +77,7 @@ impl Join for Knowledge {
             || self.is(other)
             || (self.ordered.covers(&other.ordered)
                 && self.unacquired.covers(&other.unacquired)
+                && self.converged.covers(&other.converged)
                 && self.proxied.iter().zip(&other.proxied).all(|(own, other)| own.covers(other))
                 && self.past_fences.covers(&other.past_fences)
                 && self.forced_fences.covers(&other.forced_fences))
@@ -79,6 +87,7 @@ impl Join for Knowledge {
         let mut clocks = Clocks::clone(self);
         clocks.ordered.join(&other.ordered);
         clocks.unacquired.join(&other.unacquired);
+        clocks.converged.join(&other.converged);
         clocks.proxied.iter_mut().zip(&other.proxied).for_each(|(own, other)| own.join(other));
         clocks.past_fences.join(&other.past_fences);
         clocks.forced_fences.join(&other.forced_fences);

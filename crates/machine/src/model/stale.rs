@@ -91,10 +91,15 @@ impl Observer for StaleLoads {
     }
 
     fn synchronise(&mut self, event: &Synchronisation<'_>) {
-        if let Synchronisation::Fence { warp, lanes, order } = *event
-            && order.is_sequential
-        {
-            self.causality.follow_fences(warp, lanes, order.scope, &mut lock(&self.histories).fences);
+        match *event {
+            Synchronisation::Fence { warp, lanes, order } if order.is_sequential => {
+                self.causality.follow_fences(warp, lanes, order.scope, &mut lock(&self.histories).fences);
+            }
+            // NVIDIA's libraries rely on a shuffle to order memory, so they would give wrong results.
+            Synchronisation::Convergence { warp, lanes } => {
+                self.causality.synchronise(&Synchronisation::Lanes { warp, lanes })
+            }
+            _ => {}
         }
         self.causality.synchronise(event);
     }

@@ -142,3 +142,21 @@ fn a_parameter_can_be_read_but_not_written_as_global_memory() {
     let (report, [_]) = run(&module(&kernel("k", &format!("{convert} st.global.u32 [%a0], 5;"))), shape(1, 1), 1);
     assert!(matches!(only_fault(&report), FaultKind::BadAccess { cause: AccessFault::ReadOnly(_), .. }));
 }
+
+#[test]
+fn a_launch_goes_on_after_an_access_that_would_not_stop_a_gpu() {
+    let ends = |access: &str, rule: &str| {
+        let body = format!(".shared .align 2 .b8 loose[16]; {access}; st.u32 [%out], %r0; st.u32 [%out+4], 1;");
+        let (report, words) = run::<2>(&module(&kernel("k", &format!("mov.u32 %r0, 9; {body}"))), shape(1, 1), 1);
+        assert_eq!(report.faults()[0].kind.rule().name(), rule);
+        (report.fatal_fault().is_some(), words)
+    };
+    assert_eq!(ends("st.u32 [%out+8], 5", "out-of-bounds"), (false, [9, 1]));
+    assert_eq!(ends("ld.u32 %r0, [%out+-4]", "out-of-bounds"), (false, [0, 1]));
+    assert_eq!(ends("st.u32 [%out+65536], 5", "out-of-bounds"), (true, [0, 0]));
+    assert_eq!(
+        ends("st.u32 [loose+4], 0x01020304; ld.u32 %r0, [loose+4]", "misaligned-access"),
+        (false, [0x0102_0304, 1])
+    );
+    assert_eq!(ends("st.u32 [%out+2], 5", "misaligned-access"), (true, [0, 0]));
+}

@@ -185,3 +185,22 @@ fn a_shuffle_orders_nothing_but_makes_overwriting_a_warning() {
         &["data-race"],
     );
 }
+
+#[test]
+fn a_shuffle_that_passes_on_an_acquire_is_a_warning_in_any_schedule() {
+    let pass = |between: &str| {
+        format!(
+            "setp.eq.u32 %p0, %t, 0; setp.ne.u32 %p1, %b, 0; @%p1 bra second;
+            @%p0 {WRITE}; @%p0 st.release.gpu.u32 [%out+4], 1; ret;
+            second: @!%p0 bra join; poll: ld.acquire.gpu.u32 %r0, [%out+4]; setp.eq.u32 %p2, %r0, 0; @%p2 bra poll;
+            join: {between} @%p0 ret; ld.u32 %r1, [%out]; setp.ne.u32 %p2, %r1, 7; @%p2 trap;"
+        )
+    };
+    assert_rules(&pass(""), shape(2, 2), &["data-race"]);
+    for seed in std::iter::once(None).chain((0..20).map(Some)) {
+        let mut config = shape(2, 2);
+        config.seed = seed;
+        assert_rules(&pass("bar.warp.sync 3;"), config, &[]);
+        assert_rules(&pass("shfl.sync.idx.b32 %r0, %t, 0, 31, 3;"), config, &["assumed-lockstep"]);
+    }
+}

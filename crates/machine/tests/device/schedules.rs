@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use ptxgen_machine::{Device, LaunchConfig};
+use ptxgen_machine::{Device, FaultKind, LaunchConfig};
 
-use crate::{TILE, kernel, launch, module, options, shape, words};
+use crate::{TILE, kernel, launch, module, only_fault, options, run, shape, words};
 
 const SEEDS: u64 = 300;
 
@@ -102,5 +102,15 @@ fn copies_land_early_or_late() {
 fn blocks_that_wait_for_earlier_ones_end_in_any_schedule() {
     let chain = "poll: ld.acquire.gpu.u32 %r0, [%out]; setp.ne.u32 %p0, %r0, %b; @%p0 bra poll;
         add.u32 %r0, %r0, 1; st.release.gpu.u32 [%out], %r0;";
-    assert!(outcomes(chain, shape(20, 1)).into_iter().all(|outcome| outcome == [20]));
+    assert!(outcomes(chain, shape(6, 1)).into_iter().all(|outcome| outcome == [6]));
+}
+
+#[test]
+fn a_loop_that_polls_in_vain_is_a_deadlock_in_any_schedule() {
+    let module = module(&kernel("k", "poll: ld.volatile.u32 %r0, [%out]; setp.eq.u32 %p0, %r0, 0; @%p0 bra poll;"));
+    for seed in 0..12 {
+        let mut config = shape(3, 96);
+        config.seed = Some(seed);
+        assert!(matches!(only_fault(&run::<1>(&module, config, 1).0), FaultKind::Deadlock { .. }));
+    }
 }

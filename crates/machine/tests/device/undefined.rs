@@ -63,6 +63,9 @@ fn padding_may_follow_a_field_into_a_result() {
         |field: &str| format!(".local .u64 pair; st.local.{field}, 1; ld.local.u64 %a0, [pair]; st.u64 [%out], %a0;");
     assert_rules(&copy("u8 [pair]"), shape(1, 1), &[]);
     assert_rules(&copy("u32 [pair+4]"), shape(1, 1), UNDEFINED);
+    let hole = "ld.u32 %r0, [tile]; st.u32 [%out], 1; st.u32 [%out+4], %r0;";
+    assert_rules(&format!("{hole} st.f64 [%out+8], 0d0000000000000000;"), shape(1, 1), &[]);
+    assert_rules(&format!("{hole} st.v2.u32 [%out+8], {{%t, %t}};"), shape(1, 1), &["unwritten-shared"]);
     assert_rules("st.v4.u32 [%out], {%t, %t, %t, %r0};", shape(1, 1), &[]);
     assert_rules("st.v4.u32 [%out], {%r0, %t, %t, %t};", shape(1, 1), UNDEFINED);
 }
@@ -71,6 +74,8 @@ fn padding_may_follow_a_field_into_a_result() {
 fn a_register_is_undefined_on_the_paths_that_do_not_write_it() {
     let body = "setp.eq.u32 %p0, %t, 0; @!%p0 bra join; mov.u32 %r0, 1; join: st.u32 [%out], %r0;";
     assert_rules(body, shape(1, 1), &[]);
+    assert_rules("setp.eq.u32 %p0, %t, 0; and.pred %p0, %p0, %p1; @%p0 ret;", shape(1, 1), UNDEFINED);
+    assert_rules("setp.eq.u32 %p0, %t, 0; or.pred %p0, %p0, %p1; @%p0 ret;", shape(1, 1), &[]);
     assert_rules(&body.replace("@!", "@"), shape(1, 1), UNDEFINED);
 }
 

@@ -2,7 +2,6 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::convergence::Convergence;
 use super::record::{Class, Layout, Record, WHOLE_WORD};
 use super::shadow::Shadow;
 use super::speculation::Read;
@@ -34,17 +33,6 @@ impl Race {
     /// The bits of the word that both access.
     pub(in crate::checks) fn bits(&self) -> u32 {
         bits_of_bytes(common_bytes(&self.old, &self.new))
-    }
-
-    /// A write over what another lane has read is only a warning if the two have met in between.
-    pub(super) fn allow_for(&mut self, convergence: &Convergence) {
-        let Self { old, new, .. } = self;
-        let lane_of = |record: &Record| 1 << (record.thread % LANES as u32);
-        let is_in_warp = old.thread / LANES as u32 == new.thread / LANES as u32;
-        let is_overwriting = !old.is_write && old.class.is_synchronous() && new.class.is_synchronous();
-        if is_in_warp && is_overwriting && convergence.have_met(lane_of(old) | lane_of(new), old.time) {
-            self.cause = RaceCause::AssumedLockstep;
-        }
     }
 
     pub(in crate::checks) fn kind(&self, grid: &Grid<'_>) -> FaultKind {

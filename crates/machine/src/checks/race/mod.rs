@@ -5,7 +5,6 @@
 //! counts as ordered, so a race may be missed.
 
 mod batch;
-mod convergence;
 mod launch;
 mod record;
 mod releases;
@@ -17,7 +16,6 @@ use std::sync::Arc;
 
 use batch::Batch;
 pub(super) use batch::Race;
-use convergence::Convergence;
 pub(super) use launch::Launch;
 pub(crate) use launch::Writes;
 use releases::Releases;
@@ -28,7 +26,7 @@ use speculation::{Read, Speculation};
 
 use crate::exec::{Context, MemoryAccess, Offsets, Op, Order, Synchronisation, Warp};
 use crate::memory::{AccessKind, Allocation, Extent, Space, touched};
-use crate::model::{Causality, Message, Time, Word, Written};
+use crate::model::{Causality, Message, Word, Written};
 use crate::registers::{LANES, Mask, first_lane};
 use crate::shape::Shape;
 
@@ -44,7 +42,6 @@ pub(super) struct RaceCheck {
     releases: Releases,
     /// For each warp.
     speculation: Vec<Speculation>,
-    convergence: Vec<Convergence>,
 }
 
 #[derive(Default)]
@@ -79,7 +76,6 @@ impl RaceCheck {
             shadows: Shadows::default(),
             releases: Releases::default(),
             speculation: Vec::new(),
-            convergence: Vec::new(),
         }
     }
 
@@ -89,16 +85,9 @@ impl RaceCheck {
         self.releases = Releases::default();
         self.speculation.clear();
         self.speculation.resize_with(warps, Speculation::default);
-        self.convergence.clear();
-        self.convergence.resize_with(warps, Convergence::default);
     }
 
     pub(super) fn synchronise(&mut self, event: &Synchronisation<'_>) {
-        if let Synchronisation::Convergence { warp, lanes } = *event {
-            let convergence = &mut self.convergence[warp.index as usize];
-            self.causality.now += Time::from(std::mem::take(&mut convergence.has_read));
-            convergence.meet(lanes, self.causality.now);
-        }
         self.causality.synchronise(event);
     }
 
@@ -124,15 +113,13 @@ impl RaceCheck {
             None if event.usage.speculative_words != 0 => self.speculate(context, event, races),
             None => self.record(context, event, races),
         }
-        let convergence = &mut self.convergence[context.warp.index as usize];
-        convergence.has_read |= event.access.kind == AccessKind::Load;
-        races.iter_mut().for_each(|race| race.allow_for(convergence));
+        self.causality.note_access(context.warp);
     }
 
     /// Records the reads whose values an operation is about to use.
     pub(super) fn operation(&mut self, context: &Context<'_>, op: &Op, all: Mask, active: Mask, races: &mut Vec<Race>) {
+        self.causality.note_access(context.warp);
         self.speculation[context.warp.index as usize].step(context, op, all, active, |read, lanes| {
-            self.convergence[context.warp.index as usize].has_read = true;
             Batch::of_read(read, lanes, &self.causality, self.launch.layout).check(context, races);
         });
     }

@@ -7,7 +7,7 @@ use crate::model::{Message, Word, Written};
 use crate::shape::{Shape, ThreadId};
 
 /// With more words, the messages of all go to every read.
-const MOST_WORDS: usize = 2048;
+const MOST_WORDS: usize = 512;
 
 #[derive(Default)]
 pub(super) struct Releases {

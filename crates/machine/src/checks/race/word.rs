@@ -187,11 +187,23 @@ impl<'k> Accessor<'k> {
             if let Some(cause) = self.unmet_demand(&old, new, is_ordered, is_strong) {
                 race(old, cause);
             } else if !(is_ordered || is_strong || is_harmless) {
-                let is_released = old.time < self.knowledge.unacquired.time_of(old.actor());
-                race(old, if is_released { RaceCause::MissingAcquire } else { RaceCause::Unordered });
+                race(old, self.what_is_missing(&old, new));
             }
         }
         is_repeat
+    }
+
+    /// For two accesses that race.
+    fn what_is_missing(&self, old: &Record, new: &Record) -> RaceCause {
+        // No library of NVIDIA's passes data from lane to lane with only a shuffle in between.
+        let is_between_lanes = old.is_write && are_in_one_warp(old, new);
+        if !is_between_lanes && old.time < self.knowledge.converged.time_of(old.actor()) {
+            RaceCause::OnlyConverged
+        } else if old.time < self.knowledge.unacquired.time_of(old.actor()) {
+            RaceCause::MissingAcquire
+        } else {
+            RaceCause::Unordered
+        }
     }
 
     fn are_morally_strong(&self, old: &Record, new: &Record) -> bool {
@@ -209,8 +221,7 @@ impl<'k> Accessor<'k> {
                 (is_ordered && old.class.is_generic() && !is_fenced).then_some(RaceCause::MissingProxyFence)
             }
             Demand::NoLockstep => {
-                let is_in_warp = old.thread / LANES as u32 == new.thread / LANES as u32;
-                (is_in_warp && is_strong && !is_ordered).then_some(RaceCause::AssumedLockstep)
+                (are_in_one_warp(old, new) && is_strong && !is_ordered).then_some(RaceCause::AssumedLockstep)
             }
         }
     }
@@ -315,6 +326,10 @@ impl Records {
         }
         true
     }
+}
+
+fn are_in_one_warp(a: &Record, b: &Record) -> bool {
+    a.thread / LANES as u32 == b.thread / LANES as u32
 }
 
 /// How far up in the hierarchy of threads two of them part.

@@ -1,6 +1,7 @@
 //! Undefined values on their way between registers and memory.
 
 use super::UndefinedCheck;
+use super::padding::follows_a_field;
 use super::sources::{Cause, Source};
 use crate::checks::race::Race;
 use crate::checks::reported::{Defect, Reported};
@@ -133,7 +134,7 @@ impl UndefinedCheck {
             words[index] = given;
             let mut undefined = given.shifted_left(offset % 4 * 8);
             if given.any() {
-                undefined.origin = given.origin.as_padding(is_padding(event, &words, index));
+                undefined.origin = given.origin.as_padding(follows_a_field(event, &words, index));
             }
             self.set_in_memory(event, word, bytes, undefined);
         }
@@ -179,15 +180,6 @@ fn lanes_at_undefined_words(event: &MemoryAccess<'_>) -> Mask {
     let mut is_undefined = event.allocation.undefined_words();
     let mut is_at_one = |lane| touched(event.offset(lane), event.access.bytes).any(|(word, _)| is_undefined(word));
     lanes(event.lanes).fold(0, |mask, lane| mask | Mask::from(is_at_one(lane)) << lane)
-}
-
-/// Whether a word of a store may be the padding of a struct, which is copied along with its fields. That follows a
-/// field within one element, or fills up a vector from a register that LLVM has left undefined.
-fn is_padding(event: &MemoryAccess<'_>, words: &[Undefined], index: usize) -> bool {
-    let starts_defined = |index: usize| words[index].bits & 0xff == 0;
-    let origin = words[index].origin;
-    let first_of_element = if event.usage.has_wide_elements { index & !1 } else { index };
-    origin.may_be_padding() && (starts_defined(first_of_element) || (origin.is_register() && starts_defined(0)))
 }
 
 /// Whether the ends of the allocation let an aligned access reach past them.

@@ -6,6 +6,7 @@
 //! in a result when the launch ends.
 
 mod access;
+mod padding;
 mod propagate;
 mod registers;
 mod results;

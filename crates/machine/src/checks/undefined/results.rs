@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
+use super::padding::is_hole;
 use super::sources::{Effect, Table};
 use crate::checks::Writes;
 use crate::checks::reported::Reported;
+use crate::decode::Type;
 use crate::exec::Grid;
 use crate::fault::Byte;
 use crate::memory::{Allocation, Object, Origin, PAGE_WORDS, Undefined, Usage, lock};
+use crate::module::Module;
 
 /// The address of an allocation, and the number of a page of it.
 pub(super) type Page = (u64, usize);
@@ -32,8 +35,12 @@ impl Launch {
 
     /// Reports those in buffers and variables, which then count as defined. Those in the heap, and padding, stay
     /// undefined, as if nothing had written them.
-    pub(in crate::checks) fn finish(&self, grid: &Grid<'_>, writes: &Writes) {
+    pub(in crate::checks) fn finish(&self, grid: &Grid<'_>, module: &Module, writes: &Writes) {
         let mut reported = Reported::default();
+        let element_bytes = |address| {
+            let (unit, statement) = module.statement(writes.last(address)?.0)?;
+            Some(u64::from(Type::of(*unit.mnemonic(statement)?.types.first()?).width()) / 8)
+        };
         for &(start, page) in lock(&self.pages).iter() {
             let Some(allocation) = grid.find_lasting(start).filter(|found| found.extent.start == start) else {
                 continue;
@@ -43,7 +50,8 @@ impl Launch {
                 if !undefined.any() || undefined.origin == Origin::UNWRITTEN {
                     continue;
                 }
-                let is_result = allocation.extent.object != Object::Malloc && !undefined.origin.is_padding();
+                let is_padding = undefined.origin.is_padding() || is_hole(&allocation, word, element_bytes);
+                let is_result = allocation.extent.object != Object::Malloc && !is_padding;
                 if is_result {
                     self.report(grid, writes, &allocation, word, &mut reported);
                 }

@@ -12,9 +12,9 @@ use crate::fault::{AccessFault, Byte, Fault, FaultKind, Use};
 use crate::memory::{AccessKind, Origin, Share, Space, Usage, lock};
 use crate::shape::ThreadId;
 
-/// Once a launch has so many, those of a cluster give way to those of the next. A fault may then name another thread
-/// than the one whose value was used.
-const MOST_SOURCES: usize = 1 << 15;
+/// Until a launch has so many, each word that a thread reads has its own. After that a thread has one for each defect,
+/// which gives way to that of the next cluster. A fault may then name another byte or thread than the one that was used.
+const EXACT_SOURCES: usize = 1 << 12;
 
 /// The highest bits of an origin. Of two that meet, the greater stays, so an error goes before a warning.
 const IS_ERROR: u32 = 1 << 31;
@@ -156,10 +156,10 @@ impl Table {
     }
 }
 
-/// Those of one cluster. Each thread has one for each defect, which stands for the last time that it has met that.
+/// Those of one cluster.
 pub(super) struct Sources {
     pub(super) table: Arc<Table>,
-    /// By the thread's number in the cluster.
+    /// Of those that are not exact, by the thread's number in the cluster.
     indices: FxHashMap<(Defect, ThreadId), u32>,
     first_thread: ThreadId,
 }
@@ -171,9 +171,6 @@ impl Sources {
 
     pub(super) fn start(&mut self, first_thread: ThreadId) {
         self.first_thread = first_thread;
-        if !self.indices.is_empty() && lock(&self.table.sources).len() < MOST_SOURCES {
-            self.indices.clear();
-        }
     }
 
     /// `place` is a number for the word or the register that the value is in.
@@ -182,7 +179,8 @@ impl Sources {
         let mut sources = lock(&self.table.sources);
         let flags = source.flags();
         let key = (source.defect(), source.thread - self.first_thread);
-        let index = *self.indices.entry(key).or_insert((sources.len() as u32).min(LAST - FIRST));
+        let next = (sources.len() as u32).min(LAST - FIRST);
+        let index = if sources.len() < EXACT_SOURCES { next } else { *self.indices.entry(key).or_insert(next) };
         match sources.get_mut(index as usize) {
             Some(old) => *old = source,
             None => {

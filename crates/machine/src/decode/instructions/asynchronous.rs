@@ -117,6 +117,8 @@ impl Decoder<'_> {
                 });
             }
             Some(kind) => {
+                // A wait that is restricted to one proxy counts for both.
+                self.mnemonic.ignore_rest();
                 let may_stay = match kind {
                     WaitGroup => Some(u32::try_from(self.immediate(self.node(0)?)?).unwrap_or(u32::MAX)),
                     _ => (kind == WaitAll).then_some(0),

@@ -143,7 +143,8 @@ impl<'m> Decoder<'m> {
             And | Or | Xor | Not | Shl | Shr | Shf | Brev | Bfe | Bfi | Szext | Prmt => Some(Flow::Bitwise),
             Lop3 => (self.operands.len() <= 5).then_some(Flow::Bitwise),
             Cvt if ty.count == 2 && ty.format().is_some() => {
-                (self.mnemonic.types.get(1)?.count == 1 && ty.bits >= 8).then_some(Flow::Pairs(ty.bits))
+                (self.mnemonic.types.get(1)?.count == 1 && self.operands.len() == 3 && ty.bits >= 8)
+                    .then_some(Flow::Pairs(ty.bits))
             }
             Add | Sub | Mul | Mad | Fma | Neg | Abs | Min | Max | Ex2 | Tanh if ty.count > 1 => {
                 Some(Flow::Elementwise(ty.bits))

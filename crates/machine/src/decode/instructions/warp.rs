@@ -71,7 +71,8 @@ impl Decoder<'_> {
     ) -> Decoded {
         let members = self.mnemonic.has(Modifier::Sync).then(|| self.source(IN + 1, 32)).transpose()?;
         let operands = Operands { outputs: self.destination_pair()?.into(), inputs: inputs.into(), used_inputs };
-        self.collective(members, operands, move |_, exchange| {
+        self.collective(members, operands, move |executor, exchange| {
+            executor.converge(exchange.lanes);
             perform(exchange);
             Ok(())
         });

@@ -186,5 +186,4 @@ fn the_search_reports_only_races_of_the_model_and_all_that_it_remembers() {
         found += u64::from(is_found);
     }
     assert!(races > PROGRAMS / 8 && 100 * found >= 90 * races, "{found} of {races} races are found");
-    eprintln!("{found} of {races} races are found");
 }

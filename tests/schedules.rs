@@ -157,3 +157,12 @@ fn the_library_compares_schedules_in_the_type_that_it_is_given() {
         launch.elements.insert(0, Element::F32);
     }
 }
+
+#[test]
+fn the_variables_of_the_module_are_results_too() {
+    let quiet = launch(TICKETS, "--schedules 30").ends(0, "");
+    assert!(!quiet.err.contains("`next`"), "{}", quiet.err);
+    let text = TICKETS.replace(".global .u32 next;", ".global .u32 next, last;");
+    let text = text.replace("// End", "st.relaxed.gpu.global.u32 [last], %block;");
+    launch(&text, "--schedules 30").ends(0, "warning[schedule-dependent]: `last` depends on the schedule");
+}

@@ -22,10 +22,9 @@ pub use scalar::{FloatType, Scalar};
 pub(crate) use scalar::{Parameter, ParameterType};
 pub(crate) use schedule::{ended_early, in_schedule};
 
-use crate::diagnostic::Span;
 use crate::error::Error;
 use crate::machine::guest::Guest;
-use crate::machine::{self, Console, Device, DeviceOptions, Kernel, KernelArgument, LaunchConfig, Report};
+use crate::machine::{self, Console, Device, DeviceOptions, Extent, Kernel, KernelArgument, LaunchConfig, Report};
 use crate::target::Gpu;
 
 /// Which kernel to run, and how. Start from [`Launch::default`], which is one thread of the only kernel.
@@ -42,7 +41,7 @@ pub struct Launch {
     pub cluster: Option<[u32; 3]>,
     /// The bytes of dynamic shared memory.
     pub shared: u32,
-    /// Leaves out the checks for races and unwritten memory. Bounds and alignment are always checked.
+    /// Leaves out the checks for races and undefined values. Bounds and alignment are always checked.
     pub unchecked: bool,
     /// Follows the thread with this number in the grid: that of its block times the size of a block, plus its own.
     pub trace: Option<u64>,
@@ -170,6 +169,14 @@ impl Launch {
     }
 }
 
+/// What a launch has left in a buffer or a variable.
+pub(crate) struct Region {
+    /// Its number, unless it is a variable.
+    pub(crate) argument: Option<usize>,
+    pub(crate) extent: Extent,
+    pub(crate) bytes: Vec<u8>,
+}
+
 impl Launched {
     /// Gives each buffer what the kernel has left in it. Returns, for each argument, whether that has changed it.
     pub(crate) fn copy_back(&self, arguments: &mut [Argument<'_>]) -> Result<Vec<bool>, Error> {
@@ -180,14 +187,18 @@ impl Launched {
         self.addresses.iter().zip(arguments).map(each).collect()
     }
 
-    /// What the kernel has left in the argument with this number, if that is a buffer on the device.
-    pub(crate) fn buffer(&self, argument: usize) -> Option<Vec<u8>> {
-        self.contents(self.addresses[argument]?)
-    }
-
-    /// The instruction that has last written a byte of an argument, if the launch was checked.
-    pub(crate) fn last_write(&self, argument: usize, offset: u64) -> Option<Span> {
-        self.report.last_write(self.addresses[argument]? + offset)
+    /// All that the launch may have left results in: the buffers of its arguments, and the module's variables.
+    pub(crate) fn regions(&self) -> Vec<Region> {
+        let of_argument =
+            |(number, address): (usize, &Option<u64>)| Some((Some(number), self.device.extent((*address)?)?.clone()));
+        let variables = self.device.variables(self.report.module()).into_iter().map(|extent| (None, extent));
+        let all = self.addresses.iter().enumerate().filter_map(of_argument).chain(variables);
+        all.map(|(argument, extent)| Region {
+            argument,
+            bytes: self.contents(extent.start).unwrap_or_default(),
+            extent,
+        })
+        .collect()
     }
 
     /// The bytes of the buffer or the variable that starts at an address.

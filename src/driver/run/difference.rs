@@ -1,8 +1,9 @@
-//! `schedule-dependent`: two schedules have left a buffer with different contents.
+//! `schedule-dependent`: two schedules have left a buffer or a variable with different contents.
 
 use crate::diagnostic::text::count;
 use crate::diagnostic::{Diagnostic, Fact, Rule};
-use crate::launch::{Element, Launched};
+use crate::launch::{Element, Region};
+use crate::machine::Report;
 
 /// What one schedule has left in a buffer.
 #[derive(Clone, Copy)]
@@ -11,18 +12,18 @@ pub(super) struct Contents<'a> {
     pub(super) bytes: &'a [u8],
 }
 
-/// One buffer after two schedules.
+/// One buffer or variable after two schedules.
 pub(super) struct Comparison<'a> {
-    pub(super) argument: usize,
+    pub(super) region: &'a Region,
     pub(super) element: Option<Element>,
     pub(super) earlier: Contents<'a>,
     pub(super) later: Contents<'a>,
 }
 
 impl Comparison<'_> {
-    /// A finding whose place is in the PTX, unless they are equal. `launched` is the later schedule.
-    pub(super) fn finding(&self, launched: &Launched) -> Option<Diagnostic> {
-        let Self { argument, earlier, later, .. } = *self;
+    /// A finding whose place is in the PTX, unless they are equal. `report` is that of the later schedule.
+    pub(super) fn finding(&self, report: &Report) -> Option<Diagnostic> {
+        let Self { region, earlier, later, .. } = *self;
         let first_byte = earlier.bytes.iter().zip(later.bytes).position(|(one, other)| one != other)?;
         let fits = |element: &Element| (1..=16).contains(&element.bytes()) && later.bytes.len() % element.bytes() == 0;
         let typed = self.element.filter(fits);
@@ -38,18 +39,21 @@ impl Comparison<'_> {
             shown = values.map(bits);
         }
         let [one, other] = shown;
-        let message =
-            format!("argument {argument} depends on the schedule, in {differing} of {}", later.bytes.len() / size);
+        let name =
+            region.argument.map_or_else(|| region.extent.object.to_string(), |number| format!("argument {number}"));
+        let message = format!("{name} depends on the schedule, in {differing} of {}", later.bytes.len() / size);
         let note =
             format!("{noun} {index} is {one} with `--seed {}`, and {other} with `--seed {}`", earlier.seed, later.seed);
         let help = "look for a missing fence or barrier; where the order is meant to be open, as with sums of float \
                     atomics or with tickets, allow this rule";
         let finding = Diagnostic::warning(Rule::ScheduleDependent, message)
-            .at(launched.last_write(argument, first_byte as u64))
-            .with_fact(Fact::Parameter, argument + 1)
+            .at(report.last_write(region.extent.start + first_byte as u64))
             .with_note(note)
             .with_help(help);
-        Some(finding)
+        Some(match region.argument {
+            Some(number) => finding.with_fact(Fact::Parameter, number + 1),
+            None => finding.with_fact(Fact::Subject, name),
+        })
     }
 }
 

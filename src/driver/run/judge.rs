@@ -116,7 +116,7 @@ impl<'a, 'p> Judge<'a, 'p> {
         }
     }
 
-    /// Takes a finding on the results of two schedules. Its argument identifies it, since its place varies.
+    /// Takes a finding on the results of two schedules. Its argument or variable identifies it, since its place varies.
     pub(super) fn hear_difference(&mut self, finding: Diagnostic) {
         let Some(finding) = self.policy.level(finding.with_symbol(self.subject.kernel.name())) else { return };
         let places = Vec::from_iter(finding.span);

@@ -1,11 +1,13 @@
 //! Running a launch once for each seed, and choosing the schedule whose results count.
 
+use rustc_hash::FxHashSet;
+
 use super::difference::{Comparison, Contents};
 use super::judge::Judge;
 use super::recording::{Output, Recording, ScheduleConsole};
 use crate::diagnostic::Rule;
 use crate::error::Error;
-use crate::launch::{Argument, Launch, Launched};
+use crate::launch::{Argument, Launch, Launched, Region};
 use crate::machine::{Console, DeviceOptions, Kernel};
 
 pub(super) struct Schedules<'a> {
@@ -29,8 +31,7 @@ pub(super) struct Results {
 struct Ended {
     seed: u64,
     is_complete: bool,
-    /// For each argument that is a buffer on the device.
-    buffers: Vec<Option<Vec<u8>>>,
+    regions: Vec<Region>,
     output: Output,
 }
 
@@ -50,7 +51,7 @@ impl Schedules<'_> {
     fn run_several(&self, arguments: &[Argument<'_>], judge: &mut Judge<'_, '_>) -> Result<Ended, Error> {
         let schedules = self.launch.schedule_count();
         let mut reported: Option<Ended> = None;
-        let mut has_differed = vec![false; arguments.len()];
+        let mut differing = FxHashSet::default();
         for ended in 0..schedules {
             let seed = self.launch.first_seed().unwrap_or(0).wrapping_add(ended);
             let console = ScheduleConsole { recording: Recording::default(), shown: self.console, ended, schedules };
@@ -60,13 +61,13 @@ impl Schedules<'_> {
             let is_complete = ending.is_none();
             let reference = reported.as_ref().filter(|reported| reported.is_complete);
             if let Some(reference) = reference.filter(|_| is_complete && !judge.has_error()) {
-                self.compare(reference, &launched, seed, &mut has_differed, judge);
+                self.compare(reference, &launched, seed, &mut differing, judge);
             }
             if reported.is_none() || judge.has_error() || (is_complete && reference.is_none()) {
                 // Its buffers make room for these.
                 drop(reported);
-                let buffers = (0..arguments.len()).map(|number| launched.buffer(number)).collect();
-                reported = Some(Ended { seed, is_complete, buffers, output: console.recording.into_output() });
+                let regions = launched.regions();
+                reported = Some(Ended { seed, is_complete, regions, output: console.recording.into_output() });
             }
             // A time limit that is allowed would be waited for again in each schedule.
             if judge.has_error() || ending == Some(Rule::EndlessKernel) {
@@ -76,25 +77,26 @@ impl Schedules<'_> {
         Ok(reported.expect("there is at least one schedule"))
     }
 
-    /// Each argument gets at most one finding.
+    /// Each buffer and variable gets at most one finding. `differing` has the addresses of those that have one.
     fn compare(
         &self,
         earlier: &Ended,
         later: &Launched,
         seed: u64,
-        has_differed: &mut [bool],
+        differing: &mut FxHashSet<u64>,
         judge: &mut Judge<'_, '_>,
     ) {
-        for (argument, has_differed) in has_differed.iter_mut().enumerate().filter(|(_, has)| !**has) {
-            let Some((old, new)) = earlier.buffers[argument].as_ref().zip(later.buffer(argument)) else { continue };
+        for region in &earlier.regions {
+            let start = region.extent.start;
+            let Some(bytes) = later.contents(start).filter(|_| !differing.contains(&start)) else { continue };
             let comparison = Comparison {
-                argument,
-                element: self.launch.elements.get(&argument).copied(),
-                earlier: Contents { seed: earlier.seed, bytes: old },
-                later: Contents { seed, bytes: &new },
+                region,
+                element: region.argument.and_then(|argument| self.launch.elements.get(&argument).copied()),
+                earlier: Contents { seed: earlier.seed, bytes: &region.bytes },
+                later: Contents { seed, bytes: &bytes },
             };
-            if let Some(finding) = comparison.finding(later) {
-                *has_differed = true;
+            if let Some(finding) = comparison.finding(&later.report) {
+                differing.insert(start);
                 judge.hear_difference(finding);
             }
         }
@@ -104,15 +106,15 @@ impl Schedules<'_> {
 impl Ended {
     fn report(self, arguments: &mut [Argument<'_>], console: &dyn Console) -> Results {
         self.output.replay(console);
-        let copy_back = |(argument, new): (&mut Argument<'_>, Option<Vec<u8>>)| {
-            let Some((buffer, new)) = argument.as_buffer_mut().zip(new) else { return false };
-            let has_changed = *buffer != *new;
-            buffer.copy_from_slice(&new);
-            has_changed
-        };
-        Results {
-            changed: arguments.iter_mut().zip(self.buffers).map(copy_back).collect(),
-            is_complete: self.is_complete,
+        let mut changed = vec![false; arguments.len()];
+        for Region { argument, bytes, .. } in self.regions {
+            if let Some(number) = argument
+                && let Some(buffer) = arguments[number].as_buffer_mut()
+            {
+                changed[number] = *buffer != *bytes;
+                buffer.copy_from_slice(&bytes);
+            }
         }
+        Results { changed, is_complete: self.is_complete }
     }
 }

@@ -94,6 +94,7 @@ impl Decoder<'_> {
         let live_at_entry = lives().filter(|(_, life)| life.is_live_at_entry).map(|(row, _)| Slot::register(row));
         let row_facts = lives().map(|(row, life)| RowFacts {
             bits: self.frame.bits(row),
+            is_read: life.is_read,
             outlasts_synchronisation: life.outlasts_synchronisation,
         });
         let code = Function {

@@ -22,6 +22,7 @@ pub(super) struct Liveness {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct RowLife {
+    pub(super) is_read: bool,
     pub(super) crosses_blocks: bool,
     pub(super) is_live_at_entry: bool,
     pub(super) outlasts_synchronisation: bool,
@@ -53,6 +54,7 @@ impl Liveness {
     /// `is_temporary` tells the rows whose values never outlive an instruction.
     pub(super) fn of(ops: &[Op], is_temporary: &[bool]) -> Self {
         let mut liveness = Self { blocks: split(ops), rows: vec![RowLife::default(); is_temporary.len()] };
+        rows_of(ops.iter().flat_map(Op::sources)).for_each(|row| liveness.rows[row].is_read = true);
         let predecessors = liveness.predecessors(ops);
         let mut reached = vec![NO_ROW; liveness.blocks.len()];
         let mut writing = vec![NO_ROW; liveness.blocks.len()];

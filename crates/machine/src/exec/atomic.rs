@@ -32,6 +32,7 @@ impl<'a> Executor<'a> {
         if let Located::At(allocation, offset) = self.locate(lane, address, &access)? {
             let event = MemoryAccess { registers, ..MemoryAccess::of_lane(&allocation, access, lane, offset) };
             old = self.write_strongly(event, Some(update), change)?;
+            self.check_overhang(lane, address, &event, &old, change);
         }
         self.set_words(registers, lane, &old);
         Ok(())

@@ -100,6 +100,8 @@ pub(crate) struct Function {
 pub(crate) struct RowFacts {
     /// The bits that its register has.
     pub(crate) bits: u32,
+    /// Whether any operation reads it.
+    pub(crate) is_read: bool,
     /// Whether its value may still be needed after an operation that [synchronises](Op::may_synchronise).
     pub(crate) outlasts_synchronisation: bool,
 }

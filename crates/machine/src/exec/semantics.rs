@@ -4,7 +4,7 @@ use crate::memory::{AccessKind, Space};
 use crate::shape::Scope;
 
 /// How many mbarriers of a cluster are told apart as agents. Any more share them.
-pub(crate) const SIGNAL_SLOTS: u8 = 7;
+pub(crate) const SIGNAL_SLOTS: u8 = 6;
 
 /// How a strong access or a fence orders memory.
 #[derive(Clone, Copy, Debug)]

@@ -1,8 +1,8 @@
 //! What becomes of an access that is at fault. The launch goes on unless a GPU would stop.
 
-use super::{Access, Executor, Fallible, Held};
+use super::{Access, Executor, Fallible, Held, MemoryAccess, Words};
 use crate::fault::{AccessFault, Byte, FaultKind};
-use crate::memory::{AccessKind, Space};
+use crate::memory::{AccessKind, Data, Space};
 
 /// A GPU maps whole pages, so it does not notice an access that is this near to an allocation.
 const UNNOTICED_BYTES: u64 = 4096;
@@ -69,6 +69,28 @@ impl<'a> Executor<'a> {
             return Ok(());
         }
         self.locate(lane, address, access).map(drop)
+    }
+
+    /// An atomic may reach past its allocation, since LLVM widens those, but must leave the bytes there as they are.
+    #[inline]
+    pub(super) fn check_overhang(
+        &mut self,
+        lane: usize,
+        address: u64,
+        event: &MemoryAccess<'_>,
+        old: &Data,
+        change: &dyn Fn(Data) -> Data,
+    ) {
+        let extent = &event.allocation.extent;
+        let start = event.allocation.base() + u64::from(event.offset(lane));
+        let is_outside = |index: &u32| !(extent.start..extent.end()).contains(&(start + u64::from(*index)));
+        if [0, event.access.bytes - 1].iter().any(is_outside) {
+            let [old, new] = [*old, change(*old)].map(Words::defined);
+            if (0..event.access.bytes).filter(is_outside).any(|index| old.byte(index).data != new.byte(index).data) {
+                let cause = AccessFault::OutOfBounds(Byte { extent: extent.clone(), address: start });
+                self.report(lane, bad_access(address, &event.access, cause));
+            }
+        }
     }
 
     /// `None` if the address is in none.

@@ -107,3 +107,16 @@ fn the_source_of_a_short_copy_is_aligned_to_the_whole() {
     assert_rules(&copy(16), shape(1, 1), &[]);
     assert_rules(&copy(4), shape(1, 1), &["misaligned-access"]);
 }
+
+#[test]
+fn bulk_reductions_race_with_a_read_before_the_wait_and_not_with_each_other() {
+    let reduce = "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%out], [tile], 16;";
+    let add_twice = |may_stay: u32| {
+        format!(
+            "st.shared.v4.u32 [tile], {{1, 2, 3, 4}}; fence.proxy.async; {reduce} {reduce} cp.async.bulk.commit_group;
+            cp.async.bulk.wait_group {may_stay}; ld.u32 %r0, [%out]; st.u32 [%out+48], %r0;"
+        )
+    };
+    in_any_schedule(&add_twice(0), 1, &[]);
+    in_any_schedule(&add_twice(1), 1, RACE);
+}

@@ -89,6 +89,14 @@ fn the_last_to_take_a_ticket_may_reset_the_counter() {
         |last: u32| format!("atom.add.u32 %r0, [%out], 1; setp.eq.u32 %p0, %r0, {last}; @%p0 st.u32 [%out], 100;");
     assert_rules(&reset(4), shape(5, 1), &[]);
     assert_rules(&reset(3), shape(5, 1), &["data-race"]);
+    // A thread that only happens to be last has no such right.
+    for write in ["atom.add.u32 %r0, [%out], 1", "red.add.u32 [%out], 1", "st.relaxed.gpu.u32 [%out], %b"] {
+        assert_rules(
+            &format!("{write}; setp.eq.u32 %p0, %b, 4; @%p0 st.u32 [%out], 100;"),
+            shape(5, 1),
+            &["data-race"],
+        );
+    }
 }
 
 #[test]

@@ -143,3 +143,15 @@ fn an_unwritten_buffer_stays_so_until_a_launch_or_the_host_writes_it() {
     device.write(out + 5, &[0; 7]).unwrap();
     assert_eq!(faults(&mut device, "copy"), 1);
 }
+
+#[test]
+fn an_atomic_may_reach_past_its_variable_only_as_llvm_widens_it() {
+    let on_half = |atomic: &str, rules| {
+        let body = format!(".shared .align 4 .u16 half; st.u16 [half], 1; {atomic};");
+        assert_rules(&body, shape(1, 1), rules);
+    };
+    on_half("atom.or.b32 %r0, [half], 2; st.u16 [%out], %r0", &[]);
+    on_half("atom.add.u32 %r0, [half], 2; st.u16 [%out], %r0", &[]);
+    on_half("atom.add.u32 %r0, [half], 2; st.u32 [%out], %r0", &["out-of-bounds"]);
+    on_half("red.add.u32 [half], 0x10000", &["out-of-bounds"]);
+}

@@ -5,12 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::record::{Class, Layout, Record, WHOLE_WORD};
 use super::shadow::Shadow;
 use super::speculation::Read;
-use super::word::{Accessor, Demand, Joining};
+use super::word::{Accessor, Demand, Details, Joining};
 use crate::exec::{Context, Grid, Manner, MemoryAccess, Offsets, Site};
 use crate::fault::{Byte, FaultKind, RaceCause, RacingAccess};
 use crate::memory::{AccessKind, Space, bits_of_bytes, touched};
 use crate::model::Causality;
-use crate::registers::{LANES, Mask, Row, first_lane, lanes, mask_of};
+use crate::registers::{LANES, Mask, Row, Slot, first_lane, lanes, mask_of};
 
 /// An access that does not follow an earlier one.
 #[derive(Clone)]
@@ -181,6 +181,7 @@ impl<'a> Batch<'a> {
         let knowledge = self.causality.knowledge(warp);
         let widened = self.event.filter(|event| event.may_be_widened());
         let changed_bytes = widened.map(|event| event.change.map_or(0, |change| change.changed_bytes));
+        let observes = self.event.is_some_and(|event| observes(context, event));
         let mut ended = Vec::new();
         let mut accessor = self.accessor(context, first_lane(mask));
         let mut cursor = self.shadow.cursor(self.offsets.of(first_lane(mask)) as usize / 4);
@@ -210,7 +211,7 @@ impl<'a> Batch<'a> {
                     continue;
                 }
                 let mut add = |old, cause| races.push(self.race(lane, index, word, [old, new], cause));
-                let overwrites = accessor.judge(cells, new, same_bits, is_recorded, &mut add);
+                let overwrites = accessor.judge(cells, new, Details { same_bits, observes, is_recorded }, &mut add);
                 if overwrites && bytes == WHOLE_WORD && new.class.scope().is_none() {
                     ended.push(word);
                 }
@@ -226,6 +227,16 @@ impl<'a> Batch<'a> {
         let byte = Byte { extent: self.shadow.extent.clone(), address };
         let index = (self.event.is_some() && !new.is_write).then_some(index);
         Race { lane, index, cause, byte, old, new }
+    }
+}
+
+/// An atomic whose result nothing reads tells its thread nothing, so it is luck if that comes last.
+#[inline(always)]
+fn observes(context: &Context<'_>, event: &MemoryAccess<'_>) -> bool {
+    let is_read = |slot: &Slot| slot.row().is_some_and(|row| context.function.code.row_facts[row].is_read);
+    match (event.access.kind, event.access.manner) {
+        (AccessKind::Store, _) | (_, Manner::Reduction | Manner::Bulk) => false,
+        _ => event.access.order.is_some() && (event.registers.is_empty() || event.registers.iter().any(is_read)),
     }
 }
 

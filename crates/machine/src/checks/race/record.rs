@@ -18,18 +18,20 @@ impl Class {
     const STRONG_BLOCK: Self = Self(3);
     const STRONG_CLUSTER: Self = Self(4);
     const STRONG_GRID: Self = Self(5);
-    /// The write of a bulk reduction. It counts as the thread's own, since its class has no room for an agent.
-    const BULK_REDUCTION: Self = Self(6);
+    /// The write of a bulk reduction that signals an mbarrier. It counts as the thread's own, for lack of room for a slot.
+    const SIGNALLING_REDUCTION: Self = Self(6);
     const COPY: Self = Self(7);
     const BULK_GROUP: Self = Self(8);
+    const GROUP_REDUCTION: Self = Self(9);
     /// With one more for each further slot.
-    const SIGNALLING: Self = Self(9);
+    const SIGNALLING: Self = Self(10);
 
     /// With the time that an access has which is made `now`.
     pub(super) fn of(event: &MemoryAccess<'_>, now: Time) -> (Self, Time) {
         let access = event.access;
         match (access.agent, access.order.map(|order| order.scope)) {
-            (_, Some(_)) if access.manner == Manner::Bulk => (Self::BULK_REDUCTION, now),
+            (Agent::Group { epoch }, Some(_)) => (Self::GROUP_REDUCTION, epoch.into()),
+            (_, Some(_)) if access.manner == Manner::Bulk => (Self::SIGNALLING_REDUCTION, now),
             (_, Some(Scope::Warp | Scope::Block)) => (Self::STRONG_BLOCK, now),
             (_, Some(Scope::Cluster)) => (Self::STRONG_CLUSTER, now),
             (_, Some(Scope::Grid)) => (Self::STRONG_GRID, now),
@@ -48,7 +50,7 @@ impl Class {
         match self {
             Self::STRONG_BLOCK => Some(Scope::Block),
             Self::STRONG_CLUSTER => Some(Scope::Cluster),
-            Self::STRONG_GRID | Self::BULK_REDUCTION => Some(Scope::Grid),
+            Self::STRONG_GRID | Self::SIGNALLING_REDUCTION | Self::GROUP_REDUCTION => Some(Scope::Grid),
             _ => None,
         }
     }
@@ -56,7 +58,7 @@ impl Class {
     /// Whether the thread's later accesses follow it in program order.
     #[inline(always)]
     pub(super) fn is_synchronous(self) -> bool {
-        self.0 <= Self::BULK_REDUCTION.0
+        self.0 <= Self::SIGNALLING_REDUCTION.0
     }
 
     /// Whether it is a weak access of the thread itself.
@@ -67,14 +69,14 @@ impl Class {
 
     /// Whether it surely goes through the generic proxy.
     pub(super) fn is_generic(self) -> bool {
-        self.0 < Self::BULK_REDUCTION.0 || self == Self::COPY
+        self.0 < Self::SIGNALLING_REDUCTION.0 || self == Self::COPY
     }
 
     pub(super) fn performer(self) -> Performer {
         match self {
             _ if self.is_weak() => Performer::Plain,
             Self::COPY => Performer::Copy,
-            Self::BULK_GROUP => Performer::BulkGroup,
+            Self::BULK_GROUP | Self::GROUP_REDUCTION => Performer::BulkGroup,
             _ => self.scope().map_or(Performer::Signalling, Performer::Strong),
         }
     }
@@ -107,7 +109,7 @@ impl Record {
         let kind = match self.class {
             class if class.is_synchronous() => Actor::THREAD,
             Class::COPY => Actor::COPIES,
-            Class::BULK_GROUP if self.is_write => Actor::BULK_WRITES,
+            Class::BULK_GROUP | Class::GROUP_REDUCTION if self.is_write => Actor::BULK_WRITES,
             Class::BULK_GROUP => Actor::BULK_READS,
             Class(number) => Actor::signalling(number - Class::SIGNALLING.0),
         };

@@ -42,6 +42,16 @@ struct Records {
     count: usize,
 }
 
+/// What the judgement of an access needs beside its record.
+#[derive(Clone, Copy)]
+pub(super) struct Details {
+    /// Those that a store leaves as the last write has left them.
+    pub(super) same_bits: u32,
+    /// Whether the thread learns what the word has held.
+    pub(super) observes: bool,
+    pub(super) is_recorded: bool,
+}
+
 /// What a weak read does to the records of a word.
 pub(super) enum Joining<'c> {
     AddsNothing,
@@ -131,15 +141,13 @@ impl<'k> Accessor<'k> {
         true
     }
 
-    /// Calls `race` for each earlier access that the new one races with. `same_bits` has those that a store leaves as
-    /// the last write has left them. Returns whether it writes over a strong write.
+    /// Calls `race` for each earlier access that the new one races with. Returns whether it writes over a strong write.
     #[inline(never)]
     pub(super) fn judge(
         &self,
         cells: &[AtomicU64],
         mut new: Record,
-        same_bits: u32,
-        is_recorded: bool,
+        details: Details,
         race: &mut dyn FnMut(Record, RaceCause),
     ) -> bool {
         let mut records = Records { all: [Record::NONE; SHARED_DEPTH], are_ordered: [false; SHARED_DEPTH], count: 0 };
@@ -151,9 +159,11 @@ impl<'k> Accessor<'k> {
         }
         let is_strong_write = |old: &Record| old.is_write && old.class.scope().is_some();
         let overwrites = new.is_write && records.iter().any(|(old, _)| is_strong_write(old));
-        let is_repeat = self.find_races(&records, &new, same_bits, race);
-        if is_recorded {
-            self.forget_observed(&mut records, &new);
+        let is_repeat = self.find_races(&records, &new, details.same_bits, race);
+        if details.is_recorded {
+            if details.observes {
+                self.forget_observed(&mut records, &new);
+            }
             let is_represented = is_repeat && new.class == Class::WEAK && records.add_repeat(&mut new);
             let mut kept = Kept::default();
             records.iter().for_each(|(old, is_ordered)| kept.push(self.layout.pack(old), worth(old, &new, is_ordered)));
@@ -226,7 +236,7 @@ impl<'k> Accessor<'k> {
         }
     }
 
-    /// A strong write that another thread has observed, or overwritten in coherence order, precedes all that follows
+    /// A strong write that another thread has observed, or that precedes such a one in coherence order, precedes all that follows
     /// that thread's access. The record of that access stands for it from now on.
     fn forget_observed(&self, records: &mut Records, new: &Record) {
         for index in 0..records.count {

@@ -5,7 +5,7 @@ use super::padding::follows_a_field;
 use super::sources::{Cause, Source};
 use crate::checks::race::Race;
 use crate::checks::reported::{Defect, Reported};
-use crate::exec::{Context, Manner, MemoryAccess, Update};
+use crate::exec::{Context, MemoryAccess, Update};
 use crate::fault::Byte;
 use crate::memory::{AccessKind, Object, Origin, PAGE_WORDS, Space, Undefined, bits_of_bytes, touched};
 use crate::registers::{Mask, Value, lanes};
@@ -33,7 +33,10 @@ impl UndefinedCheck {
                 let mask = in_registers.fold(in_memory | in_words, |all, lanes| all | lanes) & event.lanes;
                 lanes(mask).for_each(|lane| self.store(context, event, lane));
             }
-            AccessKind::Atomic => lanes(in_memory).for_each(|lane| self.update(context, event, lane, reported)),
+            AccessKind::Atomic => {
+                let mask = if may_overhang(event) { event.lanes } else { in_memory };
+                lanes(mask).for_each(|lane| self.update(context, event, lane, reported));
+            }
         }
     }
 
@@ -49,25 +52,40 @@ impl UndefinedCheck {
         let thread = context.warp.thread(lane);
         for (index, (word, bytes)) in touched(offset, event.access.bytes).enumerate() {
             let mut undefined = self.in_memory(context, event, lane, word, bytes, reported);
-            let mut add = |cause: Cause, bits: u32| {
-                let source = Source { site: context.site, thread, cause };
-                if !reported.has(source.defect()) {
-                    undefined = undefined.or(Undefined { bits: bits.into(), origin: self.sources.add(source, word) });
-                }
-            };
-            let outside = bytes & !bytes_inside(event, lane, word);
-            if outside != 0 && event.access.manner != Manner::Seed {
-                let byte = byte_at(event, lane, offset);
-                add(
-                    Cause::Overhang { byte, bytes: event.access.bytes, space: event.access.space },
-                    bits_of_bytes(outside),
-                );
-            }
+            undefined = undefined.or(self.overhang(context, event, lane, word, bytes, reported));
             for race in races.iter().filter(|race| race.lane == lane && race.index == Some(index)) {
-                add(Cause::Race(race.clone()), race.bits());
+                let source = Source { site: context.site, thread, cause: Cause::Race(race.clone()) };
+                if !reported.has(source.defect()) {
+                    undefined =
+                        undefined.or(Undefined { bits: race.bits().into(), origin: self.sources.add(source, word) });
+                }
             }
             self.deliver(context, event, lane, index, undefined);
         }
+    }
+
+    /// Of some bytes of a word that is being read, those outside the allocation. What stands for an atomic on a part of
+    /// the word compares them only with themselves.
+    fn overhang(
+        &mut self,
+        context: &Context<'_>,
+        event: &MemoryAccess<'_>,
+        lane: usize,
+        word: usize,
+        bytes: u8,
+        reported: &Reported,
+    ) -> Undefined {
+        let outside = bytes & !bytes_inside(event, lane, word);
+        if outside == 0 || event.may_be_widened() || reported.has(Defect::Overhang(context.site)) {
+            return Undefined::default();
+        }
+        let byte = byte_at(event, lane, event.offset(lane));
+        let source = Source {
+            site: context.site,
+            thread: context.warp.thread(lane),
+            cause: Cause::Overhang(byte, event.access),
+        };
+        Undefined { bits: bits_of_bytes(outside).into(), origin: self.sources.add(source, word) }
     }
 
     /// What is undefined of some bytes of a word that is being read.
@@ -157,7 +175,8 @@ impl UndefinedCheck {
             };
             let is_part = event.may_be_widened() && change.update == Update::CompareAndSwap && !old.any();
             self.set_in_memory(event, word, if is_part { change.changed_bytes } else { bytes }, new);
-            self.deliver(context, event, lane, index, old);
+            let outside = self.overhang(context, event, lane, word, bytes, reported);
+            self.deliver(context, event, lane, index, old.or(outside));
         }
     }
 

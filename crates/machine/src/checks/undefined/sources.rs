@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 
 use crate::checks::race::Race;
 use crate::checks::reported::Defect;
-use crate::exec::{Grid, Site};
+use crate::exec::{Access, Grid, Site};
 use crate::fault::{AccessFault, Byte, Fault, FaultKind, Use};
-use crate::memory::{AccessKind, Origin, Share, Space, Usage, lock};
+use crate::memory::{Origin, Share, Space, Usage, lock};
 use crate::shape::ThreadId;
 
 /// Until a launch has so many, each word that a thread reads has its own. After that a thread has one for each defect,
@@ -69,12 +69,8 @@ impl Origin {
 #[derive(Clone)]
 pub(super) enum Cause {
     Unwritten(Byte),
-    /// A load of `bytes` that starts at the byte reaches past its allocation.
-    Overhang {
-        byte: Byte,
-        bytes: u32,
-        space: Space,
-    },
+    /// The access starts at the byte, and reaches past its allocation.
+    Overhang(Byte, Access),
     UnwrittenRegister,
     AbsentLane,
     Race(Race),
@@ -98,7 +94,7 @@ impl Source {
     pub(super) fn defect(&self) -> Defect {
         match &self.cause {
             Cause::Unwritten(_) => Defect::Unwritten(self.site),
-            Cause::Overhang { .. } => Defect::Overhang(self.site),
+            Cause::Overhang(..) => Defect::Overhang(self.site),
             Cause::UnwrittenRegister => Defect::UnwrittenRegister(self.site),
             Cause::AbsentLane => Defect::AbsentLane(self.site),
             Cause::Race(race) => Defect::of_race(race),
@@ -117,8 +113,8 @@ impl Source {
     pub(super) fn fault(self, grid: &Grid<'_>, effect: Effect) -> Fault {
         let kind = match self.cause {
             Cause::Unwritten(byte) => FaultKind::Unwritten(byte),
-            Cause::Overhang { byte, bytes, space } => FaultKind::BadAccess {
-                access: AccessKind::Load,
+            Cause::Overhang(byte, Access { kind, bytes, space, .. }) => FaultKind::BadAccess {
+                access: kind,
                 bytes: bytes.into(),
                 space,
                 address: byte.address

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use crate::{kernel, module, options, shape};
 
 const PROGRAMS: u64 = 1500;
-const EVENTS: usize = 40;
+const EVENTS: usize = 48;
 const WORDS: u64 = 3;
 /// How many accesses to a word of global memory the search remembers.
 const RECORDS: usize = 3;
@@ -33,6 +33,8 @@ struct Program {
     /// How many of the acting threads each block has.
     threads: usize,
     may_race: bool,
+    /// Whether all its fences are `fence.sc`, and all its accesses relaxed.
+    only_fences_sequentially: bool,
     buffer: u64,
     progress: FxHashMap<u64, Progress>,
     events: Vec<Event>,
@@ -49,34 +51,53 @@ impl Program {
         Order { acquires, releases, is_sequential: false, scope }
     }
 
-    /// The first word is mostly data, and the others are mostly flags.
-    fn action(&mut self, arrivals: usize) -> Action {
-        match self.random.u8(..16) {
-            0 => Action::Arrive(arrivals),
-            1..=2 => {
-                Action::Fence(Order { acquires: true, releases: true, is_sequential: true, ..self.order(true, true) })
+    /// The first word is mostly data, which passes from thread to thread. The others are mostly flags.
+    fn action(&mut self, thread: Thread, arrivals: usize) -> Action {
+        let has_data =
+            self.events.iter().rfind(|event| event.word() == Some(0)).is_some_and(|last| last.thread == thread);
+        let word = match self.random.u8(..16) {
+            0..=1 => return Action::Arrive(arrivals),
+            2..=3 if self.only_fences_sequentially => {
+                return Action::Fence(Order {
+                    acquires: true,
+                    releases: true,
+                    is_sequential: true,
+                    ..self.order(true, true)
+                });
             }
-            3..=4 => Action::Fence(self.order(true, true)),
-            _ => {
-                let word = self.random.u64(..WORDS);
-                let kind = [AccessKind::Load, AccessKind::Store, AccessKind::Atomic][self.random.usize(..3)];
-                let is_strong = kind == AccessKind::Atomic || (self.random.u8(..8) == 0) == (word == 0);
-                let order = is_strong.then(|| self.order(kind != AccessKind::Store, kind != AccessKind::Load));
-                Action::Access { word, kind, order }
+            2..=3 => return Action::Fence(self.order(true, true)),
+            4..=9 if !has_data => 0,
+            _ => self.random.u64(1..WORDS),
+        };
+        let kind = [AccessKind::Load, AccessKind::Store, AccessKind::Atomic][self.random.usize(..3)];
+        let is_strong = (self.random.u8(..16) == 0) == (word == 0);
+        let kind = if kind == AccessKind::Atomic && !is_strong { AccessKind::Store } else { kind };
+        let is_ordered = !self.only_fences_sequentially;
+        let order = self.order(is_ordered && kind != AccessKind::Store, is_ordered && kind != AccessKind::Load);
+        Action::Access { word, kind, order: is_strong.then_some(order) }
+    }
+
+    /// Whether the last event races only because some scope is too narrow for a synchronisation.
+    fn is_near_miss(&self) -> bool {
+        let mut events = self.events.clone();
+        for event in events.iter_mut().filter(|event| event.word() != self.events[self.events.len() - 1].word()) {
+            if let Action::Fence(order) | Action::Access { order: Some(order), .. } = &mut event.action {
+                order.scope = Scope::Grid;
             }
         }
+        races_of_last(&events).is_empty()
     }
 
     /// Adds an event.
     fn choose(&mut self, thread: Thread, arrivals: usize) -> Action {
         loop {
             let is_over = self.race.is_some() || self.events.len() >= EVENTS;
-            let action = if is_over { Action::Exit(arrivals) } else { self.action(arrivals) };
+            let action = if is_over { Action::Exit(arrivals) } else { self.action(thread, arrivals) };
             self.events.push(Event { thread, action });
             let races = if matches!(action, Action::Access { .. }) { races_of_last(&self.events) } else { Vec::new() };
             if races.is_empty() {
                 return action;
-            } else if self.may_race && self.random.u8(..12) == 0 {
+            } else if self.may_race && (self.random.u8(..32) == 0 || self.is_near_miss()) {
                 self.race = Some((self.events.len() - 1, races));
                 return action;
             }
@@ -136,6 +157,7 @@ fn run(seed: u64) -> (Program, Report) {
         cluster_blocks: cluster_blocks.into(),
         threads: if blocks == 1 { 3 } else { random.usize(1..=3) },
         may_race: random.bool(),
+        only_fences_sequentially: random.bool(),
         random,
         buffer,
         progress: FxHashMap::default(),

@@ -16,7 +16,7 @@ use std::time::Duration;
 pub use arguments::Argument;
 use arguments::Placed;
 pub use element::Element;
-pub(crate) use fault::{action, describe};
+pub(crate) use fault::{action, describe, describe_with_seed};
 use refusal::refusal;
 pub use scalar::{FloatType, Scalar};
 pub(crate) use scalar::{Parameter, ParameterType};

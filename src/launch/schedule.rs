@@ -11,13 +11,8 @@ pub(crate) fn ended_early(fault: &Fault) -> Diagnostic {
         .with_help("no launch can go on after this fault, so the rest of the kernel is unchecked until it is fixed")
 }
 
-/// Says how to see a finding again. A trace shows it only with the same seed.
-pub(crate) fn in_schedule(mut finding: Diagnostic, seed: Option<u64>) -> Diagnostic {
+/// Says how to see a finding again.
+pub(crate) fn in_schedule(finding: Diagnostic, seed: Option<u64>) -> Diagnostic {
     let Some(seed) = seed else { return finding };
-    for note in &mut finding.notes {
-        if let Some(rest) = note.strip_prefix("`--trace ") {
-            *note = format!("`--seed {seed} --trace {rest}");
-        }
-    }
     finding.with_note(format!("`--seed {seed}` repeats this schedule"))
 }

@@ -89,13 +89,12 @@ impl<'a> KernelPair<'a> {
             |name: &Vec<u8>| Some((name.clone(), launched.device.variable(self.ptx.module(), &spelling(name)).ok()?));
         let variables = self.program.variables.iter().map(|variable| &variable.name).filter_map(address).collect();
         let faults = launched.report.faults();
-        let is_race = |fault: &&Fault| matches!(fault.kind, FaultKind::DataRace { .. });
+        let is_race = |fault: &Fault| matches!(fault.kind, FaultKind::DataRace { .. });
         // The interpreter judges for itself what is undefined.
         let fault = faults.iter().find(|fault| !is_race(fault) && fault.used.is_none()).map(describe);
-        let has_race = faults
-            .iter()
-            .filter(is_race)
-            .any(|fault| !matches!(fault.kind, FaultKind::DataRace { cause: RaceCause::AssumedLockstep, .. }));
+        let has_race = faults.iter().any(
+            |fault| matches!(fault.kind, FaultKind::DataRace { cause, .. } if cause != RaceCause::AssumedLockstep),
+        );
         let mut printed = printer.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         printed.sort();
         Ok(Run { launched, variables, printed, fault, has_race })

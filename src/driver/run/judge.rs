@@ -12,7 +12,7 @@ use super::site::Sites;
 use crate::diagnostic::{Diagnostic, Fact, Rule, Sources, Span};
 use crate::driver::Driver;
 use crate::driver::blame::Blame;
-use crate::launch::{describe, ended_early, in_schedule};
+use crate::launch::{describe_with_seed, ended_early, in_schedule};
 use crate::machine::{Kernel, Report, limits};
 use crate::target::PtxVersion;
 
@@ -83,8 +83,7 @@ impl<'a, 'p> Judge<'a, 'p> {
 
     /// Takes the faults of one schedule. Those that an earlier one has had are skipped.
     pub(super) fn hear_faults(&mut self, report: &Report, seed: Option<u64>) {
-        let fatal = report.fatal_fault().map(|_| report.all_faults().len() - 1);
-        let mut candidates = self.new_candidates(report, fatal);
+        let mut candidates = self.new_candidates(report, seed);
         let excused = self.take_excused(&mut candidates);
         self.excused += report.merged(excused).len();
 
@@ -98,10 +97,11 @@ impl<'a, 'p> Judge<'a, 'p> {
         let mut ends_with_error = false;
         for Candidate { number, finding, .. } in candidates {
             let finding = in_schedule(finding, seed);
-            if Some(number) == fatal && finding.is_error() {
+            let is_fatal = report.all_faults()[number].is_fatal;
+            if is_fatal && finding.is_error() {
                 ends_with_error = true;
                 self.endings.push(finding.with_note("the launch ends here, and has no results"));
-            } else if Some(number) == fatal {
+            } else if is_fatal {
                 self.endings.push(finding);
             } else if shown.contains(&number) {
                 self.faults.push(finding);
@@ -147,17 +147,16 @@ impl<'a, 'p> Judge<'a, 'p> {
         self.blame.get_or_init(|| Blame::new(kernel.module(), sources, compiled, driver))
     }
 
-    fn new_candidates(&mut self, report: &Report, fatal: Option<usize>) -> Vec<Candidate> {
+    fn new_candidates(&mut self, report: &Report, seed: Option<u64>) -> Vec<Candidate> {
         let mut candidates = Vec::new();
         for (number, fault) in report.all_faults().iter().enumerate() {
             let mut places: Vec<_> = fault.stack.first().copied().into_iter().chain(fault.second_place()).collect();
             places.sort();
-            let identity =
-                Identity { rule: fault.kind.rule(), is_fatal: Some(number) == fatal, places: places.clone() };
+            let identity = Identity { rule: fault.kind.rule(), is_fatal: fault.is_fatal, places: places.clone() };
             if !self.heard.insert(identity) {
                 continue;
             }
-            if let Some(finding) = self.policy.level(describe(fault)) {
+            if let Some(finding) = self.policy.level(describe_with_seed(fault, seed)) {
                 candidates.push(Candidate { number, finding: self.identified(finding, &places), places });
             }
         }

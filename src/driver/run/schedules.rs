@@ -88,7 +88,10 @@ impl Schedules<'_> {
     ) {
         for region in &earlier.regions {
             let start = region.extent.start;
-            let Some(bytes) = later.contents(start).filter(|_| !differing.contains(&start)) else { continue };
+            if differing.contains(&start) {
+                continue;
+            }
+            let Some(bytes) = later.contents(start) else { continue };
             let comparison = Comparison {
                 region,
                 element: region.argument.and_then(|argument| self.launch.elements.get(&argument).copied()),

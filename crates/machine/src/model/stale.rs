@@ -207,7 +207,7 @@ impl StaleLoads {
         let MemoryAccess { allocation, access, .. } = *event;
         let offset = event.offset(lane);
         let thread = context.warp.thread(lane);
-        let order = access.order.filter(|_| access.can_acquire());
+        let shape = &context.grid.shape;
         let mut data = allocation.read(offset, access.bytes);
         for (index, (number, bytes)) in touched(offset, access.bytes).enumerate() {
             let key = self.key(event, number);
@@ -215,17 +215,13 @@ impl StaleLoads {
                 let seen = stores.iter().rposition(|store| store.number <= moment).unwrap_or(0);
                 let store = &mut stores[seen];
                 data[index] = (store.value & bits_of_bytes(bytes)) >> (offset % 4 * 8);
-                let strong = store.written.as_ref().zip(order);
-                if let Some(message) =
-                    strong.and_then(|(written, order)| written.message_for(thread, order, &context.grid.shape))
-                {
+                let strong = store.written.as_ref().zip(access.order);
+                let message = strong.and_then(|(written, order)| written.message_for(thread, order, shape));
+                if let Some(message) = message.filter(|_| access.can_acquire()) {
                     self.causality.receive(context.warp, lane, key.1, message);
                 }
                 // Only a read that is morally strong with a store keeps later reads from seeing older ones.
-                let observes =
-                    store.written.as_ref().zip(access.order).is_some_and(|(written, order)| {
-                        written.message_for(thread, order, &context.grid.shape).is_some()
-                    });
+                let observes = message.is_some();
                 if observes && seen > 0 && store.witnesses.iter().all(|&(other, _)| other != thread) {
                     store.witnesses.push((thread, self.causality.now));
                     if store.witnesses.len() > MOST_READERS {
@@ -233,7 +229,7 @@ impl StaleLoads {
                     }
                 }
             }
-            if let Some(order) = order.filter(|order| order.acquires) {
+            if let Some(order) = access.order.filter(|order| order.acquires && access.can_acquire()) {
                 self.causality.acquire(context.warp, lane, Some(key.1), order.scope);
             }
         }

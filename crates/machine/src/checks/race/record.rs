@@ -116,6 +116,17 @@ impl Record {
         kind.of(self.thread)
     }
 
+    #[inline(always)]
+    pub(super) fn is_strong_write(&self) -> bool {
+        self.is_write && self.class.scope().is_some()
+    }
+
+    /// That of an asynchronous copy is one too.
+    #[inline(always)]
+    pub(super) fn is_weak_write(&self) -> bool {
+        self.is_write && self.class.scope().is_none()
+    }
+
     /// Whether they overlap, and one writes.
     #[inline(always)]
     pub(super) fn conflicts_with(&self, other: &Self) -> bool {

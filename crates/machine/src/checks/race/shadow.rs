@@ -71,6 +71,12 @@ impl<'s> Cursor<'s> {
     }
 }
 
+/// The packed records of a word, from the oldest to the newest.
+#[inline(always)]
+pub(super) fn packed_records(cells: &[AtomicU64]) -> impl Iterator<Item = u64> {
+    cells.iter().map(|cell| cell.load(Relaxed)).take_while(|&bits| bits != 0)
+}
+
 impl Shadow {
     pub(super) fn new(allocation: &Allocation, share: Share) -> Self {
         share.add(2 * size_of::<Self>() as u64);
@@ -110,8 +116,8 @@ impl Shadow {
     /// The last write to the byte at an address.
     pub(super) fn last_write(&self, address: u64, layout: Layout) -> Option<Record> {
         let word = (address < self.extent.end()).then(|| (address - self.base) as usize / 4)?;
-        let records = self.records(self.pages.get(word / PAGE_WORDS)?, word).iter().map(|cell| cell.load(Relaxed));
-        let records = records.take_while(|&bits| bits != 0).map(|bits| layout.unpack(bits));
+        let cells = self.records(self.pages.get(word / PAGE_WORDS)?, word);
+        let records = packed_records(cells).map(|bits| layout.unpack(bits));
         records.filter(|each| each.is_write && each.bytes >> (address % 4) & 1 == 1).last()
     }
 }

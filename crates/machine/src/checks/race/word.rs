@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::record::{Class, Layout, Record};
-use super::shadow::SHARED_DEPTH;
+use super::shadow::{SHARED_DEPTH, packed_records};
 use crate::fault::RaceCause;
 use crate::memory::{Space, bits_of_bytes};
 use crate::model::{Knowledge, Time};
@@ -127,12 +127,11 @@ impl<'k> Accessor<'k> {
     #[inline(always)]
     pub(super) fn add_if_plain(&self, cells: &[AtomicU64], new: &Record) -> bool {
         let mut kept = Kept::default();
-        for bits in cells.iter().map(|cell| cell.load(Relaxed)).take_while(|&bits| bits != 0) {
+        for bits in packed_records(cells) {
             let old = self.layout.unpack(bits);
             let is_ordered = self.follows(&old, new);
             let has_demand = old.is_write && self.demand != Demand::Nothing;
-            if (old.is_write && old.class.scope().is_some()) || ((!is_ordered || has_demand) && old.conflicts_with(new))
-            {
+            if old.is_strong_write() || ((!is_ordered || has_demand) && old.conflicts_with(new)) {
                 return false;
             }
             kept.push(bits, worth(&old, new, is_ordered));
@@ -151,14 +150,13 @@ impl<'k> Accessor<'k> {
         race: &mut dyn FnMut(Record, RaceCause),
     ) -> bool {
         let mut records = Records { all: [Record::NONE; SHARED_DEPTH], are_ordered: [false; SHARED_DEPTH], count: 0 };
-        for bits in cells.iter().map(|cell| cell.load(Relaxed)).take_while(|&bits| bits != 0) {
+        for bits in packed_records(cells) {
             let old = self.layout.unpack(bits);
             records.all[records.count] = old;
             records.are_ordered[records.count] = self.follows(&old, &new);
             records.count += 1;
         }
-        let is_strong_write = |old: &Record| old.is_write && old.class.scope().is_some();
-        let overwrites = new.is_write && records.iter().any(|(old, _)| is_strong_write(old));
+        let overwrites = new.is_write && records.iter().any(|(old, _)| old.is_strong_write());
         let is_repeat = self.find_races(&records, &new, details.same_bits, race);
         if details.is_recorded {
             if details.observes {
@@ -180,9 +178,7 @@ impl<'k> Accessor<'k> {
         same_bits: u32,
         race: &mut dyn FnMut(Record, RaceCause),
     ) -> bool {
-        let repeats = |old: &Record| {
-            old.is_write && old.class.scope().is_none() && bits_of_bytes(old.bytes & new.bytes) & !same_bits == 0
-        };
+        let repeats = |old: &Record| old.is_weak_write() && bits_of_bytes(old.bytes & new.bytes) & !same_bits == 0;
         let is_repeat = same_bits != 0
             && records.iter().any(|(old, is_ordered)| !is_ordered && old.conflicts_with(new) && repeats(old));
         let follows_a_repeat = !new.is_write && self.follows_a_repeat(records, new);
@@ -357,6 +353,5 @@ fn worth(old: &Record, new: &Record, is_ordered: bool) -> u32 {
     }
     // Writes stay longest. Of the rest, those of distant threads do, since less orders them with the next access.
     let is_other_kind = (old.is_write, old.class) != (new.is_write, new.class);
-    let is_weak_write = old.is_write && old.class.scope().is_none();
-    1 + distance(old.thread, new.thread) + 64 * u32::from(is_other_kind) + 128 * u32::from(is_weak_write)
+    1 + distance(old.thread, new.thread) + 64 * u32::from(is_other_kind) + 128 * u32::from(old.is_weak_write())
 }

@@ -94,8 +94,9 @@ impl UndefinedRegisters {
 
     /// Without a source, the row becomes defined.
     pub(super) fn copy(&mut self, to: usize, from: Option<usize>, mask: Mask) {
-        let undefined = from.map_or(0, |from| self.lanes(from)) & mask;
-        for (lane, from) in lanes(undefined).zip(from.into_iter().cycle()) {
+        let Some(from) = from else { return self.clear(to, mask) };
+        let undefined = self.lanes(from) & mask;
+        for lane in lanes(undefined) {
             self.set(to, lane, self.get(from, lane));
         }
         self.clear(to, mask & !undefined);

@@ -99,7 +99,8 @@ pub fn run_observed(
 
 /// Runs the IR of each kernel as it was read, and its PTX, on the same launches, and compares what the host can see.
 ///
-/// The PTX is `against`, or else what [`compile`] makes of the inputs. What `launch` leaves open is made up from
+/// The PTX is `against`, or else what [`compile`] makes of the inputs that are IR. Any others are PTX that defines what
+/// the IR declares. What `launch` leaves open is made up from
 /// [`Options::seed`], and so are the arguments unless they are given. Buffers that are given stay as they are.
 ///
 /// ```

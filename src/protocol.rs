@@ -11,7 +11,7 @@ use crate::launch::ParameterType;
 use crate::ptx;
 use crate::settings::Settings;
 use crate::target::{Gpu, PtxVersion};
-use crate::verify::Program;
+use crate::verify::Export;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Request<'a> {
@@ -36,8 +36,9 @@ pub(crate) enum Task {
     Host(Option<String>),
     /// Prints a module of any target.
     Upgrade,
-    /// Sends each kernel as it was read. With `fuses`, any multiplication may be fused into an addition.
-    Export { fuses: bool },
+    /// Sends each kernel as it was read. With `fuses`, any multiplication may be fused into an addition. With
+    /// `is_linked`, inputs that are PTX may define what the module declares.
+    Export { fuses: bool, is_linked: bool },
 }
 
 /// A run that is to find where a fault lies. Symbols and instructions are numbered from 1, and the PTX has those
@@ -89,7 +90,7 @@ pub(crate) enum Event {
     Referrers(Vec<Referrers>),
     Device(Box<facts::Device>),
     Host(Box<facts::Host>),
-    Programs(Vec<Program>),
+    Export(Box<Export>),
     /// Code is being generated in pieces.
     Divided,
     Sites {

@@ -87,6 +87,7 @@ def verify(
     shared: int | None = None,
     seed: int | None = None,
     launches: int | None = None,
+    min_coverage: int | None = None,
     **options: Unpack[Options],
 ) -> Verification:
     """Runs the IR and the PTX of each kernel on the same launches, and returns only if all agree.
@@ -97,7 +98,8 @@ def verify(
         other = None if against is None else path_of(against, folder / "<against>")
         words = ["verify", *paths_of(program, folder), *Arguments(arguments, folder).flags, *option_flags(options)]
         words += _launch(kernel, shared, grid=grid, block=block, cluster=cluster)
-        answer = call(words + flags({"against": other, "seed": seed, "launches": launches}), folder)
+        words += flags({"against": other, "seed": seed, "launches": launches, "min_coverage": min_coverage})
+        answer = call(words, folder)
     return Verification(answer.kernels, answer.findings)
 
 

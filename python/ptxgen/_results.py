@@ -71,7 +71,10 @@ class KernelVerdict:
     """How many launches have agreed, and how many have proved nothing."""
     instructions: int
     executed: int
-    """How many instructions it has, and how many of them ran."""
+    """How many instructions its IR has, and how many of them ran."""
+    ptx_instructions: int
+    ptx_executed: int
+    """The same for its PTX."""
     text: str = field(repr=False)
 
     def __str__(self) -> str:

@@ -105,10 +105,11 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
     let (mut flags, options) = arguments.job.into_layer()?;
     flags.host = arguments.host;
     flags.budgets = arguments.budget.into_iter().collect();
-    let EffortFlags { seed, launches } = arguments.effort;
+    let EffortFlags { seed, launches, min_coverage } = arguments.effort;
     flags.verify = arguments.verify.then_some(true);
     flags.seed = seed;
     flags.launches = launches;
+    flags.min_coverage = min_coverage;
     let Arguments { paths, config, no_config, baseline, update_baseline, shard, link, resources, .. } = arguments;
     let resources = resources || format == report::Format::Markdown;
     let color = format == report::Format::Human && print::wants_color();

@@ -55,12 +55,16 @@ pub(super) struct EffortFlags {
     /// How many launches to generate for each kernel; this also lets each run longer [default: what fits into a second]
     #[arg(long, value_name = "N", help_heading = "Verifying")]
     pub(super) launches: Option<NonZeroU32>,
+    /// A kernel agrees only if this share of its instructions has run [default: 50]
+    #[arg(long, value_name = "PERCENT", help_heading = "Verifying", value_parser = clap::value_parser!(u8).range(..=100))]
+    pub(super) min_coverage: Option<u8>,
 }
 
 impl EffortFlags {
     pub(super) fn apply(self, mut options: Options) -> Options {
         options.seed = self.seed.unwrap_or(0);
         options.launches = self.launches;
+        options.min_coverage = self.min_coverage;
         options
     }
 }

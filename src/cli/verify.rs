@@ -17,7 +17,7 @@ Examples:
 
 Exit status:
   0  every kernel agrees
-  1  an input is refused, or a kernel differs
+  1  an input is refused, or a kernel or a variable differs
   2  the command or the environment is at fault
   3  no kernel differs, and for some it could not tell";
 
@@ -31,7 +31,7 @@ Exit status:
 #[command(mut_arg("arguments", |flag| flag.help("One for each parameter, in order; see below [default: generated]")))]
 #[command(mut_arg("ptxas", |flag| flag.help("Also assemble with this ptxas [default: off, whatever PTXGEN_PTXAS says]")))]
 pub(super) struct Arguments {
-    /// LLVM IR, as text or bitcode; several inputs are linked, and `-` is standard input
+    /// LLVM IR, as text or bitcode, and PTX that defines what it declares; all are linked, and `-` is standard input
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
     /// Take this PTX, in place of compiling the inputs
@@ -64,6 +64,8 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
             "inconclusive": inconclusive,
             "instructions": instructions,
             "executed": executed,
+            "ptx_instructions": kernel.ptx_instructions,
+            "ptx_executed": kernel.ptx_executed,
             "text": kernel.to_string(),
         }})
     }));

@@ -10,7 +10,7 @@ use crate::verify::{self, Environment};
 /// Options of LLVM's under which the backend fuses whatever it can.
 const FUSING: [&str; 3] = ["fp-contract=fast", "nvptx-fma-level=", "enable-unsafe-fp-math"];
 
-pub(super) fn export(llvm: &mut Llvm, context: &mut Context<'_>, fuses: bool) -> Result<(), Stop> {
+pub(super) fn export(llvm: &mut Llvm, context: &mut Context<'_>, fuses: bool, is_linked: bool) -> Result<(), Stop> {
     llvm_options::set_user_options(llvm, context)?;
     let (mut module, header) = load::load(context)?;
     let gpu = target::gpu(context, &module)?;
@@ -43,8 +43,9 @@ pub(super) fn export(llvm: &mut Llvm, context: &mut Context<'_>, fuses: bool) ->
         contracts: fuses || codegen.fmad == Some(true) || FUSING.into_iter().any(given),
         approximate_sqrt: sqrt || given("prec-sqrtf32"),
         approximate_division: division || given("prec-divf32"),
+        is_linked,
     };
-    context.send(Event::Programs(verify::export(&module, &environment)));
+    context.send(Event::Export(verify::export(&module, &environment).into()));
     context.end(Product::default());
     Ok(())
 }

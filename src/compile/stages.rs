@@ -21,7 +21,7 @@ pub(crate) fn run(request: &Request<'_>, report: &dyn Fn(Event)) {
         Task::Upgrade => {
             load::load_unchanged(context, FileId(0)).map(|(module, _)| context.end(Product::of(module.print())))
         }
-        Task::Export { fuses } => export::export(&mut llvm, context, *fuses),
+        &Task::Export { fuses, is_linked } => export::export(&mut llvm, context, fuses, is_linked),
         _ => compile(&mut llvm, context, request),
     };
     if let Err(stop) = result {

@@ -11,7 +11,7 @@ use crate::ptx::spelling::spelling;
 use crate::settings::Emit;
 use crate::sys::process::{Child, End};
 use crate::toolchain::Usage;
-use crate::verify::Program;
+use crate::verify::Export;
 
 /// Up to this much input, setting LLVM up and touching fresh memory are a large share of a job.
 const LIGHT_BYTES: usize = 1 << 18;
@@ -56,7 +56,7 @@ pub(super) struct Attempt {
     /// What the task asked for.
     pub(super) device: Option<Box<facts::Device>>,
     pub(super) host: Option<Box<facts::Host>>,
-    pub(super) programs: Vec<Program>,
+    pub(super) export: Box<Export>,
     pub(super) signatures: Vec<Signature>,
     referrers: Vec<Referrers>,
     pub(super) product: Option<Product>,
@@ -106,7 +106,7 @@ impl Driver {
                 Event::Referrers(referrers) => attempt.referrers = referrers,
                 Event::Device(facts) => attempt.device = Some(facts),
                 Event::Host(facts) => attempt.host = Some(facts),
-                Event::Programs(programs) => attempt.programs = programs,
+                Event::Export(export) => attempt.export = export,
                 Event::Divided => attempt.was_divided = true,
                 Event::End(Ok(product)) => attempt.product = Some(product),
                 Event::End(Err(Stop::Rejected)) => {}

@@ -43,6 +43,7 @@ struct Table {
     verify: Option<bool>,
     seed: Option<u64>,
     launches: Option<std::num::NonZeroU32>,
+    min_coverage: Option<u8>,
     externals: Vec<String>,
     host: Option<String>,
     rules: BTreeMap<String, Level>,
@@ -205,6 +206,9 @@ impl Table {
         let rule = |name: &String| (name != "warnings").then(|| parse(name)).transpose();
         let is_file = |host: &String| host.contains('/') || host.ends_with(".ll") || host.ends_with(".bc");
         check_ptxas_arguments(words(&self.ptxas_arg)).map_err(|error| error.problem())?;
+        if self.min_coverage.is_some_and(|percent| percent > 100) {
+            return Err("`min-coverage` goes from 0 to 100".to_owned());
+        }
         Ok(Layer {
             arch: words(&self.arch).iter().map(|word| parse(word)).collect::<Result<_, _>>()?,
             cuda: self.cuda.as_deref().map(parse).transpose()?,
@@ -224,6 +228,7 @@ impl Table {
             verify: self.verify,
             seed: self.seed,
             launches: self.launches,
+            min_coverage: self.min_coverage,
             externals: self.externals.clone(),
             host: self.host.as_ref().map(|host| if is_file(host) { folder.join(host) } else { host.into() }),
             rules: self.rules.iter().map(|(name, &level)| Ok((rule(name)?, level))).collect::<Result<_, String>>()?,

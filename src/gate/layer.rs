@@ -40,6 +40,7 @@ pub struct Layer {
     pub verify: Option<bool>,
     pub seed: Option<u64>,
     pub launches: Option<NonZeroU32>,
+    pub min_coverage: Option<u8>,
     pub externals: Vec<String>,
     /// A triple, or the path of a module.
     pub host: Option<PathBuf>,
@@ -74,6 +75,7 @@ impl Layer {
             verify: later.verify.or(self.verify),
             seed: later.seed.or(self.seed),
             launches: later.launches.or(self.launches),
+            min_coverage: later.min_coverage.or(self.min_coverage),
             host: later.host.clone().or(self.host),
             ..self
         }
@@ -103,6 +105,7 @@ impl Layer {
             verify: self.verify.unwrap_or(false),
             seed: self.seed.unwrap_or(0),
             launches: self.launches,
+            min_coverage: self.min_coverage,
             externals: self.externals.clone(),
             ..self.with_levels(others)
         }

@@ -84,16 +84,16 @@ impl Launch {
     pub(crate) fn execute(
         &self,
         kernel: &Kernel,
+        config: &LaunchConfig,
         arguments: &[Argument<'_>],
         budget: Budget,
         console: &dyn Console,
         guest: Option<&mut dyn Guest>,
     ) -> Result<Launched, Error> {
         let options = self.device_options(kernel, arguments, budget)?;
-        let config = self.config();
         self.on_new_device(options, kernel, arguments, |device, values| match guest {
-            Some(guest) => device.launch_guest(kernel, &config, values, console, guest),
-            None => device.launch(kernel, &config, values, console),
+            Some(guest) => device.launch_guest(kernel, config, values, console, guest),
+            None => device.launch(kernel, config, values, console),
         })
     }
 
@@ -121,7 +121,7 @@ impl Launch {
         self.seed.or(self.schedules.map(|_| 0))
     }
 
-    fn config(&self) -> LaunchConfig {
+    pub(crate) fn config(&self) -> LaunchConfig {
         let mut config = LaunchConfig::default();
         config.grid = self.grid;
         config.block = self.block;

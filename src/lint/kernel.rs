@@ -31,6 +31,12 @@ fn numbers(text: &str) -> Option<Vec<u64>> {
     text.split(',').map(|word| number(word).map(u64::from)).collect()
 }
 
+/// The numbers of a launch bound, filled up with ones.
+pub(crate) fn sizes(kernel: Function<'_>, key: &str) -> Option<[u32; 3]> {
+    let numbers = numbers(&kernel.string_attribute(key)?)?;
+    Some([0, 1, 2].map(|axis| numbers.get(axis).map_or(1, |&number| number as u32)))
+}
+
 /// The product of the numbers of a launch bound.
 pub(crate) fn total(kernel: Function<'_>, key: &str) -> Option<u64> {
     Some(numbers(&kernel.string_attribute(key)?)?.into_iter().fold(1, u64::saturating_mul))

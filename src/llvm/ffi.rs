@@ -242,8 +242,15 @@ unsafe extern "C" {
     pub(super) fn ptxgen_evolution_is_opaque(expression: *const c_void) -> bool;
     pub(super) fn ptxgen_evolution_may_wrap(expression: *const c_void) -> bool;
     pub(super) fn ptxgen_operation_name(value: LLVMValueRef, out: Sink<'_>);
-    pub(super) fn ptxgen_promises(value: LLVMValueRef) -> u32;
-    pub(super) fn ptxgen_ranges(value: LLVMValueRef, out: Sink<'_>);
+    pub(super) fn ptxgen_flags(value: LLVMValueRef) -> u32;
+    pub(super) fn ptxgen_value_attributes(value: LLVMValueRef, argument: i32) -> super::ValueAttributes;
+    pub(super) fn ptxgen_ranges(value: LLVMValueRef, argument: i32, out: Sink<'_>);
+    pub(super) fn ptxgen_memory_effects(function: LLVMValueRef) -> u32;
+    pub(super) fn ptxgen_type_tag(instruction: LLVMValueRef) -> usize;
+    pub(super) fn ptxgen_have_disjoint_types(one: LLVMValueRef, other: LLVMValueRef) -> bool;
+    pub(super) fn ptxgen_alias_scopes(instruction: LLVMValueRef, of_noalias: bool, out: Sink<'_>);
+    pub(super) fn ptxgen_excluded_spaces(instruction: LLVMValueRef, out: Sink<'_>);
+    pub(super) fn ptxgen_bundles(call: LLVMValueRef, out: Sink<'_>);
     pub(super) fn ptxgen_immediates(module: LLVMModuleRef, value: LLVMValueRef, out: Sink<'_>);
     pub(super) fn ptxgen_neighbours(instruction: LLVMValueRef, out: Sink<'_>);
     pub(super) fn ptxgen_cases(instruction: LLVMValueRef, out: Sink<'_>);

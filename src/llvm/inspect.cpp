@@ -2,6 +2,8 @@
 
 #include "shim.h"
 
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/TypeBasedAliasAnalysis.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
@@ -9,6 +11,40 @@
 
 template <typename T> static void write(Sink out, T item) {
   SinkStream(out).write(reinterpret_cast<const char *>(&item), sizeof item);
+}
+
+// `ValueAttributes` in `inspect.rs`.
+struct ValueAttributes {
+  uint64_t alignment;
+  uint64_t dereferenceable;
+  uint64_t dereferenceable_or_null;
+  uint32_t excluded_classes;
+  float ulps;
+  bool is_noundef;
+  bool is_nonnull;
+  bool is_noalias;
+  bool is_returned;
+  bool may_read;
+  bool may_write;
+};
+
+// Those of a parameter, of a call's result, or with an index of a call's argument.
+static AttributeSet attributesOf(const Value *value, int argument) {
+  if (auto *parameter = dyn_cast<Argument>(value))
+    return parameter->getAttributes();
+  auto *call = dyn_cast<CallBase>(value);
+  if (!call)
+    return {};
+  if (argument >= 0)
+    return call->getAttributes().getParamAttrs(argument);
+  AttributeSet own = call->getAttributes().getRetAttrs();
+  const Function *callee = call->getCalledFunction();
+  return callee ? callee->getAttributes().getRetAttrs().addAttributes(value->getContext(), own) : own;
+}
+
+static MDNode *metadataOf(const Value *value, int argument, unsigned kind) {
+  auto *instruction = dyn_cast<Instruction>(value);
+  return instruction && argument < 0 ? instruction->getMetadata(kind) : nullptr;
 }
 
 extern "C" {
@@ -25,7 +61,7 @@ void ptxgen_operation_name(const Value *value, Sink out) {
 }
 
 // The bits of `Flags` in `verify/program/instruction.rs`.
-uint32_t ptxgen_promises(const Value *value) {
+uint32_t ptxgen_flags(const Value *value) {
   auto *instruction = dyn_cast<Instruction>(value);
   auto *wrapping = dyn_cast<OverflowingBinaryOperator>(value);
   auto *truncation = dyn_cast<TruncInst>(value);
@@ -34,11 +70,8 @@ uint32_t ptxgen_promises(const Value *value) {
   auto *disjoint = dyn_cast<PossiblyDisjointInst>(value);
   auto *comparison = dyn_cast<ICmpInst>(value);
   auto *call = dyn_cast<CallBase>(value);
-  auto *parameter = dyn_cast<Argument>(value);
   auto *callee = call ? dyn_cast<Function>(call->getCalledOperand()) : nullptr;
   FastMathFlags math = isa<FPMathOperator>(value) ? cast<FPMathOperator>(value)->getFastMathFlags() : FastMathFlags();
-  FPClassTest barred = call ? call->getRetNoFPClass() : parameter ? parameter->getNoFPClass() : fcNone;
-  auto has = [&](unsigned kind) { return instruction && instruction->hasMetadata(kind); };
   bool bits[] = {
       (wrapping && wrapping->hasNoSignedWrap()) || (truncation && truncation->hasNoSignedWrap()) ||
           (address && address->hasNoUnsignedSignedWrap()),
@@ -48,40 +81,111 @@ uint32_t ptxgen_promises(const Value *value) {
       disjoint && disjoint->isDisjoint(),
       isa<PossiblyNonNegInst>(value) && instruction->hasNonNeg(),
       comparison && comparison->hasSameSign(),
-      math.noNaNs() || (barred & fcNan),
-      math.noInfs() || (barred & fcInf),
+      math.noNaNs(),
+      math.noInfs(),
       math.noSignedZeros(),
       math.allowContract(),
-      math.allowReassoc() || math.allowReciprocal() || math.approxFunc() || has(LLVMContext::MD_fpmath),
-      has(LLVMContext::MD_noundef) || (call && call->hasRetAttr(Attribute::NoUndef)) ||
-          (parameter && parameter->hasAttribute(Attribute::NoUndef)),
+      math.allowReassoc(),
+      math.allowReciprocal(),
+      math.approxFunc(),
       callee && callee->getCallingConv() != call->getCallingConv() &&
           callee->getCallingConv() != CallingConv::PTX_Kernel,
       instruction && !instruction->mayReadOrWriteMemory() && !(call && call->isConvergent()),
+      address && address->isInBounds(),
   };
-  uint32_t promises = 0;
+  uint32_t flags = 0;
   for (auto [index, bit] : enumerate(bits))
-    promises |= uint32_t(bit) << index;
-  return promises;
+    flags |= uint32_t(bit) << index;
+  return flags;
 }
 
-// Each range that a result or a parameter of up to 64 bits is promised to lie in.
-void ptxgen_ranges(const Value *value, Sink out) {
-  if (!value->getType()->isIntOrIntVectorTy() || value->getType()->getScalarSizeInBits() > 64)
-    return;
-  auto *instruction = dyn_cast<Instruction>(value);
-  if (MDNode *node = instruction ? instruction->getMetadata(LLVMContext::MD_range) : nullptr) {
-    for (const MDOperand &bound : node->operands())
-      write(out, mdconst::extract<ConstantInt>(bound)->getZExtValue());
-    return;
+// A negative `argument` stands for the value itself.
+ValueAttributes ptxgen_value_attributes(const Value *value, int argument) {
+  AttributeSet set = attributesOf(value, argument);
+  auto number = [&](unsigned kind) -> uint64_t {
+    MDNode *node = metadataOf(value, argument, kind);
+    return node ? mdconst::extract<ConstantInt>(node->getOperand(0))->getZExtValue() : 0;
+  };
+  bool is_untouched = set.hasAttribute(Attribute::ReadNone);
+  return {
+      std::max(set.getAlignment().valueOrOne().value(), number(LLVMContext::MD_align)),
+      std::max(set.getDereferenceableBytes(), number(LLVMContext::MD_dereferenceable)),
+      std::max(set.getDereferenceableOrNullBytes(), number(LLVMContext::MD_dereferenceable_or_null)),
+      set.getNoFPClass(),
+      argument < 0 && isa<FPMathOperator>(value) ? cast<FPMathOperator>(value)->getFPAccuracy() : 0,
+      set.hasAttribute(Attribute::NoUndef) || metadataOf(value, argument, LLVMContext::MD_noundef),
+      set.hasAttribute(Attribute::NonNull) || metadataOf(value, argument, LLVMContext::MD_nonnull),
+      set.hasAttribute(Attribute::NoAlias),
+      set.hasAttribute(Attribute::Returned),
+      !is_untouched && !set.hasAttribute(Attribute::WriteOnly),
+      !is_untouched && !set.hasAttribute(Attribute::ReadOnly),
+  };
+}
+
+// The bounds of each range that the value is promised to lie in, as four words each.
+void ptxgen_ranges(const Value *value, int argument, Sink out) {
+  auto bound = [&](const APInt &number) {
+    APInt wide = number.zextOrTrunc(256);
+    for (unsigned word = 0; word < 4; ++word)
+      write(out, wide.extractBitsAsZExtValue(64, 64 * word));
+  };
+  if (MDNode *node = metadataOf(value, argument, LLVMContext::MD_range)) {
+    for (const MDOperand &each : node->operands())
+      bound(mdconst::extract<ConstantInt>(each)->getValue());
+  } else if (Attribute range = attributesOf(value, argument).getAttribute(Attribute::Range); range.isValid()) {
+    bound(range.getRange().getLower());
+    bound(range.getRange().getUpper());
   }
-  auto *call = dyn_cast<CallBase>(value);
-  auto *parameter = dyn_cast<Argument>(value);
-  auto range = call ? call->getRange() : parameter ? parameter->getRange() : std::nullopt;
-  if (range && !range->isFullSet()) {
-    write(out, range->getLower().getZExtValue());
-    write(out, range->getUpper().getZExtValue());
+}
+
+// The bits of `ModRefInfo` for what a function's arguments point to, and above them those for other memory.
+uint32_t ptxgen_memory_effects(const Function *function) {
+  MemoryEffects effects = function->getMemoryEffects();
+  return uint32_t(effects.getModRef(IRMemLocation::ArgMem)) | uint32_t(effects.getModRef(IRMemLocation::Other)) << 2;
+}
+
+// What stands for its `!tbaa`, or 0.
+uintptr_t ptxgen_type_tag(const Instruction *instruction) {
+  return reinterpret_cast<uintptr_t>(instruction->getMetadata(LLVMContext::MD_tbaa));
+}
+
+bool ptxgen_have_disjoint_types(const Instruction *one, const Instruction *other) {
+  auto location = [](const Instruction *access) {
+    return MemoryLocation(access, LocationSize::afterPointer(), access->getAAMetadata());
+  };
+  static const TargetLibraryInfoImpl functions(Triple("nvptx64-nvidia-cuda"));
+  TargetLibraryInfo library(functions);
+  AAResults results(library);
+  SimpleAAQueryInfo query(results);
+  return TypeBasedAAResult(false).alias(location(one), location(other), query, nullptr) == AliasResult::NoAlias;
+}
+
+// What stands for each scope and its domain: in `!noalias`, or else in `!alias.scope` or a declaration of scopes.
+void ptxgen_alias_scopes(const Instruction *instruction, bool of_noalias, Sink out) {
+  auto *declaration = dyn_cast<NoAliasScopeDeclInst>(instruction);
+  MDNode *list = of_noalias    ? instruction->getMetadata(LLVMContext::MD_noalias)
+                 : declaration ? declaration->getScopeList()
+                               : instruction->getMetadata(LLVMContext::MD_alias_scope);
+  for (const MDOperand &operand : list ? list->operands() : ArrayRef<MDOperand>()) {
+    if (auto *scope = dyn_cast<MDNode>(operand)) {
+      write<const MDNode *>(out, scope);
+      write<const MDNode *>(out, AliasScopeNode(scope).getDomain());
+    }
   }
+}
+
+// The bounds of each range in `!noalias.addrspace`.
+void ptxgen_excluded_spaces(const Instruction *instruction, Sink out) {
+  if (MDNode *node = instruction->getMetadata(LLVMContext::MD_noalias_addrspace))
+    for (const MDOperand &each : node->operands())
+      write(out, mdconst::extract<ConstantInt>(each)->getZExtValue());
+}
+
+// The tag of each operand bundle of a call, and how many operands it has, with a space after each.
+void ptxgen_bundles(const CallBase *call, Sink out) {
+  SinkStream stream(out);
+  for (const CallBase::BundleOpInfo &bundle : call->bundle_op_infos())
+    stream << bundle.Tag->getKey() << ' ' << bundle.End - bundle.Begin << ' ';
 }
 
 // The predicate of a comparison, or the mask of a shuffle. For a `getelementptr`, the offset of its fields, and then

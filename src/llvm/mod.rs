@@ -37,6 +37,7 @@ pub(crate) use editor::{AlignedPointer, Editor, register};
 pub(crate) use flags::Flag;
 pub(crate) use function::{Function, nvvm_intrinsics};
 pub(crate) use global::Global;
+pub(crate) use inspect::{AliasScope, ValueAttributes};
 pub(crate) use instruction::Instruction;
 use llvm_sys::prelude::LLVMValueRef;
 pub(crate) use llvm_sys::{

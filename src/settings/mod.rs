@@ -31,16 +31,20 @@ pub(crate) struct Settings {
     pub(crate) lists_referrers: bool,
 }
 
-/// Which launches are made up, and how many.
+/// Which launches are made up, how many, and what percentage of a kernel they must run.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Effort {
     pub(crate) seed: u64,
     pub(crate) launches: Option<NonZeroU32>,
+    pub(crate) least_coverage: u8,
 }
 
 impl Effort {
+    const USUAL_COVERAGE: u8 = 50;
+
     pub(crate) fn of(options: &Options) -> Self {
-        Self { seed: options.seed, launches: options.launches }
+        let least_coverage = options.min_coverage.unwrap_or(Self::USUAL_COVERAGE);
+        Self { seed: options.seed, launches: options.launches, least_coverage }
     }
 }
 

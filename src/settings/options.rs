@@ -70,6 +70,8 @@ pub struct Options {
     pub seed: u64,
     /// How many of them. By default as many as a fraction of a second allows, counted in steps and not in time.
     pub launches: Option<NonZeroU32>,
+    /// The percentage of a kernel's instructions that must have run for it to agree. By default 50.
+    pub min_coverage: Option<u8>,
     /// Rules whose findings are to be hidden. An error after which there can be no output stays one.
     pub allow: Vec<Rule>,
     /// Rules whose findings are to be warnings, with the same exception.

@@ -1,12 +1,13 @@
 //! The instructions that only compute: lane by lane, or by moving scalars between values.
 
-use ethnum::U256;
+use ethnum::{I256, U256};
 
 use super::float::{self, LaneKinds};
 use super::integer;
 use super::operands::Operands;
 use super::program::{
-    DenormalModes, Flags, FloatArithmetic, FloatOp, IntPredicate, IntegerOp, Kind, LaneOp, StructuralOp,
+    DenormalModes, Flags, FloatArithmetic, FloatOp, Instruction, IntPredicate, IntegerOp, Kind, LaneOp, Promises,
+    StructuralOp,
 };
 use super::scalar::{Byte, LaneResult, Marks, Scalar, decode, encode, ones, signed};
 use super::stop::Step;
@@ -29,16 +30,18 @@ impl Evaluator<'_> {
     pub(super) fn lane(
         &self,
         operation: LaneOp,
-        flags: Flags,
+        instruction: &Instruction,
         operands: &[Scalar],
         kinds: LaneKinds,
     ) -> Step<LaneResult> {
+        let flags = instruction.flags;
         Ok(match operation {
-            LaneOp::Select => select(flags, operands, kinds.result).into(),
+            LaneOp::Select => select(operands, kinds.result).into(),
             LaneOp::AddrSpaceCast => self.cast_pointer(operands[0], kinds.first, kinds.result).into(),
             LaneOp::Exchange => operands[1].into(),
             LaneOp::Float(operation) => {
-                float::Lane { operation, flags, operands, kinds, denormals: self.denormals }.apply()
+                let accuracy = instruction.accuracy.as_deref();
+                float::Lane { operation, flags, accuracy, operands, kinds, denormals: self.denormals }.apply()
             }
             LaneOp::Integer(operation) => {
                 let width = kinds.first.bits();
@@ -64,7 +67,7 @@ impl Evaluator<'_> {
         let was_null = pointer.bits == 0 && bits != 0;
         let is_elsewhere = to.space() != 0 && !self.map.is_in(target, generic);
         let open = if was_null || is_elsewhere { ones(to.bits()) } else { U256::ZERO };
-        Scalar { bits, open, marks: pointer.marks }
+        Scalar { bits, open, ..pointer }
     }
 
     pub(super) fn lanewise(&self, operation: LaneOp, operands: &Operands<'_>, out: &mut Vec<Scalar>) -> Step {
@@ -82,7 +85,7 @@ impl Evaluator<'_> {
                 *scalar = operands.lane(index, lane);
             }
             let kinds = LaneKinds { first, second, result };
-            let result = self.lane(operation, operands.instruction.flags, &scalars[..count], kinds)?;
+            let result = self.lane(operation, operands.instruction, &scalars[..count], kinds)?;
             out[lane] = result.value;
             if let Some(field) = second_field {
                 out[lanes + lane] = fit_second_field(operation, result.second, field.kind);
@@ -109,7 +112,7 @@ impl Evaluator<'_> {
                 let vector = operands.get(0);
                 let index = operands.scalar(1);
                 let element = lane_of(index, vector).map_or(Scalar::poison(width), |lane| vector[lane]);
-                out.push(element.marked(Marks::derived_from(&[index])));
+                out.push(at_index(element, index, width));
             }
             StructuralOp::InsertElement => {
                 let index = operands.scalar(2);
@@ -118,7 +121,7 @@ impl Evaluator<'_> {
                     Some(lane) => out[lane] = operands.scalar(1),
                     None => out.fill(Scalar::poison(width)),
                 }
-                out.iter_mut().for_each(|lane| lane.marks |= Marks::derived_from(&[index]));
+                out.iter_mut().for_each(|lane| *lane = at_index(*lane, index, width));
             }
             StructuralOp::ShuffleVector { mask } => {
                 let pick = |lane: &Option<usize>| lane.and_then(|lane| operands.all().nth(lane));
@@ -139,19 +142,15 @@ impl Evaluator<'_> {
             }
             StructuralOp::VectorReduce(operation) => out.push(self.reduce(*operation, operands)?),
             StructuralOp::Bitcast if operands.ty(0).scalars == ty.scalars => out.extend(operands.get(0)),
-            StructuralOp::Bitcast => {
-                let scalars = decode(ty, &encode(operands.ty(0), operands.get(0)));
-                // A part of a float is not near to anything.
-                out.extend(scalars.into_iter().map(|part| Scalar { marks: Marks::derived_from(&[part]), ..part }));
-            }
-            StructuralOp::Freeze => {
-                let frozen = |scalar: Scalar| Scalar { marks: scalar.marks - Marks::POISON - Marks::UNDEF, ..scalar };
-                out.extend(operands.all().map(frozen));
-            }
+            StructuralOp::Bitcast => out.extend(decode(ty, &encode(operands.ty(0), operands.get(0)))),
+            StructuralOp::Freeze => out.extend(operands.all().map(frozen)),
             StructuralOp::Concatenate => out.extend(operands.all()),
             StructuralOp::Literal(bytes) => out.extend(decode(ty, &zero_extended(bytes, ty.store_size))),
             StructuralOp::Poison => out.extend(ty.kinds().map(|kind| Scalar::poison(kind.bits()))),
             StructuralOp::Undef => out.extend(ty.kinds().map(|kind| Scalar::unknown(kind.bits()).marked(Marks::UNDEF))),
+            StructuralOp::Unspecified(bytes) => {
+                out.extend(decode(ty, &zero_extended(bytes, ty.store_size)).into_iter().map(|each| each.opened(width)));
+            }
             StructuralOp::VariableAddress(index) => out.push(Scalar::of(self.addresses[*index]).marked(Marks::ADDRESS)),
             StructuralOp::FunctionAddress(index) => {
                 out.push(Scalar::of(FIRST_FUNCTION + FUNCTION_STRIDE * *index as u64).marked(Marks::ADDRESS));
@@ -164,12 +163,31 @@ impl Evaluator<'_> {
         let kind = operands.result_type().kind();
         let mut total = operands.scalar(0);
         for lane in operands.all().skip(1) {
-            total = self.lane(operation, operands.instruction.flags, &[total, lane], LaneKinds::uniform(kind))?.value;
+            total = self.lane(operation, operands.instruction, &[total, lane], LaneKinds::uniform(kind))?.value;
         }
-        Ok(match kind.format() {
-            Some(format) if format.decode(total.low()).is_nan() => float::any_nan(format, true).marked(total.marks),
+        Ok(match kind.precision() {
+            Some(precision) if total.interval(precision).is_some_and(|interval| interval.low.is_nan()) => {
+                float::any_nan(precision, true).marked(total.marks)
+            }
             _ => total,
         })
+    }
+}
+
+fn frozen(scalar: Scalar) -> Scalar {
+    let marks = (scalar.marks - Marks::UNDEFINED) | Marks::FROZEN.when(scalar.has(Marks::UNDEFINED));
+    Scalar { marks, ..scalar }
+}
+
+/// Whether a promise makes a scalar poison.
+pub(super) fn is_ruled_out(scalar: Scalar, kind: Kind, promises: &Promises) -> bool {
+    match kind.precision() {
+        Some(precision) => {
+            promises.excluded_classes != 0 && float::classes(precision, scalar) & promises.excluded_classes != 0
+        }
+        None if scalar.open != 0 => false,
+        None if kind.is_pointer() => promises.is_nonnull && scalar.bits == 0,
+        None => !promises.ranges.is_empty() && !promises.ranges.iter().any(|range| range.contains(scalar.bits)),
     }
 }
 
@@ -199,12 +217,17 @@ fn fit_second_field(operation: LaneOp, scalar: Scalar, kind: Kind) -> Scalar {
     let bits = if is_exponent { signed(scalar.bits, 32).as_u256() } else { scalar.bits };
     let is_unknown_integer = scalar.open != 0 && kind.format().is_none();
     let open = if is_unknown_integer { mask } else { scalar.open & mask };
-    Scalar { bits: bits & mask, open, marks: scalar.marks }
+    Scalar { bits: bits & mask, open, ..scalar }
 }
 
-/// The lane that an index names, if it is known and within the vector.
+/// What an index has chosen, which with open bits may have chosen anything.
+fn at_index(chosen: Scalar, index: Scalar, width: u32) -> Scalar {
+    if index.open == 0 { chosen } else { chosen.opened(width) }.marked(Marks::chosen_by(&[index]))
+}
+
+/// The lane that an index names, if it is defined and within the vector.
 fn lane_of(index: Scalar, vector: &[Scalar]) -> Option<usize> {
-    usize::try_from(index.bits).ok().filter(|&lane| lane < vector.len() && index.open == 0)
+    usize::try_from(index.bits).ok().filter(|&lane| lane < vector.len() && !index.is_undefined())
 }
 
 /// The lanes of the first operand that are set in the second, which is a mask.
@@ -216,37 +239,67 @@ fn active_lanes(operands: &Operands<'_>) -> impl Iterator<Item = Scalar> {
 /// One lane of a `getelementptr`.
 fn element_address(operands: &Operands<'_>, field_offset: i64, strides: &[i64], lane: usize) -> Scalar {
     let base = operands.lane(0, lane);
-    let mut offset = i128::from(field_offset);
+    let width = operands.result_type().kind().bits();
+    let mut offset = Offset::new(field_offset, width);
     let mut marks = base.marks;
     let mut is_open = base.open != 0;
     for (operand, &stride) in (1..).zip(strides).filter(|&(_, &stride)| stride != 0) {
         let index = operands.lane(operand, lane);
-        let steps = signed(index.bits, operands.ty(operand).kind().bits()).as_i64();
-        offset = offset.wrapping_add(i128::from(steps) * i128::from(stride));
-        marks |= Marks::derived_from(&[index]);
+        offset.add(signed(index.bits, operands.ty(operand).kind().bits()), stride);
+        marks |= Marks::chosen_by(&[index]);
         is_open |= index.open != 0;
     }
-    let width = operands.result_type().kind().bits();
-    let address = i128::from(base.low()).wrapping_add(offset);
-    let wraps = operands.instruction.has(Flags::NO_SIGNED_WRAP) && address >> width != 0
-        || operands.instruction.has(Flags::NO_UNSIGNED_WRAP) && offset < 0;
-    if marks.contains(Marks::POISON) || wraps {
+    let has = |flag| operands.instruction.has(flag);
+    let address = i128::from(base.low()).wrapping_add(offset.bytes);
+    let wraps = address >> width != 0;
+    let leaves_null = base.bits == 0 && offset.bytes != 0 && operands.result_type().kind().space() == 0;
+    let is_poison = has(Flags::NO_SIGNED_WRAP) && (wraps || offset.overflows)
+        || has(Flags::NO_UNSIGNED_WRAP) && (wraps || offset.overflows || offset.has_negative_part)
+        || has(Flags::IN_BOUNDS) && leaves_null;
+    if marks.contains(Marks::POISON) || is_poison {
         return Scalar::poison(width);
     }
     let open = if is_open { ones(width) } else { U256::ZERO };
-    Scalar { bits: U256::from(address as u64) & ones(width), open, marks }
+    Scalar { open, marks, ..Scalar::of(U256::from(address as u64) & ones(width)) }
 }
 
-fn select(flags: Flags, operands: &[Scalar], kind: Kind) -> Scalar {
+/// The sum of the offsets of a `getelementptr`.
+struct Offset {
+    bytes: i128,
+    width: u32,
+    /// Whether an index, a product or a sum has not fitted into a signed number of that width.
+    overflows: bool,
+    has_negative_part: bool,
+}
+
+impl Offset {
+    fn new(bytes: i64, width: u32) -> Self {
+        Self { bytes: bytes.into(), width, overflows: false, has_negative_part: false }
+    }
+
+    fn add(&mut self, index: I256, stride: i64) {
+        let product = i128::from(index.as_i64()) * i128::from(stride);
+        self.bytes = self.bytes.wrapping_add(product);
+        let fits = |number: i128| matches!(number >> (self.width - 1), 0 | -1);
+        self.overflows |= index != I256::from(index.as_i64()) || !fits(product) || !fits(self.bytes);
+        self.has_negative_part |= product < 0;
+    }
+}
+
+fn select(operands: &[Scalar], kind: Kind) -> Scalar {
     let condition = operands[0];
     if condition.has(Marks::POISON) {
         return Scalar::poison(kind.bits());
     }
-    if condition.open != 0 {
-        return Scalar::unknown(kind.bits()).marked(Marks::derived_from(operands));
+    let (chosen, other) = if condition.bits != 0 { (operands[1], operands[2]) } else { (operands[2], operands[1]) };
+    if condition.open == 0 {
+        return chosen.marked(Marks::chosen_by(&[condition]));
     }
-    let chosen = if condition.bits != 0 { operands[1] } else { operands[2] };
-    let is_zero = kind.format().is_some_and(|format| format.decode(chosen.low()) == 0.0);
-    let may_change_sign = is_zero && flags.contains(Flags::NO_SIGNED_ZEROS);
-    chosen.marked(Marks::derived_from(&[condition]) | Marks::NEAR.when(may_change_sign))
+    let either = match kind.precision() {
+        Some(precision) => float::either(precision, chosen, other),
+        None => Scalar { open: (chosen.bits ^ other.bits) | chosen.open | other.open, ..Scalar::of(chosen.bits) },
+    };
+    // A comparison that is too near to call does not make the other value count as used.
+    let of_other = if condition.is_undefined() { other } else { frozen(other) };
+    either.marked(Marks::chosen_by(&[condition, of_other]) | chosen.marks)
 }

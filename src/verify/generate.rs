@@ -5,32 +5,58 @@ use std::cell::Cell;
 
 use ethnum::{I256, U256};
 use fastrand::Rng;
-use rustc_hash::FxHashSet;
 
+use super::evaluate::is_ruled_out;
 use super::program::{
-    ControlOp, Instruction, IntegerOp, Kind, LaneOp, MemoryOp, Operand, Operation, Parameter, Program, StructuralOp,
-    Type, WrappingRange,
+    ControlOp, Instruction, IntegerOp, Kind, LaneOp, MemoryOp, Operand, Operation, Parameter, Precision, Program,
+    Promises, Type,
 };
-use super::scalar::{Scalar, encode, little_endian, ones};
+use super::scalar::{Scalar, encode, ones};
 use crate::machine::AddressMap;
 use crate::machine::float::{Format, Rounding};
 use crate::machine::limits::EXTRA_BUFFERS;
 use crate::target::space;
 
-/// The bits of a seed that choose its [`Style`]. Where they are zero, it is [`Style::Small`].
-pub(super) const STYLE_BITS: u64 = 0b11;
+/// After this many words the background of a buffer repeats.
+const BACKGROUND_WORDS: usize = 509;
 
+/// The kind of values that an argument gets. With the first three, the bounds on errors stay tight.
 #[derive(Clone, Copy, PartialEq)]
-enum Style {
+pub(super) enum Style {
     /// Small whole numbers, on which arithmetic is exact and which are valid as counts and indices.
     Small,
-    Edges,
+    /// The same for integers, and floats whose size is near 1.
+    NearOne,
+    /// Such floats, even where they are loaded as integers.
+    OnlyFloats,
+    /// Such floats, and any integers.
+    AnyIntegers,
     Mixed,
+    Edges,
 }
 
 impl Style {
-    fn of(seed: u64) -> Self {
-        [Self::Small, Self::Mixed, Self::Edges, Self::Mixed][(seed & STYLE_BITS) as usize]
+    pub(super) fn is_wild(self) -> bool {
+        matches!(self, Self::AnyIntegers | Self::Mixed | Self::Edges)
+    }
+}
+
+/// All that the value or the buffer of one argument follows from.
+#[derive(Clone, Copy)]
+pub(super) struct Draw {
+    pub(super) seed: u64,
+    pub(super) style: Style,
+}
+
+impl Draw {
+    /// Half of all draws give no negative floats near 1, so that roots and logarithms have results.
+    fn is_positive(self) -> bool {
+        self.seed & 1 == 0
+    }
+
+    /// For the value at an offset of its buffer.
+    pub(super) fn at(self, offset: u64) -> Self {
+        Self { seed: self.seed ^ (offset + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) << 1, ..self }
     }
 }
 
@@ -56,8 +82,9 @@ impl IntegerPattern {
         const EDGES: [IntegerPattern; 7] =
             [NearZero, NearSignBit, NearPowerOfTwo, SmallWithHighBit, LowMask, RoundingTie, SmallNegative];
         match style {
-            Style::Small => Small,
+            Style::Small | Style::NearOne | Style::OnlyFloats => Small,
             Style::Edges => pick(random, &EDGES),
+            Style::AnyIntegers => Random,
             Style::Mixed => pick(random, &[&EDGES[..], &[RandomWidth, Random, Random]].concat()),
         }
     }
@@ -66,6 +93,8 @@ impl IntegerPattern {
 #[derive(Clone, Copy)]
 enum FloatPattern {
     SmallWhole,
+    /// Any from a half to two.
+    AboutOne,
     Zero,
     /// Infinity, or a float at either end of the normal numbers.
     Limit,
@@ -86,6 +115,7 @@ impl FloatPattern {
         use FloatPattern::*;
         match style {
             Style::Small => SmallWhole,
+            Style::NearOne | Style::OnlyFloats | Style::AnyIntegers => AboutOne,
             Style::Edges => pick(random, &[Zero, Limit, Nan, TieBreaker, Subnormal, NearOne, PowerOfTwo]),
             Style::Mixed => {
                 pick(random, &[TieBreaker, Subnormal, NearOne, PowerOfTwo, FewDigits, FewDigits, Moderate, Random])
@@ -110,6 +140,8 @@ pub(super) struct Generator {
     pointers: Cell<usize>,
     has_integer_pointers: bool,
     tests_for_null: bool,
+    /// Those of the kernel's own floats.
+    precisions: Vec<Precision>,
 }
 
 fn is_icmp(instruction: &Instruction) -> bool {
@@ -118,17 +150,10 @@ fn is_icmp(instruction: &Instruction) -> bool {
 
 /// The constants in the kernel's comparisons and switches.
 fn compared_constants(program: &Program) -> Vec<u64> {
-    let compares = |instruction: &&Instruction| {
+    let compares = |instruction: &Instruction| {
         is_icmp(instruction) || matches!(instruction.operation, Operation::Control(ControlOp::Branch { .. }))
     };
-    let comparisons = program.user_code().map(|pc| &program.instructions[pc]).filter(compares);
-    let operands = comparisons.flat_map(|instruction| &instruction.operands);
-    let slots: FxHashSet<_> = operands.filter(|operand| operand.is_constant).map(|operand| operand.slot).collect();
-    let number = |constant: &Instruction| match &constant.operation {
-        Operation::Structural(StructuralOp::Literal(bytes)) => Some(little_endian(bytes)),
-        _ => None,
-    };
-    program.setup.iter().filter(|constant| slots.contains(&constant.result.slot)).filter_map(number).collect()
+    program.literals_of(compares)
 }
 
 impl Generator {
@@ -155,33 +180,64 @@ impl Generator {
                 || program.kernel().parameters.iter().any(has_inner_pointer)
                 || code().any(loads_pointer),
             pointers: Cell::new(0),
+            precisions: code().filter_map(|each| program.ty(each.result.ty).kind().precision()).fold(
+                Vec::new(),
+                |mut all, each| {
+                    all.extend((!all.contains(&each)).then_some(each));
+                    all
+                },
+            ),
             has_integer_pointers,
             tests_for_null: code().any(|each| is_icmp(each) && each.operands.iter().any(is_constant_pointer)),
         }
     }
 
-    /// Whether two generated pointers share a buffer. The IR may rule that out in ways that the interpreter does not
-    /// track, such as `noalias`.
-    pub(super) fn has_aliases(&self) -> bool {
-        self.pointers.get() > EXTRA_BUFFERS
-    }
-
-    /// The bytes of a value that lies within the ranges.
-    pub(super) fn value(&self, seed: u64, ty: &Type, ranges: &[WrappingRange], is_parameter: bool) -> Vec<u8> {
-        let random = &mut Rng::with_seed(seed);
+    /// The bytes of a parameter. With a size, most of the integers among its fields are that.
+    pub(super) fn parameter(&self, draw: Draw, ty: &Type, promises: Option<&Promises>, size: Option<u64>) -> Vec<u8> {
+        let random = &mut Rng::with_seed(draw.seed);
         // Rust passes a slice as two integers: an address and a length.
-        let may_be_slice = is_parameter && self.has_integer_pointers && ty.kinds().eq([Kind::Integer(64); 2]);
-        if may_be_slice && random.u8(..4) != 0 {
-            let length = 256u64 >> random.u32(..4);
+        let may_be_slice = self.has_integer_pointers && ty.kinds().eq([Kind::Integer(64); 2]);
+        if may_be_slice && (size.is_some() || random.bool()) {
+            let length = size.unwrap_or(256 >> random.u32(..4));
             return [self.pointer(), length].into_iter().flat_map(u64::to_le_bytes).collect();
         }
+        self.value(random, ty, promises, |random, kind| match (kind, size) {
+            (Kind::Integer(16..), Some(size)) if ty.scalars == 1 || random.u8(..4) != 0 => size.into(),
+            _ => self.bits(random, draw, kind, true),
+        })
+    }
+
+    /// The bytes for a load. `None` if those of the background will do.
+    pub(super) fn loaded_value(&self, draw: Draw, ty: &Type, promises: Option<&Promises>) -> Option<Vec<u8>> {
+        let has_range = promises.is_some_and(|promises| !promises.ranges.is_empty());
+        let may_be_floats = !has_range && ty.kinds().all(|kind| matches!(kind, Kind::Integer(16..)));
+        let random = &mut Rng::with_seed(draw.seed);
+        (draw.style != Style::OnlyFloats || !may_be_floats)
+            .then(|| self.value(random, ty, promises, |random, kind| self.bits(random, draw, kind, false)))
+    }
+
+    /// The bytes of a value that keeps its promises, unless that takes luck.
+    fn value(
+        &self,
+        random: &mut Rng,
+        ty: &Type,
+        promises: Option<&Promises>,
+        bits: impl Fn(&mut Rng, Kind) -> U256,
+    ) -> Vec<u8> {
         let scalar = |kind: Kind| {
-            let scalar = Scalar::of(self.bits(random, Style::of(seed), kind, is_parameter) & ones(kind.bits()));
-            if !scalar.is_outside(ranges) {
+            let scalar = Scalar::of(bits(random, kind) & ones(kind.bits()));
+            let Some(promises) = promises.filter(|promises| is_ruled_out(scalar, kind, promises)) else {
                 return scalar;
-            }
-            let inside = ranges[0].low.wrapping_add(scalar.low() % ranges[0].length().max(1));
-            Scalar::of(U256::from(inside) & ones(kind.bits()))
+            };
+            let kept = match (promises.ranges.first(), kind.format()) {
+                (Some(range), _) => {
+                    let length = (range.length() & ones(kind.bits())).max(U256::ONE);
+                    range.start().wrapping_add(scalar.bits % length)
+                }
+                (_, Some(format)) => format.encode(1.0, Rounding::NearestEven).into(),
+                _ => self.pointer().into(),
+            };
+            Scalar::of(kept & ones(kind.bits()))
         };
         let scalars: Vec<_> = ty.kinds().map(scalar).collect();
         // Whole bytes of padding are data to a union.
@@ -189,10 +245,10 @@ impl Generator {
         bytes.map(|byte| if byte.open == 0xff { random.u8(..) } else { byte.value }).collect()
     }
 
-    fn bits(&self, random: &mut Rng, style: Style, kind: Kind, is_parameter: bool) -> U256 {
-        let style = if style == Style::Mixed && random.u8(..3) == 0 { Style::Small } else { style };
+    fn bits(&self, random: &mut Rng, draw: Draw, kind: Kind, is_parameter: bool) -> U256 {
+        let style = if draw.style == Style::Mixed && random.u8(..3) == 0 { Style::Small } else { draw.style };
         if let Some(format) = kind.format() {
-            return float(random, style, format).into();
+            return float(random, Draw { style, ..draw }, format).into();
         }
         match kind {
             Kind::Pointer { space: space::GENERIC | space::GLOBAL, .. } if self.has_extra_buffers => {
@@ -203,6 +259,28 @@ impl Generator {
             Kind::Integer(64) if self.has_integer_pointers && random.u8(..8) == 0 => self.pointer().into(),
             _ => self.integer(random, style, kind.bits(), is_parameter),
         }
+    }
+
+    /// What a buffer holds where no load of the IR decides it. The buffers of one launch have the same `choice`, which
+    /// picks one of the kernel's floats, or integers.
+    pub(super) fn background(&self, draw: Draw, choice: usize, bytes: usize) -> Vec<u8> {
+        let random = &mut Rng::with_seed(draw.seed);
+        let is_wild = draw.style.is_wild();
+        let has_integers = draw.style == Style::Small && (self.precisions.is_empty() || choice % 4 == 3);
+        let precision =
+            self.precisions.get(choice % self.precisions.len().max(1)).copied().unwrap_or(Precision::Single);
+        let mut word = || match precision.bits() {
+            _ if is_wild => random.u64(..),
+            _ if has_integers => random.u64(..) & 0x7_0000_0007,
+            bits => {
+                (0..64 / bits).fold(0, |word, index| word | float(random, draw, precision.format()) << (index * bits))
+            }
+        };
+        // A prime number of words repeats out of step with any tile.
+        let period: Vec<_> = (0..BACKGROUND_WORDS.min(bytes.div_ceil(8))).flat_map(|_| word().to_le_bytes()).collect();
+        let mut background = period.repeat(bytes.div_ceil(period.len().max(1)));
+        background.truncate(bytes);
+        background
     }
 
     /// The address of the next extra buffer.
@@ -246,12 +324,14 @@ impl Generator {
     }
 }
 
-fn float(random: &mut Rng, style: Style, format: Format) -> u64 {
+fn float(random: &mut Rng, draw: Draw, format: Format) -> u64 {
     let bits_of = |number: f64| format.encode(number, Rounding::NearestEven);
     let infinity = bits_of(f64::INFINITY);
     let fraction = format.nan() ^ infinity;
     let any = random.u64(..) & format.nan();
-    let size = match FloatPattern::choose(random, style) {
+    let size = match FloatPattern::choose(random, draw.style) {
+        FloatPattern::AboutOne if draw.is_positive() => return bits_of(0.5 + 1.5 * random.f64()),
+        FloatPattern::AboutOne => bits_of(0.5 + 1.5 * random.f64()),
         FloatPattern::SmallWhole => return bits_of(random.i8(-4..9).into()),
         FloatPattern::Zero => 0,
         FloatPattern::Limit => [infinity, infinity - 1, fraction, fraction + 1][random.usize(..4)],
@@ -269,19 +349,4 @@ fn float(random: &mut Rng, style: Style, format: Format) -> u64 {
     };
     let sign = if random.bool() { format.sign() } else { 0 };
     size & format.nan() | sign
-}
-
-/// What a buffer holds where no load of the IR decides it.
-pub(super) fn background(seed: u64, bytes: usize) -> Vec<u8> {
-    let random = &mut Rng::with_seed(seed);
-    let small_floats = |format: Format| {
-        [0, 1, 2, 3, 4, 5, -1, -2].map(|number| format.encode(number.into(), Rounding::NearestEven) as u32)
-    };
-    let words = match (Style::of(seed), random.u8(..4)) {
-        (Style::Small, 0) => [0, 1, 2, 3, 4, 5, 6, 7],
-        (Style::Small, 1) => small_floats(Format::F16).map(|half| half << 16 | half ^ 0x8000),
-        (Style::Small, _) => small_floats(Format::F32),
-        _ => return std::iter::repeat_with(|| random.u64(..).to_le_bytes()).flatten().take(bytes).collect(),
-    };
-    std::iter::repeat_with(|| words[random.usize(..8)].to_le_bytes()).flatten().take(bytes).collect()
 }

@@ -1,7 +1,7 @@
 //! Buffers whose contents are generated as the IR first loads them, so that each value suits the type of its load.
 
-use super::generate::{Generator, STYLE_BITS};
-use super::program::{Type, WrappingRange};
+use super::generate::{Draw, Generator};
+use super::program::{Promises, Type};
 use super::scalar::little_endian;
 use crate::machine::AddressMap;
 use crate::machine::guest::Location;
@@ -9,7 +9,7 @@ use crate::machine::guest::Location;
 pub(super) struct LazyBuffer {
     /// The index of its argument. Those after the parameters are extra buffers.
     pub(super) argument: usize,
-    pub(super) seed: u64,
+    pub(super) draw: Draw,
     pub(super) start: u64,
     /// What it has turned out to start with.
     pub(super) initial: Vec<u8>,
@@ -25,7 +25,7 @@ pub(super) struct LazyInputs {
 #[derive(Clone, Copy)]
 pub(super) struct LoadedAs<'a> {
     pub(super) ty: &'a Type,
-    pub(super) ranges: &'a [WrappingRange],
+    pub(super) promises: Option<&'a Promises>,
 }
 
 /// The address of the buffer that is an argument.
@@ -47,11 +47,9 @@ impl LazyInputs {
     pub(super) fn read(&mut self, at: Location, loaded: Option<LoadedAs<'_>>) -> Option<Vec<u8>> {
         let buffer = self.buffers.iter_mut().find(|buffer| buffer.start == at.start)?;
         buffer.is_read = true;
-        let LoadedAs { ty, ranges } = loaded?;
+        let LoadedAs { ty, promises } = loaded?;
         let offset = at.address - at.start;
-        // Each value has a seed of its own, in the style of its buffer.
-        let seed = buffer.seed ^ (offset + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) << STYLE_BITS.count_ones();
-        let bytes = self.generator.value(seed, ty, ranges, false);
+        let bytes = self.generator.loaded_value(buffer.draw.at(offset), ty, promises)?;
         buffer.initial[offset as usize..][..bytes.len()].copy_from_slice(&bytes);
         Some(bytes)
     }

@@ -2,8 +2,9 @@
 
 use ethnum::{I256, U256};
 
+use super::bound::Bound;
 use super::program::{Flags, IntPredicate, IntegerOp as Op};
-use super::scalar::{LaneResult, Marks, Scalar, ones, signed};
+use super::scalar::{LaneResult, Marks, Scalar, bits_between, ones, signed};
 use super::stop::{Step, undefined};
 
 /// One operation on one lane.
@@ -41,13 +42,37 @@ impl Lane<'_> {
         let Some(Computed { bits, overflows }) = computed else {
             return Ok(LaneResult { value: Scalar::poison(self.result_width), second: Scalar::poison(1) });
         };
-        let is_open = self.operands.iter().any(|operand| operand.open != 0);
-        let open = if is_open { self.open_bits().unwrap_or(U256::MAX) } else { U256::ZERO };
         let mask = ones(self.result_width);
-        Ok(LaneResult {
-            value: Scalar { bits: bits & mask, open: open & mask, marks },
-            second: Scalar { bits: overflows.into(), open: is_open.into(), marks },
-        })
+        let mut value = Scalar::of(bits & mask).marked(marks);
+        let mut second = Scalar::of(overflows).marked(marks);
+        if self.operands.iter().any(|operand| operand.open != 0) {
+            value.open = self.open_bits().unwrap_or(U256::MAX) & mask;
+            value.bound = self.kept_bound(value);
+            second.open = U256::ONE;
+        }
+        Ok(LaneResult { value, second })
+    }
+
+    /// Shifts and masks pack and unpack floats. A result keeps the bound if each open float in it is one of an operand's.
+    fn kept_bound(&self, result: Scalar) -> Bound {
+        let open_operands = || self.operands.iter().filter(|operand| operand.open != 0);
+        let bound =
+            open_operands().map(|operand| operand.bound.join(operand.bound)).reduce(Bound::join).unwrap_or_default();
+        let Some(precision) = bound.precision else { return bound };
+        let sign = U256::from(precision.format().sign());
+        let is_copy = |(_, field): (u32, Scalar)| {
+            let mut sources = open_operands().flat_map(|operand| operand.fields(precision, self.width));
+            field.open == 0
+                || sources.any(|(_, source)| source.open == field.open && (source.bits ^ field.bits) & !sign == 0)
+        };
+        let moves_bits =
+            matches!(self.operation, Op::And | Op::Or | Op::Xor | Op::Trunc | Op::ZExt | Op::Shl | Op::LShr);
+        let is_whole = self.result_width.is_multiple_of(precision.bits());
+        if moves_bits && is_whole && result.fields(precision, self.result_width).all(is_copy) {
+            bound
+        } else {
+            Bound::default()
+        }
     }
 
     /// An operand that the operation lacks is zero.
@@ -74,10 +99,7 @@ impl Lane<'_> {
 
     /// The open bits of the result, or `None` where an open bit of an operand can reach any of them.
     fn open_bits(&self) -> Option<U256> {
-        // With such a flag, some value of the open bits would make the result poison.
-        let may_be_poison =
-            Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP | Flags::EXACT | Flags::DISJOINT | Flags::NON_NEGATIVE;
-        if self.has(may_be_poison) {
+        if self.may_be_poison() {
             return None;
         }
         let a = self.operand(0);
@@ -92,8 +114,30 @@ impl Lane<'_> {
             Op::Shl => a.open << count?,
             Op::LShr => a.open >> count?,
             Op::AShr => (signed(a.open, self.width) >> count?).as_u256(),
+            Op::Add => {
+                let least = (a.bits & !a.open).checked_add(b.bits & !b.open)?;
+                bits_between(least, (a.bits | a.open).checked_add(b.bits | b.open)?)
+            }
+            Op::ICmp(IntPredicate::Eq | IntPredicate::Ne) if (a.bits ^ b.bits) & !(a.open | b.open) != 0 => U256::ZERO,
+            Op::ICmp(IntPredicate::Eq | IntPredicate::Ne) => return None,
+            Op::ICmp(predicate) if (a.open | b.open) >> (self.width - 1) == 0 => {
+                let with_least = holds(predicate, a.bits & !a.open, b.bits | b.open, self.width);
+                (with_least != holds(predicate, a.bits | a.open, b.bits & !b.open, self.width)).into()
+            }
             _ => return None,
         })
+    }
+
+    /// Whether some value of the open bits would break one of its flags.
+    fn may_be_poison(&self) -> bool {
+        let flags = Flags::NO_UNSIGNED_WRAP | Flags::EXACT | Flags::DISJOINT | Flags::NON_NEGATIVE | Flags::SAME_SIGN;
+        if !self.has(flags | Flags::NO_SIGNED_WRAP) {
+            return false;
+        }
+        // Set bits are what breaks these, and a sign that is open what breaks `nsw`.
+        let fullest: Vec<_> = self.operands.iter().map(|operand| Scalar::of(operand.bits | operand.open)).collect();
+        let may_be_negative = fullest.iter().any(|operand| signed(operand.bits, self.width) < 0);
+        may_be_negative && self.has(Flags::NO_SIGNED_WRAP) || Lane { operands: &fullest, ..*self }.compute().is_none()
     }
 
     /// `None` for poison.

@@ -6,10 +6,12 @@
 //! ```
 //!
 //! The interpreter shares the scheduler and the memory with the executor, and nothing with the compiler. It tracks
-//! which bits of each value the IR leaves open, so that those never count as a difference. Only `export` needs LLVM,
+//! which bits of each value the IR leaves open, and a bound on the error of each float. Only `export` needs LLVM,
 //! and only `export` reads the names of opcodes and intrinsics: the interpreter matches on the enums of `program`.
 
+mod bound;
 mod compare;
+mod doubt;
 mod evaluate;
 #[cfg(feature = "llvm")]
 mod export;
@@ -18,18 +20,22 @@ mod generate;
 mod inputs;
 mod integer;
 mod interpret;
+mod judge;
 mod memory;
 mod operands;
+mod outcome;
 mod program;
 mod scalar;
 mod search;
 mod shadow;
+mod side;
 mod stop;
-mod trial;
+mod transit;
 
-pub(crate) use compare::{Difference, Mismatch, Obstacle, Place};
+pub(crate) use compare::interface;
 #[cfg(feature = "llvm")]
 pub(crate) use export::{Environment, export};
-pub(crate) use program::Program;
-pub(crate) use search::{Counterexample, Summary, search};
-pub(crate) use trial::{KernelPair, OwnedArgument, Trial};
+pub(crate) use outcome::{Circumstance, Difference, Mismatch, Obstacle, Place, Remedy};
+pub(crate) use program::{Export, Program};
+pub(crate) use search::{Counterexample, Share, Summary, Verdict, search};
+pub(crate) use side::{KernelPair, OwnedArgument, Trial};

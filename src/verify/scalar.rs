@@ -2,25 +2,30 @@
 
 use ethnum::{I256, U256};
 
-use super::program::{Flags, Kind, Type, WrappingRange};
+use super::bound::Bound;
+use super::program::{Kind, Precision, Type};
 
 bitflags::bitflags! {
-    /// Why another correct compilation may give another value for a scalar or a byte.
+    /// Where a scalar or a byte comes from.
     #[derive(Clone, Copy, Default, PartialEq)]
-    pub(super) struct Marks: u8 {
+    pub(super) struct Marks: u32 {
         const POISON = 1;
         /// Its open bits come from `undef`, so a branch on them is undefined.
         const UNDEF = 1 << 1;
+        /// They come from an undefined value too, but may be used.
+        const FROZEN = 1 << 2;
+        /// They come from arithmetic that is not exact.
+        const APPROXIMATE = 1 << 3;
         /// It depends on where a variable lies.
-        const ADDRESS = 1 << 2;
-        /// Another compilation may give a float that is a few units in the last place away.
-        const NEAR = 1 << 3;
-        /// It was computed from such a value, so there is no bound on how it may differ.
-        const APPROXIMATE = 1 << 4;
-        /// A product that was rounded, and that may be fused into a sum.
+        const ADDRESS = 1 << 4;
+        /// A float that was rounded under `contract`, so that its user may get it as it was before.
         const FUSABLE = 1 << 5;
+        /// A pointer that has left its own object for another.
+        const STRAY = 1 << 6;
+        /// A bit for each restriction in force whose parameters a pointer is based on.
+        const BASED_ON = !0 << 8;
 
-        const INEXACT = Self::NEAR.bits() | Self::APPROXIMATE.bits();
+        const UNDEFINED = Self::POISON.bits() | Self::UNDEF.bits() | Self::FROZEN.bits();
     }
 }
 
@@ -32,19 +37,24 @@ impl Marks {
 
     /// The marks of a result that is computed from these operands.
     pub(super) fn derived_from(operands: &[Scalar]) -> Self {
-        let marks = operands.iter().fold(Self::empty(), |marks, operand| marks | operand.marks);
-        let inherited = marks - Self::NEAR - Self::FUSABLE;
-        inherited | Self::APPROXIMATE.when(marks.contains(Self::NEAR))
+        operands.iter().fold(Self::empty(), |marks, operand| marks | operand.marks) - Self::FUSABLE
+    }
+
+    /// The same for operands that only choose, as an index does.
+    pub(super) fn chosen_by(operands: &[Scalar]) -> Self {
+        Self::derived_from(operands) - Self::BASED_ON - Self::STRAY
     }
 }
 
 /// The bits above its width are zero.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Scalar {
+    /// What one correct compilation gives.
     pub(super) bits: U256,
-    /// The bits that may have any value.
+    /// The bits that another may change.
     pub(super) open: U256,
     pub(super) marks: Marks,
+    pub(super) bound: Bound,
 }
 
 /// The result of an operation on one lane.
@@ -64,6 +74,11 @@ impl From<Scalar> for LaneResult {
 /// A mask of the lowest bits.
 pub(super) fn ones(bits: u32) -> U256 {
     if bits >= 256 { U256::MAX } else { (U256::ONE << bits) - 1 }
+}
+
+/// The bits that change on the way from one number to another.
+pub(super) fn bits_between(one: U256, other: U256) -> U256 {
+    ones(256 - (one ^ other).leading_zeros())
 }
 
 /// Sign-extends the lowest `width` bits.
@@ -101,55 +116,44 @@ impl Scalar {
         self.has(Marks::POISON) || self.has(Marks::UNDEF) && self.open != 0
     }
 
-    /// Whether every correct compilation has these bits, apart from where variables lie.
-    pub(super) fn is_certain(self) -> bool {
-        self.open == 0 && !self.has(Marks::INEXACT)
+    /// The same bits, of which all are open.
+    pub(super) fn opened(self, width: u32) -> Self {
+        Self { open: ones(width), bound: Bound::default(), ..self }
     }
 
-    /// Whether it is known to lie outside all the ranges, of which there are some.
-    pub(super) fn is_outside(self, ranges: &[WrappingRange]) -> bool {
-        !ranges.is_empty() && self.open == 0 && !ranges.iter().any(|range| range.contains(self.low()))
+    /// The floats that it holds side by side, each with its place.
+    pub(super) fn fields(self, precision: Precision, width: u32) -> impl Iterator<Item = (u32, Self)> {
+        let mask = ones(precision.bits());
+        let shifts = (0..width / precision.bits()).map(move |index| index * precision.bits());
+        shifts.map(move |shift| {
+            (shift, Self { bits: self.bits >> shift & mask, open: self.open >> shift & mask, ..self })
+        })
     }
-}
 
-/// Whether `nnan` or `ninf` makes a number poison.
-pub(super) fn is_ruled_out(number: f64, flags: Flags) -> bool {
-    number.is_nan() && flags.contains(Flags::NO_NANS) || number.is_infinite() && flags.contains(Flags::NO_INFINITIES)
-}
-
-/// A value that is `noundef`, and yet undefined.
-pub(super) struct NoundefViolation;
-
-/// Makes the scalars of a parameter or a result poison where its flags and ranges say so.
-pub(super) fn apply_attributes(
-    scalars: &mut [Scalar],
-    ty: &Type,
-    flags: Flags,
-    ranges: &[WrappingRange],
-) -> Result<(), NoundefViolation> {
-    if flags.intersects(Flags::NO_NANS | Flags::NO_INFINITIES) || !ranges.is_empty() {
-        for (scalar, kind) in scalars.iter_mut().zip(ty.kinds()) {
-            let is_bad_float = kind.format().is_some_and(|format| is_ruled_out(format.decode(scalar.low()), flags));
-            if is_bad_float || scalar.is_outside(ranges) {
-                *scalar = Scalar::poison(kind.bits());
-            }
+    /// Allows a float in it what another scalar of the same bits allows.
+    pub(super) fn widen_field(&mut self, shift: u32, field: Self) {
+        if field.open != 0 {
+            self.bound = if self.open == 0 { field.bound.join(field.bound) } else { self.bound.join(field.bound) };
+            self.open |= field.open << shift;
+            self.marks |= field.marks & Marks::APPROXIMATE;
         }
     }
-    if flags.contains(Flags::NOUNDEF) && scalars.iter().any(|scalar| scalar.is_undefined()) {
-        return Err(NoundefViolation);
-    }
-    Ok(())
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Byte {
     pub(super) value: u8,
     pub(super) open: u8,
+    /// Its index in the scalar that it is a part of.
+    pub(super) position: u8,
     pub(super) marks: Marks,
+    pub(super) bound: Bound,
 }
 
 impl Byte {
-    pub(super) const UNDEF: Self = Self { value: 0, open: 0xff, marks: Marks::UNDEF };
+    pub(super) fn undef() -> Self {
+        Self { open: 0xff, marks: Marks::UNDEF, ..Self::default() }
+    }
 
     pub(super) fn of(value: u8) -> Self {
         Self { value, ..Self::default() }
@@ -168,13 +172,13 @@ pub(super) fn little_endian(bytes: &[u8]) -> u64 {
 
 /// The bytes that a store writes. Padding is undefined.
 pub(super) fn encode(ty: &Type, scalars: &[Scalar]) -> Vec<Byte> {
-    let mut bytes = vec![Byte::UNDEF; ty.store_size as usize];
+    let mut bytes = vec![Byte::undef(); ty.store_size as usize];
     let mut scalars = scalars.iter();
     for field in &ty.fields {
         let width = field.kind.bits() as usize;
         let size = (width * field.lanes as usize).div_ceil(8);
         let bytes = &mut bytes[field.offset as usize..][..size];
-        bytes.fill(Byte { marks: Marks::empty(), ..Byte::UNDEF });
+        bytes.fill(Byte { open: 0xff, ..Byte::default() });
         for (lane, scalar) in scalars.by_ref().take(field.lanes as usize).enumerate() {
             encode_lane(scalar, lane, width, bytes);
         }
@@ -182,12 +186,13 @@ pub(super) fn encode(ty: &Type, scalars: &[Scalar]) -> Vec<Byte> {
     bytes
 }
 
-fn encode_lane(scalar: &Scalar, lane: usize, width: usize, bytes: &mut [Byte]) {
+pub(super) fn encode_lane(scalar: &Scalar, lane: usize, width: usize, bytes: &mut [Byte]) {
     let values = scalar.bits.to_le_bytes();
     let open = scalar.open.to_le_bytes();
     if width.is_multiple_of(8) {
         for (index, byte) in bytes[lane * width / 8..][..width / 8].iter_mut().enumerate() {
-            *byte = Byte { value: values[index], open: open[index], marks: scalar.marks };
+            let Scalar { marks, bound, .. } = *scalar;
+            *byte = Byte { value: values[index], open: open[index], position: index as u8, marks, bound };
         }
         return;
     }
@@ -217,12 +222,15 @@ pub(super) fn decode(ty: &Type, bytes: &[Byte]) -> Vec<Scalar> {
     scalars
 }
 
-fn decode_lane(bytes: &[Byte], lane: usize, width: usize) -> Scalar {
+pub(super) fn decode_lane(bytes: &[Byte], lane: usize, width: usize) -> Scalar {
     let mut values = [0; 32];
     let mut open = [0; 32];
     let mut marks = Marks::empty();
+    let mut bound = Bound::default();
     if width.is_multiple_of(8) {
-        for (index, byte) in bytes[lane * width / 8..][..width / 8].iter().enumerate() {
+        let bytes = &bytes[lane * width / 8..][..width / 8];
+        bound = bound_of(bytes);
+        for (index, byte) in bytes.iter().enumerate() {
             values[index] = byte.value;
             open[index] = byte.open;
             marks |= byte.marks;
@@ -235,7 +243,22 @@ fn decode_lane(bytes: &[Byte], lane: usize, width: usize) -> Scalar {
             marks |= byte.marks;
         }
     }
-    Scalar { bits: U256::from_le_bytes(values), open: U256::from_le_bytes(open), marks }
+    Scalar { bits: U256::from_le_bytes(values), open: U256::from_le_bytes(open), marks, bound }
+}
+
+/// Bytes keep their bound if each float among them that has open bits is whole, and in its place.
+fn bound_of(bytes: &[Byte]) -> Bound {
+    let Some(precision) = bytes.iter().find_map(|byte| byte.bound.precision) else { return Bound::default() };
+    let size = precision.bits() as usize / 8;
+    let is_whole = |field: &[Byte]| {
+        let is_in_place =
+            |(index, byte): (usize, &Byte)| byte.bound == field[0].bound && usize::from(byte.position) % size == index;
+        field.len() == size && field.iter().enumerate().all(is_in_place)
+    };
+    let matters = |field: &&[Byte]| bytes.len() == size || field.iter().any(|byte| byte.open != 0);
+    let bounds =
+        bytes.chunks(size).filter(matters).map(|field| if is_whole(field) { field[0].bound } else { Bound::default() });
+    bounds.reduce(Bound::join).filter(|bound| bound.precision == Some(precision)).unwrap_or_default()
 }
 
 /// A scalar as a diagnostic shows it.

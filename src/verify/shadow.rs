@@ -1,20 +1,24 @@
 //! What is known of each byte of memory beside its value: how open it is, and which store wrote it.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::scalar::Byte;
+use super::bound::{Bound, Coarse};
+use super::scalar::{Byte, Marks};
 use crate::machine::guest::Location;
 
-const PAGE: u64 = 64;
+/// No two objects are nearer than this.
+const PAGE: u64 = 16;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cell {
-    /// Its value is in the machine's memory.
+    /// The machine's memory has another value if a stub has written it since.
     pub(super) byte: Byte,
     /// Whether the IR has read or written it.
     pub(super) is_touched: bool,
     /// Whether the IR has read what the byte started as.
     pub(super) is_read: bool,
+    /// Whether a load with `!invariant.load` has read it.
+    pub(super) is_invariant: bool,
     pub(super) store: Option<Store>,
 }
 
@@ -22,7 +26,7 @@ pub(super) struct Cell {
 #[derive(Clone, Copy)]
 pub(super) struct Store {
     pub(super) instruction: u32,
-    /// Counts all stores of the launch.
+    /// Counts all accesses of the launch.
     pub(super) time: u32,
     /// Where the byte is in the value that was stored.
     pub(super) offset: u16,
@@ -36,8 +40,39 @@ pub(super) struct Shadow {
     pages: FxHashMap<Key, Box<[Cell; PAGE as usize]>>,
     /// The objects that a stub has had the address of, each with the last such instruction.
     pub(super) exposed: FxHashMap<Key, u32>,
-    /// The objects that have held something that is open or approximate.
-    pub(super) uncertain: FxHashSet<Key>,
+    /// The objects that have held something with open bits.
+    pub(super) uncertain: FxHashMap<Key, Uncertainty>,
+}
+
+/// What is open about some values, taken together.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Uncertainty {
+    pub(super) is_open: bool,
+    pub(super) is_undefined: bool,
+    /// Whether one is open, and no float with a bound.
+    pub(super) lacks_bound: bool,
+    /// The largest error of the others.
+    pub(super) radius: Coarse,
+}
+
+impl Uncertainty {
+    /// For one value that has open bits.
+    pub(super) fn of(marks: Marks, bound: Bound) -> Self {
+        let is_undefined = marks.intersects(Marks::UNDEFINED);
+        Self {
+            is_open: true,
+            is_undefined,
+            lacks_bound: is_undefined || bound.precision.is_none(),
+            radius: bound.radius,
+        }
+    }
+
+    pub(super) fn add(&mut self, other: Self) {
+        self.is_open |= other.is_open;
+        self.is_undefined |= other.is_undefined;
+        self.lacks_bound |= other.lacks_bound;
+        self.radius = self.radius.max(other.radius);
+    }
 }
 
 impl Shadow {
@@ -66,18 +101,18 @@ impl Shadow {
         self.exposed.contains_key(&(0, start))
     }
 
-    /// How many bytes of a global object have been stored, are not wholly open, and pass a test of their index.
-    pub(super) fn count_defined_stores(&self, start: u64, size: usize, passes: impl Fn(usize) -> bool) -> usize {
-        let pages =
-            (start / PAGE..=(start + size as u64) / PAGE).filter_map(|page| Some((page, self.pages.get(&(0, page))?)));
+    /// The cells of a global object that have been stored to, each with its index.
+    pub(super) fn stored(&self, start: u64, size: usize) -> impl Iterator<Item = (usize, &Cell)> {
+        let pages = (start / PAGE..(start + size as u64).div_ceil(PAGE))
+            .filter_map(|page| Some((page, self.pages.get(&(0, page))?)));
         let cells = pages.flat_map(|(page, cells)| (page * PAGE..).zip(cells.iter()));
-        let defined = cells.filter(|(_, cell)| cell.store.is_some() && cell.byte.open != 0xff);
-        defined.filter(|(address, _)| passes((address - start) as usize)).count()
+        cells.filter(|(_, cell)| cell.store.is_some()).map(move |(address, cell)| ((address - start) as usize, cell))
     }
 
-    /// Makes an object as it was before any store. No page holds two objects.
+    /// Makes an object as it was before any store.
     pub(super) fn forget(&mut self, at: Location) {
-        (at.start / PAGE..=(at.start + at.size) / PAGE).for_each(|page| _ = self.pages.remove(&(at.owner, page)));
+        (at.start / PAGE..(at.start + at.size).div_ceil(PAGE))
+            .for_each(|page| _ = self.pages.remove(&(at.owner, page)));
         self.exposed.remove(&(at.owner, at.start));
         self.uncertain.remove(&(at.owner, at.start));
     }

@@ -12,6 +12,7 @@
 
 mod checks;
 mod console;
+mod coverage;
 mod decode;
 mod device;
 mod error;
@@ -31,6 +32,7 @@ mod shape;
 mod tests;
 
 pub use console::{Console, Silent};
+pub use coverage::Coverage;
 pub use device::{Device, DeviceOptions, KernelArgument, LaunchConfig, Placement};
 pub use error::{Error, Level};
 pub use fault::{

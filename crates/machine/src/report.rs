@@ -1,9 +1,11 @@
 //! What has come of a launch: one fault for each defect, however many threads have met it.
 
+use ptxgen_ptx::Opcode;
 use ptxgen_ptx::diagnostic::{Position, Span};
 use rustc_hash::FxHashSet;
 
 use crate::checks::Writes;
+use crate::exec::Site;
 use crate::fault::{Fault, FaultKind};
 use crate::limits;
 use crate::module::Module;
@@ -14,6 +16,9 @@ pub struct Report {
     faults: Vec<Fault>,
     module: Module,
     writes: Option<Writes>,
+    pub(crate) has_polled: bool,
+    /// Empty unless the launch has recorded its coverage.
+    pub(crate) executed: FxHashSet<Site>,
 }
 
 impl Report {
@@ -22,7 +27,14 @@ impl Report {
             |fault: &Fault| (fault.is_fatal, fault.kind.rule(), fault.stack.first().copied(), fault.second_place());
         all_faults.sort_by_key(key);
         all_faults.dedup_by_key(|fault| key(fault));
-        let mut report = Self { all_faults, faults: Vec::new(), module: module.clone(), writes };
+        let mut report = Self {
+            all_faults,
+            faults: Vec::new(),
+            module: module.clone(),
+            writes,
+            has_polled: false,
+            executed: FxHashSet::default(),
+        };
         let merged = report.merged(0..report.all_faults.len());
         report.faults = merged.into_iter().map(|number| report.all_faults[number].clone()).collect();
         report
@@ -63,6 +75,18 @@ impl Report {
     /// The instruction that has last written a byte of global memory, if the launch was checked for races.
     pub fn last_write(&self, address: u64) -> Option<Span> {
         self.module.span(self.writes.as_ref()?.last(address)?.0)
+    }
+
+    /// Whether that instruction is a `st`, and so no atomic operation.
+    pub fn was_last_stored(&self, address: u64) -> bool {
+        let site = self.writes.as_ref().and_then(|writes| writes.last(address));
+        let mnemonic = site.and_then(|(site, _)| self.module.statement(site)).and_then(|(unit, at)| unit.mnemonic(at));
+        mnemonic.is_some_and(|mnemonic| mnemonic.opcode == Opcode::St)
+    }
+
+    /// Whether some thread has let others go first, in a loop that seemed to wait for them.
+    pub fn has_polled(&self) -> bool {
+        self.has_polled
     }
 }
 

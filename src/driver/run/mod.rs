@@ -15,14 +15,13 @@ use schedules::{Results, Schedules};
 
 use super::outcome::{Outcome, Status};
 use super::{Driver, arguments};
-use crate::diagnostic::{Diagnostic, FileId, Rule, Source, Sources};
+use crate::diagnostic::{Diagnostic, Source, Sources};
 use crate::error::Error;
 use crate::files::Input;
 use crate::launch::{Argument, Budget, Launch, describe};
 use crate::machine::{self, Console, Kernel, Module, Report};
 use crate::protocol::Task;
-use crate::ptx;
-use crate::settings::{Options, Rules, Settings};
+use crate::settings::{Options, Settings};
 
 /// What came of running a kernel.
 ///
@@ -160,10 +159,13 @@ fn load(inputs: impl IntoIterator<Item = Input>, launch: &Launch, given: &Option
     driver.settings.lists_referrers = true;
     driver.settings.codegen.describes_stack = true;
     let rules = &driver.settings.rules;
-    let (mut outcome, files) = prepare(&ir, texts, &driver)?;
-    if is_linked && outcome.status() == Status::Success {
-        outcome.diagnostics.extend(link(&files, &outcome.sources, rules, given.relocatable));
+    let mut outcome = Outcome::default();
+    let mut files = Vec::new();
+    if !ir.is_empty() || texts.is_empty() {
+        outcome = driver.compile(ir, &Task::Compile, None)?.without_output();
+        files.push(outcome.ptx);
     }
+    driver.add_ptx(&mut outcome, &mut files, texts, given.relocatable)?;
     let mut kernel = None;
     if outcome.status() == Status::Success {
         let frames = std::mem::take(&mut outcome.frames);
@@ -186,31 +188,4 @@ impl Driver {
 /// The most bytes of buffers that a launch could take. It holds a copy of each.
 pub fn room_for_buffers(options: &Options) -> u64 {
     Settings::new(options).limits.allowance(0).memory / 2
-}
-
-/// The findings on each input alone, and the files that are PTX. That of the IR comes first.
-fn prepare(ir: &[Input], texts: Vec<Input>, driver: &Driver) -> Result<(Outcome, Vec<FileId>), Error> {
-    let mut outcome = Outcome::default();
-    let mut files = Vec::new();
-    if !ir.is_empty() || texts.is_empty() {
-        outcome = driver.compile(ir.to_vec(), &Task::Compile, None)?.without_output();
-        files.push(outcome.ptx);
-    }
-    for text in texts {
-        files.push(outcome.sources.next_file());
-        outcome.absorb(driver.examine(text, &Task::Compile, None)?);
-    }
-    Ok((outcome, files))
-}
-
-fn link(files: &[FileId], sources: &Sources, rules: &Rules, is_relocatable: bool) -> Vec<Diagnostic> {
-    let texts: Vec<_> = files.iter().map(|&file| String::from_utf8_lossy(sources.get(file).bytes())).collect();
-    let texts: Vec<_> = files.iter().copied().zip(texts.iter().map(|text| &text[..])).collect();
-    let mut findings = ptx::link(&texts);
-    findings.retain(|finding| {
-        let name =
-            finding.span.and_then(|span| Some(&texts.iter().find(|(file, _)| *file == span.file)?.1[span.range()]));
-        finding.rule != Rule::UndefinedSymbol || !(is_relocatable || name.is_some_and(|name| rules.is_external(name)))
-    });
-    findings.into_iter().map(|finding| rules.lowered.apply(finding)).collect()
 }

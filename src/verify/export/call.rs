@@ -1,11 +1,11 @@
 //! Calls: of functions, of LLVM's own intrinsics, and of what only PTX gives a meaning.
 
-use super::stub::contains_any;
-use super::{Exported, Exporter, Unsupported, flags_of};
-use crate::llvm::{self, TypeKind, Value};
+use super::promises::promises;
+use super::{Exported, Exporter, flags_of};
+use crate::llvm::{self, TypeKind};
 use crate::verify::program::{
-    BulkOp, ControlOp, Flags, FloatArithmetic, FloatOp, Instruction, LaneOp, MaskedOp, MemoryOp, Operation,
-    StructuralOp,
+    Accuracy, BulkOp, CallArgument, ControlOp, Flags, FloatArithmetic, FloatOp, Instruction, LaneOp, MaskedOp,
+    MemoryOp, Operation, StructuralOp,
 };
 
 const REFLECT: &[&str] = &["llvm.nvvm.reflect", "__nvvm_reflect", "__nvvm_reflect_ocl"];
@@ -13,7 +13,6 @@ const REFLECT: &[&str] = &["llvm.nvvm.reflect", "__nvvm_reflect", "__nvvm_reflec
 const INTRINSICS_WITHOUT_EFFECT: &[&str] = &[
     "codeview.annotation",
     "donothing",
-    "experimental.noalias.scope.decl",
     "fake.use",
     "invariant.end",
     "invariant.start",
@@ -36,12 +35,6 @@ const INTRINSICS_THAT_RETURN_THEIR_OPERAND: &[&str] = &[
     "threadlocal.address",
 ];
 
-/// Parts of the names of libdevice's functions that are not correctly rounded.
-const INEXACT: &[&str] = &[
-    "sin", "cos", "tan", "exp", "log", "pow", "erf", "gamma", "cbrt", "hypot", "norm", "rsqrt", "fast", "j0", "j1",
-    "jn", "y0", "y1", "yn", "bessel",
-];
-
 impl<'m> Exporter<'_, 'm> {
     pub(super) fn call(&mut self, call: llvm::Instruction<'m>) -> Exported<Instruction> {
         let callee = call.callee();
@@ -61,17 +54,54 @@ impl<'m> Exporter<'_, 'm> {
                 let bulk = MemoryOp::Bulk { operation, destination_alignment: 1, source_alignment: 1 };
                 return self.with_operands(Operation::Memory(bulk), &arguments);
             }
-            if is_plain_c_call(call, &name) {
+            if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_$.".contains(&byte)) {
                 return self.stub(call, &name);
             }
         }
-        let by_value_type = |index| call.attributes().byval_type(index).map(|ty| self.memory_type(ty));
-        let by_value_types = (0..arguments.len()).map(by_value_type).collect();
+        let mut argument = |index| {
+            let by_value_type = call.attributes().byval_type(index).map(|ty| self.memory_type(ty));
+            let promises = promises(call.into(), Some(index)).filter(|_| by_value_type.is_none());
+            CallArgument { by_value_type, promises }
+        };
+        let operation = ControlOp::Call { arguments: (0..arguments.len()).map(&mut argument).collect() };
         arguments.push(call.called());
-        let mut instruction = self.with_operands(Operation::Control(ControlOp::Call { by_value_types }), &arguments)?;
-        let has_inexact_name = name.strip_prefix("__nv_").is_some_and(|name| contains_any(name, INEXACT));
-        instruction.flags.set(Flags::INEXACT_CALL, has_inexact_name && call.ty().is_float());
-        Ok(instruction)
+        let instruction = self.with_operands(Operation::Control(operation), &arguments)?;
+        let is_in_libdevice = !self.environment.users.contains(name.as_bytes());
+        let in_libdevice = name.strip_prefix("__nv_").filter(|_| is_in_libdevice);
+        let accuracy = in_libdevice.and_then(|name| self.library_accuracy(call, &instruction, name));
+        Ok(Instruction { accuracy: accuracy.map(Box::new), ..instruction })
+    }
+
+    /// For a call of a function of C's library, by its name there.
+    pub(super) fn library_accuracy(
+        &mut self,
+        call: llvm::Instruction<'m>,
+        exported: &Instruction,
+        name: &str,
+    ) -> Option<Accuracy> {
+        let precision = exported.operands.iter().find_map(|operand| self.program.ty(operand.ty).kind().precision())?;
+        let accuracy = Accuracy::of_function(name, precision)?;
+        // LLVM knows C's functions by their names, and not those of libdevice.
+        let is_approximate = call.callee().is_some_and(|callee| callee.is_declaration())
+            && flags_of(call.into()).contains(Flags::APPROXIMATE_FUNCTION);
+        Some(if is_approximate { Accuracy::of_approximation(name, precision) } else { accuracy })
+    }
+
+    /// The bundles that cannot be false are left out.
+    fn assumption(&mut self, call: llvm::Instruction<'m>) -> Exported<Instruction> {
+        let mut operands = call.arguments();
+        let mut bundles = Vec::new();
+        for (tag, own) in call.bundles().into_iter().filter(|(_, own)| !own.is_empty()) {
+            if let Ok(assumption) = tag.parse() {
+                bundles.push((assumption, own.len()));
+                operands.extend(own);
+            }
+        }
+        self.with_operands(Operation::Control(ControlOp::Assume { bundles }), &operands)
+    }
+
+    fn without_operands(&mut self, operation: StructuralOp) -> Exported<Instruction> {
+        self.with_operands(Operation::Structural(operation), &[])
     }
 
     /// `name` lacks `llvm.` and the types.
@@ -88,15 +118,27 @@ impl<'m> Exporter<'_, 'm> {
         let is_pure =
             flags_of(call.into()).contains(Flags::PURE) && !arguments.is_empty() && call.ty().has_fixed_size();
         match name {
-            "assume" => self.with_operands(Operation::Control(ControlOp::Assume), &arguments),
+            "assume" => self.assumption(call),
+            "experimental.noalias.scope.decl" => {
+                let scopes = call.alias_scopes().into_iter().map(|each| each.scope).collect();
+                self.with_operands(Operation::Control(ControlOp::DeclareScopes(scopes)), &[])
+            }
             "va_start" => self.with_operands(Operation::Control(ControlOp::VaStart), &arguments),
             "trap" | "ubsantrap" | "debugtrap" => self.with_operands(Operation::Control(ControlOp::Trap), &[]),
-            "is.constant" => self.with_operands(Operation::Structural(StructuralOp::Literal(vec![0])), &[]),
+            "is.constant" if is_manifest(arguments[0]) => self.without_operands(StructuralOp::Literal(vec![1])),
+            "is.constant" => self.without_operands(StructuralOp::Unspecified(vec![0])),
+            "objectsize" => {
+                let wants_minimum = arguments[1].as_integer() == Some(1);
+                self.without_operands(StructuralOp::Unspecified(vec![if wants_minimum { 0 } else { 0xff }; 8]))
+            }
+            "allow.runtime.check" | "allow.ubsan.check" | "experimental.widenable.condition" => {
+                self.without_operands(StructuralOp::Unspecified(vec![1]))
+            }
             "fptrunc.round" => {
                 // It is printed as `metadata !"round.upward"`.
                 let text = arguments[1].to_string();
                 let mode = text.split('"').nth(1).and_then(|mode| mode.parse().ok());
-                let mode = mode.ok_or_else(|| Unsupported(format!("the rounding {text}")))?;
+                let mode = mode.ok_or_else(|| Operation::Unsupported(format!("the rounding {text}")))?;
                 let operation = LaneOp::Float(FloatOp::Arithmetic(FloatArithmetic::FpTruncRound(mode)));
                 self.computing(call.into(), name, Operation::Lanewise(operation), &arguments[..1])
             }
@@ -106,8 +148,8 @@ impl<'m> Exporter<'_, 'm> {
             _ if INTRINSICS_THAT_RETURN_THEIR_OPERAND.contains(&name) => {
                 self.with_operands(Operation::Structural(StructuralOp::Concatenate), &arguments[..1])
             }
-            _ if is_pure => self.computation(call.into(), name, &arguments),
-            _ => Err(Unsupported(format!("`llvm.{name}`"))),
+            _ if is_pure && self.can_compute(call.into(), name) => self.computation(call.into(), name, &arguments),
+            _ => self.stub(call, &format!("llvm.{name}")),
         }
     }
 }
@@ -121,13 +163,9 @@ fn c_bulk_operation(name: &str) -> Option<BulkOp> {
     }
 }
 
-/// Whether a call has a name and types as the functions have that the driver or ptxgen supplies.
-fn is_plain_c_call(call: llvm::Instruction<'_>, name: &str) -> bool {
-    let is_scalar = |value: &Value<'_>| {
-        value.ty().number_bits().is_some_and(|bits| bits <= 64) || matches!(value.ty().kind(), TypeKind::Pointer(_))
-    };
-    let is_identifier = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    is_identifier && call.arguments().iter().all(is_scalar) && !call.ty().is_aggregate()
+/// Whether a value is a constant that holds no address.
+fn is_manifest(value: llvm::Value<'_>) -> bool {
+    value.is_constant() && value.as_global().is_none() && value.operands().all(is_manifest)
 }
 
 /// `None` for any other intrinsic.
@@ -150,7 +188,7 @@ fn memory_intrinsic(call: llvm::Instruction<'_>, name: &str) -> Exported<Option<
         "masked.load" => masked(MaskedOp::Load),
         "masked.store" => masked(MaskedOp::Store),
         "masked.gather" | "masked.scatter" if has_part_bytes(call.ty()) || has_part_bytes(call.operand(0).ty()) => {
-            return Err(Unsupported(format!("`{name}` of this type")));
+            return Err(Operation::Unsupported(format!("`{name}` of this type")));
         }
         "masked.gather" => masked(MaskedOp::Gather),
         "masked.scatter" => masked(MaskedOp::Scatter),

@@ -1,6 +1,6 @@
 //! The opcodes, constant expressions and intrinsics that do nothing but give a value.
 
-use super::{Exported, Exporter, Unsupported, flags_of};
+use super::{Exported, Exporter, flags_of};
 use crate::llvm::{TypeKind, Value};
 use crate::verify::program::{
     FloatArithmetic, FloatOp, FloatPredicate, Instruction, IntPredicate, IntegerOp, Kind, LaneOp, Operation,
@@ -42,8 +42,13 @@ impl<'m> Exporter<'_, 'm> {
         name: &str,
         operands: &[Value<'m>],
     ) -> Exported<Instruction> {
-        let operation = self.operation(value, name).ok_or_else(|| Unsupported(format!("the operation `{name}`")))?;
+        let operation =
+            self.operation(value, name).ok_or_else(|| Operation::Unsupported(format!("the operation `{name}`")))?;
         self.computing(value, name, operation, operands)
+    }
+
+    pub(super) fn can_compute(&self, value: Value<'m>, name: &str) -> bool {
+        self.operation(value, name).is_some()
     }
 
     /// The same, for an operation that is already known.
@@ -68,7 +73,7 @@ impl<'m> Exporter<'_, 'm> {
         for value in values {
             let ty = self.ty(value.ty())?;
             if matches!((operation, self.program.ty(ty).kind()), (LaneOp::Float(_), Kind::Opaque(_))) {
-                return Err(Unsupported(format!("`{name}` of this type")));
+                return Err(Operation::Unsupported(format!("`{name}` of this type")));
             }
         }
         Ok(())
@@ -86,7 +91,15 @@ impl<'m> Exporter<'_, 'm> {
         let predicate = immediates.first().copied();
         Some(Operation::Lanewise(match name {
             "icmp" => LaneOp::Integer(IntegerOp::ICmp(IntPredicate::from_repr(predicate?)?)),
-            "fcmp" => LaneOp::Float(FloatOp::FCmp(FloatPredicate::from_bits(predicate?.try_into().ok()?)?)),
+            "fcmp" => {
+                let mut predicate = FloatPredicate::from_bits(predicate?.try_into().ok()?)?;
+                // A float is equal to itself, however large its error.
+                if value.operand(0) == value.operand(1) {
+                    predicate
+                        .set(FloatPredicate::LESS | FloatPredicate::GREATER, predicate.contains(FloatPredicate::EQUAL));
+                }
+                LaneOp::Float(FloatOp::FCmp(predicate))
+            }
             _ => lane_operation(name, gives_float)?,
         }))
     }

@@ -1,6 +1,7 @@
 //! Constants, which the program evaluates before the kernel starts, and the initialisers of variables.
 
-use super::{Exported, Exporter, Unsupported};
+use super::interface::is_required;
+use super::{Exported, Exporter};
 use crate::diagnostic::text::symbol;
 use crate::llvm::{Global, TypeKind, Value};
 use crate::target::space;
@@ -8,6 +9,11 @@ use crate::verify::program::{Instruction, Operand, Operation, StructuralOp, Vari
 
 /// A larger variable cannot be interpreted.
 const MOST_BYTES: u64 = 1 << 28;
+
+/// Whether the host can read a variable.
+pub(super) fn is_visible(variable: Global<'_>) -> bool {
+    !variable.is_local() && [space::GENERIC, space::GLOBAL, space::CONSTANT].contains(&variable.address_space())
+}
 
 impl<'m> Exporter<'_, 'm> {
     pub(super) fn constant(&mut self, value: Value<'m>) -> Exported<Operand> {
@@ -35,7 +41,8 @@ impl<'m> Exporter<'_, 'm> {
             let elements: Vec<_> = (0..).map_while(|index| value.element(index)).collect();
             self.with_operands(Operation::Structural(StructuralOp::Concatenate), &elements)?
         } else {
-            let bytes = value.number_bytes().ok_or_else(|| Unsupported(format!("the constant `{value}`")))?;
+            let bytes =
+                value.number_bytes().ok_or_else(|| Operation::Unsupported(format!("the constant `{value}`")))?;
             leaf(StructuralOp::Literal(bytes))
         };
         let result = Operand { slot: self.program.constant_slots, is_constant: true, ty };
@@ -48,11 +55,12 @@ impl<'m> Exporter<'_, 'm> {
     /// Queues a variable for export, and returns its index.
     fn reach_variable(&mut self, variable: Global<'m>) -> Exported<usize> {
         let ty = variable.value_type();
-        if variable.initialiser().is_none() && variable.address_space() != space::SHARED {
-            return Err(Unsupported(format!("a use of {}, which no input defines", symbol(&variable.name()))));
+        if variable.initialiser().is_none() && variable.address_space() != space::SHARED && !self.environment.is_linked
+        {
+            return Err(Operation::Missing(symbol(&variable.name())));
         }
         if ty.has_fixed_size() && self.layout.size(ty) > MOST_BYTES {
-            return Err(Unsupported(format!("a variable as large as {}", symbol(&variable.name()))));
+            return Err(Operation::Unsupported(format!("a variable as large as {}", symbol(&variable.name()))));
         }
         self.variables.push(variable);
         Ok(self.variables.len() - 1)
@@ -64,23 +72,27 @@ impl<'m> Exporter<'_, 'm> {
         // Shared memory that is only declared is the dynamic part, unless it has a size.
         let size = ty.has_fixed_size().then(|| self.layout.size(ty));
         let bytes = size.filter(|&size| initialiser.is_some() || size > 0);
+        let is_linked = initialiser.is_none() && global.address_space() != space::SHARED;
         let mut variable = Variable {
             name: global.name_bytes(),
+            span: self.environment.origins.span(*global),
             space: global.address_space(),
             bytes,
             alignment: match global.alignment() {
                 0 if bytes.is_some() => self.layout.preferred_alignment(ty),
                 stated => stated.max(1),
             },
-            is_visible: !global.is_local() && global.address_space() != space::SHARED,
-            is_undefined: initialiser.is_none_or(Value::is_undefined),
+            is_visible: is_visible(global),
+            is_required: is_required(global),
+            is_linked,
+            is_undefined: !is_linked && initialiser.is_none_or(Value::is_undefined),
             contents: Vec::new(),
             constants: Vec::new(),
         };
         if let Some(value) = initialiser.filter(|value| !value.is_undefined() && !value.is_zero()) {
             variable.contents = vec![0; bytes.unwrap_or(0) as usize];
-            if let Err(Unsupported(what)) = self.fill(&mut variable, 0, value) {
-                self.program.setup.push(Instruction::new(Operation::Unsupported(what), Vec::new()));
+            if let Err(refusal) = self.fill(&mut variable, 0, value) {
+                self.program.setup.push(Instruction::new(refusal, Vec::new()));
             }
         }
         self.program.variables.push(variable);

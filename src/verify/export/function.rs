@@ -2,11 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Environment, Exporter, Unsupported, flags_of, ranges_of};
-use crate::llvm::{self, Ordering, TypeKind, Value};
+use super::promises::{promises, restrictions};
+use super::{Environment, Exporter, flags_of};
+use crate::llvm::{self, AttributeIndex, Opcode, Ordering, Value};
 use crate::verify::program::{
-    ByValue, DenormalMode, DenormalModes, Denormals, Flags, FloatArithmetic, FloatOp, Function, Instruction, LaneOp,
-    Operand, Operation, Parameter,
+    Accuracy, ByValue, DenormalMode, DenormalModes, Denormals, Flags, FloatArithmetic, FloatOp, Function, GeometryUse,
+    Instruction, LaneOp, Operand, Operation, Parameter, Precision,
 };
 
 /// The attributes of a function that stand for flags on each of its instructions.
@@ -14,9 +15,12 @@ const ATTRIBUTES: [(&str, Flags); 5] = [
     ("no-nans-fp-math", Flags::NO_NANS),
     ("no-infs-fp-math", Flags::NO_INFINITIES),
     ("no-signed-zeros-fp-math", Flags::NO_SIGNED_ZEROS),
-    ("approx-func-fp-math", Flags::RELAXED_PRECISION),
-    ("unsafe-fp-math", Flags::RELAXED_PRECISION.union(Flags::CONTRACT).union(Flags::NO_SIGNED_ZEROS)),
+    ("approx-func-fp-math", Flags::APPROXIMATE_FUNCTION),
+    ("unsafe-fp-math", UNSAFE),
 ];
+const UNSAFE: Flags = (Flags::REASSOCIATE.union(Flags::RECIPROCAL).union(Flags::APPROXIMATE_FUNCTION))
+    .union(Flags::CONTRACT)
+    .union(Flags::NO_SIGNED_ZEROS);
 
 fn denormal_attribute(function: llvm::Function<'_>, key: &str) -> Option<DenormalMode> {
     let text = function.string_attribute(key)?;
@@ -53,10 +57,18 @@ fn ordering_flags(instruction: llvm::Instruction<'_>) -> Flags {
         Ordering::LLVMAtomicOrderingUnordered | Ordering::LLVMAtomicOrderingMonotonic => Flags::ATOMIC,
         Ordering::LLVMAtomicOrderingAcquire => Flags::ATOMIC | Flags::ACQUIRES,
         Ordering::LLVMAtomicOrderingRelease => Flags::ATOMIC | Flags::RELEASES,
-        _ => Flags::ATOMIC | Flags::ACQUIRES | Flags::RELEASES,
+        Ordering::LLVMAtomicOrderingAcquireRelease => Flags::ATOMIC | Flags::ACQUIRES | Flags::RELEASES,
+        _ => Flags::ATOMIC | Flags::ACQUIRES | Flags::RELEASES | Flags::SEQUENTIAL,
     };
     let orderings = instruction.ordering().into_iter().chain(instruction.failure_ordering());
-    orderings.map(flags_of).chain(instruction.is_volatile().then_some(Flags::ATOMIC)).collect()
+    let ordered: Flags = orderings.map(flags_of).collect();
+    let scoped = match instruction.ordering().map(|_| instruction.scope()).as_deref() {
+        Some("singlethread") => Flags::empty(),
+        Some("block") => ordered | Flags::BLOCK_SCOPE,
+        Some("cluster") => ordered | Flags::CLUSTER_SCOPE,
+        _ => ordered,
+    };
+    if instruction.is_volatile() { scoped | Flags::VOLATILE } else { scoped }
 }
 
 impl<'m> Exporter<'_, 'm> {
@@ -75,10 +87,20 @@ impl<'m> Exporter<'_, 'm> {
             let exported = self
                 .operand(original.into())
                 .and_then(|result| Ok(Instruction { result, ..self.instruction(original, &indices)? }));
-            let mut instruction =
-                exported.unwrap_or_else(|Unsupported(what)| Instruction::new(Operation::Unsupported(what), Vec::new()));
+            let mut instruction = exported.unwrap_or_else(|refusal| Instruction::new(refusal, Vec::new()));
             instruction.flags |= self.flags(original, &instruction.operation, fast_math);
-            instruction.ranges = ranges_of(original.into());
+            instruction.promises = promises(original.into(), None);
+            instruction.accuracy =
+                instruction.accuracy.take().or_else(|| self.accuracy(original, &instruction).map(Box::new));
+            if matches!(instruction.operation, Operation::Memory(_)) {
+                instruction.access_tags = self.tags.add(original);
+            }
+            if original.opcode() == Opcode::LLVMInvoke {
+                instruction.successor = Some(indices[&original.neighbours()[0]]);
+            }
+            if instruction.has(Flags::ATOMIC) {
+                self.program.geometry |= GeometryUse::ATOMICS;
+            }
             if is_user_code {
                 instruction.span = origins.span(original.into());
                 instruction.positions = original.positions();
@@ -92,6 +114,9 @@ impl<'m> Exporter<'_, 'm> {
             code: first..self.program.instructions.len() as u32,
             result_type: self.ty(result).unwrap_or(0),
             denormals: if is_user_code { denormal_modes(function, self.environment) } else { self.libdevice_denormals },
+            restrictions: if is_user_code { restrictions(function) } else { Vec::new() },
+            returned: function.parameters().position(|parameter| parameter.value_attributes(None).is_returned),
+            is_noreturn: function.attributes().has(AttributeIndex::Whole, "noreturn"),
             name,
             is_user_code,
             is_variadic,
@@ -123,8 +148,8 @@ impl<'m> Exporter<'_, 'm> {
         Parameter {
             value: self.locals.get(&value).copied().unwrap_or_default(),
             by_value,
-            flags: flags_of(value),
-            ranges: ranges_of(value),
+            // The alignment of a `byval` is that of the copy.
+            promises: promises(value, None).filter(|_| by_value.is_none()),
         }
     }
 
@@ -142,19 +167,40 @@ impl<'m> Exporter<'_, 'm> {
         if instruction.is_read_modify_write() && (environment.relaxed_atomics || instruction.ignores_denormal_mode()) {
             flags |= Flags::MAY_FLUSH;
         }
-        if let &Operation::Lanewise(operation) = operation
-            && operation != LaneOp::Select
-        {
+        if matches!(operation, Operation::Lanewise(operation) if *operation != LaneOp::Select) {
             flags |= fast_math;
-            let is_approximate = match operation {
-                LaneOp::Float(FloatOp::Arithmetic(FloatArithmetic::Sqrt)) => environment.approximate_sqrt,
-                LaneOp::Float(FloatOp::Arithmetic(FloatArithmetic::FDiv)) => environment.approximate_division,
-                _ => false,
-            };
-            if is_approximate && instruction.ty().scalar().kind() == TypeKind::Float {
-                flags |= Flags::RELAXED_PRECISION;
-            }
         }
         flags
+    }
+
+    /// For arithmetic that need not be correctly rounded.
+    fn accuracy(&self, original: llvm::Instruction<'m>, exported: &Instruction) -> Option<Accuracy> {
+        let Operation::Lanewise(LaneOp::Float(FloatOp::Arithmetic(operation))) = exported.operation else {
+            return None;
+        };
+        let precision = self.program.ty(exported.result.ty).kind().precision()?;
+        let name = original.operation_name();
+        let name = name.trim_start_matches("experimental.constrained.");
+        let is_single = precision == Precision::Single;
+        let is_approximate = match operation {
+            FloatArithmetic::Sqrt => {
+                exported.has(Flags::APPROXIMATE_FUNCTION | Flags::REASSOCIATE)
+                    || is_single && self.environment.approximate_sqrt
+            }
+            FloatArithmetic::FDiv => {
+                exported.has(Flags::APPROXIMATE_FUNCTION | Flags::RECIPROCAL)
+                    || is_single && self.environment.approximate_division
+            }
+            FloatArithmetic::Math(_) => exported.has(Flags::APPROXIMATE_FUNCTION | Flags::REASSOCIATE),
+            _ => false,
+        };
+        let accuracy = match operation {
+            _ if is_approximate => Some(Accuracy::of_approximation(name, precision)),
+            FloatArithmetic::Math(_) => Accuracy::of_function(name, precision),
+            _ => None,
+        };
+        let stated = f64::from(original.value_attributes(None).ulps);
+        let accuracy = accuracy.or((stated > 0.0).then(Accuracy::default))?;
+        Some(Accuracy { ulps: accuracy.ulps.max(stated), ..accuracy })
     }
 }

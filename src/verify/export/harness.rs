@@ -1,28 +1,32 @@
-//! The IR of the functions that the device runs for the interpreter.
+//! Writes the functions that the device runs for the interpreter.
 //!
 //! Each is a stub, which loads its operands from the thread's mailbox, makes one call, and stores the result there. So an
 //! NVVM intrinsic or inline assembly means the PTX that it stands for, and barriers and warp operations work as in any
 //! other kernel.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::FxHashMap;
 
-use crate::llvm::{Instruction, Layout, Module, Type, TypeKind};
+use crate::llvm::{AttributeIndex, Instruction, Layout, Module, Type, TypeKind, Value};
 use crate::machine::guest::MAILBOX_ALIGNMENT;
-use crate::verify::program::stub_name;
+use crate::verify::program::{Harness, StubText, stub_name};
 
-/// An operand may point to a local variable of the interpreter's. The compiler allows for that, as atomics need, only in
-/// a module where the address of some local variable escapes. Nothing calls this function.
-const ESCAPE: &str =
-    "define void @__ptxgen_escape(ptr %to) {\n%local = alloca i8\nstore ptr %local, ptr %to\nret void\n}\n";
+pub(super) struct StubWriter {
+    harness: Harness,
+    /// By the code of each stub.
+    indices: FxHashMap<String, usize>,
+}
 
-#[derive(Default)]
-pub(super) struct Harness {
-    /// The code of each stub, with its index.
-    stubs: FxHashMap<String, usize>,
-    declarations: BTreeSet<String>,
+/// How the stub for a call is used.
+pub(super) struct Written {
+    pub(super) index: usize,
+    /// Where its operands go in the mailbox, and how much of that it needs.
+    pub(super) offsets: Vec<u64>,
     pub(super) mailbox_bytes: u64,
+}
+
+/// Constant integers and metadata are part of a stub, since some must be immediates. Other arguments are its operands.
+pub(super) fn is_operand(argument: &Value<'_>) -> bool {
+    argument.as_integer().is_none() && argument.ty().has_fixed_size()
 }
 
 /// A named struct is spelt out, since the harness does not define it.
@@ -31,71 +35,78 @@ fn spell(ty: Type<'_>) -> String {
     match ty.kind() {
         TypeKind::Struct if ty.is_packed() => format!("<{{ {} }}>", fields()),
         TypeKind::Struct => format!("{{ {} }}", fields()),
+        TypeKind::Array(element, length) => format!("[{length} x {}]", spell(element)),
         _ => ty.to_string(),
     }
 }
 
-impl Harness {
-    /// Returns the index of the stub for a call, and where its operands go in the mailbox.
-    pub(super) fn add(&mut self, call: Instruction<'_>, layout: &Layout) -> (usize, Vec<u64>) {
+/// The attributes that decide how an argument is passed, with a space before them.
+fn passing(call: Instruction<'_>, index: usize) -> String {
+    let attributes = call.attributes();
+    if let Some(ty) = attributes.byval_type(index) {
+        return format!(" byval({}) align {}", spell(ty), attributes.alignment(index).unwrap_or(1));
+    }
+    let has = |name: &&str| attributes.has(AttributeIndex::Parameter(index), name);
+    ["signext", "zeroext"].into_iter().find(has).map(|name| format!(" {name}")).unwrap_or_default()
+}
+
+impl StubWriter {
+    pub(super) fn new(module: &Module<'_>) -> Self {
+        let header =
+            format!("target triple = \"{}\"\ntarget datalayout = \"{}\"\n", module.triple(), module.layout_text());
+        Self { harness: Harness { header, stubs: Vec::new() }, indices: FxHashMap::default() }
+    }
+
+    pub(super) fn add(&mut self, call: Instruction<'_>, layout: &Layout) -> Written {
         let mut code = String::new();
         let mut arguments = Vec::new();
         let mut offsets = Vec::new();
         let mut end = 0;
-        for value in call.arguments() {
-            if value.as_integer().is_some() {
-                arguments.push(value.to_string());
+        for (index, value) in call.arguments().into_iter().enumerate() {
+            let attributes = passing(call, index);
+            if !is_operand(&value) {
+                arguments.push(value.to_string().replacen(' ', &format!("{attributes} "), 1));
                 continue;
             }
             let ty = spell(value.ty());
             code += &format!("%at{end} = getelementptr i8, ptr %mailbox, i32 {end}\n");
             code += &format!("%value{end} = load {ty}, ptr %at{end}\n");
-            arguments.push(format!("{ty} %value{end}"));
+            arguments.push(format!("{ty}{attributes} %value{end}"));
             offsets.push(end);
             end += layout.size(value.ty()).max(1).next_multiple_of(MAILBOX_ALIGNMENT);
         }
         let (result, parameters, is_variadic) = call.called_type().signature();
-        let parameters: Vec<_> =
-            parameters.into_iter().map(spell).chain(is_variadic.then(|| "...".to_owned())).collect();
-        let parameters = parameters.join(", ");
+        let list = |attributes: &dyn Fn(usize) -> String| {
+            let fixed = parameters.iter().enumerate().map(|(index, &ty)| spell(ty) + &attributes(index));
+            fixed.chain(is_variadic.then(|| "...".to_owned())).collect::<Vec<_>>().join(", ")
+        };
         let ty = spell(result);
         let callee = match call.callee() {
-            Some(callee) => {
-                let declaration = format!("declare {ty} @{}({parameters})\n", callee.name());
-                self.declarations.extend((!callee.is_intrinsic()).then_some(declaration));
-                format!("@{}", callee.name())
-            }
+            Some(callee) => format!("@{}", callee.name()),
             None => call.called().to_string().trim_start_matches("ptr ").to_owned(),
         };
-        let statement = format!("call {ty} ({parameters}) {callee}({})\n", arguments.join(", "));
+        let statement = format!("call {ty} ({}) {callee}({})\n", list(&|_| String::new()), arguments.join(", "));
         if result.kind() == TypeKind::Void {
             code += &statement;
         } else {
             code += &format!("%result = {statement}store {ty} %result, ptr %mailbox\n");
             end = end.max(layout.size(result));
         }
-        let next = self.stubs.len();
-        self.mailbox_bytes = self.mailbox_bytes.max(end);
-        (*self.stubs.entry(code).or_insert(next), offsets)
+        let stubs = &mut self.harness.stubs;
+        let index = *self.indices.entry(code).or_insert_with_key(|code| {
+            let name = stub_name(stubs.len());
+            let definition =
+                format!("define void @{name}(ptr align {MAILBOX_ALIGNMENT} %mailbox) {{\n{code}ret void\n}}\n");
+            let needs_declaration = call.callee().is_some_and(|callee| !callee.is_intrinsic());
+            let declaration =
+                needs_declaration.then(|| format!("declare {ty} {callee}({})\n", list(&|index| passing(call, index))));
+            stubs.push(StubText { definition, declaration });
+            stubs.len() - 1
+        });
+        Written { index, offsets, mailbox_bytes: end }
     }
 
-    pub(super) fn stub_count(&self) -> usize {
-        self.stubs.len()
-    }
-
-    pub(super) fn text(&self, module: &Module<'_>) -> String {
-        let mut stubs: Vec<_> = self.stubs.iter().map(|(code, &index)| (index, code)).collect();
-        stubs.sort();
-        let define = |(index, code): (usize, &String)| {
-            format!(
-                "define void @{}(ptr align {MAILBOX_ALIGNMENT} %mailbox) {{\n{code}ret void\n}}\n",
-                stub_name(index)
-            )
-        };
-        let definitions: String = stubs.into_iter().map(define).collect();
-        let declarations = String::from_iter(self.declarations.clone());
-        let triple = module.triple();
-        let layout = module.layout_text();
-        format!("target triple = \"{triple}\"\ntarget datalayout = \"{layout}\"\n{declarations}{definitions}{ESCAPE}")
+    pub(super) fn finish(self) -> Harness {
+        self.harness
     }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Exported, Exporter, Unsupported, types};
+use super::{Exported, Exporter, types};
 use crate::llvm::{self, AtomicOperation, Opcode, Value};
 use crate::verify::program::{
     ControlOp, FloatArithmetic, FloatOp, Instruction, IntegerOp, LaneOp, MemoryOp, Operand, Operation, StructuralOp,
@@ -33,7 +33,7 @@ impl<'m> Exporter<'_, 'm> {
         let neighbours = || instruction.neighbours().iter().map(|neighbour| indices[neighbour]).collect();
         let start = || types::scalars_before(operands[0].ty(), &instruction.indices());
         let operation = match instruction.opcode() {
-            Opcode::LLVMCall => return self.call(instruction),
+            Opcode::LLVMCall | Opcode::LLVMInvoke => return self.call(instruction),
             Opcode::LLVMBr | Opcode::LLVMSwitch => {
                 let branch = ControlOp::Branch { targets: neighbours() };
                 return self.with_operands(Operation::Control(branch), &instruction.cases());
@@ -43,7 +43,7 @@ impl<'m> Exporter<'_, 'm> {
             Opcode::LLVMUnreachable => Operation::Control(ControlOp::Unreachable),
             Opcode::LLVMAlloca => {
                 let ty = instruction.element_type().filter(|ty| ty.has_fixed_size());
-                let ty = ty.ok_or_else(|| Unsupported("an `alloca` of this type".to_owned()))?;
+                let ty = ty.ok_or_else(|| Operation::Unsupported("an `alloca` of this type".to_owned()))?;
                 Operation::Memory(MemoryOp::Alloca { alignment, element_size: self.layout.size(ty) })
             }
             Opcode::LLVMLoad => Operation::Memory(MemoryOp::Load { alignment }),
@@ -59,7 +59,9 @@ impl<'m> Exporter<'_, 'm> {
             Opcode::LLVMExtractValue => Operation::Structural(StructuralOp::ExtractValue { start: start() }),
             Opcode::LLVMInsertValue => Operation::Structural(StructuralOp::InsertValue { start: start() }),
             // The other terminators, and what handles exceptions.
-            _ if instruction.next().is_none() || operands.is_empty() => return Err(Unsupported(format!("`{name}`"))),
+            _ if instruction.next().is_none() || operands.is_empty() => {
+                return Err(Operation::Unsupported(format!("`{name}`")));
+            }
             _ => return self.computation(instruction.into(), &name, &operands),
         };
         self.with_operands(operation, &operands)

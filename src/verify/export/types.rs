@@ -1,8 +1,8 @@
 //! Types as runs of scalars. Index 0 is `void`.
 
-use super::{Exported, Exporter, Unsupported};
+use super::{Exported, Exporter};
 use crate::llvm::{self, TypeKind};
-use crate::verify::program::{Field, Kind, Type};
+use crate::verify::program::{Field, Kind, Operation, Type};
 
 const WIDEST_INTEGER: u32 = 256;
 const MOST_SCALARS: u64 = 1 << 18;
@@ -17,7 +17,7 @@ impl<'m> Exporter<'_, 'm> {
         let mut fields = Vec::new();
         let is_small = ty.has_fixed_size() && scalars(ty) <= MOST_SCALARS;
         if !is_small || self.flatten(ty, 0, &mut fields).is_none() {
-            return Err(Unsupported(format!("a value of the type `{ty}`")));
+            return Err(Operation::Unsupported(format!("a value of the type `{ty}`")));
         }
         let index = self.add_type(Type {
             fields,

@@ -2,62 +2,183 @@
 
 use ethnum::I256;
 
-use super::{Decoded, Lane, NEAREST, any_nan, format_of, is_subnormal};
+use super::interval::{Interval, Spread, corners, either_zero, rounded, smallest_normal};
+use super::reassociate::{Terms, moderate_limit, reassociate};
+use super::{Decoded, Lane, NEAREST, format_of, precision_of};
 use crate::machine::float::{Format, Rounding};
-use crate::verify::program::{Denormals, Flags, FloatArithmetic as Op, MathFunction, RoundingMode};
+use crate::verify::program::{Accuracy, Course, Denormals, Flags, FloatArithmetic as Op, MathFunction, RoundingMode};
 use crate::verify::scalar::{LaneResult, Marks, Scalar};
 
 /// Exponents are clamped to this size, at which scaling any float overflows or underflows.
 const LARGEST_EXPONENT: i32 = 100_000;
-
-/// A result before its last rounding.
-struct Unrounded {
-    number: f64,
-    marks: Marks,
-}
+/// What `powi` may be off by, beside a unit in the last place for each multiplication.
+const POWER_ULPS: f64 = 8.0;
 
 impl Lane<'_> {
     pub(super) fn arithmetic(&self, operation: Op, operands: &Decoded) -> LaneResult {
-        let format = format_of(self.kinds.result);
-        let is_subnormal = |number: f64| is_subnormal(format, format.encode(number, NEAREST));
-        let Unrounded { number, marks } = self.evaluate(operation, operands.numbers, operands.integer);
-        let mut marks = marks | operands.marks;
-
-        // An operation that changes nothing may be dropped, and then flushes nothing.
-        let may_stay_subnormal = operands.may_be_flushed
-            && is_subnormal(self.evaluate(operation, operands.unflushed, operands.integer).number);
-        let is_tiny = number != 0.0 && format.flush_unrounded(number) == 0.0;
-        let may_flush_result = is_tiny && self.denormals.of(self.kinds.result).results != Denormals::Ieee;
-        marks |= Marks::NEAR.when(may_stay_subnormal || may_flush_result);
-
-        let has_product = self.floats().iter().any(|operand| operand.has(Marks::FUSABLE));
-        let is_sum = matches!(operation, Op::FAdd | Op::FSub | Op::Fma | Op::FMulAdd);
-        let may_be_fused = is_sum && has_product && self.flags.contains(Flags::CONTRACT);
-        let is_min_or_max =
-            matches!(operation, Op::MinNum | Op::MaxNum | Op::Minimum | Op::Maximum | Op::MinimumNum | Op::MaximumNum);
-        let is_relaxed = self.flags.contains(Flags::RELAXED_PRECISION);
-        marks |= Marks::APPROXIMATE.when(may_be_fused || is_relaxed || is_min_or_max && operands.may_signal);
-        marks |= Marks::FUSABLE.when(operation == Op::FpExt && has_product);
-
-        let rounded = |number: f64| match number.is_nan() {
-            true => any_nan(format, operands.may_signal),
-            false => Scalar::of(format.encode(number, NEAREST)),
-        };
-        let first = operands.numbers[0];
-        let second = match operation {
-            Op::Frexp if first.is_finite() => Scalar::of(libm::frexp(first).1 as u32),
-            Op::Frexp => Scalar::unknown(32),
-            Op::Modf => rounded(first.trunc()),
-            Op::Math(MathFunction::SinCos) => rounded(first.cos()),
-            _ => Scalar::default(),
-        };
-        LaneResult { value: rounded(number).marked(marks), second: second.marked(marks) }
+        let precision = precision_of(self.kinds.result);
+        let intervals = self.intervals_for(operation, operands);
+        let mut spread = self.spread(operation, operands, intervals);
+        let mut terms = None;
+        if let Some(intervals) = intervals.filter(|_| self.flags.contains(Flags::REASSOCIATE)) {
+            let of_operand = |index: usize| {
+                let operand = self.floats().get(index).copied().unwrap_or_default();
+                Terms::of(precision, operand, intervals[index])
+            };
+            if let Some(reassociated) = reassociate(operation, [0, 1, 2].map(of_operand), intervals[1]) {
+                spread.add(reassociated.error);
+                terms = Some(reassociated.terms);
+            }
+        }
+        let mut value = spread.into_scalar(precision, operands.may_signal).marked(operands.marks);
+        if let Some(terms) = terms {
+            value = either_zero(precision, value);
+            terms.attach_to(&mut value);
+        }
+        value.marks |= Marks::FUSABLE.when(self.is_fusable(operation, operands));
+        LaneResult { value, second: self.second_result(operation, operands, intervals).marked(operands.marks) }
     }
 
-    fn evaluate(&self, operation: Op, numbers: [f64; 3], integer: I256) -> Unrounded {
+    /// Whether a user of the result may get it without its rounding.
+    fn is_fusable(&self, operation: Op, operands: &Decoded) -> bool {
+        let [a, b, _] = operands.numbers;
+        let is_open = || self.floats().iter().any(|float| float.open != 0);
+        self.flags.contains(Flags::CONTRACT)
+            && match operation {
+                Op::FMul => is_open() || is_product_inexact(operands.precision.format(), a, b),
+                Op::FpTrunc => is_open() || rounded(precision_of(self.kinds.result), a) != a,
+                // LLVM makes `fma(x, y, y)` of `(x + 1) * y`.
+                Op::FAdd | Op::FSub => self.flags.contains(Flags::NO_INFINITIES) && (a.abs() == 1.0 || b.abs() == 1.0),
+                _ => false,
+            }
+    }
+
+    /// The operands as this operation may see them.
+    fn intervals_for(&self, operation: Op, operands: &Decoded) -> Option<[Interval; 3]> {
+        let fuses = match operation {
+            Op::FAdd | Op::FSub | Op::Fma | Op::FMulAdd | Op::FpTrunc => self.flags.contains(Flags::CONTRACT),
+            Op::FMul => self.flags.contains(Flags::CONTRACT | Flags::NO_INFINITIES),
+            _ => operation == Op::FpExt,
+        };
+        let mut intervals = operands.intervals?;
+        for (interval, float) in intervals.iter_mut().zip(self.floats()) {
+            let is_fused = fuses && float.has(Marks::FUSABLE);
+            if is_fused && interval.magnitude().is_infinite() {
+                return None;
+            }
+            let ulps = self.accuracy.map_or(0.0, |accuracy| accuracy.operand_ulps) + f64::from(is_fused);
+            *interval = interval.widened(operands.precision, ulps);
+        }
+        Some(intervals)
+    }
+
+    fn spread(&self, operation: Op, operands: &Decoded, intervals: Option<[Interval; 3]>) -> Spread {
+        let precision = precision_of(self.kinds.result);
+        let at = |numbers: [f64; 3]| rounded(precision, self.evaluate(operation, numbers, operands.integer));
+        let mut spread = Spread::exact(at(operands.numbers));
+        let accuracy = match operation {
+            Op::Powi => Some(Accuracy::of_ulps(f64::from(clamped(operands.integer).abs()) + POWER_ULPS)),
+            _ => self.accuracy.copied(),
+        };
+        let Some(intervals) = intervals.filter(|&intervals| self.has_bound(operation, operands, intervals)) else {
+            spread.give_up();
+            return spread;
+        };
+        if matches!(operation, Op::Math(_) | Op::Powi) {
+            spread.include_corners(&corners(intervals).map(at).collect::<Vec<_>>());
+        }
+        for numbers in corners(intervals).chain([operands.numbers]) {
+            self.include_results(operation, numbers, operands.integer, &mut spread);
+        }
+        // An operation that changes nothing may be dropped, and then flushes nothing.
+        if operands.may_be_flushed && at(operands.unflushed).abs() < smallest_normal(precision) {
+            spread.include(at(operands.unflushed));
+        }
+        if let Some(accuracy) = accuracy {
+            let is_ordinary = |&number: &f64| number.is_finite() && number != 0.0;
+            spread.add_error(&accuracy, precision, operands.numbers[..self.floats().len()].iter().all(is_ordinary));
+        }
+        spread
+    }
+
+    /// Whether the results at the corners of the operands' intervals bound all others.
+    fn has_bound(&self, operation: Op, operands: &Decoded, intervals: [Interval; 3]) -> bool {
+        let are_narrow = |course| intervals.iter().all(|interval| interval.is_narrow_for(course));
+        let limit = moderate_limit(operands.precision);
+        let is_moderate = |number: f64| number == 0.0 || (limit.recip()..=limit).contains(&number.abs());
+        let [a, b, _] = operands.numbers;
+        match operation {
+            // An approximate quotient may be a product with a reciprocal that has overflowed or vanished.
+            Op::FDiv => !intervals[1].spans_zero() && (self.accuracy.is_none() || is_moderate(b) || !b.is_finite()),
+            Op::FRem | Op::Frexp | Op::Modf => are_narrow(Course::Irregular),
+            // A power may overflow before it is inverted.
+            Op::Powi => {
+                let size = powi(a, operands.integer).abs();
+                are_narrow(Course::Smooth)
+                    && (operands.integer >= 0 || size.sqrt().is_normal() && is_moderate(size.sqrt()))
+            }
+            Op::Math(_) => {
+                let is_approximate = self.flags.intersects(Flags::APPROXIMATE_FUNCTION | Flags::REASSOCIATE);
+                are_narrow(self.accuracy.map_or(Course::Periodic, |accuracy| accuracy.course))
+                    && (!is_approximate || is_moderate(a) && is_moderate(b))
+            }
+            Op::MinNum | Op::MaxNum | Op::Minimum | Op::Maximum | Op::MinimumNum | Op::MaximumNum => {
+                !operands.may_signal
+            }
+            _ => true,
+        }
+    }
+
+    /// Includes all that LangRef allows for exact operands, but for the error of an approximation.
+    fn include_results(&self, operation: Op, numbers: [f64; 3], integer: I256, spread: &mut Spread) {
+        let precision = precision_of(self.kinds.result);
+        let format = precision.format();
+        let may_flush = self.denormals.of(self.kinds.result).results != Denormals::Ieee;
+        let mut include = |unrounded: f64| {
+            spread.include(rounded(precision, unrounded));
+            if may_flush && unrounded != 0.0 && format.flush_unrounded(unrounded) == 0.0 {
+                spread.include(0.0);
+                spread.include(-0.0);
+            }
+        };
+        include(self.evaluate(operation, numbers, integer));
+        let [a, b, c] = numbers;
+        match operation {
+            Op::FMulAdd => {
+                let product = rounded(precision, format.mul(a, b, NEAREST));
+                include(format.add(product, c, NEAREST));
+                if self.denormals.of(self.kinds.result).may_flush() && product.abs() <= smallest_normal(precision) {
+                    include(format.add(0f64.copysign(product), c, NEAREST));
+                    include(format.add(0.0, c, NEAREST));
+                }
+            }
+            // Of two zeros with different signs, these may give either.
+            Op::MinNum | Op::MaxNum if a == b => [a, b].into_iter().for_each(include),
+            _ => {}
+        }
+    }
+
+    /// For the intrinsics that give a pair.
+    fn second_result(&self, operation: Op, operands: &Decoded, intervals: Option<[Interval; 3]>) -> Scalar {
+        let precision = precision_of(self.kinds.result);
+        let first = operands.numbers[0];
+        let is_exact = intervals.is_some_and(|[first, ..]| first.is_point());
+        let other = match operation {
+            Op::Frexp if first.is_finite() && is_exact => return Scalar::of(libm::frexp(first).1 as u32),
+            Op::Frexp => return Scalar::unknown(32),
+            Op::Modf => Op::Trunc,
+            Op::Math(MathFunction::SinCos) => Op::Math(MathFunction::Cos),
+            Op::Math(MathFunction::SinCosPi) => Op::Math(MathFunction::CosPi),
+            _ => return Scalar::default(),
+        };
+        self.spread(other, operands, intervals).into_scalar(precision, operands.may_signal)
+    }
+
+    /// The result before its last rounding.
+    fn evaluate(&self, operation: Op, numbers: [f64; 3], integer: I256) -> f64 {
         let [a, b, c] = numbers;
         let format = format_of(self.kinds.first);
-        let number = match operation {
+        match operation {
             Op::FAdd => format.add(a, b, NEAREST),
             Op::FSub => format.add(a, -b, NEAREST),
             Op::FMul => format.mul(a, b, NEAREST),
@@ -82,19 +203,9 @@ impl Lane<'_> {
             Op::Ldexp => libm::ldexp(a, clamped(integer)),
             Op::Frexp => libm::frexp(a).0,
             Op::Modf => libm::modf(a).0,
-            Op::Powi => return powi(format, a, integer),
+            Op::Powi => powi(a, integer),
             Op::Math(function) => math(function, a, b),
-        };
-        let marks = match operation {
-            Op::FMul => Marks::FUSABLE.when(self.flags.contains(Flags::CONTRACT) && is_product_inexact(format, a, b)),
-            // It may be fused or not.
-            Op::FMulAdd => Marks::APPROXIMATE.when(is_product_inexact(format, a, b)),
-            // Of two zeros with different signs, these may give either.
-            Op::MinNum | Op::MaxNum => Marks::NEAR.when(a == b && a.to_bits() != b.to_bits()),
-            Op::Math(_) => Marks::NEAR,
-            _ => Marks::empty(),
-        };
-        Unrounded { number, marks }
+        }
     }
 }
 
@@ -121,18 +232,21 @@ fn is_product_inexact(format: Format, a: f64, b: f64) -> bool {
     is_error_lost || a.mul_add(b, -product) != 0.0
 }
 
-fn powi(format: Format, base: f64, exponent: I256) -> Unrounded {
+fn powi(base: f64, exponent: I256) -> f64 {
     let size = base.abs().powf(exponent.as_f64());
-    let is_negative = base.is_sign_negative() && exponent & 1 != 0;
-    // Each multiplication rounds, and one may overflow before the result is inverted.
-    let exponent = clamped(exponent);
-    let has_few_roundings = (0..8).contains(&exponent) && format.sign() > 1 << 15;
-    let is_far_out_of_range = size.log2().abs() > 1e4
-        || base.is_finite() && (size == 0.0 || size.is_infinite()) && exponent.abs() == LARGEST_EXPONENT;
-    let is_near = has_few_roundings || base.abs() == 1.0 || is_far_out_of_range;
-    Unrounded {
-        number: if is_negative { -size } else { size },
-        marks: if is_near { Marks::NEAR } else { Marks::APPROXIMATE },
+    if base.is_sign_negative() && exponent & 1 != 0 { -size } else { size }
+}
+
+/// The sine and the cosine of so many half turns. The operand is reduced exactly.
+fn sin_cos_pi(half_turns: f64) -> (f64, f64) {
+    let reduced = half_turns % 2.0;
+    let quarters = (2.0 * reduced).round();
+    let (sine, cosine) = ((reduced - quarters / 2.0) * std::f64::consts::PI).sin_cos();
+    match quarters.rem_euclid(4.0) as u8 {
+        0 => (sine, cosine),
+        1 => (cosine, -sine),
+        2 => (-sine, -cosine),
+        _ => (-cosine, sine),
     }
 }
 
@@ -140,6 +254,8 @@ fn math(function: MathFunction, a: f64, b: f64) -> f64 {
     match function {
         MathFunction::Sin | MathFunction::SinCos => a.sin(),
         MathFunction::Cos => a.cos(),
+        MathFunction::SinCosPi => sin_cos_pi(a).0,
+        MathFunction::CosPi => sin_cos_pi(a).1,
         MathFunction::Tan => a.tan(),
         MathFunction::Asin => a.asin(),
         MathFunction::Acos => a.acos(),

@@ -2,33 +2,53 @@
 
 use ethnum::U256;
 
-use super::{Lane, NEAREST, format_of};
+use super::interval::Spread;
+use super::{Decoded, Lane, NEAREST, precision_of};
 use crate::verify::program::{Flags, FloatToInteger as Op};
-use crate::verify::scalar::{Marks, Scalar, ones, signed};
+use crate::verify::scalar::{Marks, Scalar, bits_between, ones, signed};
 
 impl Lane<'_> {
     /// `sitofp` or `uitofp`
     pub(super) fn convert_integer(&self, is_signed: bool) -> Scalar {
         let integer = self.operands[0];
-        let marks = Marks::derived_from(&[integer]);
-        if integer.open != 0 {
-            return Scalar::unknown(self.kinds.result.bits()).marked(marks);
+        let width = self.kinds.first.bits();
+        let precision = precision_of(self.kinds.result);
+        if signed(integer.bits, width) < 0 && self.flags.contains(Flags::NON_NEGATIVE) {
+            return Scalar::poison(precision.bits());
         }
-        let as_signed = signed(integer.bits, self.kinds.first.bits());
-        if as_signed < 0 && self.flags.contains(Flags::NON_NEGATIVE) {
-            return Scalar::poison(self.kinds.result.bits());
+        let convert = |bits: U256| {
+            let is_negative = is_signed && signed(bits, width) < 0;
+            let size = if is_negative { signed(bits, width).unsigned_abs() } else { bits };
+            // The highest 64 bits, of which the last is sticky.
+            let dropped = (256 - size.leading_zeros()).saturating_sub(64);
+            let significand = (size >> dropped).as_u64() | u64::from(size & ones(dropped) != 0);
+            let format = precision.format();
+            format.decode(format.round(is_negative, significand, dropped as i32, NEAREST))
+        };
+        let mut spread = Spread::exact(convert(integer.bits));
+        if integer.open >> (width - 1) != 0 {
+            spread.give_up();
+        } else if integer.open != 0 {
+            spread.include(convert(integer.bits & !integer.open));
+            spread.include(convert(integer.bits | integer.open));
         }
-        let is_negative = is_signed && as_signed < 0;
-        let size = if is_negative { as_signed.unsigned_abs() } else { integer.bits };
-        // The highest 64 bits, of which the last is sticky.
-        let dropped = (256 - size.leading_zeros()).saturating_sub(64);
-        let significand = (size >> dropped).as_u64() | u64::from(size & ones(dropped) != 0);
-        let bits = format_of(self.kinds.result).round(is_negative, significand, dropped as i32, NEAREST);
-        Scalar::of(bits).marked(marks)
+        spread.into_scalar(precision, false).marked(Marks::derived_from(&[integer]))
+    }
+
+    pub(super) fn convert_float(&self, operation: Op, operands: &Decoded) -> Scalar {
+        let width = self.kinds.result.bits();
+        let integer = to_integer(operation, operands.numbers[0], width).marked(operands.marks);
+        let Some([interval, ..]) = operands.intervals else { return integer.opened(width) };
+        if interval.is_point() {
+            return integer;
+        }
+        let low = to_integer(operation, interval.low, width);
+        let high = to_integer(operation, interval.high, width);
+        Scalar { open: bits_between(low.bits, high.bits) | low.open | high.open | integer.open, ..integer }
     }
 }
 
-pub(super) fn to_integer(operation: Op, number: f64, width: u32) -> Scalar {
+fn to_integer(operation: Op, number: f64, width: u32) -> Scalar {
     let whole = match operation {
         Op::FpToSi | Op::FpToUi | Op::FpToSiSat | Op::FpToUiSat => number.trunc(),
         Op::LRound => number.round(),

@@ -2,14 +2,16 @@
 
 mod arithmetic;
 mod convert;
-
-use std::cmp::Ordering;
+mod interval;
+mod reassociate;
 
 use ethnum::{I256, U256};
 
-use super::program::{DenormalModes, Denormals, Flags, FloatOp, FloatPredicate, Kind, SignOp};
-use super::scalar::{LaneResult, Marks, Scalar, is_ruled_out, signed};
+use super::bound::Bound;
+use super::program::{Accuracy, DenormalModes, Denormals, Flags, FloatOp, FloatPredicate, Kind, Precision, SignOp};
+use super::scalar::{LaneResult, Marks, Scalar, signed};
 use crate::machine::float::{Format, Rounding};
+pub(super) use interval::{Interval, Spread, either_zero};
 
 const NEAREST: Rounding = Rounding::NearestEven;
 
@@ -32,6 +34,7 @@ impl LaneKinds {
 pub(super) struct Lane<'a> {
     pub(super) operation: FloatOp,
     pub(super) flags: Flags,
+    pub(super) accuracy: Option<&'a Accuracy>,
     pub(super) operands: &'a [Scalar],
     pub(super) kinds: LaneKinds,
     pub(super) denormals: DenormalModes,
@@ -39,10 +42,12 @@ pub(super) struct Lane<'a> {
 
 /// The operands of an operation whose first is a float, as numbers. Those that it lacks are zero.
 struct Decoded {
-    format: Format,
+    precision: Precision,
     /// The floats, flushed if the function's mode says so.
     numbers: [f64; 3],
     unflushed: [f64; 3],
+    /// What they may be in another compilation, unless that is unknown for some operand.
+    intervals: Option<[Interval; 3]>,
     /// The second operand, for the operations where that is an integer.
     integer: I256,
     /// Whether an operand is subnormal, and is or may be flushed.
@@ -53,7 +58,7 @@ struct Decoded {
     marks: Marks,
 }
 
-pub(super) fn is_subnormal(format: Format, bits: u64) -> bool {
+fn is_subnormal(format: Format, bits: u64) -> bool {
     format.flush(bits) != bits
 }
 
@@ -66,67 +71,74 @@ fn quiet_bit(format: Format) -> u64 {
     (format.nan() ^ format.encode(f64::INFINITY, NEAREST)).div_ceil(2)
 }
 
+fn precision_of(kind: Kind) -> Precision {
+    kind.precision().expect("the exporter refuses operations on floats that have no format")
+}
+
 fn format_of(kind: Kind) -> Format {
-    kind.format().expect("the exporter refuses operations on floats that have no format")
+    precision_of(kind).format()
 }
 
 /// A NaN of any sign and payload. It may stay a signalling one if an operand was.
-pub(super) fn any_nan(format: Format, may_signal: bool) -> Scalar {
+pub(super) fn any_nan(precision: Precision, may_signal: bool) -> Scalar {
+    let format = precision.format();
     let payload = (quiet_bit(format) << u32::from(may_signal)) - 1;
-    Scalar { open: (format.sign() | payload).into(), ..Scalar::of(format.nan()) }
+    Scalar { open: (format.sign() | payload).into(), bound: Bound::new(precision, 0.0), ..Scalar::of(format.nan()) }
 }
 
-/// Whether two floats are as near as two approximations of one number can be.
-pub(super) fn are_near(format: Format, one: u64, other: u64) -> bool {
-    let is_nan = |bits: u64| format.decode(bits).is_nan();
-    if is_nan(one) || is_nan(other) {
-        return is_nan(one) && is_nan(other);
+/// Applies `nnan`, `ninf` and `nsz` to an operand or a result.
+pub(super) fn under_flags(scalar: Scalar, kind: Kind, flags: Flags) -> Scalar {
+    let has_flags = flags.intersects(Flags::NO_NANS | Flags::NO_INFINITIES | Flags::NO_SIGNED_ZEROS);
+    let Some(precision) = kind.precision().filter(|_| has_flags) else { return scalar };
+    let number = precision.format().decode(scalar.low());
+    if number.is_nan() && flags.contains(Flags::NO_NANS) || number.is_infinite() && flags.contains(Flags::NO_INFINITIES)
+    {
+        Scalar::poison(precision.bits())
+    } else if flags.contains(Flags::NO_SIGNED_ZEROS) {
+        either_zero(precision, scalar)
+    } else {
+        scalar
     }
-    // The smallest normal number counts too, since a result may be flushed before it would be rounded up to that.
-    let is_tiny = |bits: u64| format.flush(magnitude(format, bits).saturating_sub(1)) == 0;
-    // Neighbouring floats have neighbouring ranks.
-    let rank = |bits: u64| i128::from(magnitude(format, bits)) * if bits & format.sign() == 0 { 1 } else { -1 };
-    // Half of the digits may be wrong.
-    let most_ulps = 1 << (quiet_bit(format).ilog2() / 2 + 1);
-    is_tiny(one) && is_tiny(other) || rank(one).abs_diff(rank(other)) <= most_ulps
+}
+
+/// A float that is one or the other, and in the interpreter the first.
+pub(super) fn either(precision: Precision, one: Scalar, other: Scalar) -> Scalar {
+    let mut spread = Spread::exact(precision.format().decode(one.low()));
+    for interval in [one.interval(precision), other.interval(precision)] {
+        match interval {
+            Some(Interval { low, high }) => [low, high].into_iter().for_each(|end| spread.include(end)),
+            None => spread.give_up(),
+        }
+    }
+    spread.into_scalar(precision, true)
 }
 
 impl Lane<'_> {
     pub(super) fn apply(&self) -> LaneResult {
-        let LaneKinds { first, result: result_kind, .. } = self.kinds;
-        let marks = Marks::derived_from(self.operands);
-        let is_poison = |kind: Kind, scalar: &Scalar| {
-            kind.format().is_some_and(|format| is_ruled_out(format.decode(scalar.low()), self.flags))
-        };
-        if marks.contains(Marks::POISON) || self.floats().iter().any(|operand| is_poison(first, operand)) {
-            return self.unknown(Marks::POISON);
+        let mut operands = [Scalar::default(); 3];
+        let operands = &mut operands[..self.operands.len()];
+        operands.copy_from_slice(self.operands);
+        for float in &mut operands[..self.floats().len()] {
+            *float = under_flags(*float, self.kinds.first, self.flags);
         }
-        let Some(mut result) = self.compute() else { return self.unknown(marks) };
-        if is_poison(result_kind, &result.value) {
-            return self.unknown(Marks::POISON);
+        let marks = Marks::derived_from(operands);
+        if marks.contains(Marks::POISON) {
+            let second = Scalar::poison(self.kinds.first.bits().max(32));
+            return LaneResult { value: Scalar::poison(self.kinds.result.bits()), second };
         }
-        if let Some(format) = result_kind.format().filter(|_| self.flags.contains(Flags::NO_SIGNED_ZEROS)) {
-            let is_zero = |scalar: &Scalar| magnitude(format, scalar.low()) == 0;
-            let has_zero = is_zero(&result.value) || first == result_kind && self.floats().iter().any(is_zero);
-            result.value.marks |= Marks::APPROXIMATE.when(has_zero);
-        }
-        result
+        let result = Lane { operands, ..*self }.compute();
+        LaneResult { value: under_flags(result.value, self.kinds.result, self.flags), ..result }
     }
 
-    /// `None` if open bits of the operands leave the whole result open.
-    fn compute(&self) -> Option<LaneResult> {
-        Some(match self.operation {
+    fn compute(&self) -> LaneResult {
+        match self.operation {
             FloatOp::Sign(operation) => self.change_sign(operation).into(),
             FloatOp::FromInteger { is_signed } => self.convert_integer(is_signed).into(),
-            FloatOp::Arithmetic(operation) => self.arithmetic(operation, &self.decode()?),
-            FloatOp::FCmp(predicate) => compare(predicate, &self.decode()?).into(),
-            FloatOp::IsFpClass => is_in_class(self.operands[0], &self.decode()?).into(),
-            FloatOp::ToInteger(operation) => {
-                let decoded = self.decode()?;
-                let integer = convert::to_integer(operation, decoded.numbers[0], self.kinds.result.bits());
-                integer.marked(decoded.marks).into()
-            }
-        })
+            FloatOp::Arithmetic(operation) => self.arithmetic(operation, &self.decode()),
+            FloatOp::FCmp(predicate) => compare(predicate, &self.decode()).into(),
+            FloatOp::IsFpClass => self.is_in_class().into(),
+            FloatOp::ToInteger(operation) => self.convert_float(operation, &self.decode()).into(),
+        }
     }
 
     /// The operands that have the type of the first. Any others are integers.
@@ -134,104 +146,144 @@ impl Lane<'_> {
         if self.kinds.first == self.kinds.second { self.operands } else { &self.operands[..1] }
     }
 
-    fn unknown(&self, marks: Marks) -> LaneResult {
-        LaneResult {
-            value: Scalar::unknown(self.kinds.result.bits()).marked(marks),
-            second: Scalar::unknown(self.kinds.first.bits().max(32)).marked(marks),
-        }
-    }
-
-    /// `None` if an operand has open bits, other than the sign and the payload of a NaN.
-    fn decode(&self) -> Option<Decoded> {
-        let format = format_of(self.kinds.first);
+    fn decode(&self) -> Decoded {
+        let precision = precision_of(self.kinds.first);
+        let format = precision.format();
         let floats = self.floats();
-        let integers = &self.operands[floats.len()..];
-        let is_nan = |float: &Scalar| format.decode(float.low()).is_nan();
-        let is_known =
-            |float: &Scalar| float.open == 0 || is_nan(float) && float.open & !any_nan(format, true).open == 0;
-        if !floats.iter().all(is_known) || integers.iter().any(|integer| integer.open != 0) {
-            return None;
-        }
+        let integer = self.operands.get(floats.len());
         let denormals = self.denormals.of(self.kinds.first).operands;
-        let flushed = |bits: u64| match denormals {
-            Denormals::PreserveSign => format.flush(bits),
-            Denormals::PositiveZero if is_subnormal(format, bits) => 0,
-            Denormals::PositiveZero | Denormals::Ieee | Denormals::Dynamic => bits,
+        let mut decoded = Decoded {
+            precision,
+            numbers: [0.0; 3],
+            unflushed: [0.0; 3],
+            intervals: integer.is_none_or(|integer| integer.open == 0).then(Default::default),
+            integer: integer.map_or(I256::ZERO, |integer| signed(integer.bits, self.kinds.second.bits())),
+            may_be_flushed: false,
+            may_signal: false,
+            marks: Marks::derived_from(self.operands),
         };
-        let bits = [0, 1, 2].map(|index| floats.get(index).map_or(0, |float| float.low()));
-        let has_subnormal = bits.iter().any(|&bits| is_subnormal(format, bits));
-        let may_signal = |float: &Scalar| is_nan(float) && (!float.bits | float.open).as_u64() & quiet_bit(format) != 0;
-        let is_ambiguous = has_subnormal && denormals == Denormals::Dynamic;
-        Some(Decoded {
-            format,
-            numbers: bits.map(|bits| format.decode(flushed(bits))),
-            unflushed: bits.map(|bits| format.decode(bits)),
-            integer: integers.first().map_or(I256::ZERO, |integer| signed(integer.bits, self.kinds.second.bits())),
-            may_be_flushed: has_subnormal && denormals != Denormals::Ieee,
-            may_signal: floats.iter().any(may_signal),
-            marks: Marks::derived_from(self.operands) | Marks::APPROXIMATE.when(is_ambiguous),
-        })
+        for (index, float) in floats.iter().enumerate() {
+            let number = format.decode(float.low());
+            decoded.unflushed[index] = number;
+            decoded.numbers[index] = flushed(format, denormals, number);
+            decoded.may_be_flushed |= denormals != Denormals::Ieee && is_subnormal(format, float.low());
+            decoded.may_signal |= may_signal(format, *float);
+            let interval = float.interval(precision).map(|interval| as_seen(format, denormals, interval));
+            decoded.intervals = decoded.intervals.zip(interval).map(|(mut all, interval)| {
+                all[index] = interval;
+                all
+            });
+        }
+        decoded
     }
 
     fn change_sign(&self, operation: SignOp) -> Scalar {
         let value = self.operands[0];
         let sign_source = match operation {
-            SignOp::FNeg => Scalar { bits: !value.bits, open: value.open, marks: Marks::empty() },
+            SignOp::FNeg => Scalar { open: value.open, ..Scalar::of(!value.bits) },
             SignOp::FAbs => Scalar::default(),
             SignOp::CopySign => self.operands[1],
         };
-        let sign = U256::from(format_of(self.kinds.first).sign());
+        let format = format_of(self.kinds.first);
+        let sign = U256::from(format.sign());
+        let may_be_far =
+            operation == SignOp::CopySign && sign_source.open & sign != 0 && !format.decode(value.low()).is_nan();
         Scalar {
             bits: value.bits & !sign | sign_source.bits & sign,
             open: value.open & !sign | sign_source.open & sign,
             marks: value.marks | Marks::derived_from(&[sign_source]),
+            bound: if may_be_far { Bound::default() } else { value.bound },
         }
+    }
+
+    fn is_in_class(&self) -> Scalar {
+        let [value, mask] = [self.operands[0], self.operands[1]];
+        let precision = precision_of(self.kinds.first);
+        let mask = mask.bits.as_u32();
+        let own = classes(precision, Scalar::of(value.bits));
+        let possible = classes(precision, value);
+        let is_open = possible & mask != 0 && possible & !mask != 0;
+        Scalar { open: is_open.into(), ..Scalar::of(own & mask != 0) }.marked(Marks::derived_from(&[value]))
+    }
+}
+
+fn may_signal(format: Format, float: Scalar) -> bool {
+    format.decode(float.low()).is_nan() && (!float.bits | float.open).as_u64() & quiet_bit(format) != 0
+}
+
+/// An operand under a mode that says what becomes of it.
+fn flushed(format: Format, denormals: Denormals, number: f64) -> f64 {
+    match denormals {
+        Denormals::PreserveSign => format.flush_unrounded(number),
+        Denormals::PositiveZero if number != 0.0 && format.flush_unrounded(number) == 0.0 => 0.0,
+        Denormals::PositiveZero | Denormals::Ieee | Denormals::Dynamic => number,
+    }
+}
+
+/// What an operation may take an operand for.
+fn as_seen(format: Format, denormals: Denormals, interval: Interval) -> Interval {
+    let is_subnormal = |number: f64| number != 0.0 && format.flush_unrounded(number) == 0.0;
+    let Interval { low, high } = interval;
+    match denormals {
+        Denormals::Ieee => interval,
+        Denormals::PreserveSign | Denormals::PositiveZero if interval.is_point() => {
+            Interval::point(flushed(format, denormals, low))
+        }
+        _ => Interval {
+            low: if is_subnormal(low) && low > 0.0 { 0.0 } else { low },
+            high: if is_subnormal(high) && high < 0.0 { 0.0 } else { high },
+        },
     }
 }
 
 fn compare(predicate: FloatPredicate, operands: &Decoded) -> Scalar {
-    let [a, b, _] = operands.numbers;
-    let relation = match a.partial_cmp(&b) {
-        Some(Ordering::Less) => FloatPredicate::LESS,
-        Some(Ordering::Equal) => FloatPredicate::EQUAL,
-        Some(Ordering::Greater) => FloatPredicate::GREATER,
-        None => FloatPredicate::UNORDERED,
+    let relations = |a: Interval, b: Interval| {
+        let mut relations = FloatPredicate::empty();
+        relations.set(FloatPredicate::LESS, a.low < b.high);
+        relations.set(FloatPredicate::GREATER, a.high > b.low);
+        relations.set(FloatPredicate::EQUAL, a.low <= b.high && b.low <= a.high);
+        relations.set(FloatPredicate::UNORDERED, a.low.is_nan() || b.low.is_nan());
+        relations
     };
-    Scalar::of(predicate.contains(relation)).marked(operands.marks)
+    let [a, b, _] = operands.numbers.map(Interval::point);
+    let possible = operands.intervals.map_or(FloatPredicate::all(), |[a, b, _]| relations(a, b));
+    let is_open = predicate.intersects(possible) && !predicate.contains(possible);
+    Scalar { open: is_open.into(), ..Scalar::of(predicate.contains(relations(a, b))) }.marked(operands.marks)
 }
 
-/// The bits in the mask of `llvm.is.fpclass`.
+/// The bits in the masks of `llvm.is.fpclass` and `nofpclass`.
 mod class {
-    pub(super) const SIGNALLING_NAN: i32 = 1;
-    pub(super) const QUIET_NAN: i32 = 1 << 1;
+    pub(super) const SIGNALLING_NAN: u32 = 1;
+    pub(super) const QUIET_NAN: u32 = 1 << 1;
     /// The classes of larger numbers follow downward from the first, and upward from the second.
-    pub(super) const NEGATIVE_ZERO: i32 = 1 << 5;
-    pub(super) const POSITIVE_ZERO: i32 = 1 << 6;
+    pub(super) const NEGATIVE_ZERO: u32 = 1 << 5;
+    pub(super) const POSITIVE_ZERO: u32 = 1 << 6;
+    pub(super) const ALL: u32 = (1 << 10) - 1;
 }
 
-fn is_in_class(value: Scalar, operands: &Decoded) -> Scalar {
-    let format = operands.format;
-    let number = operands.unflushed[0];
-    let steps_from_zero = if number == 0.0 {
-        0
-    } else if is_subnormal(format, value.low()) {
-        1
-    } else if number.is_finite() {
-        2
-    } else {
-        3
+/// The classes that a float may be in.
+pub(super) fn classes(precision: Precision, float: Scalar) -> u32 {
+    let format = precision.format();
+    let class_of = |number: f64| {
+        let steps_from_zero = match number {
+            0.0 => 0,
+            _ if format.flush_unrounded(number) == 0.0 => 1,
+            _ if number.is_finite() => 2,
+            _ => 3,
+        };
+        if number.is_sign_negative() {
+            class::NEGATIVE_ZERO >> steps_from_zero
+        } else {
+            class::POSITIVE_ZERO << steps_from_zero
+        }
     };
-    // A NaN whose quiet bit is open is in two classes.
-    let classes = if number.is_nan() {
-        let may_be_quiet = (value.bits | value.open).as_u64() & quiet_bit(format) != 0;
-        let quiet = if may_be_quiet { class::QUIET_NAN } else { 0 };
-        let signalling = if operands.may_signal { class::SIGNALLING_NAN } else { 0 };
-        quiet | signalling
-    } else if value.low() & format.sign() != 0 {
-        class::NEGATIVE_ZERO >> steps_from_zero
-    } else {
-        class::POSITIVE_ZERO << steps_from_zero
-    };
-    let found = operands.integer.as_i32() & classes;
-    Scalar { bits: (found != 0).into(), open: (found != 0 && found != classes).into(), marks: operands.marks }
+    match float.interval(precision) {
+        None => class::ALL,
+        Some(Interval { low, .. }) if low.is_nan() => {
+            let may_be_quiet = (float.bits | float.open).as_u64() & quiet_bit(format) != 0;
+            let quiet = if may_be_quiet { class::QUIET_NAN } else { 0 };
+            if may_signal(format, float) { quiet | class::SIGNALLING_NAN } else { quiet }
+        }
+        Some(Interval { low, high }) => 2 * class_of(high) - class_of(low),
+    }
 }

@@ -1,21 +1,26 @@
 //! Interprets the IR for each thread, as a guest of the executor: up to the next stub, which the executor then runs.
 
+mod call;
 mod control;
+mod sampling;
 mod stub;
 
 use rustc_hash::FxHashMap;
 
 use super::evaluate::Evaluator;
-use super::memory::Memory;
+use super::float::under_flags;
+use super::memory::{Memory, Pointer, ThreadAliasing};
 use super::operands::{Operands, assign, scalars_of};
-use super::program::{DenormalModes, Flags, Instruction, Operation, Program, Variable, stub_name};
-use super::scalar::{Marks, Scalar, apply_attributes, encode};
-use super::shadow::Store;
-use super::stop::{Step, Stop, undefined};
+use super::program::{DenormalModes, Flags, Instruction, Operation, Program, StructuralOp, Variable, stub_name};
+use super::scalar::{Marks, Scalar, encode};
+use super::shadow::Uncertainty;
+use super::stop::{Step, Stop};
 use crate::machine::AddressMap;
 use crate::machine::guest::{self, Guest, Location, Needs, Next, Reservation, Thread};
 use crate::ptx::spelling::spelling;
 use crate::target::space;
+use sampling::Sampling;
+use stub::PendingStub;
 
 /// How many instructions a thread runs before the others get a turn.
 const TURN: u32 = 10_000;
@@ -28,17 +33,22 @@ struct Frame {
     stack: u64,
     /// The address of the variable arguments.
     arguments: u64,
+    /// For a function whose results are bounded as a whole.
+    sampling: Option<Box<Sampling>>,
+    /// Whether it runs within such a function, where no error is followed.
+    is_exact: bool,
 }
 
 #[derive(Default)]
-struct ThreadState {
+struct ThreadState<'p> {
     frames: Vec<Frame>,
-    /// While the executor runs a stub for it, the marks that the result will have.
-    pending: Option<Marks>,
+    /// While the executor runs a stub for it.
+    pending: Option<PendingStub>,
+    aliasing: ThreadAliasing<'p>,
 }
 
 pub(super) struct Interpreter<'p> {
-    program: &'p Program,
+    pub(super) program: &'p Program,
     map: AddressMap,
     /// The address of each variable in its own space.
     pub(super) addresses: Vec<u64>,
@@ -47,17 +57,19 @@ pub(super) struct Interpreter<'p> {
     /// The bytes that each variable starts with.
     pub(super) initial: Vec<Vec<u8>>,
     constants: Vec<Scalar>,
-    threads: FxHashMap<u64, ThreadState>,
-    pub(super) memory: Memory,
-    /// For each stub, whether some thread has given it an uncertain operand.
+    threads: FxHashMap<u64, Box<ThreadState<'p>>>,
+    pub(super) memory: Memory<'p>,
+    /// For each stub, whether some thread has given it an operand whose error cannot be followed through it.
     tainted: Vec<bool>,
+    /// What is open about all that has been printed.
+    pub(super) printed: Uncertainty,
+    /// The first trap that a thread has ended at.
+    pub(super) trap: Option<u32>,
     /// For each instruction, whether some thread has run it.
     pub(super) has_run: Vec<bool>,
     most_steps: u64,
     /// Why it has stopped.
     pub(super) stop: Option<Stop>,
-    /// The last instruction to run that is not libdevice's.
-    pub(super) last_user_pc: u32,
 }
 
 impl Guest for Interpreter<'_> {
@@ -67,10 +79,11 @@ impl Guest for Interpreter<'_> {
             space: guest::space(variable.space.max(space::GLOBAL)),
             bytes: variable.bytes,
             alignment: variable.alignment,
+            is_in_module: variable.is_linked,
         };
         Needs {
             variables: self.program.variables.iter().map(reserve).collect(),
-            functions: (0..self.program.stub_count).map(stub_name).collect(),
+            functions: self.program.stubs.iter().map(|stub| stub_name(stub.index)).collect(),
             mailbox_bytes: self.program.mailbox_bytes,
         }
     }
@@ -92,7 +105,9 @@ impl Guest for Interpreter<'_> {
             return Next::Stop;
         }
         let mut state = self.threads.remove(&thread.number()).unwrap_or_default();
+        std::mem::swap(&mut self.memory.aliasing, &mut state.aliasing);
         let next = self.run(thread, &mut state, mailbox);
+        std::mem::swap(&mut self.memory.aliasing, &mut state.aliasing);
         if !state.frames.is_empty() {
             self.threads.insert(thread.number(), state);
         }
@@ -104,7 +119,7 @@ impl Guest for Interpreter<'_> {
 }
 
 impl<'p> Interpreter<'p> {
-    pub(super) fn new(program: &'p Program, memory: Memory, most_steps: u64) -> Self {
+    pub(super) fn new(program: &'p Program, memory: Memory<'p>, most_steps: u64) -> Self {
         Self {
             program,
             map: AddressMap { is_64_bit: true },
@@ -118,7 +133,8 @@ impl<'p> Interpreter<'p> {
             has_run: vec![false; program.instructions.len()],
             most_steps,
             stop: None,
-            last_user_pc: 0,
+            printed: Uncertainty::default(),
+            trap: None,
         }
     }
 
@@ -133,6 +149,7 @@ impl<'p> Interpreter<'p> {
                 Operation::Lanewise(operation) => evaluator.lanewise(*operation, &operands, &mut result),
                 Operation::Structural(operation) => evaluator.structural(operation, &operands, &mut result),
                 Operation::Unsupported(what) => Err(Stop::Unsupported(what.clone())),
+                Operation::Missing(what) => Err(Stop::Missing(what.clone())),
                 Operation::Memory(_) | Operation::Control(_) | Operation::Stub(_) => {
                     unreachable!("a constant only computes")
                 }
@@ -161,7 +178,7 @@ impl<'p> Interpreter<'p> {
     }
 
     /// Gives a thread one turn, and returns what it is to do next.
-    fn run(&mut self, thread: &mut Thread<'_, '_>, state: &mut ThreadState, mailbox: u64) -> Step<Next> {
+    fn run(&mut self, thread: &mut Thread<'_, '_>, state: &mut ThreadState<'p>, mailbox: u64) -> Step<Next> {
         let program = self.program;
         if state.frames.is_empty() {
             state.frames.push(self.enter_kernel(thread)?);
@@ -174,7 +191,7 @@ impl<'p> Interpreter<'p> {
             self.memory.pc = frame.pc;
             self.has_run[frame.pc as usize] = true;
             if function.is_user_code {
-                self.last_user_pc = frame.pc;
+                self.memory.user_pc = frame.pc;
             }
             self.memory.steps += 1 + u64::from(program.ty(instruction.result.ty).scalars / 2);
             if self.memory.steps > self.most_steps {
@@ -184,8 +201,22 @@ impl<'p> Interpreter<'p> {
             let evaluator = Evaluator { map: self.map, addresses: &self.addresses, denormals: function.denormals };
             result.clear();
             match &instruction.operation {
-                Operation::Lanewise(operation) => evaluator.lanewise(*operation, &operands, &mut result)?,
-                Operation::Structural(operation) => evaluator.structural(operation, &operands, &mut result)?,
+                Operation::Lanewise(operation) => {
+                    evaluator.lanewise(*operation, &operands, &mut result)?;
+                    self.memory.has_used_undefined |= result.iter().any(|scalar| scalar.has(Marks::UNDEFINED));
+                }
+                Operation::Structural(operation) => {
+                    evaluator.structural(operation, &operands, &mut result)?;
+                    match (operation, &mut result[..]) {
+                        (StructuralOp::GetElementPtr { .. }, [address]) => {
+                            Memory::mark_if_stray(thread, Pointer::operand(&operands, 0), address);
+                        }
+                        (StructuralOp::Freeze, frozen) => {
+                            self.memory.has_used_undefined |= frozen.iter().any(|scalar| scalar.has(Marks::FROZEN));
+                        }
+                        _ => {}
+                    }
+                }
                 Operation::Memory(operation) => {
                     result.extend(self.memory.execute(thread, &evaluator, *operation, &operands)?)
                 }
@@ -196,18 +227,16 @@ impl<'p> Interpreter<'p> {
                     }
                     continue;
                 }
-                &Operation::Stub(stub) => match state.pending.take() {
-                    Some(marks) => result = self.receive_result(thread, mailbox, stub, instruction, marks),
-                    None => {
-                        state.pending = Some(self.send_operands(thread, mailbox, stub, instruction, &frame.slots));
-                        return Ok(Next::Call(stub as usize));
-                    }
+                &Operation::Stub(stub) => match self.call_stub(thread, mailbox, stub, frame, &mut state.pending) {
+                    Some(scalars) => result = scalars,
+                    None => return Ok(Next::Call(stub as usize)),
                 },
                 Operation::Unsupported(what) => return Err(Stop::Unsupported(what.clone())),
+                Operation::Missing(what) => return Err(Stop::Missing(what.clone())),
             }
-            self.finish(frame, instruction, &mut result)?;
+            self.finish(thread, frame, instruction, &mut result)?;
             // It may be waiting for another thread.
-            if instruction.has(Flags::ATOMIC) {
+            if instruction.has(Flags::STRONG) {
                 break;
             }
         }
@@ -215,20 +244,42 @@ impl<'p> Interpreter<'p> {
     }
 
     /// Gives an instruction its result, and goes on to the next.
-    fn finish(&self, frame: &mut Frame, instruction: &Instruction, result: &mut [Scalar]) -> Step {
-        let ty = self.program.ty(instruction.result.ty);
-        if apply_attributes(result, ty, instruction.flags, &instruction.ranges).is_err() {
-            return undefined("gives an undefined value where it promises `noundef`");
+    fn finish(
+        &mut self,
+        thread: &Thread<'_, '_>,
+        frame: &mut Frame,
+        instruction: &Instruction,
+        result: &mut [Scalar],
+    ) -> Step {
+        self.apply_flags(instruction, frame.is_exact, result);
+        if let Some(promises) = &instruction.promises {
+            self.memory.apply_promises(thread, result, self.program.ty(instruction.result.ty), promises)?;
         }
         assign(&mut frame.slots, instruction.result, result);
-        frame.pc += 1;
+        match instruction.successor {
+            Some(successor) => self.jump(frame, successor),
+            None => frame.pc += 1,
+        }
         Ok(())
     }
 
-    /// The last store to a byte of a global object, or else the last stub that has had the object's address.
-    pub(super) fn writer(&self, start: u64, offset: u64) -> Option<Store> {
-        let shadow = &self.memory.shadow;
-        let by_stub = |&instruction: &u32| Store { instruction, time: u32::MAX - 1, offset: 0 };
-        shadow.get(0, start + offset).store.or_else(|| shadow.exposed.get(&(0, start)).map(by_stub))
+    /// The fast-math flags that any instruction with a float as its result may have.
+    fn apply_flags(&self, instruction: &Instruction, is_exact: bool, result: &mut [Scalar]) {
+        if instruction.has(Flags::NO_NANS | Flags::NO_INFINITIES | Flags::NO_SIGNED_ZEROS) {
+            for (scalar, kind) in result.iter_mut().zip(self.program.ty(instruction.result.ty).kinds()) {
+                *scalar = under_flags(*scalar, kind, instruction.flags);
+            }
+        }
+        for scalar in result.iter_mut().filter(|scalar| is_exact && !scalar.has(Marks::UNDEFINED)) {
+            *scalar = sampling::exact(*scalar);
+        }
+    }
+
+    /// What the variables start with, for a program that has no kernel. Their addresses mean nothing.
+    pub(super) fn initial_values(program: &'p Program, map: AddressMap) -> Self {
+        let mut interpreter = Self::new(program, Memory::new(program, None, false), 0);
+        let addresses = (1..=program.variables.len() as u64).map(|number| number << 32).collect();
+        interpreter.start(map, addresses, Vec::new());
+        interpreter
     }
 }

@@ -1,83 +1,165 @@
-//! Passing operands to a stub and taking its result, through the thread's mailbox. A stub sees only bits, so the marks of
-//! its result are estimated from those of its operands.
+//! Passing operands to a stub and taking its result, through the thread's mailbox. A stub sees only bits, so what is open
+//! about its result is worked out from its operands and its effect.
 
-use super::Interpreter;
+use super::sampling::Sampling;
+use super::{Frame, Interpreter};
 use crate::machine::guest::{self, Location, Thread};
 use crate::target::space;
+use crate::verify::doubt::DoubtKind;
 use crate::verify::float::any_nan;
-use crate::verify::operands::Operands;
-use crate::verify::program::{Effect, Instruction, Kind};
+use crate::verify::program::{Effect, Instruction, Kind, Stub};
 use crate::verify::scalar::{Byte, Marks, Scalar, decode, encode, values};
+use crate::verify::shadow::Uncertainty;
 
 /// What a call of a stub counts for, in steps of the interpreter.
 const STEPS: u64 = 8;
 
+/// A stub that the executor is running.
+pub(super) struct PendingStub {
+    /// Those that its operands give the result.
+    marks: Marks,
+    sampling: Option<Sampling>,
+}
+
 impl Interpreter<'_> {
-    /// Returns the marks that the operands give the result.
-    pub(super) fn send_operands(
+    /// Returns the result of the stub that a frame is at, or `None` if the executor is to run it first.
+    pub(super) fn call_stub(
         &mut self,
         thread: &mut Thread<'_, '_>,
         mailbox: u64,
         index: u32,
-        call: &Instruction,
-        slots: &[Scalar],
-    ) -> Marks {
-        let stub = &self.program.stubs[index as usize];
-        let operands = Operands { program: self.program, instruction: call, constants: &self.constants, slots };
-        let memory = &mut self.memory;
-        let mut marks = Marks::empty();
-        for (operand, offset) in stub.offsets.iter().enumerate() {
-            let ty = operands.ty(operand);
-            let scalars = operands.get(operand);
-            thread.poke(thread.mailbox(mailbox + offset), &values(&encode(ty, scalars)));
-            marks |= Marks::derived_from(scalars) & Marks::ADDRESS;
-            marks |= Marks::APPROXIMATE.when(!scalars.iter().all(|scalar| scalar.is_certain()));
-            if stub.effect != Effect::Pure
-                && let Some(object) = scalars.first().and_then(|&first| pointee(thread, ty.kind(), first))
-            {
-                let key = (object.owner, object.start);
-                memory.shadow.exposed.insert(key, self.last_user_pc);
-                marks |= Marks::APPROXIMATE.when(memory.shadow.uncertain.contains(&key));
-                if marks.contains(Marks::APPROXIMATE) {
-                    memory.note_nondeterminism("inline assembly or an intrinsic moves a value that the IR leaves open");
-                }
+        frame: &Frame,
+        pending: &mut Option<PendingStub>,
+    ) -> Option<Vec<Scalar>> {
+        let program = self.program;
+        let stub = &program.stubs[index as usize];
+        let call = &program.instructions[frame.pc as usize];
+        let Some(PendingStub { marks, mut sampling }) = pending.take() else {
+            let scalars: Vec<_> = self.operands(frame).all().collect();
+            let begun = pending.insert(self.begin(thread, index, call, &scalars, frame.is_exact));
+            self.send(thread, mailbox, stub, call, begun.sampling.as_ref().map_or(&scalars, Sampling::operands));
+            return None;
+        };
+        let ty = program.ty(call.result.ty);
+        let bytes = thread.peek(thread.mailbox(mailbox), ty.store_size as usize);
+        let mut result = decode(ty, &bytes.into_iter().map(Byte::of).collect::<Vec<_>>());
+        if let Some(unfinished) = sampling.take_if(|sampling| sampling.goes_on_after(&result)) {
+            self.send(thread, mailbox, stub, call, unfinished.operands());
+            *pending = Some(PendingStub { marks, sampling: Some(unfinished) });
+            return None;
+        }
+        for (place, (scalar, kind)) in result.iter_mut().zip(ty.kinds()).enumerate() {
+            *scalar = self.with_open_bits(index, *scalar, kind);
+            if let Some(sampling) = &sampling {
+                *scalar = sampling.bounded(place, *scalar, kind, stub.result_precision);
             }
+            scalar.marks |= marks | Marks::ADDRESS.when(kind.is_pointer());
         }
-        if stub.effect != Effect::Pure && marks.contains(Marks::APPROXIMATE) {
-            self.tainted[index as usize] = true;
-            memory.note_nondeterminism("inline assembly or an intrinsic gets a value that the IR leaves open");
-        }
-        if stub.effect == Effect::Ordered {
-            memory.note_nondeterminism("the result depends on the order of the threads");
-        }
-        memory.steps += STEPS;
-        if stub.passes_addresses { marks } else { marks - Marks::ADDRESS }
+        Some(result)
     }
 
-    /// `marks` are those that [`Self::send_operands`] has returned.
-    pub(super) fn receive_result(
-        &self,
+    fn send(
+        &mut self,
         thread: &mut Thread<'_, '_>,
         mailbox: u64,
+        stub: &Stub,
+        call: &Instruction,
+        mut scalars: &[Scalar],
+    ) {
+        for (operand, offset) in call.operands.iter().zip(&stub.offsets) {
+            let ty = self.program.ty(operand.ty);
+            let (own, rest) = scalars.split_at(ty.scalars as usize);
+            thread.poke(thread.mailbox(mailbox + offset), &values(&encode(ty, own)));
+            scalars = rest;
+        }
+        self.memory.steps += STEPS;
+    }
+
+    fn begin(
+        &mut self,
+        thread: &Thread<'_, '_>,
         index: u32,
         call: &Instruction,
-        marks: Marks,
-    ) -> Vec<Scalar> {
-        let stub = &self.program.stubs[index as usize];
-        let ty = self.program.ty(call.result.ty);
-        let bytes = thread.peek(thread.mailbox(mailbox), ty.store_size as usize);
-        let bytes: Vec<_> = bytes.into_iter().map(Byte::of).collect();
-        let marks = marks
-            | Marks::APPROXIMATE.when(self.tainted[index as usize])
-            | Marks::NEAR.when(stub.is_inexact && ty.kind().format().is_some());
-        let with_marks = |scalar: Scalar, kind: Kind| match kind.format() {
-            _ if stub.effect == Effect::Unrepeatable => Scalar { bits: scalar.bits, ..Scalar::unknown(kind.bits()) },
-            Some(format) if stub.effect == Effect::Pure && format.decode(scalar.low()).is_nan() => {
-                any_nan(format, true).marked(marks)
+        scalars: &[Scalar],
+        is_exact: bool,
+    ) -> PendingStub {
+        let program = self.program;
+        let stub = &program.stubs[index as usize];
+        let operands =
+            || scalars.iter().copied().zip(call.operands.iter().flat_map(|each| program.ty(each.ty).kinds()));
+        let is_open = scalars.iter().any(|scalar| scalar.open != 0);
+        self.memory.has_used_undefined |= scalars.iter().any(|scalar| scalar.has(Marks::UNDEFINED));
+        if stub.depends_on_order {
+            self.memory.doubt(DoubtKind::Order, "its result depends on the order of the threads");
+        }
+        let mut sampling = None;
+        match stub.effect {
+            Effect::Pure | Effect::Opaque if !is_exact && (is_open || call.accuracy.is_some()) => {
+                let accuracy = call.accuracy.as_deref().copied().unwrap_or_default();
+                sampling = Some(Sampling::new(&operands().collect::<Vec<_>>(), accuracy));
             }
-            _ => scalar.marked(marks | Marks::ADDRESS.when(kind.is_pointer())),
-        };
-        decode(ty, &bytes).into_iter().zip(ty.kinds()).map(|(scalar, kind)| with_marks(scalar, kind)).collect()
+            Effect::Pure | Effect::Opaque | Effect::Unrepeatable => {}
+            Effect::Moves | Effect::Shared | Effect::Prints => self.hand_over(thread, index, operands()),
+        }
+        if stub.effect == Effect::Opaque {
+            self.memory
+                .doubt(DoubtKind::OpenValue, "the interpreter knows only one of the results that this call may have");
+        }
+        // What a load gives does not depend on where it has found that.
+        let may_pass = stub.passes_addresses && !stub.takes_addresses;
+        let marks = Marks::derived_from(scalars) & (Marks::ADDRESS | Marks::BASED_ON).when(may_pass);
+        PendingStub { marks, sampling }
+    }
+
+    /// For a stub that may take its operands, and what those point to, to other threads or to memory.
+    fn hand_over(&mut self, thread: &Thread<'_, '_>, index: u32, operands: impl Iterator<Item = (Scalar, Kind)>) {
+        let Stub { effect, takes_addresses, .. } = self.program.stubs[index as usize];
+        let memory = &mut self.memory;
+        let mut uncertainty = Uncertainty::default();
+        let mut exposed = Vec::new();
+        for (scalar, kind) in operands {
+            if scalar.open != 0 {
+                uncertainty.add(Uncertainty::of(scalar.marks, scalar.bound));
+                memory.transit.note(scalar, kind.bits());
+            }
+            if takes_addresses {
+                exposed.extend(pointee(thread, kind, scalar).map(|object| (object.owner, object.start)));
+            }
+        }
+        for key in &exposed {
+            memory.shadow.exposed.insert(*key, memory.user_pc);
+            uncertainty.add(memory.shadow.uncertain.get(key).copied().unwrap_or_default());
+        }
+        if effect == Effect::Prints {
+            return self.printed.add(uncertainty);
+        } else if effect == Effect::Shared {
+            memory.aliasing.forget_tags();
+        }
+        if !uncertainty.is_open {
+            return;
+        }
+        exposed.iter().for_each(|&key| memory.shadow.uncertain.entry(key).or_default().add(uncertainty));
+        if uncertainty.is_undefined {
+            memory.doubt(DoubtKind::UndefinedValue, "inline assembly or an intrinsic gets an undefined value");
+        } else if effect == Effect::Shared || uncertainty.lacks_bound {
+            self.tainted[index as usize] = true;
+            if !exposed.is_empty() {
+                memory
+                    .doubt(DoubtKind::OpenValue, "inline assembly or an intrinsic may store a value that has no bound");
+            }
+        }
+    }
+
+    /// For a scalar of a result.
+    fn with_open_bits(&self, index: u32, scalar: Scalar, kind: Kind) -> Scalar {
+        let is_nan = kind.format().is_some_and(|format| format.decode(scalar.low()).is_nan());
+        match (self.program.stubs[index as usize].effect, kind.precision()) {
+            (Effect::Unrepeatable, _) => scalar.opened(kind.bits()),
+            _ if self.tainted[index as usize] => scalar.opened(kind.bits()).marked(Marks::APPROXIMATE),
+            (Effect::Pure | Effect::Opaque, Some(precision)) if is_nan => any_nan(precision, true),
+            (Effect::Moves, _) => self.memory.transit.recognise(scalar, kind),
+            _ => scalar,
+        }
     }
 }
 
@@ -86,7 +168,7 @@ impl Interpreter<'_> {
 fn pointee(thread: &Thread<'_, '_>, kind: Kind, operand: Scalar) -> Option<Location> {
     let object_in = |space: u32| thread.find(guest::space(space), operand.low());
     match kind.space() {
-        _ if kind.format().is_some() => None,
+        _ if kind.format().is_some() || kind.bits() < 32 => None,
         space::GENERIC => object_in(space::GENERIC).or_else(|| object_in(space::SHARED)),
         space => object_in(space),
     }

@@ -1,14 +1,15 @@
 //! `atomicrmw` and `cmpxchg`, and whether the order of the threads matters to them.
 
-use super::{Memory, Pointer, order};
-use crate::machine::AccessKind;
+use super::{Memory, Pointer, strength};
 use crate::machine::guest::{Location, Thread};
+use crate::machine::{AccessKind, Space};
+use crate::verify::doubt::DoubtKind;
 use crate::verify::evaluate::Evaluator;
-use crate::verify::float::{LaneKinds, is_subnormal};
+use crate::verify::float::{LaneKinds, either};
 use crate::verify::inputs::LoadedAs;
 use crate::verify::operands::Operands;
-use crate::verify::program::{Flags, FloatArithmetic, FloatOp, IntegerOp, LaneOp, Type};
-use crate::verify::scalar::{Marks, Scalar, decode, encode};
+use crate::verify::program::{DenormalMode, DenormalModes, Denormals, Flags, IntegerOp, LaneOp, Type};
+use crate::verify::scalar::{Marks, Scalar};
 use crate::verify::stop::Step;
 
 /// Accesses that are all the same one of these give the same in any order.
@@ -25,28 +26,22 @@ pub(super) struct AtomicHistory {
     only_thread: Option<u64>,
     /// `None` once the order of the accesses matters.
     only_access: Option<CommutingAccess>,
+    /// The time of the last read-modify-write.
+    last_update: Option<u32>,
 }
 
-/// Additions of floats commute only nearly, for which their results are marked.
 fn commutes(operation: LaneOp) -> bool {
     use IntegerOp::{Add, And, Or, SMax, SMin, Sub, UMax, UMin, Xor};
-    matches!(
-        operation,
-        LaneOp::Integer(Add | Sub | And | Or | Xor | SMin | SMax | UMin | UMax)
-            | LaneOp::Float(FloatOp::Arithmetic(FloatArithmetic::FAdd | FloatArithmetic::FSub))
-    )
+    matches!(operation, LaneOp::Integer(Add | Sub | And | Or | Xor | SMin | SMax | UMin | UMax))
 }
 
-impl Memory {
-    /// Records an atomic or volatile access, which is `None` if it commutes with nothing. Returns whether more than one
-    /// thread has made such an access to the address.
-    pub(super) fn note_atomic(
-        &mut self,
-        thread: &Thread<'_, '_>,
-        at: Location,
-        access: Option<CommutingAccess>,
-    ) -> bool {
-        let first = AtomicHistory { only_thread: Some(thread.number()), only_access: access };
+impl Memory<'_> {
+    /// Records an atomic or volatile access, which is `None` if it commutes with nothing.
+    pub(super) fn note_atomic(&mut self, thread: &Thread<'_, '_>, at: Location, access: Option<CommutingAccess>) {
+        if at.space == Space::Local {
+            return;
+        }
+        let first = AtomicHistory { only_thread: Some(thread.number()), only_access: access, last_update: None };
         let history = self.atomics.entry((at.owner, at.address)).or_insert(first);
         if history.only_access != access {
             history.only_access = None;
@@ -54,15 +49,35 @@ impl Memory {
         if history.only_thread != Some(thread.number()) {
             history.only_thread = None;
         }
-        let is_contended = history.only_thread.is_none();
-        if is_contended && history.only_access.is_none() {
-            self.note_nondeterminism("the result depends on the order of atomic or volatile accesses");
+        if history.only_thread.is_none() && history.only_access.is_none() {
+            self.doubt(DoubtKind::Order, "its result depends on the order of atomic or volatile accesses");
         }
-        is_contended
+    }
+
+    /// Whether threads have met at an atomic or volatile access.
+    pub(in crate::verify) fn has_contention(&self) -> bool {
+        self.atomics.values().any(|history| history.only_thread.is_none())
+    }
+
+    /// The global addresses at which threads have met, and which a read-modify-write has written last, each with that.
+    pub(in crate::verify) fn contended_updates(&self) -> impl Iterator<Item = (u64, u32)> {
+        let contended =
+            self.atomics.iter().filter(|&(&(owner, _), history)| owner == 0 && history.only_thread.is_none());
+        contended.filter_map(|(&(_, address), history)| {
+            let store = self.shadow.get(0, address).store.filter(|store| Some(store.time) == history.last_update)?;
+            Some((address, store.instruction))
+        })
     }
 
     fn old_value(&mut self, thread: &mut Thread<'_, '_>, at: Location, ty: &Type) -> Vec<Scalar> {
-        decode(ty, &self.peek(thread, at, ty.store_size as usize, Some(LoadedAs { ty, ranges: &[] })))
+        let bytes = self.peek(thread, at, ty.store_size as usize, None, Some(LoadedAs { ty, promises: None }));
+        self.decode_at(at, ty, &bytes)
+    }
+
+    fn update(&mut self, thread: &mut Thread<'_, '_>, at: Location, operands: &Operands<'_>, new: &[Scalar]) {
+        let bytes = self.encode_to_store(operands.ty(1), new);
+        self.put(thread, at, &bytes, AccessKind::Atomic, strength(operands.instruction));
+        self.atomics.entry((at.owner, at.address)).and_modify(|history| history.last_update = Some(self.time));
     }
 
     /// Returns the old value, and whether it was replaced.
@@ -76,11 +91,16 @@ impl Memory {
         let at = self.locate(thread, target, ty.store_size, AccessKind::Store)?;
         self.note_atomic(thread, at, None);
         let old = self.old_value(thread, at, ty)[0];
-        let found = self.require_defined(old, "compares")?;
-        let expected = self.require_defined(operands.scalar(1), "compares")?;
-        let is_equal = found.bits == expected.bits;
+        let expected = operands.scalar(1);
+        // A loop that hands back what it has loaded succeeds, whatever the error of that is.
+        let is_same_value = old.bits == expected.bits && old.open == expected.open && !old.is_undefined();
+        if !is_same_value {
+            self.require_defined(old, "compares")?;
+            self.require_defined(expected, "compares")?;
+        }
+        let is_equal = old.bits == expected.bits;
         let new = if is_equal { operands.scalar(2) } else { old };
-        self.put(thread, at, &encode(ty, &[new]), AccessKind::Atomic, order(operands.instruction));
+        self.update(thread, at, operands, &[new]);
         Ok(vec![old, Scalar::of(is_equal)])
     }
 
@@ -98,22 +118,28 @@ impl Memory {
         let kind = ty.kind();
         let at = self.locate(thread, target, ty.store_size, AccessKind::Store)?;
         let is_commuting = commutes(operation) && !instruction.has(Flags::RESULT_IS_USED);
-        let is_contended = self.note_atomic(thread, at, is_commuting.then_some(CommutingAccess::Update(operation)));
-        // Where the function flushes subnormal numbers, an atomic operation need not.
-        let may_flush = instruction.has(Flags::MAY_FLUSH) || evaluator.denormals.of(kind).may_flush();
-        let format = kind.format().filter(|_| operation != LaneOp::Exchange);
+        self.note_atomic(thread, at, is_commuting.then_some(CommutingAccess::Update(operation)));
 
         let old = self.old_value(thread, at, ty);
         let mut new = Vec::new();
         for (&old, &operand) in old.iter().zip(operands.get(1)) {
-            let result = evaluator.lane(operation, instruction.flags, &[old, operand], LaneKinds::uniform(kind))?.value;
-            let is_approximate = format.is_some_and(|format| {
-                let has_subnormal = [old, operand, result].iter().any(|float| is_subnormal(format, float.low()));
-                is_contended || may_flush && has_subnormal
+            let under = |denormals: DenormalModes| {
+                let evaluator = Evaluator { denormals, ..*evaluator };
+                Ok(evaluator.lane(operation, instruction, &[old, operand], LaneKinds::uniform(kind))?.value)
+            };
+            let result = under(evaluator.denormals)?;
+            // Where the function flushes subnormal numbers, an atomic operation need not.
+            let may_flush = instruction.has(Flags::MAY_FLUSH) || evaluator.denormals.of(kind).may_flush();
+            new.push(match kind.precision().filter(|_| may_flush && operation != LaneOp::Exchange) {
+                Some(precision) if !result.has(Marks::POISON) => {
+                    let mode = DenormalMode::uniform(Denormals::Dynamic);
+                    let either_way = under(DenormalModes { general: mode, float: mode })?;
+                    either(precision, result, either_way).marked(result.marks)
+                }
+                _ => result,
             });
-            new.push(result.marked(Marks::APPROXIMATE.when(is_approximate)));
         }
-        self.put(thread, at, &encode(ty, &new), AccessKind::Atomic, order(instruction));
+        self.update(thread, at, operands, &new);
         Ok(old)
     }
 }

@@ -1,8 +1,8 @@
 //! Loads, stores, the stack, variable arguments and copies.
 
 use super::atomic::CommutingAccess;
-use super::{Memory, Pointer, address_bytes, order};
-use crate::machine::guest::{self, Thread};
+use super::{Memory, Pointer, address_bytes, sequential_fence, strength};
+use crate::machine::guest::{self, Location, Thread};
 use crate::machine::{AccessKind, AddressMap};
 use crate::verify::evaluate::Evaluator;
 use crate::verify::inputs::LoadedAs;
@@ -14,7 +14,7 @@ use crate::verify::stop::{Step, Stop, undefined};
 /// The most bytes of one copy.
 const MOST_BYTES: u64 = 1 << 24;
 
-impl Memory {
+impl Memory<'_> {
     /// Returns the scalars of the instruction's result.
     pub(in crate::verify) fn execute(
         &mut self,
@@ -24,6 +24,9 @@ impl Memory {
         operands: &Operands<'_>,
     ) -> Step<Vec<Scalar>> {
         let pointer = |index: usize| Pointer::operand(operands, index);
+        if let Some(order) = sequential_fence(operands.instruction) {
+            thread.fence(order);
+        }
         let mut result = Vec::new();
         match operation {
             MemoryOp::Load { alignment } => result = self.load(thread, pointer(0).aligned(alignment), operands)?,
@@ -33,7 +36,9 @@ impl Memory {
                 let bytes = u64::try_from(count).unwrap_or(u64::MAX).saturating_mul(element_size);
                 result.push(self.allocate(thread, bytes, alignment, operands.result_type().kind().space())?);
             }
-            MemoryOp::Fence => thread.fence(order(operands.instruction)),
+            MemoryOp::Fence => {
+                strength(operands.instruction).into_iter().for_each(|strength| thread.fence(strength.order))
+            }
             MemoryOp::CmpXchg { alignment } => {
                 result = self.compare_exchange(thread, pointer(0).aligned(alignment), operands)?;
             }
@@ -53,7 +58,7 @@ impl Memory {
             MemoryOp::Lifetime => {
                 let object = pointer(operands.count() - 1);
                 if let Ok(at) = thread.locate(guest::space(object.space), object.address.low(), 1, AccessKind::Load) {
-                    self.shadow.forget(at);
+                    self.begin_life(at);
                 }
             }
             MemoryOp::Bulk { operation, destination_alignment, source_alignment } => {
@@ -65,7 +70,7 @@ impl Memory {
                         if operation == BulkOp::Memcpy && overlap_in_part(evaluator.map, to, from, size) {
                             return undefined("copies between ranges that overlap");
                         }
-                        self.read(thread, from, size)?
+                        self.copied(thread, from, size)?
                     }
                     BulkOp::Memset => self.repeated(operands, 1)?,
                     BulkOp::MemsetPattern => self.repeated(operands, operands.ty(1).size)?,
@@ -89,14 +94,36 @@ impl Memory {
             return Ok(Vec::new());
         }
         let at = self.locate(thread, from, ty.store_size, AccessKind::Load)?;
-        let order = order(operands.instruction);
-        if order.is_some() {
-            self.note_atomic(thread, at, Some(CommutingAccess::Load));
-        }
         let size = ty.store_size as usize;
-        let bytes = self.peek(thread, at, size, Some(LoadedAs { ty, ranges: &operands.instruction.ranges }));
-        thread.access(at, AccessKind::Load, order, size, None);
-        Ok(decode(ty, &bytes))
+        let strength = strength(operands.instruction);
+        if strength.is_some() {
+            self.note_atomic(thread, at, Some(CommutingAccess::Load));
+        } else {
+            thread.note_load(at, size);
+        }
+        let loaded = LoadedAs { ty, promises: operands.instruction.promises.as_deref() };
+        let bytes = self.peek(thread, at, size, strength, Some(loaded));
+        Ok(self.decode_at(at, ty, &bytes))
+    }
+
+    /// A stub may have moved floats there that have an error.
+    pub(super) fn decode_at(&self, at: Location, ty: &Type, bytes: &[Byte]) -> Vec<Scalar> {
+        let mut scalars = decode(ty, bytes);
+        if self.is_exposed(at) {
+            scalars
+                .iter_mut()
+                .zip(ty.kinds())
+                .for_each(|(scalar, kind)| *scalar = self.transit.recognise(*scalar, kind));
+        }
+        scalars
+    }
+
+    /// A stub may move what is stored.
+    pub(in crate::verify) fn encode_to_store(&mut self, ty: &Type, scalars: &[Scalar]) -> Vec<Byte> {
+        if self.has_moving_stub {
+            scalars.iter().zip(ty.kinds()).for_each(|(&scalar, kind)| _ = self.transit.note(scalar, kind.bits()));
+        }
+        encode(ty, scalars)
     }
 
     fn store(&mut self, thread: &mut Thread<'_, '_>, to: Pointer, operands: &Operands<'_>) -> Step {
@@ -105,11 +132,12 @@ impl Memory {
             return Ok(());
         }
         let at = self.locate(thread, to, ty.store_size, AccessKind::Store)?;
-        let order = order(operands.instruction);
-        if order.is_some() {
+        let strength = strength(operands.instruction);
+        if strength.is_some() {
             self.note_atomic(thread, at, None);
         }
-        self.put(thread, at, &encode(ty, operands.get(0)), AccessKind::Store, order);
+        let bytes = self.encode_to_store(ty, operands.get(0));
+        self.put(thread, at, &bytes, AccessKind::Store, strength);
         Ok(())
     }
 
@@ -129,19 +157,28 @@ impl Memory {
         Ok(decode(ty, &bytes))
     }
 
+    /// What a copy reads. Floats that a stub has moved there keep their bounds.
+    fn copied(&mut self, thread: &mut Thread<'_, '_>, from: Pointer, size: u64) -> Step<Vec<Byte>> {
+        let mut bytes = self.read(thread, from, size)?;
+        if thread.find(guest::space(from.space), from.address.low()).is_some_and(|at| self.is_exposed(at)) {
+            self.transit.recognise_bytes(&mut bytes);
+        }
+        Ok(bytes)
+    }
+
     /// The bytes in `count` elements.
     fn bulk_size(&mut self, count: Scalar, element_size: u64) -> Step<u64> {
         let count = self.require_defined(count, "copies")?.bits;
         let size = u64::try_from(count).ok().and_then(|count| count.checked_mul(element_size));
         size.filter(|&size| size <= MOST_BYTES)
-            .ok_or_else(|| Stop::OutOfBounds("copies more bytes than any buffer has".to_owned()))
+            .ok_or_else(|| Stop::Undefined("copies more bytes than any buffer has".to_owned()))
     }
 
     /// What a `memset` writes.
     fn repeated(&mut self, operands: &Operands<'_>, element_size: u64) -> Step<Vec<Byte>> {
         let size = self.bulk_size(operands.scalar(2), element_size)?;
         let mut element = encode(operands.ty(1), operands.get(1));
-        element.resize(element_size as usize, Byte::UNDEF);
+        element.resize(element_size as usize, Byte::undef());
         Ok(element.into_iter().cycle().take(size as usize).collect())
     }
 }

@@ -12,7 +12,7 @@ fn value_operand(operation: MaskedOp) -> usize {
     if operation.is_store() { 0 } else { 2 }
 }
 
-impl Memory {
+impl Memory<'_> {
     /// Returns what a load gives.
     pub(super) fn masked(
         &mut self,
@@ -42,7 +42,10 @@ impl Memory {
             }
             let is_on = self.require_defined(is_on, "masks with")?.bits != 0;
             match (operation.is_store(), is_on) {
-                (true, true) => self.write(thread, pointer, &encode(&element, &[value]))?,
+                (true, true) => {
+                    let bytes = self.encode_to_store(&element, &[value]);
+                    self.write(thread, pointer, &bytes)?;
+                }
                 (true, false) => {}
                 (false, true) => loaded.extend(decode(&element, &self.read(thread, pointer, size)?)),
                 (false, false) => loaded.push(value),

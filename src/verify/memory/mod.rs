@@ -1,39 +1,59 @@
 //! The interpreter's view of memory: the executor's bytes and its check for races, with a shadow of what is open.
 
+mod aliasing;
 mod atomic;
 mod instructions;
 mod masked;
+mod promises;
+
+use std::fmt::Display;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::doubt::{DoubtKind, Doubts};
 use super::inputs::{LazyBuffer, LazyInputs, LoadedAs};
 use super::operands::Operands;
-use super::program::{Flags, Instruction};
+use super::program::{Effect, Flags, Instruction, Program, Restriction};
 use super::scalar::{Byte, Marks, Scalar, values};
-use super::shadow::{Shadow, Store};
+use super::shadow::{Shadow, Store, Uncertainty};
 use super::stop::{Step, Stop};
-use crate::launch;
-use crate::machine::guest::{self, Location, Order, Thread};
-use crate::machine::{AccessKind, Scope};
+use super::transit::Transit;
+use crate::machine::guest::{self, Location, Order, Strength, Thread};
+use crate::machine::{AccessKind, Scope, Space};
+pub(super) use aliasing::ThreadAliasing;
+use aliasing::{Access, NoaliasRecords};
 use atomic::AtomicHistory;
 
-#[derive(Default)]
-pub(super) struct Memory {
+/// The widest access of PTX that must be aligned to its size.
+const WIDEST_ACCESS: u64 = 16;
+
+const CHANGES_INVARIANT: &str = "it writes memory that it reads with `!invariant.load`";
+
+pub(super) struct Memory<'p> {
+    program: &'p Program,
     pub(super) shadow: Shadow,
     /// The addresses of the variables that start as `undef`.
     pub(super) undefined: FxHashSet<u64>,
     /// Generates what a buffer holds when it is first read.
     pub(super) inputs: Option<LazyInputs>,
-    /// The first reason why another correct compilation may give other results than the marks allow. If there is one,
-    /// a difference proves nothing.
-    pub(super) nondeterminism: Option<&'static str>,
+    pub(super) doubts: Doubts,
+    /// Whether the IR has computed with an undefined value, or has left one where the host or a stub sees it.
+    pub(super) has_used_undefined: bool,
+    pub(super) transit: Transit,
+    has_moving_stub: bool,
+    /// That of the thread that is running.
+    pub(super) aliasing: ThreadAliasing<'p>,
+    /// For the kernel's `noalias`, unless each of its pointers has a buffer of its own.
+    kernel_records: Option<Vec<NoaliasRecords>>,
     /// By the owner and the address of what is accessed atomically.
     atomics: FxHashMap<(u64, u64), AtomicHistory>,
-    /// The instruction that is running.
+    /// The instruction that is running, and the last that is not libdevice's.
     pub(super) pc: u32,
+    pub(super) user_pc: u32,
     /// How much work the launch has done.
     pub(super) steps: u64,
-    stores: u32,
+    /// Counts the accesses.
+    time: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -60,28 +80,67 @@ impl Pointer {
 }
 
 /// `None` unless the instruction is atomic or volatile.
-fn order(instruction: &Instruction) -> Option<Order> {
-    instruction.has(Flags::ATOMIC).then_some(Order {
-        acquires: instruction.has(Flags::ACQUIRES),
-        releases: instruction.has(Flags::RELEASES),
-        is_sequential: false,
-        scope: Scope::Grid,
-    })
+fn strength(instruction: &Instruction) -> Option<Strength> {
+    let scope = match instruction.flags {
+        flags if flags.contains(Flags::BLOCK_SCOPE) => Scope::Block,
+        flags if flags.contains(Flags::CLUSTER_SCOPE) => Scope::Cluster,
+        _ => Scope::Grid,
+    };
+    let acquires = instruction.has(Flags::ACQUIRES);
+    let releases = instruction.has(Flags::RELEASES);
+    let order = Order { acquires, releases, is_sequential: false, scope };
+    instruction.has(Flags::STRONG).then_some(Strength { order, is_volatile: !instruction.has(Flags::ATOMIC) })
+}
+
+/// The fence that an instruction with `seq_cst` is, or comes after.
+fn sequential_fence(instruction: &Instruction) -> Option<Order> {
+    let strength = strength(instruction).filter(|_| instruction.has(Flags::SEQUENTIAL))?;
+    Some(Order { is_sequential: true, ..strength.order })
 }
 
 /// The eight bytes of an address that depends on where a variable lies.
 pub(super) fn address_bytes(address: u64) -> [Byte; 8] {
-    address.to_le_bytes().map(|value| Byte { value, open: 0, marks: Marks::ADDRESS })
+    address.to_le_bytes().map(|value| Byte { marks: Marks::ADDRESS, ..Byte::of(value) })
 }
 
-impl Memory {
-    pub(super) fn new(inputs: Option<LazyInputs>) -> Self {
-        Self { inputs, ..Self::default() }
+impl<'p> Memory<'p> {
+    pub(super) fn new(program: &'p Program, inputs: Option<LazyInputs>, may_overlap: bool) -> Self {
+        Self {
+            program,
+            shadow: Shadow::default(),
+            undefined: FxHashSet::default(),
+            inputs,
+            doubts: Doubts::default(),
+            has_used_undefined: false,
+            transit: Transit::default(),
+            has_moving_stub: program.stubs.iter().any(|stub| stub.effect == Effect::Moves),
+            aliasing: ThreadAliasing::default(),
+            kernel_records: may_overlap.then(Vec::new),
+            atomics: FxHashMap::default(),
+            pc: 0,
+            user_pc: 0,
+            steps: 0,
+            time: 0,
+        }
     }
 
-    /// `reason` follows "the results differ, but".
-    pub(super) fn note_nondeterminism(&mut self, reason: &'static str) {
-        self.nondeterminism.get_or_insert(reason);
+    pub(super) fn doubt(&mut self, kind: DoubtKind, reason: impl Display) {
+        self.doubts.note(kind, self.user_pc, reason);
+    }
+
+    /// Puts a restriction in force for the call at this depth, and returns the mark for its parameters.
+    pub(super) fn enforce(&mut self, restriction: &'p Restriction, depth: usize, stack: u64) -> Marks {
+        // Those of the kernel hold for the pointers that other threads have stored too.
+        let since = if depth == 0 { 0 } else { self.time };
+        self.aliasing.enforce(restriction, depth, stack, since)
+    }
+
+    pub(super) fn declare_scopes(&mut self, scopes: &[u64]) {
+        self.aliasing.declare(scopes, self.time);
+    }
+
+    fn is_lazy_buffer(&self, start: u64) -> bool {
+        self.inputs.iter().flat_map(|inputs| &inputs.buffers).any(|buffer| buffer.start == start)
     }
 
     /// Whether what a buffer starts with can have made a difference.
@@ -95,66 +154,120 @@ impl Memory {
         if value.is_undefined() {
             return Err(Stop::Undefined(format!("{action} an undefined value")));
         }
-        if !value.is_certain() {
-            self.note_nondeterminism("an address or a branch depends on a value that the IR leaves open");
+        if value.open != 0 && value.has(Marks::UNDEFINED) {
+            self.doubt(DoubtKind::UndefinedValue, format_args!("it {action} a value that comes from an undefined one"));
+        } else if value.open != 0 {
+            self.doubt(DoubtKind::OpenValue, format_args!("it {action} a value that the IR does not give exactly"));
         }
         Ok(value)
     }
 
     fn locate(&mut self, thread: &Thread<'_, '_>, pointer: Pointer, bytes: u64, kind: AccessKind) -> Step<Location> {
         let address = self.require_defined(pointer.address, "accesses memory through")?.low();
-        let at = thread
-            .locate(guest::space(pointer.space), address, bytes, kind)
-            .map_err(|fault| Stop::OutOfBounds(launch::action(&fault)))?;
-        let alignment = pointer.alignment.max(1);
-        if !address.is_multiple_of(alignment) {
-            return Err(Stop::Undefined(format!("accesses an address that lacks its stated alignment of {alignment}")));
+        let at =
+            thread.locate(guest::space(pointer.space), address, bytes, kind).map_err(|fault| Stop::at_fault(&fault))?;
+        self.check_alignment(at, bytes, pointer.alignment.max(1))?;
+        self.time += 1;
+        self.steps += 1 + bytes / 4;
+        let is_write = kind != AccessKind::Load;
+        let access = Access { at, bytes, is_write, marks: pointer.address.marks, time: self.time };
+        if let Some(reason) = self.broken_promise(&access) {
+            self.doubt(DoubtKind::BrokenPromise, reason);
         }
-        // The compiler may put the variable elsewhere.
-        if !at.start.is_multiple_of(alignment) {
-            self.note_nondeterminism("an access has its stated alignment only because of where a variable lies");
-        }
-        self.steps += 1 + bytes / 2;
         Ok(at)
+    }
+
+    fn check_alignment(&mut self, at: Location, bytes: u64, stated: u64) -> Step {
+        let needed = stated.min(bytes.next_power_of_two()).min(WIDEST_ACCESS);
+        let is_buffer = at.space == Space::Global && self.is_lazy_buffer(at.start);
+        if !at.address.is_multiple_of(needed) {
+            return Err(Stop::Undefined(format!("accesses an address that lacks its stated alignment of {stated}")));
+        } else if !at.address.is_multiple_of(stated) {
+            // Where in a buffer an access goes depends on the arguments that were made up.
+            let kind = if is_buffer { DoubtKind::BrokenPromise } else { DoubtKind::OverstatedAlignment };
+            self.doubt(kind, format_args!("an access of {bytes} bytes lacks its stated alignment of {stated}"));
+        } else if !at.start.is_multiple_of(stated) {
+            let reason =
+                format_args!("an access has its stated alignment of {stated} only because of where a variable lies");
+            self.doubt(DoubtKind::OverstatedAlignment, reason);
+        }
+        Ok(())
+    }
+
+    fn broken_promise(&mut self, access: &Access) -> Option<&'static str> {
+        let Access { at, bytes, .. } = *access;
+        if access.marks.contains(Marks::STRAY) {
+            return Some("it accesses an object through a pointer that is derived from another");
+        }
+        let has_been_stored = || self.shadow.get(at.owner, at.address).store.is_some();
+        let of_restrictions = self.aliasing.check_restrictions(access, self.kernel_records.as_mut(), has_been_stored);
+        let Some(index) = self.program.instructions[self.pc as usize].access_tags else { return of_restrictions };
+        let tags = &self.program.access_tags[index as usize];
+        let mut has_changed = false;
+        // A local variable cannot be read before it is written.
+        if tags.is_invariant && at.space != Space::Local {
+            self.shadow.update(at, bytes as usize, |_, cell| {
+                cell.is_invariant = true;
+                has_changed |= cell.store.is_some();
+            });
+        }
+        let is_excluded = tags.excluded_spaces.iter().any(|&space| guest::space(space) == at.space);
+        of_restrictions
+            .or(has_changed.then_some(CHANGES_INVARIANT))
+            .or(is_excluded.then_some("it accesses an address space that `!noalias.addrspace` rules out"))
+            .or(self.aliasing.check_tags(self.program, access, index))
     }
 
     /// Bytes of a buffer that nothing has touched yet are first generated, as a value of the type that is loaded.
     fn generate_input(&mut self, thread: &mut Thread<'_, '_>, at: Location, size: usize, loaded: Option<LoadedAs<'_>>) {
         let Some(inputs) = &mut self.inputs else { return };
-        let fresh = (0..size as u64).filter(|offset| !self.shadow.get(0, at.address + offset).is_touched).count();
+        let mut fresh = 0;
+        self.shadow.update(at, size, |_, cell| fresh += usize::from(!cell.is_touched));
         if fresh > 0
             && let Some(bytes) = inputs.read(at, loaded.filter(|_| fresh == size))
         {
             thread.poke(at, &bytes);
         }
-        if inputs.generator.has_aliases() {
-            self.note_nondeterminism("some generated pointers point to the same buffer");
-        }
     }
 
-    /// The bytes as they are, without an access that the check for races would see.
+    /// Without a strength, the check for races sees no access.
     fn peek(
         &mut self,
         thread: &mut Thread<'_, '_>,
         at: Location,
         size: usize,
+        strength: Option<Strength>,
         loaded: Option<LoadedAs<'_>>,
     ) -> Vec<Byte> {
-        let is_exposed = self.shadow.exposed.contains_key(&(at.owner, at.start));
+        let is_exposed = self.is_exposed(at);
         if at.owner == 0 && !is_exposed {
             self.generate_input(thread, at, size, loaded);
         }
-        let starts_undefined = at.is_uninitialised && !is_exposed || self.undefined.contains(&at.start);
-        let values = thread.peek(at, size);
+        let starts_undefined = !is_exposed && (at.is_uninitialised || self.undefined.contains(&at.start));
+        let values = match strength {
+            Some(strength) => thread.load_strongly(at, strength, size),
+            None => thread.peek(at, size),
+        };
         let mut bytes = Vec::with_capacity(size);
         self.shadow.update(at, size, |index, cell| {
-            let known = if starts_undefined && cell.store.is_none() { Byte::UNDEF } else { cell.byte };
-            let undefined_bits = if known.marks.contains(Marks::UNDEF) { known.open } else { 0 };
-            bytes.push(Byte { value: values[index] & !undefined_bits, ..known });
+            let mut byte = match cell.store {
+                None if starts_undefined => Byte::undef(),
+                _ if cell.byte.value == values[index] => cell.byte,
+                _ => Byte::of(values[index]),
+            };
+            if let Some(store) = cell.store.filter(|_| byte.marks.intersects(Marks::BASED_ON)) {
+                byte.marks -= self.aliasing.stale_marks(store.time);
+            }
+            bytes.push(byte);
             cell.is_touched = true;
             cell.is_read |= cell.store.is_none();
         });
         bytes
+    }
+
+    /// Whether a stub may have accessed the object unseen.
+    fn is_exposed(&self, at: Location) -> bool {
+        self.shadow.exposed.contains_key(&(at.owner, at.start))
     }
 
     /// Stores bytes, and records that the running instruction has done so.
@@ -164,17 +277,30 @@ impl Memory {
         at: Location,
         bytes: &[Byte],
         kind: AccessKind,
-        order: Option<Order>,
+        strength: Option<Strength>,
     ) {
-        thread.access(at, kind, order, bytes.len(), Some(&values(bytes)));
-        self.stores += 1;
+        match strength {
+            Some(strength) => thread.write_strongly(at, kind, strength, &values(bytes)),
+            None => thread.store(at, &values(bytes)),
+        }
+        let mut is_invariant = false;
         self.shadow.update(at, bytes.len(), |index, cell| {
             cell.byte = bytes[index];
             cell.is_touched = true;
-            cell.store = Some(Store { instruction: self.pc, time: self.stores, offset: index as u16 });
+            cell.store = Some(Store { instruction: self.pc, time: self.time, offset: index as u16 });
+            is_invariant |= cell.is_invariant;
         });
-        if bytes.iter().any(|byte| byte.open != 0 || byte.marks.intersects(Marks::INEXACT)) {
-            self.shadow.uncertain.insert((at.owner, at.start));
+        if is_invariant {
+            self.doubt(DoubtKind::BrokenPromise, CHANGES_INVARIANT);
+        }
+        let mut uncertainty = Uncertainty::default();
+        bytes
+            .iter()
+            .filter(|byte| byte.open != 0)
+            .for_each(|byte| uncertainty.add(Uncertainty::of(byte.marks, byte.bound)));
+        if uncertainty.is_open {
+            self.shadow.uncertain.entry((at.owner, at.start)).or_default().add(uncertainty);
+            self.has_used_undefined |= uncertainty.is_undefined && at.owner == 0;
         }
     }
 
@@ -183,8 +309,8 @@ impl Memory {
             return Ok(Vec::new());
         }
         let at = self.locate(thread, from, size, AccessKind::Load)?;
-        thread.access(at, AccessKind::Load, None, size as usize, None);
-        Ok(self.peek(thread, at, size as usize, None))
+        thread.note_load(at, size as usize);
+        Ok(self.peek(thread, at, size as usize, None, None))
     }
 
     pub(super) fn write(&mut self, thread: &mut Thread<'_, '_>, to: Pointer, bytes: &[Byte]) -> Step {
@@ -206,8 +332,14 @@ impl Memory {
         let (at, address) = thread
             .allocate(bytes, alignment, guest::space(space))
             .ok_or_else(|| Stop::Unsupported("a stack of this size".to_owned()))?;
-        self.shadow.forget(at);
+        self.begin_life(at);
         self.steps += 4 + bytes / 64;
         Ok(Scalar::of(address).marked(Marks::ADDRESS))
+    }
+
+    /// Makes a local variable as if it had never been accessed.
+    fn begin_life(&mut self, at: Location) {
+        self.shadow.forget(at);
+        self.aliasing.begin_life(at, self.time);
     }
 }

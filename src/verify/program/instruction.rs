@@ -3,7 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::accuracy::Accuracy;
 use super::lane::LaneOp;
+use super::promises::{Assumption, Promises};
 use crate::diagnostic::{Position, Span};
 
 /// Where a value's scalars start, in the function's frame or among the constants, and the index of its type.
@@ -20,8 +22,14 @@ pub(crate) struct Instruction {
     pub(crate) operands: Vec<Operand>,
     pub(crate) result: Operand,
     pub(crate) flags: Flags,
-    /// The result is poison outside these ranges, if there are any.
-    pub(crate) ranges: Vec<WrappingRange>,
+    /// For its result.
+    pub(crate) promises: Option<Box<Promises>>,
+    /// For one that need not be correctly rounded, or that calls such a function.
+    pub(crate) accuracy: Option<Box<Accuracy>>,
+    /// The index of what its metadata says of the memory that it accesses.
+    pub(crate) access_tags: Option<u32>,
+    /// Where an `invoke` goes on. Nothing on a GPU unwinds.
+    pub(crate) successor: Option<u32>,
     /// The code of libdevice has neither a span nor positions.
     pub(crate) span: Option<Span>,
     pub(crate) positions: Vec<Position>,
@@ -34,7 +42,10 @@ impl Instruction {
             operands,
             result: Operand::default(),
             flags: Flags::empty(),
-            ranges: Vec::new(),
+            promises: None,
+            accuracy: None,
+            access_tags: None,
+            successor: None,
             span: None,
             positions: Vec::new(),
         }
@@ -56,6 +67,8 @@ pub(crate) enum Operation {
     Stub(u32),
     /// The text names what cannot be interpreted. A launch fails only if a thread gets here.
     Unsupported(String),
+    /// The same for a variable that no input defines.
+    Missing(String),
 }
 
 /// An operation that moves scalars between values, combines lanes, or makes a constant.
@@ -91,6 +104,8 @@ pub(crate) enum StructuralOp {
     Literal(Vec<u8>),
     Poison,
     Undef,
+    /// What the compiler may choose, as the result of `llvm.objectsize`. The bytes are the likeliest choice.
+    Unspecified(Vec<u8>),
     VariableAddress(usize),
     FunctionAddress(usize),
 }
@@ -173,14 +188,19 @@ pub(crate) enum ControlOp {
     Phi {
         branches: Vec<u32>,
     },
-    /// The last operand is the callee. Each argument that is `byval` has its type here.
+    /// The last operand is the callee.
     Call {
-        by_value_types: Vec<Option<u32>>,
+        arguments: Vec<CallArgument>,
     },
     Return,
     Unreachable,
     Trap,
-    Assume,
+    /// After the condition come the operands of each bundle, of which it has this many.
+    Assume {
+        bundles: Vec<(Assumption, usize)>,
+    },
+    /// `llvm.experimental.noalias.scope.decl`
+    DeclareScopes(Vec<u64>),
     VaStart,
     /// `__nvvm_reflect`
     Reflect,
@@ -188,26 +208,15 @@ pub(crate) enum ControlOp {
     Nop,
 }
 
-/// From `low` up to but not including `high`, as in `!range`. It wraps around if `high` is the smaller.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct WrappingRange {
-    pub(crate) low: u64,
-    pub(crate) high: u64,
-}
-
-impl WrappingRange {
-    pub(crate) fn length(self) -> u64 {
-        self.high.wrapping_sub(self.low)
-    }
-
-    pub(crate) fn contains(self, number: u64) -> bool {
-        number.wrapping_sub(self.low) < self.length()
-    }
+/// What a call says of one argument.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct CallArgument {
+    pub(crate) by_value_type: Option<u32>,
+    pub(crate) promises: Option<Box<Promises>>,
 }
 
 bitflags::bitflags! {
-    /// The flags of an instruction or a parameter, and the attributes and metadata that act like flags. The low 16 bits
-    /// are those that `llvm/inspect.cpp` computes.
+    /// The flags of an instruction. The low 16 bits are those that `llvm/inspect.cpp` computes.
     #[derive(Clone, Copy, Default, Serialize, Deserialize)]
     pub(crate) struct Flags: u32 {
         const NO_SIGNED_WRAP = 1;
@@ -220,22 +229,28 @@ bitflags::bitflags! {
         const NO_INFINITIES = 1 << 7;
         const NO_SIGNED_ZEROS = 1 << 8;
         const CONTRACT = 1 << 9;
-        /// `reassoc`, `arcp`, `afn` or `!fpmath`.
-        const RELAXED_PRECISION = 1 << 10;
-        const NOUNDEF = 1 << 11;
+        const REASSOCIATE = 1 << 10;
+        const RECIPROCAL = 1 << 11;
+        const APPROXIMATE_FUNCTION = 1 << 12;
         /// A call whose calling convention is not that of its callee.
-        const WRONG_CONVENTION = 1 << 12;
+        const WRONG_CONVENTION = 1 << 13;
         /// It touches no memory, and does not depend on other threads.
-        const PURE = 1 << 13;
+        const PURE = 1 << 14;
+        const IN_BOUNDS = 1 << 15;
 
-        /// It is atomic or volatile.
+        /// It is atomic with respect to some other threads.
         const ATOMIC = 1 << 16;
-        const ACQUIRES = 1 << 17;
-        const RELEASES = 1 << 18;
-        const RESULT_IS_USED = 1 << 19;
-        /// A call of a function of libdevice that is not correctly rounded.
-        const INEXACT_CALL = 1 << 20;
+        const VOLATILE = 1 << 17;
+        const ACQUIRES = 1 << 18;
+        const RELEASES = 1 << 19;
+        const SEQUENTIAL = 1 << 20;
+        /// Its `syncscope`. With neither, it has all threads of the grid.
+        const BLOCK_SCOPE = 1 << 21;
+        const CLUSTER_SCOPE = 1 << 22;
+        const RESULT_IS_USED = 1 << 23;
         /// An atomic operation that may flush subnormal numbers, whatever the function's mode.
-        const MAY_FLUSH = 1 << 21;
+        const MAY_FLUSH = 1 << 24;
+
+        const STRONG = Self::ATOMIC.bits() | Self::VOLATILE.bits();
     }
 }

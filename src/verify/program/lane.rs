@@ -193,6 +193,8 @@ pub(crate) enum MathFunction {
     Sin,
     Cos,
     SinCos,
+    SinCosPi,
+    CosPi,
     Tan,
     Asin,
     Acos,

@@ -3,29 +3,43 @@
 //! A value is a run of scalars: the lanes of its vectors and the fields of its aggregates, one after another. Types,
 //! instructions, functions, variables and stubs refer to each other by their index in the [`Program`].
 
+mod accuracy;
+mod harness;
 mod instruction;
 mod lane;
+mod promises;
+mod reach;
 mod types;
 
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use strum::EnumString;
 
 use crate::diagnostic::Span;
 use crate::ptx::spelling::spelling;
+pub(super) use accuracy::{Accuracy, Course};
+pub(crate) use harness::Harness;
+pub(super) use harness::{StubText, stub_name};
 pub(super) use instruction::{
-    BulkOp, ControlOp, Flags, Instruction, MaskedOp, MemoryOp, Operand, Operation, StructuralOp, WrappingRange,
+    BulkOp, CallArgument, ControlOp, Flags, Instruction, MaskedOp, MemoryOp, Operand, Operation, StructuralOp,
 };
 pub(super) use lane::{
     FloatArithmetic, FloatOp, FloatPredicate, FloatToInteger, IntPredicate, IntegerOp, LaneOp, MathFunction,
     RoundingMode, SignOp,
 };
-pub(super) use types::{Field, Kind, Type};
+pub(super) use promises::{AccessTags, AliasScope, Assumption, Permissions, Promises, Restriction, WrappingRange};
+pub(super) use types::{Field, Kind, Precision, Type};
 
-/// The function of the harness that has the stub with this index.
-pub(super) fn stub_name(index: usize) -> String {
-    format!("__ptxgen_stub_{index}")
+/// All that is verified of a module.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Export {
+    /// One for each kernel.
+    pub(crate) programs: Vec<Program>,
+    /// One without a kernel, which has all the variables that the host can see.
+    pub(crate) variables: Program,
+    pub(crate) harness: Harness,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -41,11 +55,12 @@ pub(crate) struct Program {
     pub(super) variables: Vec<Variable>,
     pub(super) stubs: Vec<Stub>,
     pub(super) geometry: GeometryUse,
-    /// The IR of the stubs; `export/harness.rs` explains it.
-    pub(crate) harness: String,
-    /// How many stubs it has, and the size of the mailbox that they need.
-    pub(crate) stub_count: usize,
+    /// The size of the mailbox that the stubs need.
     pub(super) mailbox_bytes: u64,
+    pub(super) access_tags: Vec<AccessTags>,
+    /// For each `!tbaa`, those that it never overlaps.
+    pub(super) disjoint_types: Vec<Vec<u32>>,
+    pub(super) interface: KernelInterface,
     /// The keys of `__nvvm_reflect`, with their answers.
     pub(super) reflection: Vec<(String, u32)>,
 }
@@ -73,6 +88,41 @@ impl Program {
         let functions = self.functions.iter().filter(|function| function.is_user_code);
         functions.flat_map(|function| function.code.clone()).map(|pc| pc as usize)
     }
+
+    /// The numbers that are operands of some of those instructions. Each has at most its lowest 64 bits.
+    pub(super) fn literals_of(&self, is_wanted: impl Fn(&Instruction) -> bool) -> Vec<u64> {
+        let wanted = self.user_code().map(|pc| &self.instructions[pc]).filter(|instruction| is_wanted(instruction));
+        let operands = wanted.flat_map(|instruction| &instruction.operands);
+        let slots: FxHashSet<_> = operands.filter(|operand| operand.is_constant).map(|operand| operand.slot).collect();
+        let number = |constant: &Instruction| match &constant.operation {
+            Operation::Structural(StructuralOp::Literal(bytes)) => {
+                Some(bytes.iter().take(8).rfold(0, |number, &byte| number << 8 | u64::from(byte)))
+            }
+            _ => None,
+        };
+        self.setup.iter().filter(|constant| slots.contains(&constant.result.slot)).filter_map(number).collect()
+    }
+}
+
+/// What the host must know of a kernel to launch it.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct KernelInterface {
+    pub(super) parameters: Vec<ParameterLayout>,
+    /// Whether no other module can name it, so that the compiler may align its parameters as it likes.
+    pub(super) is_local: bool,
+    /// Whether the compiler must keep it.
+    pub(super) is_required: bool,
+    pub(super) required_block: Option<[u32; 3]>,
+    pub(super) most_threads: Option<u64>,
+    pub(super) required_cluster: Option<[u32; 3]>,
+    pub(super) most_cluster_blocks: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct ParameterLayout {
+    pub(super) bytes: u64,
+    /// Those that compilers give it. They differ where an attribute states less than its type has.
+    pub(super) alignments: [u64; 2],
 }
 
 /// What becomes of subnormal numbers, by the words of the attribute `denormal-fp-math`.
@@ -132,14 +182,17 @@ pub(super) struct Function {
     pub(super) parameters: Vec<Parameter>,
     pub(super) result_type: u32,
     pub(super) denormals: DenormalModes,
+    pub(super) restrictions: Vec<Restriction>,
+    /// The parameter that is `returned`.
+    pub(super) returned: Option<usize>,
+    pub(super) is_noreturn: bool,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Parameter {
     pub(super) value: Operand,
     pub(super) by_value: Option<ByValue>,
-    pub(super) flags: Flags,
-    pub(super) ranges: Vec<WrappingRange>,
+    pub(super) promises: Option<Box<Promises>>,
 }
 
 /// What a `byval` parameter points to.
@@ -152,12 +205,17 @@ pub(super) struct ByValue {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Variable {
     pub(super) name: Vec<u8>,
+    pub(super) span: Option<Span>,
     pub(super) space: u32,
     /// Dynamic shared memory has no size.
     pub(super) bytes: Option<u64>,
     pub(super) alignment: u64,
     /// Whether the host can read it.
     pub(super) is_visible: bool,
+    /// Whether the compiler must keep it, even if nothing uses it.
+    pub(super) is_required: bool,
+    /// Whether the IR only declares it, and an input that is PTX defines it.
+    pub(super) is_linked: bool,
     pub(super) is_undefined: bool,
     /// The plain numbers of its initialiser.
     pub(super) contents: Vec<u8>,
@@ -165,32 +223,43 @@ pub(super) struct Variable {
     pub(super) constants: Vec<(u64, Operand)>,
 }
 
-/// A call that the executor runs as PTX: an NVVM intrinsic, inline assembly or a function that the driver supplies.
+/// A call that the executor runs as PTX: an NVVM intrinsic, inline assembly or a function that the IR only declares.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stub {
+    /// In the [`Harness`].
+    pub(super) index: usize,
     /// Where each operand goes in the mailbox. The result is at its start.
     pub(super) offsets: Vec<u64>,
     pub(super) effect: Effect,
-    /// Whether another compilation may give a float that is only near.
-    pub(super) is_inexact: bool,
+    /// Whether it may access memory through an operand.
+    pub(super) takes_addresses: bool,
+    /// Whether it has guards or registers of its own, and so may give what a register has held before.
+    pub(super) may_leave_result_unwritten: bool,
+    /// Whether its result or what it writes may depend on the order of the threads.
+    pub(super) depends_on_order: bool,
     /// Whether its result may be an address that is derived from an operand, as with `cvta`.
     pub(super) passes_addresses: bool,
+    /// That of the floats in a result whose type is an integer.
+    pub(super) result_precision: Option<Precision>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) enum Effect {
     /// The result depends only on the thread's own operands.
     Pure,
-    /// It may depend on the operands of other threads, and it may access memory.
+    /// The same, for an intrinsic of LLVM's that the interpreter lacks. LangRef may allow it other results.
+    Opaque,
+    /// It only moves values, between lanes or to and from memory.
+    Moves,
+    /// It may compute on the operands of other threads, and on memory.
     Shared,
-    /// The same, and it may depend on the order of the threads.
-    Ordered,
+    Prints,
     /// A clock or the like, which is never the same twice.
     Unrepeatable,
 }
 
 bitflags::bitflags! {
-    /// What the stubs of a kernel can tell of the shape of its launch. The search varies only that.
+    /// What a kernel can tell of the shape of its launch. The search varies only that.
     #[derive(Clone, Copy, Default, Serialize, Deserialize)]
     pub(super) struct GeometryUse: u8 {
         /// It tells threads apart, or they work together.
@@ -200,5 +269,7 @@ bitflags::bitflags! {
         const BLOCKS = 1 << 2;
         const BLOCK_Y_OR_Z = 1 << 3;
         const CLUSTERS = 1 << 4;
+        /// It has atomic operations, on which threads should contend.
+        const ATOMICS = 1 << 5;
     }
 }

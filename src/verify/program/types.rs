@@ -4,6 +4,58 @@ use serde::{Deserialize, Serialize};
 
 use crate::machine::float::Format;
 
+/// A float that can be computed with.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
+pub(crate) enum Precision {
+    Half,
+    Bfloat,
+    Single,
+    Double,
+}
+
+impl Precision {
+    pub(crate) fn format(self) -> Format {
+        match self {
+            Self::Half => Format::F16,
+            Self::Bfloat => Format::BF16,
+            Self::Single => Format::F32,
+            Self::Double => Format::F64,
+        }
+    }
+
+    pub(crate) fn kind(self) -> Kind {
+        match self {
+            Self::Half => Kind::Half,
+            Self::Bfloat => Kind::Bfloat,
+            Self::Single => Kind::Float,
+            Self::Double => Kind::Double,
+        }
+    }
+
+    pub(crate) fn bits(self) -> u32 {
+        match self {
+            Self::Half | Self::Bfloat => 16,
+            Self::Single => 32,
+            Self::Double => 64,
+        }
+    }
+
+    /// The bits of its significand, with the hidden one.
+    pub(crate) fn digits(self) -> i32 {
+        match self {
+            Self::Half => 11,
+            Self::Bfloat => 8,
+            Self::Single => 24,
+            Self::Double => 53,
+        }
+    }
+
+    /// That of its largest numbers.
+    pub(crate) fn largest_exponent(self) -> i32 {
+        (1 << (self.bits() as i32 - self.digits() - 1)) - 1
+    }
+}
+
 /// The type of one scalar.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub(crate) enum Kind {
@@ -31,14 +83,18 @@ impl Kind {
     }
 
     /// `None` unless it is a float that can be computed with.
-    pub(crate) fn format(self) -> Option<Format> {
+    pub(crate) fn precision(self) -> Option<Precision> {
         match self {
-            Self::Half => Some(Format::F16),
-            Self::Bfloat => Some(Format::BF16),
-            Self::Float => Some(Format::F32),
-            Self::Double => Some(Format::F64),
+            Self::Half => Some(Precision::Half),
+            Self::Bfloat => Some(Precision::Bfloat),
+            Self::Float => Some(Precision::Single),
+            Self::Double => Some(Precision::Double),
             Self::Integer(_) | Self::Pointer { .. } | Self::Opaque(_) => None,
         }
+    }
+
+    pub(crate) fn format(self) -> Option<Format> {
+        self.precision().map(Precision::format)
     }
 
     pub(crate) fn is_pointer(self) -> bool {

@@ -2,56 +2,102 @@
 
 use crate::launch::Launch;
 use crate::target::limits::BLOCK_THREADS;
-use crate::verify::program::GeometryUse;
-use crate::verify::trial::KernelPair;
+use crate::target::space;
+use crate::verify::program::{GeometryUse, Program};
+use crate::verify::side::KernelPair;
 
 const ONE: [u32; 3] = [1; 3];
-/// Blocks for kernels that look only at the axis x.
-const LINES: [[u32; 3]; 8] =
-    [[32, 1, 1], [64, 1, 1], [256, 1, 1], [1, 1, 1], [128, 1, 1], [4, 1, 1], [33, 1, 1], [32, 1, 1]];
-/// Blocks for kernels that look at more axes.
-const TILES: [[u32; 3]; 6] = [[8, 4, 1], [16, 16, 1], [1, 1, 1], [8, 8, 1], [2, 3, 2], [32, 8, 1]];
+/// Blocks for kernels that look only at the axis x, and for those that look at more.
+const LINES: [[u32; 3]; 9] =
+    [[32, 1, 1], [64, 1, 1], [4, 1, 1], [256, 1, 1], ONE, [1024, 1, 1], [128, 1, 1], [33, 1, 1], [512, 1, 1]];
+const TILES: [[u32; 3]; 9] =
+    [[8, 4, 1], [8, 8, 1], [16, 16, 1], [2, 3, 2], ONE, [64, 1, 1], [32, 8, 1], [33, 1, 1], [32, 32, 1]];
+/// Blocks for kernels whose threads differ only in what their atomic operations give them.
+const CROWDS: [[u32; 3]; 4] = [[32, 1, 1], [2, 1, 1], ONE, [256, 1, 1]];
+/// The sizes of the elements that an array in shared memory is likeliest to have.
+const ELEMENT_BYTES: [u64; 2] = [4, 8];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Shape {
     pub(super) grid: [u32; 3],
     pub(super) block: [u32; 3],
+}
+
+impl Shape {
+    pub(super) fn threads(self) -> u64 {
+        volume(self.grid) * volume(self.block)
+    }
+}
+
+fn volume(sizes: [u32; 3]) -> u64 {
+    sizes.into_iter().map(u64::from).fold(1, u64::saturating_mul)
+}
+
+/// Those that suit a kernel, and have what the user has given. The likeliest are first.
+pub(super) struct Shapes {
+    pub(super) blocks: Vec<[u32; 3]>,
+    pub(super) grids: Vec<[u32; 3]>,
     pub(super) cluster: Option<[u32; 3]>,
 }
 
-/// The shapes that suit a kernel, and have what the user has given in `launch`.
-pub(super) fn shapes(kernel: &KernelPair<'_>, launch: &Launch) -> Vec<Shape> {
-    let ptx = &kernel.ptx;
-    let most_threads = ptx.most_threads().unwrap_or(BLOCK_THREADS);
-    let uses = |geometry| kernel.program.geometry.contains(geometry);
-    let blocks = match launch.block.or(ptx.required_block()) {
-        Some(block) => vec![block],
-        None if uses(GeometryUse::THREAD_Y_OR_Z) => TILES.to_vec(),
-        None if uses(GeometryUse::THREADS) => LINES.to_vec(),
-        None => vec![ONE],
-    };
-    let grids = match launch.grid {
-        Some(grid) => vec![grid],
-        None if uses(GeometryUse::BLOCK_Y_OR_Z) => vec![ONE, [2, 2, 1], [1, 1, 2]],
-        None if uses(GeometryUse::BLOCKS) => vec![ONE, [2, 1, 1], ONE],
-        None => vec![ONE],
-    };
-    let wants_cluster = launch.grid.is_none() && (ptx.needs_clusters() || uses(GeometryUse::CLUSTERS));
-    let cluster = launch.cluster.or(ptx.required_cluster()).or(wants_cluster.then_some([2, 1, 1]));
+impl Shapes {
+    pub(super) fn new(kernel: &KernelPair<'_>, launch: &Launch) -> Self {
+        let ptx = &kernel.ptx;
+        let uses = |geometry| kernel.program.geometry.intersects(geometry);
+        let wants_cluster = launch.grid.is_none() && (ptx.needs_clusters() || uses(GeometryUse::CLUSTERS));
+        let cluster = launch.cluster.or(ptx.required_cluster()).or(wants_cluster.then_some([2, 1, 1]));
+        let in_clusters = match () {
+            () if uses(GeometryUse::BLOCK_Y_OR_Z) => vec![[2, 2, 1], [2, 1, 1], ONE, [1, 2, 2], [3, 2, 1]],
+            () if uses(GeometryUse::BLOCKS) => vec![[2, 1, 1], [3, 1, 1], ONE, [5, 1, 1]],
+            () if uses(GeometryUse::ATOMICS) => vec![ONE, [2, 1, 1]],
+            () => vec![ONE],
+        };
+        let in_blocks = |grid: [u32; 3]| [0, 1, 2].map(|axis| grid[axis].saturating_mul(cluster.unwrap_or(ONE)[axis]));
+        Self {
+            blocks: launch.block.or(ptx.required_block()).map_or_else(|| blocks(kernel), |block| vec![block]),
+            grids: launch.grid.map_or_else(|| in_clusters.into_iter().map(in_blocks).collect(), |grid| vec![grid]),
+            cluster: cluster.or(ptx.needs_clusters().then_some(ONE)),
+        }
+    }
 
-    let within_bounds = |block: [u32; 3]| {
-        let threads: u64 = block.into_iter().map(u64::from).product();
-        if threads > most_threads && launch.block.is_none() { [most_threads as u32, 1, 1] } else { block }
+    /// Each block with the first grid, and the first block with each other grid.
+    pub(super) fn each_once(&self) -> Vec<Shape> {
+        let with_first_grid = self.blocks.iter().map(|&block| Shape { grid: self.grids[0], block });
+        let with_first_block = self.grids[1..].iter().map(|&grid| Shape { grid, block: self.blocks[0] });
+        with_first_grid.chain(with_first_block).collect()
+    }
+}
+
+fn blocks(kernel: &KernelPair<'_>) -> Vec<[u32; 3]> {
+    let uses = |geometry| kernel.program.geometry.intersects(geometry);
+    let is_tiled = uses(GeometryUse::THREAD_Y_OR_Z);
+    let usual = match () {
+        () if is_tiled => &TILES[..],
+        () if uses(GeometryUse::THREADS) => &LINES,
+        () if uses(GeometryUse::ATOMICS) => &CROWDS,
+        () => return vec![ONE],
     };
-    // The grids above count clusters, unless the user has given one.
-    let in_blocks = |grid: [u32; 3]| {
-        launch.grid.unwrap_or([0, 1, 2].map(|axis| grid[axis].saturating_mul(cluster.unwrap_or(ONE)[axis])))
-    };
-    let count = if blocks.len() % grids.len() == 0 { blocks.len() } else { blocks.len() * grids.len() };
-    let shape = |index: usize| Shape {
-        grid: in_blocks(grids[index % grids.len()]),
-        block: within_bounds(blocks[index % blocks.len()]),
-        cluster,
-    };
-    (0..count).map(shape).collect()
+    // A kernel is mostly written for its launch bound, or for a thread to each element of its shared memory.
+    let most_threads = kernel.ptx.most_threads();
+    let hinted = most_threads.into_iter().chain(shared_elements(kernel.program)).filter_map(|threads| {
+        let side = u32::try_from(threads.isqrt()).ok()?;
+        let square = (is_tiled && u64::from(side * side) == threads).then_some([side, side, 1]);
+        square.or((!is_tiled || most_threads == Some(threads)).then_some([threads as u32, 1, 1]))
+    });
+    let most_threads = most_threads.unwrap_or(BLOCK_THREADS).min(BLOCK_THREADS);
+    let mut blocks = Vec::new();
+    for block in hinted.chain(usual.iter().copied()).filter(|&block| volume(block) <= most_threads) {
+        blocks.extend((!blocks.contains(&block)).then_some(block));
+    }
+    blocks
+}
+
+/// How many elements its first array in shared memory may have, where that is a whole number of warps.
+fn shared_elements(program: &Program) -> impl Iterator<Item = u64> {
+    let in_shared = program.variables.iter().filter(|variable| variable.space == space::SHARED);
+    let counts = in_shared.filter_map(|variable| Some((variable.bytes?, variable.alignment))).take(1);
+    let counts = counts.flat_map(|(bytes, alignment)| {
+        ELEMENT_BYTES.into_iter().filter(move |&size| size >= alignment.min(8)).map(move |size| bytes / size)
+    });
+    counts.filter(|&count| count.is_power_of_two() && (32..=BLOCK_THREADS).contains(&count)).take(1)
 }

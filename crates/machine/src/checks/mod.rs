@@ -1,7 +1,8 @@
-//! The checks, and tracing. Each is an [`Observer`], which the scheduler knows nothing else of.
+//! The checks, coverage and tracing. Each is an [`Observer`], which the scheduler knows nothing else of.
 //!
 //! Bounds and alignment are no observers: an access that breaks them has no memory to go to.
 
+mod coverage;
 mod memory;
 mod prototype;
 mod race;
@@ -13,9 +14,10 @@ use std::sync::{Arc, Mutex};
 
 use memory::MemoryChecks;
 pub(crate) use race::{GLOBAL_OVERHEAD, Writes};
+use rustc_hash::FxHashSet;
 
-use crate::exec::{Grid, Observer};
-use crate::memory::Usage;
+use crate::exec::{Grid, Observer, Site};
+use crate::memory::{Usage, lock};
 use crate::model::{Histories, StaleLoads};
 use crate::module::Module;
 use crate::shape::Shape;
@@ -26,6 +28,7 @@ pub(crate) struct Wanted {
     /// It needs the search for races.
     pub(crate) undefined_values: bool,
     pub(crate) stale_loads: bool,
+    pub(crate) coverage: bool,
     /// The thread to trace, by its number in the grid.
     pub(crate) trace: Option<u64>,
 }
@@ -37,6 +40,7 @@ pub(crate) struct Checks {
     races: Option<Arc<race::Launch>>,
     undefined: Option<Arc<undefined::Launch>>,
     histories: Option<Arc<Mutex<Histories>>>,
+    executed: Option<Arc<Mutex<FxHashSet<Site>>>>,
     trace: Option<u64>,
 }
 
@@ -48,6 +52,7 @@ impl Checks {
             races: wanted.races.then(|| Arc::new(race::Launch::new(module.sites(), shape, usage))),
             undefined: wanted.undefined_values.then(|| Arc::new(undefined::Launch::new(usage))),
             histories: wanted.stale_loads.then(|| Arc::new(Mutex::new(Histories::new(usage)))),
+            executed: wanted.coverage.then(Arc::default),
             trace: wanted.trace,
         }
     }
@@ -67,6 +72,9 @@ impl Checks {
         if let Some(histories) = &self.histories {
             observers.push(Box::new(StaleLoads::new(histories.clone(), self.shape)));
         }
+        if let Some(executed) = &self.executed {
+            observers.push(Box::new(coverage::Recorder::new(executed.clone())));
+        }
         if let Some(thread) = self.trace {
             observers.push(Box::new(trace::Tracer::new(self.module.clone(), thread)));
         }
@@ -78,5 +86,10 @@ impl Checks {
         let writes = self.races.as_ref()?.writes();
         self.undefined.iter().for_each(|undefined| undefined.finish(grid, &self.module, &writes));
         Some(writes)
+    }
+
+    /// The instructions that have run, once the observers are gone.
+    pub(crate) fn executed(&self) -> FxHashSet<Site> {
+        self.executed.as_ref().map(|executed| std::mem::take(&mut *lock(executed))).unwrap_or_default()
     }
 }

@@ -38,6 +38,7 @@ pub(crate) fn function(module: &Module, number: u32) -> DecodedFunction {
         constants: vec![0],
         constant_slots: FxHashMap::from_iter([(0, Slot::ZERO)]),
         relocations: FxHashMap::default(),
+        products: FxHashMap::default(),
         #[cfg(test)]
         unsupported: 0,
         statement: 0,
@@ -123,7 +124,10 @@ impl Decoder<'_> {
         self.allocate_locals(body);
         for index in body.indices() {
             match self.tree().statements[index] {
-                Statement::Label(_) => self.frame.start_block(index as u32, self.ops.len() as u32),
+                Statement::Label(_) => {
+                    self.frame.start_block(index as u32, self.ops.len() as u32);
+                    self.products.clear();
+                }
                 Statement::Instruction(instruction) => self.instruction(index, instruction),
                 _ => {}
             }
@@ -239,7 +243,12 @@ impl Decoder<'_> {
         }
         let start = self.ops.len();
         self.check_tenant()?;
-        self.translate(self.unit.mnemonic(self.statement).map_or_else(invalid, Ok)?)?;
+        let mnemonic = self.unit.mnemonic(self.statement).map_or_else(invalid, Ok)?;
+        if self.module.is_fused() {
+            self.translate_fusing(mnemonic)?;
+        } else {
+            self.translate(mnemonic)?;
+        }
         // All operations of an instruction go by what its guard was before the first.
         if let Some(guard) = self.guard
             && self.ops.len() > start + 1

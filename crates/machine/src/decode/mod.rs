@@ -18,6 +18,7 @@ mod usage;
 use std::sync::Arc;
 
 pub(crate) use function::function;
+pub(crate) use instructions::is_fusable;
 #[cfg(test)]
 pub(crate) use instructions::{WAITING_MODIFIERS, WAITING_OPCODES, waits};
 pub(crate) use operand::constant_bits;
@@ -72,6 +73,8 @@ struct Decoder<'m> {
     constants: Vec<u32>,
     constant_slots: FxHashMap<u32, Slot>,
     relocations: FxHashMap<Symbol, u32>,
+    /// In a module that is fused, by the low row of each register that holds one.
+    products: FxHashMap<Slot, instructions::Product>,
     #[cfg(test)]
     unsupported: usize,
 

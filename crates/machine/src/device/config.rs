@@ -25,6 +25,12 @@ pub struct LaunchConfig {
     /// Draws the order of threads, the time at which copies land and the staleness of loads from this number. Such a
     /// launch runs on one core, and repeats exactly. Without one the order is fixed, and no load is stale.
     pub seed: Option<u64>,
+    /// Runs one thread at a time, always the first that can go on, in the place of the fixed order or a seed's. Any two
+    /// compilations of a kernel then do their atomic operations in the same order, unless
+    /// [a thread has polled](crate::Report::has_polled).
+    pub is_serial: bool,
+    /// Records which instructions run, for [`Coverage`](crate::Coverage).
+    pub records_coverage: bool,
 }
 
 impl LaunchConfig {

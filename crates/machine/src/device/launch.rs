@@ -98,11 +98,13 @@ impl Device {
         self.launches += 1;
         let Self { options, memory, pool, launches, .. } = self;
         let capacity = options.gpu.capacity();
+        let seed = launch.config.seed.filter(|_| !launch.config.is_serial);
         // A guest keeps its values to itself.
         let wanted = Wanted {
             races: options.checked,
             undefined_values: options.checked && guest.is_none(),
-            stale_loads: launch.config.seed.is_some() && guest.is_none(),
+            stale_loads: seed.is_some(),
+            coverage: launch.config.records_coverage,
             trace: launch.config.trace,
         };
         let checks = Checks::new(kernel.module(), &launch.shape, &memory.usage, wanted);
@@ -122,7 +124,8 @@ impl Device {
             least_alignment: options.least_alignment(),
             tolerates_misalignment: options.tolerates_misalignment,
             has_independent_lanes: kernel.module().target().number() >= FIRST_WITH_INDEPENDENT_LANES,
-            schedule: launch.config.seed.map(Schedule::new),
+            schedule: seed.map(Schedule::new),
+            is_serial: launch.config.is_serial,
             console,
             observers: &observers,
             time_limit: options.time_limit,
@@ -130,7 +133,11 @@ impl Device {
         memory.usage.require(grid.cluster_bytes)?;
         pool.run(grid.useful_cores(options.cores), &|cores| grid.work(cores));
         let writes = checks.finish(&grid);
-        Ok(Report::new(kernel.module(), grid.into_faults(), writes))
+        let has_polled = grid.has_polled();
+        let mut report = Report::new(kernel.module(), grid.into_faults(), writes);
+        report.has_polled = has_polled;
+        report.executed = checks.executed();
+        Ok(report)
     }
 
     /// Every launch is cooperative: it has the two words that `grid.sync()` counts in.

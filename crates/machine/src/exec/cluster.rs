@@ -100,8 +100,9 @@ impl Cluster {
                 self.open_for_exited(grid);
                 break;
             }
-            self.cursor = index + 1;
-            has_spun |= self.executor(grid, index).take_turn(length, schedule)?;
+            let spins = self.executor(grid, index).take_turn(length, schedule)?;
+            self.cursor = if grid.is_serial && !spins { 0 } else { index + 1 };
+            has_spun |= spins;
             if std::mem::take(&mut self.state.has_arrival) {
                 self.open_barriers(grid, self.warps[index].rank, false);
                 self.open_cluster_barrier(grid);

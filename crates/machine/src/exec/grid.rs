@@ -1,8 +1,8 @@
 //! A whole launch: what all its cores share. Without a seed, clusters start in the order of their numbers.
 
 use std::sync::Mutex;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Duration;
 
 use super::livelock::Activity;
@@ -40,6 +40,8 @@ pub(crate) struct Setup<'a> {
     pub(crate) has_independent_lanes: bool,
     /// Without one, the order of threads is fixed.
     pub(crate) schedule: Option<Schedule>,
+    /// Whether one thread runs at a time, until it has to wait or ends.
+    pub(crate) is_serial: bool,
     pub(crate) console: &'a dyn Console,
     /// Makes the observers of one cluster.
     pub(crate) observers: &'a (dyn Fn() -> Vec<Box<dyn Observer>> + Sync),
@@ -65,6 +67,7 @@ pub(crate) struct Grid<'a> {
     pub(super) meter: Meter,
     pub(super) activity: Activity,
 
+    has_polled: AtomicBool,
     started: AtomicU32,
     ended: AtomicU32,
     /// The lowest number of a cluster that has ended the launch.
@@ -100,6 +103,7 @@ impl<'a> Grid<'a> {
             cluster_bytes: block_bytes * u64::from(shape.cluster_blocks()),
             meter: Meter::new(setup.time_limit),
             activity: Activity::default(),
+            has_polled: false.into(),
             started: 0.into(),
             ended: 0.into(),
             failed: u32::MAX.into(),
@@ -111,7 +115,7 @@ impl<'a> Grid<'a> {
 
     /// How many of these cores have work, and room for it.
     pub(crate) fn useful_cores(&self, cores: usize) -> usize {
-        if self.schedule.is_some() {
+        if self.schedule.is_some() || self.is_serial {
             return 1;
         }
         let room = self.memory.usage.spare() / self.cluster_bytes;
@@ -168,6 +172,17 @@ impl<'a> Grid<'a> {
 
     pub(super) fn ended_blocks(&self) -> u64 {
         u64::from(self.ended.load(Relaxed)) * u64::from(self.shape.cluster_blocks())
+    }
+
+    /// Some lanes step aside in a loop.
+    pub(super) fn note_polling(&self) {
+        if !self.has_polled() {
+            self.has_polled.store(true, Relaxed);
+        }
+    }
+
+    pub(crate) fn has_polled(&self) -> bool {
+        self.has_polled.load(Relaxed)
     }
 
     pub(super) fn has_failed(&self) -> bool {

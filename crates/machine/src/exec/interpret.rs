@@ -22,6 +22,7 @@ impl Executor<'_> {
                 Some(schedule) if self.grid.has_independent_lanes && schedule.one_in(4) => {
                     self.warp.any_group(schedule)
                 }
+                None if self.grid.is_serial => self.warp.first_lane(),
                 _ => self.warp.next_group(),
             };
             let Some((group, mut meeting)) = next else {
@@ -47,6 +48,7 @@ impl Executor<'_> {
                 self.warp.long_turns += u32::from(has_company && length == TURN);
                 if self.warp.long_turns >= PATIENCE {
                     self.warp.long_turns = 0;
+                    self.grid.note_polling();
                     self.warp.postponed |= group.lanes & self.warp.ready_lanes();
                 }
                 return Ok(false);
@@ -128,6 +130,7 @@ impl Executor<'_> {
     pub(crate) fn branch(&mut self, group: Group, target: u32) {
         if target <= group.pc && self.warp.polls.is_spinning() && self.may_step_aside() {
             self.warp.postponed |= group.lanes;
+            self.grid.note_polling();
             self.cluster.watch.has_spun = true;
             if self.cluster.polling == Polling::Perhaps {
                 self.cluster.polling = Polling::InVain;
@@ -141,7 +144,7 @@ impl Executor<'_> {
         if self.warp.polls.repeats >= VAIN_PASSES {
             self.cluster.waiting_loops.insert(self.site);
         }
-        self.warp.ready.is_empty() || self.cluster.waiting_loops.contains(&self.site)
+        self.warp.ready.is_empty() && !self.grid.is_serial || self.cluster.waiting_loops.contains(&self.site)
     }
 
     /// A thread that has exited counts as arrived wherever others wait for it.

@@ -67,9 +67,9 @@ impl<'g> Residents<'g> {
         }
     }
 
-    /// What the last round counts for. With a seed, rounds are short.
+    /// What the last round counts for. With a seed, rounds are short. A serial order must not depend on their number.
     fn whole_rounds(&self) -> u32 {
-        self.grid.schedule.as_ref().is_none_or(Schedule::completes_whole_turn).into()
+        (!self.grid.is_serial && self.grid.schedule.as_ref().is_none_or(Schedule::completes_whole_turn)).into()
     }
 
     fn start_more(&mut self, wanted: usize) -> Result<(), Failure> {

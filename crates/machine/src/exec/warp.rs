@@ -117,6 +117,7 @@ impl Polls {
 pub(crate) enum Follower {
     Tracer,
     Checks,
+    Coverage,
 }
 
 #[derive(Default)]
@@ -229,6 +230,16 @@ impl Warp {
         let lanes = schedule.some_of(group.lanes);
         self.resume(Group { lanes: group.lanes & !lanes, ..group });
         Some(self.with_meeting(Group { lanes, ..group }))
+    }
+
+    /// The same for the first lane alone, which meets no other.
+    pub(super) fn first_lane(&mut self) -> Option<(Group, u32)> {
+        let willing = self.ready_lanes() & !self.postponed;
+        let lane = willing & willing.wrapping_neg();
+        let index = self.ready.iter().position(|group| group.lanes & lane != 0)?;
+        let group = self.ready.swap_remove(index);
+        self.resume(Group { lanes: group.lanes & !lane, ..group });
+        Some((Group { lanes: lane, ..group }, u32::MAX))
     }
 
     /// The ready groups that do not let others go first.

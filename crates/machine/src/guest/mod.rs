@@ -9,7 +9,7 @@ mod thread;
 use std::sync::{Arc, Mutex};
 
 use ptxgen_ptx::diagnostic::Span;
-pub use thread::{Location, Thread, space};
+pub use thread::{Location, Strength, Thread, space};
 
 use crate::console::Console;
 use crate::device::{Device, Entry, Image, KernelArgument, LaunchConfig, SharedVariable};
@@ -51,14 +51,16 @@ pub struct Needs {
 
 /// A variable of a guest's.
 pub struct Reservation {
-    /// For faults.
+    /// As the PTX spells it.
     pub name: String,
     /// Global, constant or shared.
     pub space: Space,
-    /// One without a size is the dynamic shared memory.
+    /// Shared memory without a size is the dynamic part.
     pub bytes: Option<u64>,
     /// In bytes.
     pub alignment: u64,
+    /// Whether it is the module's variable of that name, and no new one.
+    pub is_in_module: bool,
 }
 
 /// What a thread does after a step.
@@ -102,7 +104,7 @@ impl Hosted<'_> {
         let mut calling = 0;
         let mut exiting = 0;
         executor.note_change();
-        for lane in lanes(group.lanes) {
+        for lane in executor.in_any_order(group.lanes) {
             executor.cluster.operations += OPERATIONS_PER_STEP;
             let mailbox = executor.get(Self::MAILBOX, lane);
             let mut thread = Thread::new(executor, lane);
@@ -196,7 +198,7 @@ impl Device {
         let entry = Entry {
             roots: numbers.iter().copied().flatten().collect(),
             shared: static_shared.collect(),
-            uses_dynamic_shared: variables.iter().any(|variable| variable.bytes.is_none()),
+            uses_dynamic_shared: variables.iter().any(|each| each.space == Space::Shared && each.bytes.is_none()),
         };
         let image = Image::new(&self.instance(module)?, kernel, entry, &self.options)?;
         let launch = self.prepare(kernel, &image, config, arguments)?;
@@ -205,6 +207,7 @@ impl Device {
         let mut addresses = Vec::new();
         for variable in &variables {
             addresses.push(match (variable.bytes, variable.space) {
+                _ if variable.is_in_module => self.variable(module, &variable.name)?,
                 (None, _) => image.shared.dynamic_start,
                 (_, Space::Shared) => shared.next().expect("each has been laid out").start,
                 (Some(bytes), space) => {

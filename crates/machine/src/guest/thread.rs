@@ -2,7 +2,7 @@
 
 use ptxgen_ptx::target::space;
 
-use crate::exec::{Access, Executor, Fallible, Held, MemoryAccess, Order, Update};
+use crate::exec::{Access, Executor, Fallible, Held, Manner, MemoryAccess, Order, Update};
 use crate::fault::{AccessFault, Byte, Fault, FaultKind};
 use crate::memory::{AccessKind, Data, Object, Space};
 
@@ -24,6 +24,8 @@ pub fn space(number: u32) -> Space {
 pub struct Location {
     /// Stands for the thread or the block whose memory it is, and is otherwise 0.
     pub owner: u64,
+    /// That of the object.
+    pub space: Space,
     /// In the object's own space.
     pub address: u64,
     /// The address of the object.
@@ -39,7 +41,27 @@ pub struct Location {
 impl Location {
     /// For a byte that is no thread's or block's own, where only its owner and its address matter.
     pub fn global(address: u64) -> Self {
-        Self { owner: 0, address, start: address, size: 0, is_uninitialised: false, pointer: (Space::Global, address) }
+        let space = Space::Global;
+        Self { owner: 0, space, address, start: address, size: 0, is_uninitialised: false, pointer: (space, address) }
+    }
+}
+
+/// The bytes of the widest access that is atomic as a whole.
+const WIDEST_ATOMIC: u32 = 16;
+
+/// What makes an access strong.
+#[derive(Clone, Copy)]
+pub struct Strength {
+    /// That of a volatile access is relaxed.
+    pub order: Order,
+    /// Whether it is volatile, and not atomic.
+    pub is_volatile: bool,
+}
+
+impl Strength {
+    fn access(self, at: Location, kind: AccessKind, bytes: u32) -> Access {
+        let manner = if self.is_volatile { Manner::Volatile } else { Manner::Ordinary };
+        Access { order: Some(self.order), manner, ..Access::plain(at.pointer.0, kind, bytes) }
     }
 }
 
@@ -79,7 +101,7 @@ impl<'e, 'a> Thread<'e, 'a> {
         let is_uninitialised = owner != 0 || matches!(allocation, Held::Heap(_));
         let start = allocation.extent.start;
         let size = allocation.extent.bytes;
-        Some(Location { owner, address, start, size, is_uninitialised, pointer: (space, pointer) })
+        Some(Location { owner, space: found, address, start, size, is_uninitialised, pointer: (space, pointer) })
     }
 
     /// For an access that must lie within one object.
@@ -103,14 +125,23 @@ impl<'e, 'a> Thread<'e, 'a> {
 
     /// The aligned parts of an access, of up to a word, each with its index, its offset in the allocation and its size.
     fn parts(&self, at: Location, size: usize) -> Option<(Held<'a>, impl Iterator<Item = (usize, u32, u32)> + use<>)> {
+        self.parts_up_to(4, at, size)
+    }
+
+    fn parts_up_to(
+        &self,
+        widest: u32,
+        at: Location,
+        size: usize,
+    ) -> Option<(Held<'a>, impl Iterator<Item = (usize, u32, u32)> + use<>)> {
         let access = Access::plain(at.pointer.0, AccessKind::Load, 1);
         let (allocation, first) = self.executor.find(self.lane, at.pointer.1, &access)?;
         let size = (size as u64).min(allocation.extent.end() - allocation.base() - u64::from(first)) as u32;
         let first = first + self.lane as u32 * allocation.lane_stride;
         let mut index = 0;
         let next = move || {
-            let bytes =
-                [4, 2, 1].into_iter().find(|&bytes| (first + index).is_multiple_of(bytes) && index + bytes <= size)?;
+            let fits = |&bytes: &u32| bytes <= widest && (first + index).is_multiple_of(bytes) && index + bytes <= size;
+            let bytes = [16, 8, 4, 2, 1].into_iter().find(fits)?;
             index += bytes;
             Some(((index - bytes) as usize, first + index - bytes, bytes))
         };
@@ -136,44 +167,74 @@ impl<'e, 'a> Thread<'e, 'a> {
         }
     }
 
-    /// An access as the checks see it. One that writes has values.
-    pub fn access(&mut self, at: Location, kind: AccessKind, order: Option<Order>, size: usize, values: Option<&[u8]>) {
+    /// A plain load as the checks see it.
+    pub fn note_load(&mut self, at: Location, size: usize) {
         let Some((allocation, parts)) = self.parts(at, size) else { return };
+        for (_, offset, bytes) in parts {
+            let access = Access::plain(at.pointer.0, AccessKind::Load, bytes);
+            let result = self.executor.notify_access(&MemoryAccess::of_lane(&allocation, access, self.lane, offset));
+            self.keep(result);
+        }
+    }
+
+    /// A plain store.
+    pub fn store(&mut self, at: Location, values: &[u8]) {
+        let Some((allocation, parts)) = self.parts(at, values.len()) else { return };
         for (index, offset, bytes) in parts {
-            let access = Access { order, ..Access::plain(at.pointer.0, kind, bytes) };
-            let new = values.map(|values| data(values, index, bytes));
-            let event = MemoryAccess::of_lane(&allocation, access, self.lane, offset);
-            let result = match (order, new) {
-                (None, None) => self.executor.notify_access(&event),
-                (None, Some(new)) => {
-                    let result = self.executor.notify_access(&MemoryAccess { data: &new, ..event });
-                    allocation.write(offset, bytes, &new);
-                    result
-                }
-                (_, None) => self.executor.load_strongly(&event).map(drop),
-                (_, Some(new)) => {
-                    let update = (kind == AccessKind::Atomic).then_some(Update::Exchange);
-                    self.executor.write_strongly(event, update, &|_| new).map(drop)
-                }
-            };
-            self.fault = self.fault.take().or(result.err());
+            let access = Access::plain(at.pointer.0, AccessKind::Store, bytes);
+            let new = data(values, index, bytes);
+            let event = MemoryAccess { data: &new, ..MemoryAccess::of_lane(&allocation, access, self.lane, offset) };
+            let result = self.executor.notify_access(&event);
+            allocation.write(offset, bytes, &new);
+            self.keep(result);
         }
-        if order.is_some() && values.is_some() {
-            self.executor.end_atomics();
+    }
+
+    /// An atomic or volatile load. In a launch with a seed, what it gives may be stale.
+    pub fn load_strongly(&mut self, at: Location, strength: Strength, size: usize) -> Vec<u8> {
+        let mut values = Vec::with_capacity(size);
+        if let Some((allocation, parts)) = self.parts_up_to(WIDEST_ATOMIC, at, size) {
+            for (_, offset, bytes) in parts {
+                let access = strength.access(at, AccessKind::Load, bytes);
+                let result =
+                    self.executor.load_strongly(&MemoryAccess::of_lane(&allocation, access, self.lane, offset));
+                let words = self.keep(result).unwrap_or_default();
+                values.extend(words.into_iter().flat_map(u32::to_le_bytes).take(bytes as usize));
+            }
         }
+        values.resize(size, 0);
+        values
+    }
+
+    /// An atomic or volatile store, or the write of a read-modify-write.
+    pub fn write_strongly(&mut self, at: Location, kind: AccessKind, strength: Strength, values: &[u8]) {
+        let Some((allocation, parts)) = self.parts_up_to(WIDEST_ATOMIC, at, values.len()) else { return };
+        for (index, offset, bytes) in parts {
+            let event = MemoryAccess::of_lane(&allocation, strength.access(at, kind, bytes), self.lane, offset);
+            let update = (kind == AccessKind::Atomic).then_some(Update::Exchange);
+            let result = self.executor.write_strongly(event, update, &|_| data(values, index, bytes));
+            self.keep(result);
+        }
+        self.executor.end_atomics();
+    }
+
+    /// Keeps the first fault for the end of the step.
+    fn keep<T>(&mut self, result: Fallible<T>) -> Option<T> {
+        result.map_err(|fault| _ = self.fault.get_or_insert(fault)).ok()
     }
 
     /// A new local variable, and its address in a space. `None` if the stack overflows.
     pub fn allocate(&mut self, bytes: u64, alignment: u64, space: Space) -> Option<(Location, u64)> {
         let start = self.executor.push_local(&Object::Local, bytes, alignment, 1 << self.lane).ok()?;
         let map = self.executor.grid.memory.map;
-        let at = Location { owner: 1 << 63 | self.number(), size: bytes, ..Location::global(start) };
+        let at =
+            Location { owner: 1 << 63 | self.number(), space: Space::Local, size: bytes, ..Location::global(start) };
         Some((at, (start + map.window(Space::Local)).wrapping_sub(map.window(space))))
     }
 
-    /// Without an order it does nothing.
-    pub fn fence(&mut self, order: Option<Order>) {
-        order.inspect(|&order| self.executor.fence(order, 1 << self.lane));
+    /// A fence.
+    pub fn fence(&mut self, order: Order) {
+        self.executor.fence(order, 1 << self.lane);
     }
 
     /// What [`Self::restore_stack`] takes.
@@ -188,6 +249,9 @@ impl<'e, 'a> Thread<'e, 'a> {
 }
 
 fn data(values: &[u8], index: usize, bytes: u32) -> Data {
-    let word = values[index..][..bytes as usize].iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
-    [word, 0, 0, 0, 0, 0, 0, 0]
+    let mut words = Data::default();
+    for (word, part) in words.iter_mut().zip(values[index..][..bytes as usize].chunks(4)) {
+        *word = part.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
+    }
+    words
 }

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use ptxgen_ptx::diagnostic::text::demangle;
 use ptxgen_ptx::tree::Variable;
-use ptxgen_ptx::{self as ptx, Keyword};
+use ptxgen_ptx::{self as ptx, Keyword, Mnemonic, Opcode};
 
 use super::Module;
+use crate::decode::is_fusable;
 use crate::error::Error;
+use crate::exec::Site;
 use crate::memory::Space;
 use crate::shape::volume;
 
@@ -190,6 +192,27 @@ impl Kernel {
     /// Whether it has `.explicitcluster`.
     pub fn needs_clusters(&self) -> bool {
         self.interface.needs_clusters
+    }
+
+    /// Those of the kernel, and of the functions in the same text that it can reach.
+    pub(crate) fn instructions(&self) -> impl Iterator<Item = (Site, &Mnemonic)> {
+        let module = &self.module;
+        let own_unit = module.symbols().function(self.number).unit;
+        let unit = module.unit(own_unit);
+        let functions = module.reachable(&[self.number]).into_iter().map(|number| module.symbols().function(number));
+        let bodies = functions
+            .filter(move |item| item.unit == own_unit)
+            .filter_map(|item| unit.tree().functions[item.index].body);
+        let statements = bodies.flat_map(|body| body.indices());
+        statements.filter_map(move |statement| Some((module.site(own_unit, statement), unit.mnemonic(statement)?)))
+    }
+
+    /// Whether it has both a `mul` and an `add` or `sub` of the kind that [`Module::fused`] changes.
+    pub fn may_be_fused(&self) -> bool {
+        let has = |opcodes: &[Opcode]| {
+            self.instructions().any(|(_, mnemonic)| opcodes.contains(&mnemonic.opcode) && is_fusable(mnemonic))
+        };
+        has(&[Opcode::Mul]) && has(&[Opcode::Add, Opcode::Sub])
     }
 
     /// Whether it has `.blocksareclusters`, so that its grid is given in clusters.

@@ -37,6 +37,7 @@ struct Linked {
     statements_before: Vec<u32>,
     symbols: Symbols,
     map: AddressMap,
+    is_fused: bool,
     /// By number, from 1.
     functions: Box<[Lazy]>,
     address_taken: OnceLock<BTreeSet<u32>>,
@@ -96,16 +97,25 @@ impl Module {
         if let Some(first) = units.first_mut() {
             first.frames = frames;
         }
-        Self::of_units(units.into_iter().map(Arc::new).collect())
+        Self::of_units(units.into_iter().map(Arc::new).collect(), false)
     }
 
     /// Another module, of the same texts and one more that has been validated. They are not parsed again.
     pub fn with_validated(&self, file: FileId, source: &Source) -> Result<Self, Error> {
-        let own = self.0.units.iter().filter(|unit| unit.source.is_some()).cloned();
-        Self::of_units(own.chain([Arc::new(Unit::new(file, source))]).collect())
+        Self::of_units(self.own_units().chain([Arc::new(Unit::new(file, source))]).collect(), self.0.is_fused)
     }
 
-    fn of_units(mut units: Vec<Arc<Unit>>) -> Result<Self, Error> {
+    /// The same module as ptxas may make it: a `mul` of floats and an `add` or `sub` that takes the product are rounded
+    /// once, if neither names a rounding and no label lies between them.
+    pub fn fused(&self) -> Self {
+        Self::of_units(self.own_units().collect(), true).expect("these texts have been linked before")
+    }
+
+    fn own_units(&self) -> impl Iterator<Item = Arc<Unit>> {
+        self.0.units.iter().filter(|unit| unit.source.is_some()).cloned()
+    }
+
+    fn of_units(mut units: Vec<Arc<Unit>>, is_fused: bool) -> Result<Self, Error> {
         static IDENTITIES: AtomicU64 = AtomicU64::new(0);
         // Such a text gets here if its syntax errors have become warnings.
         if units.iter().any(|unit| unit.tree().is_partial) {
@@ -130,6 +140,7 @@ impl Module {
             functions: (0..symbols.function_count()).map(|_| Lazy::default()).collect(),
             map: AddressMap { is_64_bit: address_bits == 64 },
             address_taken: OnceLock::new(),
+            is_fused,
             statements_before,
             symbols,
             units,
@@ -181,6 +192,10 @@ impl Module {
 
     pub(crate) fn identity(&self) -> u64 {
         self.0.identity
+    }
+
+    pub(crate) fn is_fused(&self) -> bool {
+        self.0.is_fused
     }
 
     pub(crate) fn symbols(&self) -> &Symbols {

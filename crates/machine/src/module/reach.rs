@@ -1,4 +1,4 @@
-//! The shared memory that a kernel can reach, which must be laid out before any of its functions is decoded.
+//! The functions that a kernel can reach, and their shared memory, which must be laid out before any of them is decoded.
 
 use std::collections::BTreeSet;
 
@@ -35,9 +35,9 @@ fn is_call(unit: &Unit, statement: usize) -> bool {
 }
 
 impl Module {
-    /// Through all calls. As ptxas does, it takes an indirect call to reach any function whose address is taken.
-    pub(crate) fn shared_use(&self, roots: &[u32]) -> SharedUse {
-        let mut used = SharedUse::default();
+    /// Some functions, and all that they can call. As ptxas does, it takes an indirect call to reach any function whose
+    /// address is taken.
+    pub(super) fn reachable(&self, roots: &[u32]) -> FxHashSet<u32> {
         let mut seen = FxHashSet::default();
         let mut pending = roots.to_vec();
         let mut calls_indirectly = false;
@@ -45,19 +45,32 @@ impl Module {
             if !seen.insert(number) {
                 continue;
             }
-            let references = self.0.functions[number as usize - 1].references.get_or_init(|| self.references(number));
-            used.variables.extend(&references.shared.variables);
-            used.dynamic |= references.shared.dynamic;
-            used.reserved |= references.shared.reserved;
+            let references = self.references(number);
             pending.extend(&references.functions);
             if references.calls_indirectly && !std::mem::replace(&mut calls_indirectly, true) {
                 pending.extend(self.0.address_taken.get_or_init(|| self.address_taken()));
             }
         }
+        seen
+    }
+
+    /// Through all calls.
+    pub(crate) fn shared_use(&self, roots: &[u32]) -> SharedUse {
+        let mut used = SharedUse::default();
+        for number in self.reachable(roots) {
+            let shared = &self.references(number).shared;
+            used.variables.extend(&shared.variables);
+            used.dynamic |= shared.dynamic;
+            used.reserved |= shared.reserved;
+        }
         used
     }
 
-    fn references(&self, number: u32) -> References {
+    fn references(&self, number: u32) -> &References {
+        self.0.functions[number as usize - 1].references.get_or_init(|| self.find_references(number))
+    }
+
+    fn find_references(&self, number: u32) -> References {
         let symbols = self.symbols();
         let item = symbols.function(number);
         let unit = self.unit(item.unit);

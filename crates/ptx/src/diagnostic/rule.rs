@@ -195,6 +195,7 @@ rules! {
     // docs/rules/verifying.md
     WrongCode = "wrong-code",
     Unverified = "unverified",
+    UndefinedInIr = "undefined-in-ir",
 
     // docs/rules/builds.md
     MissingRoot = "missing-root",

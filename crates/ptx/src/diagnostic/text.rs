@@ -63,6 +63,39 @@ pub fn symbol(name: &str) -> String {
     demangle(name).map_or_else(|| format!("`{name}`"), |readable| format!("`{readable}` (`{name}`)"))
 }
 
+/// The same where that fits on a line. Otherwise it is the demangled name alone, without its innermost brackets.
+pub fn short_symbol(name: &str) -> String {
+    const MOST: usize = 80;
+    let whole = symbol(name);
+    if whole.len() <= MOST {
+        return whole;
+    }
+    let readable = demangle(name).unwrap_or_else(|| name.to_owned());
+    let elided = [3, 2, 1].into_iter().map(|depth| without_brackets(&readable, depth)).find(|text| text.len() <= MOST);
+    format!("`{}`", elided.unwrap_or_else(|| shortened(&without_brackets(&readable, 0), MOST)))
+}
+
+/// Leaves out the tags in square brackets, and what other brackets hold beyond a depth.
+fn without_brackets(name: &str, most_depth: usize) -> String {
+    let untagged = name.split("[abi:").enumerate().map(|(index, part)| match part.split_once(']') {
+        Some((_, rest)) if index > 0 => rest,
+        _ => part,
+    });
+    let mut depth = 0usize;
+    let mut out = String::new();
+    for character in untagged.flat_map(str::chars) {
+        depth = depth.saturating_sub(usize::from(">)".contains(character)));
+        if depth <= most_depth {
+            out.push(character);
+        }
+        if "<(".contains(character) {
+            out += if depth == most_depth { "…" } else { "" };
+            depth += 1;
+        }
+    }
+    out
+}
+
 /// Escapes what could drive a terminal or a CI log: control characters but for line breaks, and the `::` at the start of
 /// a line or the `##[` or `##vso[` anywhere that begin a command.
 pub fn printable(text: &str) -> String {

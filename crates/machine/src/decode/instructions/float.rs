@@ -41,6 +41,28 @@ impl Finish {
         if keeps_payload { keep_payload(value, operands) } else { self.apply(value) }
     }
 
+    /// The result of a type, from the first `count` operands, element by element.
+    #[inline]
+    pub(super) fn on_elements(
+        self,
+        ty: Type,
+        types: [Type; 3],
+        operands: [u64; 3],
+        count: usize,
+        function: impl Fn([f64; 3]) -> f64,
+    ) -> u64 {
+        ty.pack(|element| {
+            let mut numbers = [0.0; 3];
+            for index in 0..count {
+                let ty = types[index];
+                let bits = ty.element(operands[index], element);
+                numbers[index] =
+                    ty.number(ty.format().filter(|_| self.flushes).map_or(bits, |format| format.flush(bits)));
+            }
+            self.apply_to(function(numbers), numbers)
+        })
+    }
+
     /// Whether the host's own arithmetic does the same.
     pub(super) fn is_plain(self) -> bool {
         self.rounding == Rounding::NearestEven && !(self.flushes || self.saturates || self.relu || self.stays_finite)
@@ -66,16 +88,7 @@ impl Decoder<'_> {
         let ty = self.mnemonic.ty(0)?;
         let finish = self.finish(ty)?;
         self.each([0, 1, 2].map(|index| if index < count { types[index].width() } else { 0 }), move |operands| {
-            ty.pack(|element| {
-                let mut numbers = [0.0; 3];
-                for index in 0..count {
-                    let ty = types[index];
-                    let bits = types[index].element(operands[index], element);
-                    numbers[index] =
-                        ty.number(ty.format().filter(|_| finish.flushes).map_or(bits, |format| format.flush(bits)));
-                }
-                finish.apply_to(function(numbers), numbers)
-            })
+            finish.on_elements(ty, types, operands, count, &function)
         })
     }
 

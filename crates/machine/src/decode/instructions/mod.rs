@@ -35,6 +35,7 @@ mod convert;
 mod decimal;
 mod float;
 mod fragment;
+mod fusion;
 mod integer;
 mod matrix;
 mod mbarrier;
@@ -48,6 +49,8 @@ mod special;
 mod video;
 mod warp;
 
+pub(super) use fusion::Product;
+pub(crate) use fusion::is_fusable;
 use ptxgen_ptx::{Mnemonic, Modifier, Opcode};
 
 use super::modifiers::Modifiers;

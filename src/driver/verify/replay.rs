@@ -1,42 +1,60 @@
 //! The `ptxgen run` command for a launch.
 
-use super::Driver;
 use crate::diagnostic::text::quoted;
+use crate::driver::Driver;
 use crate::launch::ParameterType;
 use crate::machine::{Module, spell};
-use crate::verify::{OwnedArgument, Trial};
+use crate::verify::{Circumstance, OwnedArgument, Trial};
 
-/// A longer one is of no use in a terminal.
-const LONGEST: usize = 16 << 10;
+/// A longer one does not fit on a screen.
+const LONGEST: usize = 3000;
 
-/// As the help of a finding. `driver` is what compiles the files, unless they are PTX.
-pub(super) fn command<'a>(
-    files: impl Iterator<Item = &'a str>,
-    driver: Option<&Driver>,
-    trial: &Trial,
-    types: &[ParameterType],
-) -> String {
-    let mut words = Vec::from_iter(files.map(str::to_owned));
-    let launch = &trial.launch;
-    words.extend(driver.into_iter().flat_map(flags));
-    words.extend(launch.kernel.iter().map(|name| format!("--kernel={name}")));
-    for (flag, sizes) in [("grid", launch.grid), ("block", launch.block), ("cluster", launch.cluster)] {
-        words.extend(
-            sizes
-                .filter(|&sizes| sizes != [1; 3] || flag == "cluster")
-                .map(|sizes| format!("--{flag}={}", spell(sizes))),
-        );
+pub(super) struct Replay<'a> {
+    pub(super) trial: &'a Trial,
+    pub(super) types: &'a [ParameterType],
+    pub(super) circumstance: Option<Circumstance>,
+}
+
+impl Replay<'_> {
+    /// As the help of a finding. `driver` is what compiles the files, unless they are PTX.
+    pub(super) fn command<'f>(
+        &self,
+        files: impl Iterator<Item = &'f str>,
+        driver: Option<&Driver>,
+        has_other_kernels: bool,
+    ) -> String {
+        let Trial { launch, arguments } = self.trial;
+        let mut words = Vec::from_iter(files.map(str::to_owned));
+        words.extend(driver.into_iter().flat_map(flags));
+        words.extend(launch.kernel.iter().filter(|_| has_other_kernels).map(|name| format!("--kernel={name}")));
+        let mut shape = Vec::new();
+        for (flag, sizes) in [("grid", launch.grid), ("block", launch.block), ("cluster", launch.cluster)] {
+            let sizes = sizes.filter(|&sizes| sizes != [1; 3] || flag == "cluster");
+            shape.extend(sizes.map(|sizes| format!("--{flag}={}", spell(sizes))));
+        }
+        words.extend(shape.clone());
+        words.extend((launch.shared > 0).then(|| format!("--shared={}", launch.shared)));
+        if let Some(Circumstance::Seed(seed)) = self.circumstance {
+            words.push(format!("--seed={seed}"));
+        }
+        for (number, argument) in arguments.iter().enumerate() {
+            let is_extra = number + launch.extra_buffers >= arguments.len();
+            words.extend([
+                if is_extra { "--extra" } else { "--arg" }.to_owned(),
+                spec(argument, self.types.get(number)),
+            ]);
+        }
+        let command = words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ");
+        match (command.len() > LONGEST, shape.join(" ")) {
+            (false, _) => format!("this shows it again: ptxgen run {command}"),
+            (true, shape) if shape.is_empty() => {
+                "the launch is too long to show; the same `--seed` makes it again".to_owned()
+            }
+            (true, shape) => {
+                format!("the launch has `{shape}`, and is too long to show; the same `--seed` makes it again")
+            }
+        }
     }
-    words.extend((launch.shared > 0).then(|| format!("--shared={}", launch.shared)));
-    for (number, argument) in trial.arguments.iter().enumerate() {
-        let is_extra = number + launch.extra_buffers >= trial.arguments.len();
-        words.extend([if is_extra { "--extra" } else { "--arg" }.to_owned(), spec(argument, types.get(number))]);
-    }
-    let command = words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ");
-    if command.len() > LONGEST {
-        return "the launch is too long for a command line; the same `--seed` makes it again".to_owned();
-    }
-    format!("this shows it again: ptxgen run {command}")
 }
 
 /// Those that shape the code.
@@ -87,6 +105,8 @@ fn spec(argument: &OwnedArgument, ty: Option<&ParameterType>) -> String {
     }
     match argument {
         OwnedArgument::Null => "null".to_owned(),
+        OwnedArgument::Within { argument, offset: 0 } => format!("arg:{argument}"),
+        OwnedArgument::Within { argument, offset } => format!("arg:{argument}+{offset}"),
         OwnedArgument::Value(bytes) if matches!(bytes.len(), 1 | 2 | 4 | 8) => {
             format!("u{}:{}", 8 * bytes.len(), show(number(bytes)))
         }

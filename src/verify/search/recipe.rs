@@ -1,0 +1,204 @@
+//! All that a made-up launch follows from, and how the next is chosen.
+
+use fastrand::Rng;
+
+use super::roles::StrideOrder;
+use super::shape::{Shape, Shapes};
+use crate::verify::generate::{Draw, Style};
+use crate::verify::program::{IntegerOp, LaneOp, Operation, Program};
+
+/// A kernel that multiplies by one of these, or compares with it, may work in tiles of that many elements.
+const TILE_SIZES: std::ops::RangeInclusive<u64> = 8..=4096;
+const TIGHT_STYLES: [Style; 5] = [Style::NearOne, Style::NearOne, Style::Small, Style::Small, Style::OnlyFloats];
+const WILD_STYLES: [Style; 5] = [Style::Mixed, Style::Mixed, Style::Edges, Style::AnyIntegers, Style::AnyIntegers];
+
+#[derive(Clone)]
+pub(super) struct Recipe {
+    pub(super) shape: Shape,
+    /// How many elements the launch works on, along each dimension.
+    pub(super) size: u64,
+    pub(super) stride_order: StrideOrder,
+    /// Picks the type of what the buffers hold where no load tells.
+    pub(super) background: usize,
+    /// For each parameter, and then for each extra buffer.
+    pub(super) arguments: Vec<ArgumentRecipe>,
+    pub(super) overlap: Option<Overlap>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct ArgumentRecipe {
+    pub(super) draw: Draw,
+    pub(super) fit: Fit,
+}
+
+/// Where an integer parameter comes from.
+#[derive(Clone, Copy)]
+pub(super) enum Fit {
+    /// Its role and the size of the launch.
+    Size,
+    /// The same with a size of its own.
+    OwnSize(u64),
+    Draw,
+}
+
+/// One pointer goes into the buffer of another.
+#[derive(Clone, Copy)]
+pub(super) struct Overlap {
+    pub(super) argument: usize,
+    pub(super) within: usize,
+    pub(super) offset: u64,
+}
+
+impl Recipe {
+    pub(super) fn is_wild(&self) -> bool {
+        self.arguments.iter().any(|argument| argument.draw.style.is_wild())
+    }
+
+    /// The largest size that any parameter gets.
+    pub(super) fn largest_size(&self) -> u64 {
+        let own = self.arguments.iter().map(|argument| if let Fit::OwnSize(size) = argument.fit { size } else { 0 });
+        own.fold(self.size, u64::max)
+    }
+
+    pub(super) fn halve_sizes(&mut self) {
+        self.size = self.size.div_ceil(2);
+        for argument in &mut self.arguments {
+            if let Fit::OwnSize(size) = &mut argument.fit {
+                *size = size.div_ceil(2);
+            }
+        }
+    }
+}
+
+/// Draws recipes for one kernel.
+pub(super) struct Chooser {
+    pub(super) random: Rng,
+    pub(super) shapes: Shapes,
+    arguments: usize,
+    tiles: Vec<u64>,
+}
+
+impl Chooser {
+    pub(super) fn new(program: &Program, shapes: Shapes, arguments: usize, seed: u64) -> Self {
+        let of = |wanted: fn(IntegerOp) -> bool| {
+            program.literals_of(
+                |each| matches!(each.operation, Operation::Lanewise(LaneOp::Integer(operation)) if wanted(operation)),
+            )
+        };
+        let shifts = of(|operation| operation == IntegerOp::Shl)
+            .into_iter()
+            .filter_map(|count| 1u64.checked_shl(count.try_into().ok()?));
+        let others = of(|operation| matches!(operation, IntegerOp::Mul | IntegerOp::Add | IntegerOp::ICmp(_)));
+        let mut tiles: Vec<_> =
+            shifts.chain(others).filter(|size| TILE_SIZES.contains(size) && size.is_multiple_of(8)).collect();
+        tiles.sort_unstable();
+        tiles.dedup();
+        Self { random: Rng::with_seed(seed), shapes, arguments, tiles }
+    }
+
+    /// The launches that come first: one that is cheap, and each shape with a size that fills most of its grid.
+    pub(super) fn opening(&mut self) -> Vec<Recipe> {
+        let shapes = self.shapes.each_once();
+        let mut recipes = vec![self.fitted(shapes[0], 3, Style::Small)];
+        for (number, &shape) in shapes.iter().enumerate() {
+            let threads = u64::from(shape.block[0]) * u64::from(shape.grid[0]);
+            let size = if number % 2 == 0 { threads - threads / 5 } else { threads };
+            recipes.push(self.fitted(shape, size.max(2), [Style::NearOne, Style::NearOne, Style::Small][number % 3]));
+        }
+        recipes
+    }
+
+    fn fitted(&mut self, shape: Shape, size: u64, style: Style) -> Recipe {
+        let random = &mut self.random;
+        let arguments =
+            (0..self.arguments).map(|_| ArgumentRecipe { draw: Draw { seed: random.u64(..), style }, fit: Fit::Size });
+        let arguments = arguments.collect();
+        let stride_order = StrideOrder { is_last_smallest: random.bool(), has_element_stride: random.bool() };
+        Recipe { shape, size, stride_order, background: random.u32(..) as usize, arguments, overlap: None }
+    }
+
+    /// The block is drawn by the weight of each.
+    fn shape(&mut self, weight: &impl Fn([u32; 3]) -> f64) -> Shape {
+        let Shapes { blocks, grids, .. } = &self.shapes;
+        let mut rest = self.random.f64() * blocks.iter().map(|&block| weight(block)).sum::<f64>();
+        let is_drawn = |block: &[u32; 3]| {
+            rest -= weight(*block);
+            rest <= 0.0
+        };
+        Shape {
+            block: blocks.iter().copied().find(is_drawn).unwrap_or(blocks[0]),
+            grid: grids[self.random.usize(..grids.len())],
+        }
+    }
+
+    /// One at which something changes: near the threads of a block or of the grid, near a tile, or very small.
+    fn size(&mut self, shape: Shape) -> u64 {
+        let random = &mut self.random;
+        let block = u64::from(shape.block[0]);
+        let blocks = u64::from(shape.grid[0]);
+        let tile = random.choice(&self.tiles).copied().filter(|_| random.bool()).unwrap_or(block);
+        let round = match random.u8(..8) {
+            0..3 => return random.u64(..10),
+            3 => tile,
+            4 | 5 => tile * blocks,
+            6 => tile * (blocks + 1),
+            _ => tile * blocks * random.u64(2..5),
+        };
+        round.saturating_add_signed([0, 0, 0, 1, -1, 3, -5][random.usize(..7)])
+    }
+
+    fn argument(&mut self, shape: Shape, styles: &[Style]) -> ArgumentRecipe {
+        let fit = match self.random.u8(..6) {
+            0..3 => Fit::Size,
+            3 => Fit::OwnSize(self.size(shape)),
+            _ => Fit::Draw,
+        };
+        let style = styles[self.random.usize(..styles.len())];
+        ArgumentRecipe { draw: Draw { seed: self.random.u64(..), style }, fit }
+    }
+
+    /// `shared` has the arguments that may share a buffer.
+    pub(super) fn overlap(&mut self, shared: &[usize]) -> Option<Overlap> {
+        let mut two = self.random.choose_multiple(shared.iter().copied(), 2);
+        self.random.shuffle(&mut two);
+        let [argument, within] = two[..] else { return None };
+        Some(Overlap { argument, within, offset: [0, 0, 0, 4, 16][self.random.usize(..5)] })
+    }
+
+    pub(super) fn fresh(&mut self, weight: &impl Fn([u32; 3]) -> f64, shared: &[usize]) -> Recipe {
+        let shape = self.shape(weight);
+        let size = self.size(shape);
+        let styles = if self.random.bool() { TIGHT_STYLES } else { WILD_STYLES };
+        let style = styles[self.random.usize(..styles.len())];
+        let mut recipe = self.fitted(shape, size, style);
+        // Where all integers fit, those that are sizes are sure to be sound.
+        let keeps_fit = self.random.u8(..3) == 0;
+        let has_one_style = self.random.bool();
+        for argument in &mut recipe.arguments {
+            let drawn = self.argument(shape, if has_one_style { std::slice::from_ref(&style) } else { &styles });
+            *argument = if keeps_fit { ArgumentRecipe { fit: Fit::Size, ..drawn } } else { drawn };
+        }
+        if self.random.u8(..6) == 0 {
+            recipe.overlap = self.overlap(shared);
+        }
+        recipe
+    }
+
+    /// The same launch, with one or two things drawn anew.
+    pub(super) fn mutated(&mut self, parent: &Recipe, weight: &impl Fn([u32; 3]) -> f64) -> Recipe {
+        let mut recipe = parent.clone();
+        for _ in 0..self.random.u8(1..=2) {
+            match self.random.u8(..5) {
+                0 => recipe.shape = self.shape(weight),
+                1 => recipe.size = self.size(recipe.shape),
+                _ if self.arguments == 0 => {}
+                _ => {
+                    let styles = if self.random.bool() { TIGHT_STYLES } else { WILD_STYLES };
+                    let index = self.random.usize(..self.arguments);
+                    recipe.arguments[index] = self.argument(recipe.shape, &styles);
+                }
+            }
+        }
+        recipe
+    }
+}

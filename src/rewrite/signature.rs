@@ -92,8 +92,10 @@ impl<'m> Rewriter<'_, 'm> {
                 }
             }
             _ if ty.has_fixed_size() && has_odd_number(ty) => {
-                let unit = self.layout.alignment(ty).min(16);
-                Passing::Recast(self.editor.ty(&format!("i{}", 8 * unit)).array(self.layout.size(ty) / unit))
+                // No integer is sure to be aligned to more than 16, and a vector is aligned to its size.
+                let unit = self.layout.alignment(ty).min(limits::PARAMETER_ALIGNMENT);
+                let element = if unit <= 16 { format!("i{}", 8 * unit) } else { format!("<{} x i64>", unit / 8) };
+                Passing::Recast(self.editor.ty(&element).array(self.layout.size(ty) / unit))
             }
             _ => Passing::Same,
         }

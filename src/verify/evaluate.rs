@@ -63,8 +63,9 @@ impl Evaluator<'_> {
         let target = guest::space(to.space());
         let generic = pointer.low().wrapping_add(self.map.window(source));
         let bits = U256::from(generic.wrapping_sub(self.map.window(target))) & ones(to.bits());
-        // A null pointer need not stay one, and a pointer to another space gives no address at all.
-        let was_null = pointer.bits == 0 && bits != 0;
+        // A null pointer need not stay one, and a pointer to another space gives no address at all. The first
+        // variable in shared memory has the address 0 too.
+        let was_null = pointer.bits == 0 && bits != 0 && !pointer.has(Marks::ADDRESS);
         let is_elsewhere = to.space() != 0 && !self.map.is_in(target, generic);
         let open = if was_null || is_elsewhere { ones(to.bits()) } else { U256::ZERO };
         Scalar { bits, open, ..pointer }
@@ -186,7 +187,7 @@ pub(super) fn is_ruled_out(scalar: Scalar, kind: Kind, promises: &Promises) -> b
             promises.excluded_classes != 0 && float::classes(precision, scalar) & promises.excluded_classes != 0
         }
         None if scalar.open != 0 => false,
-        None if kind.is_pointer() => promises.is_nonnull && scalar.bits == 0,
+        None if kind.is_pointer() => promises.is_nonnull && scalar.bits == 0 && !scalar.has(Marks::ADDRESS),
         None => !promises.ranges.is_empty() && !promises.ranges.iter().any(|range| range.contains(scalar.bits)),
     }
 }

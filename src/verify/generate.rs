@@ -31,13 +31,15 @@ pub(super) enum Style {
     OnlyFloats,
     /// Such floats, and any integers.
     AnyIntegers,
+    /// Small integers, and floats of up to a hundred, whose exponentials may overflow.
+    Large,
     Mixed,
     Edges,
 }
 
 impl Style {
     pub(super) fn is_wild(self) -> bool {
-        matches!(self, Self::AnyIntegers | Self::Mixed | Self::Edges)
+        matches!(self, Self::AnyIntegers | Self::Large | Self::Mixed | Self::Edges)
     }
 }
 
@@ -82,7 +84,7 @@ impl IntegerPattern {
         const EDGES: [IntegerPattern; 7] =
             [NearZero, NearSignBit, NearPowerOfTwo, SmallWithHighBit, LowMask, RoundingTie, SmallNegative];
         match style {
-            Style::Small | Style::NearOne | Style::OnlyFloats => Small,
+            Style::Small | Style::NearOne | Style::OnlyFloats | Style::Large => Small,
             Style::Edges => pick(random, &EDGES),
             Style::AnyIntegers => Random,
             Style::Mixed => pick(random, &[&EDGES[..], &[RandomWidth, Random, Random]].concat()),
@@ -95,6 +97,7 @@ enum FloatPattern {
     SmallWhole,
     /// Any from a half to two.
     AboutOne,
+    UpToHundred,
     Zero,
     /// Infinity, or a float at either end of the normal numbers.
     Limit,
@@ -115,6 +118,7 @@ impl FloatPattern {
         use FloatPattern::*;
         match style {
             Style::Small => SmallWhole,
+            Style::Large => UpToHundred,
             Style::NearOne | Style::OnlyFloats | Style::AnyIntegers => AboutOne,
             Style::Edges => pick(random, &[Zero, Limit, Nan, TieBreaker, Subnormal, NearOne, PowerOfTwo]),
             Style::Mixed => {
@@ -265,12 +269,12 @@ impl Generator {
     /// picks one of the kernel's floats, or integers.
     pub(super) fn background(&self, draw: Draw, choice: usize, bytes: usize) -> Vec<u8> {
         let random = &mut Rng::with_seed(draw.seed);
-        let is_wild = draw.style.is_wild();
+        let has_any_bits = draw.style.is_wild() && draw.style != Style::Large;
         let has_integers = draw.style == Style::Small && (self.precisions.is_empty() || choice % 4 == 3);
         let precision =
             self.precisions.get(choice % self.precisions.len().max(1)).copied().unwrap_or(Precision::Single);
         let mut word = || match precision.bits() {
-            _ if is_wild => random.u64(..),
+            _ if has_any_bits => random.u64(..),
             _ if has_integers => random.u64(..) & 0x7_0000_0007,
             bits => {
                 (0..64 / bits).fold(0, |word, index| word | float(random, draw, precision.format()) << (index * bits))
@@ -333,6 +337,7 @@ fn float(random: &mut Rng, draw: Draw, format: Format) -> u64 {
         FloatPattern::AboutOne if draw.is_positive() => return bits_of(0.5 + 1.5 * random.f64()),
         FloatPattern::AboutOne => bits_of(0.5 + 1.5 * random.f64()),
         FloatPattern::SmallWhole => return bits_of(random.i8(-4..9).into()),
+        FloatPattern::UpToHundred => bits_of(100.0 * random.f64()),
         FloatPattern::Zero => 0,
         FloatPattern::Limit => [infinity, infinity - 1, fraction, fraction + 1][random.usize(..4)],
         FloatPattern::Nan => infinity | any | 1,

@@ -1,6 +1,6 @@
 //! What is known of each byte of memory beside its value: how open it is, and which store wrote it.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bound::{Bound, Coarse};
 use super::scalar::{Byte, Marks};
@@ -13,13 +13,39 @@ const PAGE: u64 = 16;
 pub(super) struct Cell {
     /// The machine's memory has another value if a stub has written it since.
     pub(super) byte: Byte,
-    /// Whether the IR has read or written it.
-    pub(super) is_touched: bool,
     /// Whether the IR has read what the byte started as.
     pub(super) is_read: bool,
     /// Whether a load with `!invariant.load` has read it.
     pub(super) is_invariant: bool,
     pub(super) store: Option<Store>,
+    pub(super) accessors: Accessors,
+}
+
+/// The threads that have accessed a byte.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Accessors {
+    #[default]
+    None,
+    One(u32),
+    Several,
+}
+
+impl Accessors {
+    pub(super) fn add(&mut self, thread: u32) {
+        *self = if *self == Self::None || *self == Self::One(thread) { Self::One(thread) } else { Self::Several };
+    }
+}
+
+impl Cell {
+    /// Whether the IR has read or written it.
+    pub(super) fn is_touched(&self) -> bool {
+        self.accessors != Accessors::None
+    }
+
+    /// Whether threads would race on it if nothing ordered them.
+    fn may_race(&self) -> bool {
+        self.accessors == Accessors::Several && self.store.is_some()
+    }
 }
 
 /// The last store to a byte.
@@ -33,7 +59,7 @@ pub(super) struct Store {
 }
 
 /// Bytes and objects are known by their owner, which is a thread, a block or 0, and their address in their own space.
-type Key = (u64, u64);
+pub(super) type Key = (u64, u64);
 
 #[derive(Default)]
 pub(super) struct Shadow {
@@ -107,6 +133,14 @@ impl Shadow {
             .filter_map(|page| Some((page, self.pages.get(&(0, page))?)));
         let cells = pages.flat_map(|(page, cells)| (page * PAGE..).zip(cells.iter()));
         cells.filter(|(_, cell)| cell.store.is_some()).map(move |(address, cell)| ((address - start) as usize, cell))
+    }
+
+    /// The bytes that one thread has written and another has accessed.
+    pub(super) fn racing_bytes(&self) -> FxHashSet<Key> {
+        let cells = self.pages.iter().flat_map(|(&(owner, page), cells)| {
+            (page * PAGE..).zip(cells.iter()).map(move |(address, cell)| ((owner, address), cell))
+        });
+        cells.filter(|(_, cell)| cell.may_race()).map(|(key, _)| key).collect()
     }
 
     /// Makes an object as it was before any store.

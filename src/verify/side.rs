@@ -176,22 +176,30 @@ impl IrRun<'_> {
 
     /// Whether another order of the threads may give another result.
     pub(super) fn depends_on_order(&self) -> bool {
-        self.interpreter.memory.doubts.has(DoubtKind::Order) || self.races().next().is_some()
+        let memory = &self.interpreter.memory;
+        memory.doubts.has(DoubtKind::Order) || memory.has_repeated_open_store || self.races().next().is_some()
     }
 }
 
 impl<'a> KernelPair<'a> {
-    /// With lazy inputs, the buffers are what they hold before those are generated.
-    pub(super) fn interpret(
+    /// With lazy inputs, the trial's buffers are what they hold before those are generated.
+    pub(super) fn memory(&self, trial: &Trial, inputs: Option<LazyInputs>) -> Memory<'a> {
+        let may_overlap = trial.arguments.iter().any(|argument| matches!(argument, OwnedArgument::Within { .. }));
+        Memory::new(self.program, inputs, may_overlap)
+    }
+
+    pub(super) fn interpret(&self, trial: &Trial, order: ThreadOrder, most_steps: u64) -> Result<IrRun<'a>, Error> {
+        self.interpret_in(self.memory(trial, None), trial, order, most_steps)
+    }
+
+    pub(super) fn interpret_in(
         &self,
+        memory: Memory<'a>,
         trial: &Trial,
-        inputs: Option<LazyInputs>,
         order: ThreadOrder,
         most_steps: u64,
     ) -> Result<IrRun<'a>, Error> {
-        let may_overlap = trial.arguments.iter().any(|argument| matches!(argument, OwnedArgument::Within { .. }));
-        let mut interpreter =
-            Interpreter::new(self.program, Memory::new(self.program, inputs, may_overlap), most_steps);
+        let mut interpreter = Interpreter::new(self.program, memory, most_steps);
         let start = Instant::now();
         let run = self.run(&self.ptx, trial, Some(&mut interpreter), order, self.budget.time)?;
         Ok(IrRun { interpreter, run, order, time: start.elapsed() })

@@ -1,6 +1,6 @@
 //! Operations on numbers and vectors, with the guards that keep their results defined.
 
-use crate::program::{Generator, Value};
+use crate::program::{Arithmetic, Generator, Value};
 use crate::types::{FLOATS, I1, I32, Type, pick, word};
 
 const ON_INTEGERS: &str = "add add sub mul and or xor";
@@ -11,6 +11,9 @@ const FLOAT_INTRINSICS: &str = "minnum maxnum minimum maximum minimumnum maximum
 
 impl Generator {
     pub(crate) fn arithmetic(&mut self) -> Value {
+        if self.arithmetic == Arithmetic::Approximate && !self.chance(3) {
+            return self.approximation();
+        }
         let ty = self.number_type();
         let a = self.value(&ty);
         match self.random.u8(..12) {
@@ -29,7 +32,7 @@ impl Generator {
         }
     }
 
-    fn intrinsic(&mut self, ty: &Type, name: &str, arguments: impl std::fmt::Display) -> Value {
+    pub(crate) fn intrinsic(&mut self, ty: &Type, name: &str, arguments: impl std::fmt::Display) -> Value {
         self.make(ty, format_args!("call {ty} @llvm.{name}({arguments})"))
     }
 

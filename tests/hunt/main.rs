@@ -1,8 +1,10 @@
 //! Random programs with defined results: each must compile and agree, and the interpreter must allow what `lli` gives.
 //!
-//! `scripts/hunt` runs the test that is ignored. These variables steer it: `HUNT_SEEDS` is a range such as `0..20000`,
-//! `HUNT_PROGRAM` the ptxgen to try, `HUNT_FLAGS` more flags for it, and `HUNT_FOLDER` where to keep each failure.
+//! `scripts/hunt` runs the test that is ignored. These variables steer it: `HUNT_KIND` is `ir` or `fast-math`, `HUNT_SEEDS`
+//! a range such as `0..20000`, `HUNT_PROGRAM` the ptxgen to try, `HUNT_FLAGS` more flags for it, and `HUNT_FOLDER` where to
+//! keep each failure.
 
+mod approximate;
 mod arithmetic;
 mod memory;
 mod program;
@@ -15,7 +17,7 @@ use std::ops::Range;
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use program::{IN_BYTES, OUT_BYTES, generate};
+use program::{Arithmetic, IN_BYTES, OUT_BYTES, generate};
 use support::{Ran, Scratch, ptxgen, run};
 
 const GPUS: [u32; 5] = [60, 70, 80, 90, 100];
@@ -35,60 +37,90 @@ fn failures<T: Send>(seeds: Range<u64>, test: impl Fn(u64, &Scratch) -> Option<T
     })
 }
 
-/// The seed also chooses the GPU and the level. The module starts with its flags.
-fn verify(seed: u64, scratch: &Scratch, mut command: Command) -> Option<(String, Ran)> {
-    let gpu = GPUS[(seed / 2) as usize % GPUS.len()];
-    let flags = format!("--arch=sm_{gpu} --launches=8{}", if seed.is_multiple_of(2) { "" } else { " -O3" });
-    let text = format!("; flags: {flags}\n{}", generate(seed, Some(gpu)));
-    let ran = run(command.arg(scratch.write("k.ll", &text)).args(flags.split(' ')));
-    // Every launch is defined, so each must agree.
-    (ran.status != Some(0) || ran.out.contains("proved nothing")).then_some((text, ran))
+const AGREE: &str = "agree";
+const UNDECIDED: &str = "are undecided";
+
+struct Verified {
+    /// What such programs do, for counting them.
+    kind: &'static str,
+    is_failure: bool,
+    text: String,
+    ran: Ran,
 }
 
-#[test]
-fn random_programs_compile_and_agree() {
-    let found = failures(0..200, |seed, scratch| {
+/// The seed also chooses the GPU and the level. The module starts with its flags.
+fn verify(seed: u64, arithmetic: Arithmetic, scratch: &Scratch, mut command: Command) -> Verified {
+    let gpu = GPUS[(seed / 2) as usize % GPUS.len()];
+    // Each thread has its part of the buffers in one block alone. No launch need reach all of a random program.
+    let flags = format!(
+        "--arch=sm_{gpu} --launches=8 --grid=1 --min-coverage=0{}",
+        if seed.is_multiple_of(2) { "" } else { " -O3" }
+    );
+    let text = format!("; flags: {flags}\n{}", generate(seed, Some(gpu), arithmetic));
+    let ran = run(command.arg(scratch.write("k.ll", &text)).args(flags.split(' ')));
+    let is = |words| ran.out.contains(words);
+    let kind = match ran.status {
+        // Every launch of an exact program is defined, unless its buffers overlap.
+        Some(0) if arithmetic == Arithmetic::Exact && text.contains("noalias %inputs") && is("proved nothing") => {
+            "agree on only some launches"
+        }
+        Some(0) => AGREE,
+        _ if is("differs") => "differ",
+        _ if is("could not tell") => UNDECIDED,
+        _ => "are refused",
+    };
+    let is_failure = kind != AGREE && (kind != UNDECIDED || arithmetic == Arithmetic::Exact);
+    Verified { kind, is_failure, text, ran }
+}
+
+fn assert_no_failure(seeds: Range<u64>, arithmetic: Arithmetic) {
+    let found = failures(seeds, |seed, scratch| {
         let mut command = ptxgen();
         command.arg("verify");
-        verify(seed, scratch, command).map(|(_, ran)| format!("seed {seed}: {}{}", ran.out, ran.err))
+        let Verified { is_failure, ran, .. } = verify(seed, arithmetic, scratch, command);
+        is_failure.then(|| format!("seed {seed}: {}{}", ran.out, ran.err))
     });
     assert!(found.is_empty(), "{}", found.join("\n"));
 }
 
 #[test]
+fn random_programs_compile_and_agree() {
+    assert_no_failure(0..200, Arithmetic::Exact);
+}
+
+#[test]
+fn random_approximations_stay_within_their_bounds() {
+    assert_no_failure(0..100, Arithmetic::Approximate);
+}
+
+#[test]
 #[ignore = "scripts/hunt runs it"]
 fn hunt() {
-    let [seeds, program, flags, folder] = ["SEEDS", "PROGRAM", "FLAGS", "FOLDER"]
+    let [kind, seeds, program, flags, folder] = ["KIND", "SEEDS", "PROGRAM", "FLAGS", "FOLDER"]
         .map(|name| std::env::var(format!("HUNT_{name}")).expect("the script sets it"));
+    let arithmetic = if kind == "ir" { Arithmetic::Exact } else { Arithmetic::Approximate };
     let (first, end) = seeds.split_once("..").expect("a range");
     let seeds = first.parse().expect("a number")..end.parse().expect("a number");
-    let found = failures(seeds.clone(), |seed, scratch| {
+    let results = failures(seeds, |seed, scratch| {
         let mut command = Command::new(&program);
         command.arg("verify").args(flags.split_whitespace());
-        let (text, ran) = verify(seed, scratch, command)?;
-        std::fs::write(format!("{folder}/{seed}.ll"), text).expect("the folder is writable");
-        std::fs::write(format!("{folder}/{seed}.txt"), ran.out.clone() + &ran.err).expect("the folder is writable");
-        let is = |word| ran.out.contains(word);
-        Some(if is("differs") {
-            "differ"
-        } else if is("agrees") {
-            "agree on only some launches"
-        } else if is("could not tell") {
-            "are undecided"
-        } else {
-            "are refused"
-        })
+        let Verified { kind, is_failure, text, ran } = verify(seed, arithmetic, scratch, command);
+        if kind != AGREE {
+            std::fs::write(format!("{folder}/{seed}.ll"), text).expect("the folder is writable");
+            std::fs::write(format!("{folder}/{seed}.txt"), ran.out + &ran.err).expect("the folder is writable");
+        }
+        Some((kind, is_failure))
     });
-    let mut counts = BTreeMap::from([("agree", seeds.count() - found.len())]);
-    found.iter().for_each(|kind| *counts.entry(kind).or_default() += 1);
+    let mut counts = BTreeMap::<_, u32>::new();
+    results.iter().for_each(|(kind, _)| *counts.entry(kind).or_default() += 1);
     counts.iter().for_each(|(kind, count)| println!("{count} {kind}"));
-    assert!(found.is_empty(), "the failures are in {folder}");
+    assert!(results.iter().all(|(_, is_failure)| !is_failure), "the failures are in {folder}");
 }
 
 /// What `lli` makes of a program is put into PTX as constants, and the program is verified against that.
 fn against_lli(seed: u64, scratch: &Scratch) -> Result<(), String> {
     // The host's libraries may lack the functions for `bfloat`.
-    let text = generate(seed, None).replace("bfloat", "half");
+    let text = generate(seed, None, Arithmetic::Exact).replace("bfloat", "half");
     let random = &mut fastrand::Rng::with_seed(seed);
     let input: Vec<_> = (0..IN_BYTES)
         .map(|_| if random.bool() { random.u8(..) } else { types::pick(random, &[0, 0, 1, 0x3f, 0x80, 0xff]) })
@@ -117,7 +149,8 @@ fn against_lli(seed: u64, scratch: &Scratch) -> Result<(), String> {
     command.arg("verify").arg(scratch.write("k.ll", kernel)).arg("--against").arg(scratch.write("k.ptx", ptx));
     let ran = run(command
         .arg(format!("--arg=@{}", scratch.write("in.bin", input).display()))
-        .arg(format!("--arg=u8[{OUT_BYTES}]")));
+        .arg(format!("--arg=u8[{OUT_BYTES}]"))
+        .args(["--block=1", "--grid=1", "--min-coverage=0"]));
     if ran.status == Some(0) { Ok(()) } else { Err(ran.err) }
 }
 
@@ -146,7 +179,7 @@ fn the_interpreter_allows_what_lli_gives() {
     let vector = regex::Regex::new(r"<\d+ x i(\d+)>").unwrap();
     let is_plain =
         |text: &str| vector.captures_iter(text).all(|lane| "1 8 16 32 64 128".split(' ').any(|bits| bits == &lane[1]));
-    let seeds: Vec<_> = (0..).filter(|&seed| is_plain(&generate(seed, None))).take(200).collect();
+    let seeds: Vec<_> = (0..).filter(|&seed| is_plain(&generate(seed, None, Arithmetic::Exact))).take(200).collect();
     let found = failures(0..200, |index, scratch| {
         let seed = seeds[index as usize];
         against_lli(seed, scratch).err().map(|error| format!("seed {seed}: {error}"))

@@ -36,11 +36,20 @@ pub(crate) struct Body {
     pub(crate) depth: u32,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Arithmetic {
+    /// Every result is given to the bit.
+    Exact,
+    /// With fast-math flags and math functions, so that results have errors and may be poison.
+    Approximate,
+}
+
 pub(crate) struct Generator {
     pub(crate) random: Rng,
     /// Without one, the module is for the host: it has one thread, one address space and no variadic function.
     pub(crate) gpu: Option<u32>,
     pub(crate) threads: u32,
+    pub(crate) arithmetic: Arithmetic,
     pub(crate) module: String,
     pub(crate) body: Body,
     names: u32,
@@ -48,11 +57,19 @@ pub(crate) struct Generator {
 }
 
 /// `gpu` is the number of the oldest that it must compile for.
-pub(crate) fn generate(seed: u64, gpu: Option<u32>) -> String {
+pub(crate) fn generate(seed: u64, gpu: Option<u32>, arithmetic: Arithmetic) -> String {
     let mut random = Rng::with_seed(seed);
     let threads = if gpu.is_some() { pick(&mut random, &[1, 1, 1, 1, 1, 3, 32, 64]) } else { 1 };
-    let mut generator =
-        Generator { random, gpu, threads, module: String::new(), body: Body::default(), names: 0, stored: 0 };
+    let mut generator = Generator {
+        random,
+        gpu,
+        threads,
+        arithmetic,
+        module: String::new(),
+        body: Body::default(),
+        names: 0,
+        stored: 0,
+    };
     generator.kernel();
     generator.module
 }

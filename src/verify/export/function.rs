@@ -6,8 +6,8 @@ use super::promises::{promises, restrictions};
 use super::{Environment, Exporter, flags_of};
 use crate::llvm::{self, AttributeIndex, Opcode, Ordering, Value};
 use crate::verify::program::{
-    Accuracy, ByValue, DenormalMode, DenormalModes, Denormals, Flags, FloatArithmetic, FloatOp, Function, GeometryUse,
-    Instruction, LaneOp, Operand, Operation, Parameter, Precision,
+    Accuracy, ByValue, DenormalMode, DenormalModes, Denormals, Flags, FloatArithmetic, FloatOp, Function, Instruction,
+    LaneOp, Operand, Operation, Parameter, Precision,
 };
 
 /// The attributes of a function that stand for flags on each of its instructions.
@@ -97,9 +97,6 @@ impl<'m> Exporter<'_, 'm> {
             }
             if original.opcode() == Opcode::LLVMInvoke {
                 instruction.successor = Some(indices[&original.neighbours()[0]]);
-            }
-            if instruction.has(Flags::ATOMIC) {
-                self.program.geometry |= GeometryUse::ATOMICS;
             }
             if is_user_code {
                 instruction.span = origins.span(original.into());

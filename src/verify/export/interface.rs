@@ -3,10 +3,8 @@
 use super::Exporter;
 use crate::lint::kernel::{sizes, total};
 use crate::llvm::{AttributeIndex, Function, Global, Linkage, Value};
+use crate::target::limits::PARAMETER_ALIGNMENT;
 use crate::verify::program::{KernelInterface, ParameterLayout};
-
-/// No parameter is aligned to more.
-const MOST_ALIGNMENT: u64 = 128;
 
 /// Whether a compiler must keep a definition that nothing uses.
 pub(super) fn is_required(symbol: Global<'_>) -> bool {
@@ -38,7 +36,7 @@ impl<'m> Exporter<'_, 'm> {
         if !ty.has_fixed_size() {
             return ParameterLayout { bytes: 0, alignments: [1; 2] };
         }
-        let of_type = self.layout.alignment(ty).min(MOST_ALIGNMENT);
+        let of_type = self.layout.alignment(ty).min(PARAMETER_ALIGNMENT);
         let stated = attributes.passed_alignment(AttributeIndex::Parameter(index));
         let stated = stated.or(by_value.and(attributes.alignment(index))).unwrap_or(of_type);
         ParameterLayout { bytes: self.layout.size(ty), alignments: [stated, stated.max(of_type)] }

@@ -189,13 +189,13 @@ impl<'m> Exporter<'_, 'm> {
                 || assembly.as_ref().is_some_and(|text| text.contains(['@', '{'])),
             depends_on_order: has_word(text, ORDERED) || needs_convergence || is_linked_function,
             passes_addresses: contains_any(text, PASSES_ADDRESSES),
+            geometry: GEOMETRY
+                .into_iter()
+                .filter(|(_, parts)| has_word(text, parts))
+                .map(|(geometry, _)| geometry)
+                .collect(),
             result_precision: assembly.as_deref().and_then(result_precision),
         });
-        for (geometry, parts) in GEOMETRY {
-            if has_word(text, parts) {
-                self.program.geometry |= geometry;
-            }
-        }
     }
 }
 

@@ -111,6 +111,19 @@ impl Lane<'_> {
             // An approximate quotient may be a product with a reciprocal that has overflowed or vanished.
             Op::FDiv => !intervals[1].spans_zero() && (self.accuracy.is_none() || is_moderate(b) || !b.is_finite()),
             Op::FRem | Op::Frexp | Op::Modf => are_narrow(Course::Irregular),
+            // Where a quiet NaN would be ignored, a signalling one may be or not.
+            Op::MinNum
+            | Op::MaxNum
+            | Op::Minimum
+            | Op::Maximum
+            | Op::MinimumNum
+            | Op::MaximumNum
+            | Op::Powi
+            | Op::Math(MathFunction::Pow)
+                if operands.may_signal =>
+            {
+                false
+            }
             // A power may overflow before it is inverted.
             Op::Powi => {
                 let size = powi(a, operands.integer).abs();
@@ -121,9 +134,6 @@ impl Lane<'_> {
                 let is_approximate = self.flags.intersects(Flags::APPROXIMATE_FUNCTION | Flags::REASSOCIATE);
                 are_narrow(self.accuracy.map_or(Course::Periodic, |accuracy| accuracy.course))
                     && (!is_approximate || is_moderate(a) && is_moderate(b))
-            }
-            Op::MinNum | Op::MaxNum | Op::Minimum | Op::Maximum | Op::MinimumNum | Op::MaximumNum => {
-                !operands.may_signal
             }
             _ => true,
         }

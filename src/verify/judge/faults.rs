@@ -17,12 +17,15 @@ impl Mismatch {
 }
 
 /// A race of the PTX's that none of the IR's accounts for. The same pair of accesses may race in another way on each side.
-fn own_race<'r>(ir: &Run, ptx: &'r Run) -> Option<&'r Fault> {
-    let causes: Vec<_> = ir.faults().iter().filter_map(race_cause).collect();
-    let is_own = |cause: RaceCause| {
-        causes.iter().all(|&other| other == RaceCause::AssumedLockstep && cause == RaceCause::Unordered)
+fn own_race<'r>(ir: &IrRun<'_>, ptx: &'r Run) -> Option<&'r Fault> {
+    let causes: Vec<_> = ir.run.faults().iter().filter_map(race_cause).collect();
+    let is_own = |fault: &&Fault| {
+        let FaultKind::DataRace { cause, access, other, .. } = &fault.kind else { return false };
+        let may_store_alike = access.is_write && other.is_write && ir.interpreter.memory.has_repeated_open_store;
+        !may_store_alike
+            && causes.iter().all(|&in_ir| in_ir == RaceCause::AssumedLockstep && *cause == RaceCause::Unordered)
     };
-    ptx.launched.report.faults().iter().find(|fault| race_cause(fault).is_some_and(is_own))
+    ptx.faults().iter().find(is_own)
 }
 
 /// The same for a use of an undefined value.
@@ -57,7 +60,7 @@ impl Judge<'_, '_> {
                 None => Comparison::Differs(Mismatch::new(place, Difference::LostTrap)),
             });
         }
-        let fault = plain.or_else(|| own_race(&ir.run, ptx)).or_else(|| own_undefined_value(ir, ptx))?;
+        let fault = plain.or_else(|| own_race(ir, ptx)).or_else(|| own_undefined_value(ir, ptx))?;
         let finding = describe(fault);
         let overstated = ir.interpreter.memory.doubts.get(DoubtKind::OverstatedAlignment);
         let obstacle =

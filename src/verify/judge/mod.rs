@@ -2,11 +2,12 @@
 
 mod faults;
 mod schedules;
+mod serial;
 
 use super::compare::{Comparison, Runs};
 use super::doubt::DoubtKind;
-use super::outcome::{Circumstance, Difference, Mismatch, Obstacle, Remedy};
-use super::program::Flags;
+use super::memory::Memory;
+use super::outcome::{Circumstance, Mismatch, Obstacle, Remedy};
 use super::side::{IrRun, KernelPair, Run, ThreadOrder, Trial};
 use crate::error::Error;
 use crate::machine::{Kernel, Report};
@@ -18,11 +19,11 @@ const STEPS_PER_RUN: u64 = 1000;
 
 /// One launch on which the IR has ended.
 pub(super) struct Judge<'j, 'a> {
-    pub(super) kernel: &'j KernelPair<'a>,
-    pub(super) trial: &'j Trial,
-    pub(super) ir: &'j IrRun<'a>,
+    kernel: &'j KernelPair<'a>,
+    trial: &'j Trial,
+    ir: &'j IrRun<'a>,
     /// Whether its values were drawn without regard to how tight the bounds stay.
-    pub(super) is_wild: bool,
+    is_wild: bool,
     /// The work that judging has taken.
     pub(super) steps: u64,
 }
@@ -41,21 +42,24 @@ pub(super) struct Reservation {
     pub(super) is_undefined: bool,
 }
 
-impl<'a> Judge<'_, 'a> {
+impl<'j, 'a> Judge<'j, 'a> {
+    pub(super) fn new(kernel: &'j KernelPair<'a>, trial: &'j Trial, ir: &'j IrRun<'a>, is_wild: bool) -> Self {
+        Self { kernel, trial, ir, is_wild, steps: 0 }
+    }
+
     pub(super) fn judge(&mut self) -> Result<Judgement, Error> {
         let (comparison, run) = self.compare_forms(self.ir)?;
-        let mut reservation = self.reservation(self.ir);
-        let comparison = match comparison {
+        let reservation = self.reservation(self.ir);
+        let (comparison, reservation) = match comparison {
             Comparison::Differs(mismatch) if mismatch.is_race() && reservation.is_none() => {
-                reservation = self.race_in_other_order()?;
-                Comparison::Differs(mismatch)
+                let reservation = self.race_in_other_order()?;
+                (self.unless_in_doubt(Comparison::Differs(mismatch), self.ir, reservation.as_ref()), reservation)
             }
             Comparison::Differs(_) | Comparison::Unjudged(_) if self.ir.depends_on_order() => {
-                self.in_serial_order(&mut reservation)?
+                self.in_serial_order(reservation)?
             }
-            comparison => comparison,
+            comparison => (self.unless_in_doubt(comparison, self.ir, reservation.as_ref()), reservation),
         };
-        let comparison = self.unless_in_doubt(comparison, self.ir, reservation.as_ref());
         Ok(Judgement { comparison, reservation, report: run.launched.report })
     }
 
@@ -87,9 +91,13 @@ impl<'a> Judge<'_, 'a> {
     }
 
     fn interpret(&mut self, order: ThreadOrder) -> Result<IrRun<'a>, Error> {
+        self.interpret_in(self.kernel.memory(self.trial, None), order)
+    }
+
+    fn interpret_in(&mut self, memory: Memory<'a>, order: ThreadOrder) -> Result<IrRun<'a>, Error> {
         // A thread may poll for longer in another order.
         let most_steps = 4 * self.ir.interpreter.memory.steps + 100 * STEPS_PER_RUN;
-        let ir = self.kernel.interpret(self.trial, None, order, most_steps)?;
+        let ir = self.kernel.interpret_in(memory, self.trial, order, most_steps)?;
         self.steps += STEPS_PER_RUN + ir.interpreter.memory.steps;
         Ok(ir)
     }
@@ -118,56 +126,6 @@ impl<'a> Judge<'_, 'a> {
             }
         }
         Ok((comparison, run))
-    }
-
-    /// For results that differ and that depend on the order of the threads.
-    fn in_serial_order(&mut self, reservation: &mut Option<Reservation>) -> Result<Comparison, Error> {
-        let program = self.kernel.program;
-        let doubt = self.ir.interpreter.memory.doubts.get(DoubtKind::Order);
-        let unjudged = Comparison::Unjudged(Obstacle {
-            reason: "the results differ, but they depend on the order of the threads, and those wait for each other"
-                .to_owned(),
-            place: doubt.map_or_else(|| program.kernel_place(), |doubt| program.place(doubt.pc)),
-            remedy: Remedy::ExactLaunch,
-        });
-        let ir = self.interpret(ThreadOrder::Serial)?;
-        if let Some(obstacle) = ir.stop().map(|stop| ir.obstacle(stop)) {
-            return Ok(if obstacle.remedy == Remedy::OtherLaunch { Comparison::NoResult(obstacle) } else { unjudged });
-        }
-        *reservation = reservation.take().or_else(|| self.reservation(&ir));
-        let (comparison, run) = self.compare_forms(&ir)?;
-        let is_same_order = !ir.run.launched.report.has_polled() && !run.launched.report.has_polled();
-        Ok(match comparison {
-            Comparison::Agrees(_) if is_same_order => {
-                self.lost_atomic(&ir, &run).map_or(comparison, Comparison::Differs)
-            }
-            Comparison::Differs(_) if !is_same_order => unjudged,
-            comparison => self.unless_in_doubt(comparison, &ir, reservation.as_ref()),
-        })
-    }
-
-    /// A load and a store do as well as a read-modify-write while threads run one at a time, and no longer.
-    fn lost_atomic(&self, ir: &IrRun<'_>, ptx: &Run) -> Option<Mismatch> {
-        let program = self.kernel.program;
-        let report = &ptx.launched.report;
-        let in_ptx = |address: u64| {
-            let start = ir.run.launched.device.extent(address)?.start;
-            match ir.interpreter.addresses.iter().position(|&variable| variable == start) {
-                Some(index) => Some(ptx.variables[index]? + (address - start)),
-                None => Some(address),
-            }
-        };
-        // One whose result is not used may be a store.
-        let updates = ir
-            .interpreter
-            .memory
-            .contended_updates()
-            .filter(|&(_, pc)| program.instructions[pc as usize].has(Flags::RESULT_IS_USED));
-        let lost = updates.filter_map(|(address, pc)| {
-            Some((pc, in_ptx(address).filter(|&address| report.was_last_stored(address))?))
-        });
-        let (pc, address) = lost.min()?;
-        Some(Mismatch::new(program.place(pc), Difference::LostAtomic(report.last_write(address))))
     }
 }
 

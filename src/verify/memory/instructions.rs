@@ -7,12 +7,14 @@ use crate::machine::{AccessKind, AddressMap};
 use crate::verify::evaluate::Evaluator;
 use crate::verify::inputs::LoadedAs;
 use crate::verify::operands::Operands;
-use crate::verify::program::{BulkOp, MemoryOp, Type};
+use crate::verify::program::{BulkOp, Flags, MemoryOp, Type};
 use crate::verify::scalar::{Byte, Marks, Scalar, decode, encode, little_endian, values};
 use crate::verify::stop::{Step, Stop, undefined};
 
 /// The most bytes of one copy.
 const MOST_BYTES: u64 = 1 << 24;
+/// The most that an acquire or a release counts for.
+const MOST_CLOCK_STEPS: u64 = 256;
 
 impl Memory<'_> {
     /// Returns the scalars of the instruction's result.
@@ -26,6 +28,10 @@ impl Memory<'_> {
         let pointer = |index: usize| Pointer::operand(operands, index);
         if let Some(order) = sequential_fence(operands.instruction) {
             thread.fence(order);
+        }
+        if operands.instruction.has(Flags::ACQUIRES | Flags::RELEASES) {
+            // The check for races merges clocks, which grow with the number of threads.
+            self.steps += thread.number().min(MOST_CLOCK_STEPS);
         }
         let mut result = Vec::new();
         match operation {

@@ -15,7 +15,7 @@ use super::inputs::{LazyBuffer, LazyInputs, LoadedAs};
 use super::operands::Operands;
 use super::program::{Effect, Flags, Instruction, Program, Restriction};
 use super::scalar::{Byte, Marks, Scalar, values};
-use super::shadow::{Shadow, Store, Uncertainty};
+use super::shadow::{Key, Shadow, Store, Uncertainty};
 use super::stop::{Step, Stop};
 use super::transit::Transit;
 use crate::machine::guest::{self, Location, Order, Strength, Thread};
@@ -34,11 +34,16 @@ pub(super) struct Memory<'p> {
     pub(super) shadow: Shadow,
     /// The addresses of the variables that start as `undef`.
     pub(super) undefined: FxHashSet<u64>,
+    /// The bytes that are `undef` whatever is stored, as LangRef has it for those on which threads race.
+    pub(super) racing: FxHashSet<Key>,
     /// Generates what a buffer holds when it is first read.
     pub(super) inputs: Option<LazyInputs>,
     pub(super) doubts: Doubts,
     /// Whether the IR has computed with an undefined value, or has left one where the host or a stub sees it.
     pub(super) has_used_undefined: bool,
+    /// Whether it has stored what was there already, and the two may differ in another compilation. If two threads have
+    /// done so, they race only there.
+    pub(super) has_repeated_open_store: bool,
     pub(super) transit: Transit,
     has_moving_stub: bool,
     /// That of the thread that is running.
@@ -109,9 +114,11 @@ impl<'p> Memory<'p> {
             program,
             shadow: Shadow::default(),
             undefined: FxHashSet::default(),
+            racing: FxHashSet::default(),
             inputs,
             doubts: Doubts::default(),
             has_used_undefined: false,
+            has_repeated_open_store: false,
             transit: Transit::default(),
             has_moving_stub: program.stubs.iter().any(|stub| stub.effect == Effect::Moves),
             aliasing: ThreadAliasing::default(),
@@ -222,7 +229,7 @@ impl<'p> Memory<'p> {
     fn generate_input(&mut self, thread: &mut Thread<'_, '_>, at: Location, size: usize, loaded: Option<LoadedAs<'_>>) {
         let Some(inputs) = &mut self.inputs else { return };
         let mut fresh = 0;
-        self.shadow.update(at, size, |_, cell| fresh += usize::from(!cell.is_touched));
+        self.shadow.update(at, size, |_, cell| fresh += usize::from(!cell.is_touched()));
         if fresh > 0
             && let Some(bytes) = inputs.read(at, loaded.filter(|_| fresh == size))
         {
@@ -249,6 +256,7 @@ impl<'p> Memory<'p> {
             None => thread.peek(at, size),
         };
         let mut bytes = Vec::with_capacity(size);
+        let number = thread.number() as u32;
         self.shadow.update(at, size, |index, cell| {
             let mut byte = match cell.store {
                 None if starts_undefined => Byte::undef(),
@@ -259,10 +267,19 @@ impl<'p> Memory<'p> {
                 byte.marks -= self.aliasing.stale_marks(store.time);
             }
             bytes.push(byte);
-            cell.is_touched = true;
+            cell.accessors.add(number);
             cell.is_read |= cell.store.is_none();
         });
+        for index in self.racing_among(at, size) {
+            bytes[index] = Byte { value: values[index], ..Byte::undef() };
+        }
         bytes
+    }
+
+    /// The indices of those of some bytes that count as racing.
+    fn racing_among(&self, at: Location, size: usize) -> Vec<usize> {
+        let size = if self.racing.is_empty() { 0 } else { size };
+        (0..size).filter(|&index| self.racing.contains(&(at.owner, at.address + index as u64))).collect()
     }
 
     /// Whether a stub may have accessed the object unseen.
@@ -283,16 +300,27 @@ impl<'p> Memory<'p> {
             Some(strength) => thread.write_strongly(at, kind, strength, &values(bytes)),
             None => thread.store(at, &values(bytes)),
         }
+        let number = thread.number() as u32;
         let mut is_invariant = false;
+        let mut repeats_open_value = false;
         self.shadow.update(at, bytes.len(), |index, cell| {
+            let is_open = |byte: Byte| byte.open != 0 || byte.marks.contains(Marks::ADDRESS);
+            let repeats = cell.store.is_some() && cell.byte.value == bytes[index].value;
+            repeats_open_value |= repeats && (is_open(cell.byte) || is_open(bytes[index]));
             cell.byte = bytes[index];
-            cell.is_touched = true;
+            cell.accessors.add(number);
             cell.store = Some(Store { instruction: self.pc, time: self.time, offset: index as u16 });
             is_invariant |= cell.is_invariant;
         });
+        for index in self.racing_among(at, bytes.len()) {
+            let mut byte = at;
+            byte.address += index as u64;
+            self.shadow.update(byte, 1, |_, cell| cell.byte = Byte { value: cell.byte.value, ..Byte::undef() });
+        }
         if is_invariant {
             self.doubt(DoubtKind::BrokenPromise, CHANGES_INVARIANT);
         }
+        self.has_repeated_open_store |= repeats_open_value && at.space != Space::Local;
         let mut uncertainty = Uncertainty::default();
         bytes
             .iter()

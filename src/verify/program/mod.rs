@@ -54,7 +54,6 @@ pub(crate) struct Program {
     pub(super) functions: Vec<Function>,
     pub(super) variables: Vec<Variable>,
     pub(super) stubs: Vec<Stub>,
-    pub(super) geometry: GeometryUse,
     /// The size of the mailbox that the stubs need.
     pub(super) mailbox_bytes: u64,
     pub(super) access_tags: Vec<AccessTags>,
@@ -87,6 +86,16 @@ impl Program {
     pub(super) fn user_code(&self) -> impl Iterator<Item = usize> {
         let functions = self.functions.iter().filter(|function| function.is_user_code);
         functions.flat_map(|function| function.code.clone()).map(|pc| pc as usize)
+    }
+
+    /// What those of its instructions that have run can tell.
+    pub(super) fn geometry_use(&self, has_run: &[bool]) -> GeometryUse {
+        let of = |instruction: &Instruction| match instruction.operation {
+            Operation::Stub(index) => self.stubs[index as usize].geometry,
+            _ if instruction.has(Flags::ATOMIC) => GeometryUse::ATOMICS,
+            _ => GeometryUse::empty(),
+        };
+        self.instructions.iter().zip(has_run).filter(|&(_, &has_run)| has_run).map(|(each, _)| of(each)).collect()
     }
 
     /// The numbers that are operands of some of those instructions. Each has at most its lowest 64 bits.
@@ -239,6 +248,7 @@ pub(super) struct Stub {
     pub(super) depends_on_order: bool,
     /// Whether its result may be an address that is derived from an operand, as with `cvta`.
     pub(super) passes_addresses: bool,
+    pub(super) geometry: GeometryUse,
     /// That of the floats in a result whose type is an integer.
     pub(super) result_precision: Option<Precision>,
 }
@@ -260,7 +270,7 @@ pub(super) enum Effect {
 
 bitflags::bitflags! {
     /// What a kernel can tell of the shape of its launch. The search varies only that.
-    #[derive(Clone, Copy, Default, Serialize, Deserialize)]
+    #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
     pub(super) struct GeometryUse: u8 {
         /// It tells threads apart, or they work together.
         const THREADS = 1;

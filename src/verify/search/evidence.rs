@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Counterexample, Share, Summary, Verdict};
+use super::summary::{Counterexample, Share, Summary, Verdict};
 use crate::machine::{Coverage, Report};
 use crate::verify::compare::{Comparison, Matches};
 use crate::verify::doubt::DoubtKind;

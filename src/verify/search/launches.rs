@@ -9,7 +9,7 @@ use crate::machine::{Byte, Object};
 use crate::target::space;
 use crate::verify::generate::Generator;
 use crate::verify::inputs::{LazyBuffer, LazyInputs};
-use crate::verify::program::Parameter;
+use crate::verify::program::{Kind, Parameter};
 use crate::verify::side::{IrRun, KernelPair, OwnedArgument, ThreadOrder, Trial};
 use crate::verify::stop::Stop;
 
@@ -29,7 +29,7 @@ const MOST_DYNAMIC_SHARED: u64 = 160 << 10;
 pub(super) struct Launcher<'s, 'a> {
     kernel: &'s KernelPair<'a>,
     /// These two are what the user has given. The launch also has the cluster that suits the kernel.
-    launch: Launch,
+    pub(super) launch: Launch,
     given: Option<&'s [OwnedArgument]>,
     generator: Generator,
     roles: Roles,
@@ -66,6 +66,16 @@ impl<'s, 'a> Launcher<'s, 'a> {
         self.sizes.len()
     }
 
+    /// Whether some integer is made up.
+    pub(super) fn has_sizes(&self) -> bool {
+        let program = self.kernel.program;
+        let has_integer = |parameter: &Parameter| {
+            let ty = program.ty(parameter.by_value.map_or(parameter.value.ty, |by_value| by_value.ty));
+            ty.fields.iter().any(|field| matches!(field.kind, Kind::Integer(_)))
+        };
+        self.given.is_none() && program.kernel().parameters.iter().any(has_integer)
+    }
+
     fn buffer_space(&self, parameter: &Parameter) -> Option<u32> {
         let ty = self.kernel.program.ty(parameter.value.ty);
         (parameter.by_value.is_none() && ty.kind().is_pointer() && ty.scalars == 1).then(|| ty.kind().space())
@@ -87,7 +97,8 @@ impl<'s, 'a> Launcher<'s, 'a> {
         let mut sizes = self.sizes.clone();
         loop {
             let (mut trial, inputs) = self.trial(recipe, &sizes);
-            let mut ir = self.kernel.interpret(&trial, inputs, ThreadOrder::Usual, most_steps)?;
+            let mut ir =
+                self.kernel.interpret_in(self.kernel.memory(&trial, inputs), &trial, ThreadOrder::Usual, most_steps)?;
             let memory = &mut ir.interpreter.memory;
             self.steps += STEPS_PER_RUN + memory.steps + sizes.iter().sum::<u64>() / BYTES_PER_STEP;
             for buffer in memory.inputs.iter_mut().flat_map(|inputs| &mut inputs.buffers) {

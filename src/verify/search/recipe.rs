@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::history::History;
 use super::roles::StrideOrder;
 use super::shape::{Shape, Shapes};
 use crate::verify::generate::{Draw, Style};
@@ -9,8 +10,12 @@ use crate::verify::program::{IntegerOp, LaneOp, Operation, Program};
 
 /// A kernel that multiplies by one of these, or compares with it, may work in tiles of that many elements.
 const TILE_SIZES: std::ops::RangeInclusive<u64> = 8..=4096;
+/// Kernels that have no code for a part of a tile mostly take multiples of this.
+pub(super) const ROUND: u64 = 16;
+/// How much likelier wild values are than the others, where both are of use.
+const WILD_ODDS: f64 = 1.5;
 const TIGHT_STYLES: [Style; 5] = [Style::NearOne, Style::NearOne, Style::Small, Style::Small, Style::OnlyFloats];
-const WILD_STYLES: [Style; 5] = [Style::Mixed, Style::Mixed, Style::Edges, Style::AnyIntegers, Style::AnyIntegers];
+const WILD_STYLES: [Style; 5] = [Style::Mixed, Style::Mixed, Style::Edges, Style::AnyIntegers, Style::Large];
 
 #[derive(Clone)]
 pub(super) struct Recipe {
@@ -49,7 +54,27 @@ pub(super) struct Overlap {
     pub(super) offset: u64,
 }
 
+/// One thing about a launch that may suit a kernel or not.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Choice {
+    Block([u32; 3]),
+    Grid([u32; 3]),
+    /// Whether its sizes are multiples of [`ROUND`].
+    Round(bool),
+    Wild(bool),
+}
+
 impl Recipe {
+    pub(super) fn choices(&self) -> [Choice; 4] {
+        let is_round = self.size.is_multiple_of(ROUND);
+        [
+            Choice::Block(self.shape.block),
+            Choice::Grid(self.shape.grid),
+            Choice::Round(is_round),
+            Choice::Wild(self.is_wild()),
+        ]
+    }
+
     pub(super) fn is_wild(&self) -> bool {
         self.arguments.iter().any(|argument| argument.draw.style.is_wild())
     }
@@ -96,19 +121,8 @@ impl Chooser {
         Self { random: Rng::with_seed(seed), shapes, arguments, tiles }
     }
 
-    /// The launches that come first: one that is cheap, and each shape with a size that fills most of its grid.
-    pub(super) fn opening(&mut self) -> Vec<Recipe> {
-        let shapes = self.shapes.each_once();
-        let mut recipes = vec![self.fitted(shapes[0], 3, Style::Small)];
-        for (number, &shape) in shapes.iter().enumerate() {
-            let threads = u64::from(shape.block[0]) * u64::from(shape.grid[0]);
-            let size = if number % 2 == 0 { threads - threads / 5 } else { threads };
-            recipes.push(self.fitted(shape, size.max(2), [Style::NearOne, Style::NearOne, Style::Small][number % 3]));
-        }
-        recipes
-    }
-
-    fn fitted(&mut self, shape: Shape, size: u64, style: Style) -> Recipe {
+    /// One in which all integers fit the size, and all values have one style.
+    pub(super) fn fitted(&mut self, shape: Shape, size: u64, style: Style) -> Recipe {
         let random = &mut self.random;
         let arguments =
             (0..self.arguments).map(|_| ArgumentRecipe { draw: Draw { seed: random.u64(..), style }, fit: Fit::Size });
@@ -117,40 +131,52 @@ impl Chooser {
         Recipe { shape, size, stride_order, background: random.u32(..) as usize, arguments, overlap: None }
     }
 
-    /// The block is drawn by the weight of each.
-    fn shape(&mut self, weight: &impl Fn([u32; 3]) -> f64) -> Shape {
-        let Shapes { blocks, grids, .. } = &self.shapes;
-        let mut rest = self.random.f64() * blocks.iter().map(|&block| weight(block)).sum::<f64>();
-        let is_drawn = |block: &[u32; 3]| {
-            rest -= weight(*block);
+    fn draw<T: Copy>(random: &mut Rng, options: &[T], weight: impl Fn(T) -> f64) -> T {
+        let mut rest = random.f64() * options.iter().map(|&option| weight(option)).sum::<f64>();
+        let is_drawn = |&option: &T| {
+            rest -= weight(option);
             rest <= 0.0
         };
+        options.iter().copied().find(is_drawn).unwrap_or(options[0])
+    }
+
+    fn shape(&mut self, history: &History) -> Shape {
         Shape {
-            block: blocks.iter().copied().find(is_drawn).unwrap_or(blocks[0]),
-            grid: grids[self.random.usize(..grids.len())],
+            grid: Self::draw(&mut self.random, &self.shapes.grids, |grid| history.weight(Choice::Grid(grid))),
+            block: Self::draw(&mut self.random, &self.shapes.blocks, |block| history.weight(Choice::Block(block))),
         }
     }
 
     /// One at which something changes: near the threads of a block or of the grid, near a tile, or very small.
-    fn size(&mut self, shape: Shape) -> u64 {
+    fn size(&mut self, shape: Shape, history: &History) -> u64 {
         let random = &mut self.random;
         let block = u64::from(shape.block[0]);
         let blocks = u64::from(shape.grid[0]);
         let tile = random.choice(&self.tiles).copied().filter(|_| random.bool()).unwrap_or(block);
-        let round = match random.u8(..8) {
-            0..3 => return random.u64(..10),
+        let size = match random.u8(..8) {
+            0..3 => random.u64(..10),
             3 => tile,
             4 | 5 => tile * blocks,
             6 => tile * (blocks + 1),
             _ => tile * blocks * random.u64(2..5),
         };
-        round.saturating_add_signed([0, 0, 0, 1, -1, 3, -5][random.usize(..7)])
+        let odds = |is_round| history.weight(Choice::Round(is_round)) * if is_round { 1.0 } else { 2.0 };
+        match Self::draw(random, &[false, true], odds) {
+            true => size.next_multiple_of(ROUND),
+            false if size.is_multiple_of(ROUND) => size.saturating_add_signed([1, 1, -1, 3, -5][random.usize(..5)]),
+            false => size,
+        }
     }
 
-    fn argument(&mut self, shape: Shape, styles: &[Style]) -> ArgumentRecipe {
+    fn styles(&mut self, history: &History) -> [Style; 5] {
+        let odds = |is_wild| history.weight(Choice::Wild(is_wild)) * if is_wild { WILD_ODDS } else { 1.0 };
+        if Self::draw(&mut self.random, &[false, true], odds) { WILD_STYLES } else { TIGHT_STYLES }
+    }
+
+    fn argument(&mut self, shape: Shape, styles: &[Style], history: &History) -> ArgumentRecipe {
         let fit = match self.random.u8(..6) {
             0..3 => Fit::Size,
-            3 => Fit::OwnSize(self.size(shape)),
+            3 => Fit::OwnSize(self.size(shape, history)),
             _ => Fit::Draw,
         };
         let style = styles[self.random.usize(..styles.len())];
@@ -165,17 +191,18 @@ impl Chooser {
         Some(Overlap { argument, within, offset: [0, 0, 0, 4, 16][self.random.usize(..5)] })
     }
 
-    pub(super) fn fresh(&mut self, weight: &impl Fn([u32; 3]) -> f64, shared: &[usize]) -> Recipe {
-        let shape = self.shape(weight);
-        let size = self.size(shape);
-        let styles = if self.random.bool() { TIGHT_STYLES } else { WILD_STYLES };
+    pub(super) fn fresh(&mut self, history: &History, shared: &[usize]) -> Recipe {
+        let shape = self.shape(history);
+        let size = self.size(shape, history);
+        let styles = self.styles(history);
         let style = styles[self.random.usize(..styles.len())];
         let mut recipe = self.fitted(shape, size, style);
         // Where all integers fit, those that are sizes are sure to be sound.
         let keeps_fit = self.random.u8(..3) == 0;
         let has_one_style = self.random.bool();
         for argument in &mut recipe.arguments {
-            let drawn = self.argument(shape, if has_one_style { std::slice::from_ref(&style) } else { &styles });
+            let drawn =
+                self.argument(shape, if has_one_style { std::slice::from_ref(&style) } else { &styles }, history);
             *argument = if keeps_fit { ArgumentRecipe { fit: Fit::Size, ..drawn } } else { drawn };
         }
         if self.random.u8(..6) == 0 {
@@ -185,17 +212,17 @@ impl Chooser {
     }
 
     /// The same launch, with one or two things drawn anew.
-    pub(super) fn mutated(&mut self, parent: &Recipe, weight: &impl Fn([u32; 3]) -> f64) -> Recipe {
+    pub(super) fn mutated(&mut self, parent: &Recipe, history: &History) -> Recipe {
         let mut recipe = parent.clone();
         for _ in 0..self.random.u8(1..=2) {
             match self.random.u8(..5) {
-                0 => recipe.shape = self.shape(weight),
-                1 => recipe.size = self.size(recipe.shape),
+                0 => recipe.shape = self.shape(history),
+                1 => recipe.size = self.size(recipe.shape, history),
                 _ if self.arguments == 0 => {}
                 _ => {
-                    let styles = if self.random.bool() { TIGHT_STYLES } else { WILD_STYLES };
+                    let styles = self.styles(history);
                     let index = self.random.usize(..self.arguments);
-                    recipe.arguments[index] = self.argument(recipe.shape, &styles);
+                    recipe.arguments[index] = self.argument(recipe.shape, &styles, history);
                 }
             }
         }

@@ -8,10 +8,20 @@ use crate::verify::side::KernelPair;
 
 const ONE: [u32; 3] = [1; 3];
 /// Blocks for kernels that look only at the axis x, and for those that look at more.
-const LINES: [[u32; 3]; 9] =
-    [[32, 1, 1], [64, 1, 1], [4, 1, 1], [256, 1, 1], ONE, [1024, 1, 1], [128, 1, 1], [33, 1, 1], [512, 1, 1]];
-const TILES: [[u32; 3]; 9] =
-    [[8, 4, 1], [8, 8, 1], [16, 16, 1], [2, 3, 2], ONE, [64, 1, 1], [32, 8, 1], [33, 1, 1], [32, 32, 1]];
+const LINES: [[u32; 3]; 10] = [
+    [32, 1, 1],
+    [4, 1, 1],
+    [64, 1, 1],
+    [1024, 1, 1],
+    [256, 1, 1],
+    ONE,
+    [57, 1, 1],
+    [128, 1, 1],
+    [33, 1, 1],
+    [512, 1, 1],
+];
+const TILES: [[u32; 3]; 10] =
+    [[8, 4, 1], [2, 3, 2], [64, 1, 1], [8, 8, 1], [16, 16, 1], [32, 32, 1], [57, 1, 1], [1024, 1, 1], ONE, [32, 8, 1]];
 /// Blocks for kernels whose threads differ only in what their atomic operations give them.
 const CROWDS: [[u32; 3]; 4] = [[32, 1, 1], [2, 1, 1], ONE, [256, 1, 1]];
 /// The sizes of the elements that an array in shared memory is likeliest to have.
@@ -29,7 +39,7 @@ impl Shape {
     }
 }
 
-fn volume(sizes: [u32; 3]) -> u64 {
+pub(super) fn volume(sizes: [u32; 3]) -> u64 {
     sizes.into_iter().map(u64::from).fold(1, u64::saturating_mul)
 }
 
@@ -37,45 +47,60 @@ fn volume(sizes: [u32; 3]) -> u64 {
 pub(super) struct Shapes {
     pub(super) blocks: Vec<[u32; 3]>,
     pub(super) grids: Vec<[u32; 3]>,
-    pub(super) cluster: Option<[u32; 3]>,
+}
+
+/// That of all launches of a kernel.
+pub(super) fn cluster(kernel: &KernelPair<'_>, launch: &Launch) -> Option<[u32; 3]> {
+    let ptx = &kernel.ptx;
+    let uses_clusters = kernel.program.stubs.iter().any(|stub| stub.geometry.contains(GeometryUse::CLUSTERS));
+    let wants_cluster = launch.grid.is_none() && (ptx.needs_clusters() || uses_clusters);
+    let own = wants_cluster.then_some([2, 1, 1]).or(ptx.needs_clusters().then_some(ONE));
+    launch.cluster.or(ptx.required_cluster()).or(own)
 }
 
 impl Shapes {
-    pub(super) fn new(kernel: &KernelPair<'_>, launch: &Launch) -> Self {
-        let ptx = &kernel.ptx;
-        let uses = |geometry| kernel.program.geometry.intersects(geometry);
-        let wants_cluster = launch.grid.is_none() && (ptx.needs_clusters() || uses(GeometryUse::CLUSTERS));
-        let cluster = launch.cluster.or(ptx.required_cluster()).or(wants_cluster.then_some([2, 1, 1]));
-        let in_clusters = match () {
-            () if uses(GeometryUse::BLOCK_Y_OR_Z) => vec![[2, 2, 1], [2, 1, 1], ONE, [1, 2, 2], [3, 2, 1]],
-            () if uses(GeometryUse::BLOCKS) => vec![[2, 1, 1], [3, 1, 1], ONE, [5, 1, 1]],
-            () if uses(GeometryUse::ATOMICS) => vec![ONE, [2, 1, 1]],
-            () => vec![ONE],
+    /// `launch` has its cluster.
+    pub(super) fn new(kernel: &KernelPair<'_>, launch: &Launch, geometry: GeometryUse) -> Self {
+        let in_clusters: &[[u32; 3]] = if geometry.contains(GeometryUse::BLOCK_Y_OR_Z) {
+            &[[2, 2, 1], [2, 1, 1], ONE, [1, 2, 2], [3, 2, 1]]
+        } else if geometry.contains(GeometryUse::BLOCKS) {
+            &[[2, 1, 1], [3, 1, 1], ONE, [5, 1, 1]]
+        } else if geometry.contains(GeometryUse::ATOMICS) {
+            &[ONE, [2, 1, 1]]
+        } else {
+            &[ONE]
         };
-        let in_blocks = |grid: [u32; 3]| [0, 1, 2].map(|axis| grid[axis].saturating_mul(cluster.unwrap_or(ONE)[axis]));
+        let in_blocks =
+            |grid: &[u32; 3]| [0, 1, 2].map(|axis| grid[axis].saturating_mul(launch.cluster.unwrap_or(ONE)[axis]));
+        let block = launch.block.or(kernel.ptx.required_block());
         Self {
-            blocks: launch.block.or(ptx.required_block()).map_or_else(|| blocks(kernel), |block| vec![block]),
-            grids: launch.grid.map_or_else(|| in_clusters.into_iter().map(in_blocks).collect(), |grid| vec![grid]),
-            cluster: cluster.or(ptx.needs_clusters().then_some(ONE)),
+            blocks: block.map_or_else(|| blocks(kernel, geometry), |block| vec![block]),
+            grids: launch.grid.map_or_else(|| in_clusters.iter().map(in_blocks).collect(), |grid| vec![grid]),
         }
     }
 
-    /// Each block with the first grid, and the first block with each other grid.
-    pub(super) fn each_once(&self) -> Vec<Shape> {
-        let with_first_grid = self.blocks.iter().map(|&block| Shape { grid: self.grids[0], block });
-        let with_first_block = self.grids[1..].iter().map(|&grid| Shape { grid, block: self.blocks[0] });
-        with_first_grid.chain(with_first_block).collect()
+    /// The largest grid with fewer blocks than this one. It keeps several along x if it can.
+    pub(super) fn smaller_grid(&self, grid: [u32; 3]) -> Option<[u32; 3]> {
+        let smaller = self.grids.iter().copied().filter(|&other| volume(other) < volume(grid));
+        smaller.max_by_key(|&other| (other[0] > 1, volume(other)))
+    }
+
+    pub(super) fn smallest_grid(&self) -> [u32; 3] {
+        self.grids.iter().copied().min_by_key(|&grid| volume(grid)).expect("there is a grid")
     }
 }
 
-fn blocks(kernel: &KernelPair<'_>) -> Vec<[u32; 3]> {
-    let uses = |geometry| kernel.program.geometry.intersects(geometry);
+fn blocks(kernel: &KernelPair<'_>, geometry: GeometryUse) -> Vec<[u32; 3]> {
+    let uses = |part| geometry.intersects(part);
     let is_tiled = uses(GeometryUse::THREAD_Y_OR_Z);
-    let usual = match () {
-        () if is_tiled => &TILES[..],
-        () if uses(GeometryUse::THREADS) => &LINES,
-        () if uses(GeometryUse::ATOMICS) => &CROWDS,
-        () => return vec![ONE],
+    let usual: &[[u32; 3]] = if is_tiled {
+        &TILES
+    } else if uses(GeometryUse::THREADS) {
+        &LINES
+    } else if uses(GeometryUse::ATOMICS) {
+        &CROWDS
+    } else {
+        return vec![ONE];
     };
     // A kernel is mostly written for its launch bound, or for a thread to each element of its shared memory.
     let most_threads = kernel.ptx.most_threads();

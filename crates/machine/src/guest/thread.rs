@@ -89,28 +89,33 @@ impl<'e, 'a> Thread<'e, 'a> {
 
     /// The object that a pointer points into, if there is one.
     pub fn find(&self, space: Space, pointer: u64) -> Option<Location> {
-        let (allocation, _) = self.executor.find(self.lane, pointer, &Access::plain(space, AccessKind::Load, 1))?;
-        let (found, rank, address) = self.executor.resolve(space, pointer)?;
-        let grid = self.executor.grid;
-        let cluster = self.executor.thread(self.lane) / grid.shape.cluster_ids();
-        let owner = match found {
+        self.find_for(pointer, &Access::plain(space, AccessKind::Load, 1)).map(|(_, at)| at)
+    }
+
+    fn find_for(&self, pointer: u64, access: &Access) -> Option<(Held<'a>, Location)> {
+        let (allocation, _) = self.executor.find(self.lane, pointer, access)?;
+        let (space, rank, address) = self.executor.resolve(access.space, pointer)?;
+        let owner = match space {
             Space::Local => 1 << 63 | self.number(),
-            Space::Shared => 1 << 62 | u64::from(cluster) << 8 | rank as u64,
+            Space::Shared => {
+                let cluster = self.executor.thread(self.lane) / self.executor.grid.shape.cluster_ids();
+                1 << 62 | u64::from(cluster) << 8 | rank as u64
+            }
             _ => 0,
         };
         let is_uninitialised = owner != 0 || matches!(allocation, Held::Heap(_));
         let start = allocation.extent.start;
         let size = allocation.extent.bytes;
-        Some(Location { owner, space: found, address, start, size, is_uninitialised, pointer: (space, pointer) })
+        let pointer = (access.space, pointer);
+        Some((allocation, Location { owner, space, address, start, size, is_uninitialised, pointer }))
     }
 
     /// For an access that must lie within one object.
     pub fn locate(&self, space: Space, pointer: u64, bytes: u64, kind: AccessKind) -> Result<Location, Box<FaultKind>> {
         let access = Access::plain(space, kind, 1);
-        let found = self.executor.find(self.lane, pointer, &access).zip(self.find(space, pointer));
-        let cause = match found {
+        let cause = match self.find_for(pointer, &access) {
             Some((_, at)) if bytes <= at.start + at.size - at.address => return Ok(at),
-            Some(((allocation, _), at)) => {
+            Some((allocation, at)) => {
                 AccessFault::OutOfBounds(Byte { extent: allocation.extent.clone(), address: at.address })
             }
             None => self.executor.access_fault(self.lane, pointer, &access),
@@ -169,6 +174,10 @@ impl<'e, 'a> Thread<'e, 'a> {
 
     /// A plain load as the checks see it.
     pub fn note_load(&mut self, at: Location, size: usize) {
+        // No other thread can race with it.
+        if at.space == Space::Local {
+            return;
+        }
         let Some((allocation, parts)) = self.parts(at, size) else { return };
         for (_, offset, bytes) in parts {
             let access = Access::plain(at.pointer.0, AccessKind::Load, bytes);
@@ -179,6 +188,9 @@ impl<'e, 'a> Thread<'e, 'a> {
 
     /// A plain store.
     pub fn store(&mut self, at: Location, values: &[u8]) {
+        if at.space == Space::Local {
+            return self.poke(at, values);
+        }
         let Some((allocation, parts)) = self.parts(at, values.len()) else { return };
         for (index, offset, bytes) in parts {
             let access = Access::plain(at.pointer.0, AccessKind::Store, bytes);
@@ -248,10 +260,11 @@ impl<'e, 'a> Thread<'e, 'a> {
     }
 }
 
+#[inline]
 fn data(values: &[u8], index: usize, bytes: u32) -> Data {
     let mut words = Data::default();
-    for (word, part) in words.iter_mut().zip(values[index..][..bytes as usize].chunks(4)) {
-        *word = part.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
+    for (place, &byte) in values[index..][..bytes as usize].iter().enumerate() {
+        words[place / 4] |= u32::from(byte) << (place % 4 * 8);
     }
     words
 }

@@ -153,6 +153,7 @@ impl Evaluator<'_> {
                 out.extend(decode(ty, &zero_extended(bytes, ty.store_size)).into_iter().map(|each| each.opened(width)));
             }
             StructuralOp::VariableAddress(index) => out.push(Scalar::of(self.addresses[*index]).marked(Marks::ADDRESS)),
+            StructuralOp::AbsentAddress => out.push(Scalar::default().marked(Marks::ABSENT)),
             StructuralOp::FunctionAddress(index) => {
                 out.push(Scalar::of(FIRST_FUNCTION + FUNCTION_STRIDE * *index as u64).marked(Marks::ADDRESS));
             }

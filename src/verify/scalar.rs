@@ -22,6 +22,9 @@ bitflags::bitflags! {
         const FUSABLE = 1 << 5;
         /// A pointer that has left its own object for another.
         const STRAY = 1 << 6;
+        /// The address of an `extern_weak` symbol that nothing defines. It is null, but clang passes that of
+        /// `threadIdx` as a `nonnull` argument.
+        const ABSENT = 1 << 7;
         /// A bit for each restriction in force whose parameters a pointer is based on.
         const BASED_ON = !0 << 8;
 

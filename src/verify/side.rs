@@ -15,7 +15,7 @@ use crate::diagnostic::text::symbol;
 use crate::error::Error;
 use crate::launch::{self, Argument, Budget, Launch, Launched, describe};
 use crate::machine::guest::Guest;
-use crate::machine::{Console, Fault, FaultKind, Kernel, RaceCause, Unsupported};
+use crate::machine::{Console, Fault, FaultKind, Kernel, Unsupported};
 use crate::ptx::spelling::spelling;
 
 /// The PTX gets this long, and so many times as long as the IR took. The executor is far faster than the interpreter.
@@ -97,8 +97,8 @@ impl Console for Printer {
     }
 }
 
-pub(super) fn race_cause(fault: &Fault) -> Option<RaceCause> {
-    if let FaultKind::DataRace { cause, .. } = fault.kind { Some(cause) } else { None }
+fn is_race(fault: &Fault) -> bool {
+    matches!(fault.kind, FaultKind::DataRace { .. })
 }
 
 impl Run {
@@ -108,7 +108,7 @@ impl Run {
 
     /// The first that is neither a race nor a use of an undefined value.
     pub(super) fn plain_fault(&self) -> Option<&Fault> {
-        self.faults().iter().find(|fault| race_cause(fault).is_none() && fault.used.is_none())
+        self.faults().iter().find(|fault| !is_race(fault) && fault.used.is_none())
     }
 }
 
@@ -148,15 +148,15 @@ impl IrRun<'_> {
         self.races().find(|race| !race.kind.is_warning()).map(|race| self.obstacle_of_race(race))
     }
 
-    /// The same for any but one between the lanes of a warp.
-    pub(super) fn any_race(&self) -> Option<Obstacle> {
-        self.races()
-            .find(|race| race_cause(race) != Some(RaceCause::AssumedLockstep))
-            .map(|race| self.obstacle_of_race(race))
+    /// The same for one that may be what the PTX's race of this rule stems from. The same pair of accesses may race
+    /// in another way on each side, but one between the lanes of a warp accounts for no other kind.
+    pub(super) fn race_behind(&self, in_ptx: Rule) -> Option<Obstacle> {
+        let accounts = |race: &&Fault| race.kind.rule() != Rule::AssumedLockstep || in_ptx == Rule::AssumedLockstep;
+        self.races().find(accounts).map(|race| self.obstacle_of_race(race))
     }
 
     fn races(&self) -> impl Iterator<Item = &Fault> {
-        self.run.faults().iter().filter(|fault| race_cause(fault).is_some())
+        self.run.faults().iter().filter(|fault| is_race(fault))
     }
 
     fn obstacle_of_race(&self, race: &Fault) -> Obstacle {

@@ -3,7 +3,7 @@
 use super::interface::is_required;
 use super::{Exported, Exporter};
 use crate::diagnostic::text::symbol;
-use crate::llvm::{Global, TypeKind, Value};
+use crate::llvm::{Global, Linkage, TypeKind, Value};
 use crate::target::space;
 use crate::verify::program::{Instruction, Operand, Operation, StructuralOp, Variable};
 
@@ -23,7 +23,10 @@ impl<'m> Exporter<'_, 'm> {
         let ty = self.ty(value.ty())?;
         let global = value.as_global();
         let leaf = |operation| Instruction::new(Operation::Structural(operation), Vec::new());
-        let instruction = if let Some(function) = value.as_function() {
+        let is_absent = global.is_some_and(|global| global.linkage() == Linkage::LLVMExternalWeakLinkage);
+        let instruction = if is_absent && !self.environment.is_linked {
+            leaf(StructuralOp::AbsentAddress)
+        } else if let Some(function) = value.as_function() {
             self.functions.push(function);
             leaf(StructuralOp::FunctionAddress(self.functions.len() - 1))
         } else if let Some(variable) = global.filter(|global| global.is_variable()) {

@@ -102,6 +102,23 @@ fn effect_of_assembly(text: &str) -> Effect {
     }
 }
 
+/// For a call that is one shuffle, whose first result is the value that has been moved.
+fn shuffled_argument(assembly: Option<&str>, name: &str) -> Option<usize> {
+    let Some(text) = assembly else {
+        return name.strip_prefix("llvm.nvvm.shfl.").map(|rest| usize::from(rest.starts_with("sync.")));
+    };
+    let [only] = &statements(text).collect::<Vec<_>>()[..] else { return None };
+    // If `$1` is read, `$0` is the only output.
+    let moves_first_input = only.operands.split(',').map(str::trim).take(2).eq(["$0", "$1"]);
+    (only.opcode() == "shfl" && moves_first_input && !text.contains('@')).then_some(0)
+}
+
+/// The index of an argument among the operands of its stub, if it is one.
+fn operand_of(call: llvm::Instruction<'_>, argument: usize) -> Option<usize> {
+    let arguments = call.arguments();
+    is_operand(arguments.get(argument)?).then(|| arguments[..argument].iter().filter(|each| is_operand(each)).count())
+}
+
 impl<'m> Exporter<'_, 'm> {
     pub(super) fn stub(&mut self, call: llvm::Instruction<'m>, name: &str) -> Exported<Instruction> {
         let arguments = call.arguments().into_iter().filter(is_operand);
@@ -184,6 +201,7 @@ impl<'m> Exporter<'_, 'm> {
             index: written.index,
             offsets: written.offsets,
             effect,
+            shuffled: shuffled_argument(assembly.as_deref(), name).and_then(|index| operand_of(call, index)),
             takes_addresses,
             may_leave_result_unwritten: is_linked_function
                 || assembly.as_ref().is_some_and(|text| text.contains(['@', '{'])),

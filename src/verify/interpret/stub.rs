@@ -35,7 +35,11 @@ impl Interpreter<'_> {
         let stub = &program.stubs[index as usize];
         let call = &program.instructions[frame.pc as usize];
         let Some(PendingStub { marks, mut sampling }) = pending.take() else {
-            let scalars: Vec<_> = self.operands(frame).all().collect();
+            let mut scalars: Vec<_> = self.operands(frame).all().collect();
+            self.memory.has_used_undefined |= scalars.iter().any(|scalar| scalar.has(Marks::UNDEFINED));
+            if let Some(word) = stub.shuffled.map(|index| &mut scalars[index]) {
+                *word = self.memory.transit.token_for(*word).unwrap_or(*word);
+            }
             let begun = pending.insert(self.begin(thread, index, call, &scalars, frame.is_exact));
             self.send(thread, mailbox, stub, call, begun.sampling.as_ref().map_or(&scalars, Sampling::operands));
             return None;
@@ -49,7 +53,9 @@ impl Interpreter<'_> {
             return None;
         }
         for (place, (scalar, kind)) in result.iter_mut().zip(ty.kinds()).enumerate() {
-            *scalar = self.with_open_bits(index, *scalar, kind);
+            let is_shuffled = stub.shuffled.is_some() && place == 0 && !self.tainted[index as usize];
+            let shuffled = self.memory.transit.behind_token(*scalar).filter(|_| is_shuffled);
+            *scalar = shuffled.unwrap_or_else(|| self.with_open_bits(index, *scalar, kind));
             if let Some(sampling) = &sampling {
                 *scalar = sampling.bounded(place, *scalar, kind, stub.result_precision);
             }
@@ -88,7 +94,6 @@ impl Interpreter<'_> {
         let operands =
             || scalars.iter().copied().zip(call.operands.iter().flat_map(|each| program.ty(each.ty).kinds()));
         let is_open = scalars.iter().any(|scalar| scalar.open != 0);
-        self.memory.has_used_undefined |= scalars.iter().any(|scalar| scalar.has(Marks::UNDEFINED));
         if stub.depends_on_order {
             self.memory.doubt(DoubtKind::Order, "its result depends on the order of the threads");
         }

@@ -3,27 +3,26 @@
 use super::Judge;
 use crate::diagnostic::Rule;
 use crate::launch::describe;
-use crate::machine::{Fault, FaultKind, RaceCause, Space};
+use crate::machine::{Fault, FaultKind, Space};
 use crate::verify::compare::Comparison;
 use crate::verify::doubt::DoubtKind;
 use crate::verify::outcome::{Difference, Mismatch, Obstacle, Remedy};
-use crate::verify::side::{IrRun, Run, race_cause};
+use crate::verify::side::{IrRun, Run};
 
 impl Mismatch {
-    pub(super) fn is_race(&self) -> bool {
-        let races = [Rule::DataRace, Rule::MissingAcquire, Rule::AssumedLockstep];
-        matches!(&self.difference, Difference::Fault(fault, _) if races.contains(&fault.rule))
+    /// The rule of the race, if it is one.
+    pub(super) fn race(&self) -> Option<Rule> {
+        let Difference::Fault(fault, _) = &self.difference else { return None };
+        Some(fault.rule).filter(|rule| matches!(rule, Rule::DataRace | Rule::MissingAcquire | Rule::AssumedLockstep))
     }
 }
 
-/// A race of the PTX's that none of the IR's accounts for. The same pair of accesses may race in another way on each side.
+/// A race of the PTX's that none of the IR's accounts for.
 fn own_race<'r>(ir: &IrRun<'_>, ptx: &'r Run) -> Option<&'r Fault> {
-    let causes: Vec<_> = ir.run.faults().iter().filter_map(race_cause).collect();
     let is_own = |fault: &&Fault| {
-        let FaultKind::DataRace { cause, access, other, .. } = &fault.kind else { return false };
+        let FaultKind::DataRace { access, other, .. } = &fault.kind else { return false };
         let may_store_alike = access.is_write && other.is_write && ir.interpreter.memory.has_repeated_open_store;
-        !may_store_alike
-            && causes.iter().all(|&in_ir| in_ir == RaceCause::AssumedLockstep && *cause == RaceCause::Unordered)
+        !may_store_alike && ir.race_behind(fault.kind.rule()).is_none()
     };
     ptx.faults().iter().find(is_own)
 }

@@ -50,15 +50,16 @@ impl<'j, 'a> Judge<'j, 'a> {
     pub(super) fn judge(&mut self) -> Result<Judgement, Error> {
         let (comparison, run) = self.compare_forms(self.ir)?;
         let reservation = self.reservation(self.ir);
-        let (comparison, reservation) = match comparison {
-            Comparison::Differs(mismatch) if mismatch.is_race() && reservation.is_none() => {
-                let reservation = self.race_in_other_order()?;
-                (self.unless_in_doubt(Comparison::Differs(mismatch), self.ir, reservation.as_ref()), reservation)
+        let race = if let Comparison::Differs(mismatch) = &comparison { mismatch.race() } else { None };
+        let (comparison, reservation) = match (&comparison, race) {
+            (_, Some(rule)) if reservation.is_none() => {
+                let reservation = self.race_in_other_order(rule)?;
+                (self.unless_in_doubt(comparison, self.ir, reservation.as_ref()), reservation)
             }
-            Comparison::Differs(_) | Comparison::Unjudged(_) if self.ir.depends_on_order() => {
+            (Comparison::Differs(_) | Comparison::Unjudged(_), _) if self.ir.depends_on_order() => {
                 self.in_serial_order(reservation)?
             }
-            comparison => (self.unless_in_doubt(comparison, self.ir, reservation.as_ref()), reservation),
+            _ => (self.unless_in_doubt(comparison, self.ir, reservation.as_ref()), reservation),
         };
         Ok(Judgement { comparison, reservation, report: run.launched.report })
     }

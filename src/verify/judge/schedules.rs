@@ -4,6 +4,7 @@
 //! does under none of many seeds.
 
 use super::{Judge, Reservation};
+use crate::diagnostic::Rule;
 use crate::error::Error;
 use crate::verify::compare::Comparison;
 use crate::verify::outcome::{Mismatch, Remedy};
@@ -25,7 +26,7 @@ const MOST_RESULTS: usize = 4;
 
 impl<'a> Judge<'_, 'a> {
     /// Whether the IR races or is undefined in some other order, so that a race in the PTX tells nothing.
-    pub(super) fn race_in_other_order(&mut self) -> Result<Option<Reservation>, Error> {
+    pub(super) fn race_in_other_order(&mut self, in_ptx: Rule) -> Result<Option<Reservation>, Error> {
         let affordable = STEPS_FOR_RACES / self.ir.interpreter.memory.steps.max(1);
         let seeds =
             if self.ir.depends_on_order() { affordable.clamp(FEWEST_SEEDS, SEEDS_FOR_RACES) } else { FEWEST_SEEDS };
@@ -33,7 +34,7 @@ impl<'a> Judge<'_, 'a> {
             let ir = self.interpret(order)?;
             let undefined =
                 ir.stop().map(|stop| ir.obstacle(stop)).filter(|obstacle| obstacle.remedy == Remedy::OtherLaunch);
-            if let Some(obstacle) = ir.any_race().or(undefined) {
+            if let Some(obstacle) = ir.race_behind(in_ptx).or(undefined) {
                 return Ok(Some(Reservation { obstacle, is_undefined: true }));
             }
         }
@@ -57,8 +58,8 @@ impl<'a> Judge<'_, 'a> {
             let Comparison::Differs(mismatch) = self.compare(self.ir, &run).under(order.circumstance()) else {
                 continue;
             };
-            if mismatch.is_race() {
-                return Ok(self.race_in_other_order()?.is_none().then_some(mismatch));
+            if let Some(rule) = mismatch.race() {
+                return Ok(self.race_in_other_order(rule)?.is_none().then_some(mismatch));
             } else if !self.ir.depends_on_order() {
                 return Ok(Some(mismatch));
             }
@@ -86,7 +87,7 @@ impl<'a> Judge<'_, 'a> {
             [ThreadOrder::Usual, ThreadOrder::Serial].into_iter().chain((0..SEEDS_OF_IR).map(ThreadOrder::Seed))
         {
             let ir = self.interpret(order)?;
-            if ir.stop().is_some() || ir.any_race().is_some() || self.has_doubt(&ir) {
+            if ir.stop().is_some() || ir.race_behind(Rule::DataRace).is_some() || self.has_doubt(&ir) {
                 return Ok(None);
             }
             let result = ir.result();

@@ -39,7 +39,7 @@ impl Judge<'_, '_> {
             Comparison::Differs(_) if !is_same_order => self.without_same_order(),
             comparison => comparison,
         };
-        let differs = matches!(&comparison, Comparison::Differs(mismatch) if !mismatch.is_race());
+        let differs = matches!(&comparison, Comparison::Differs(mismatch) if mismatch.race().is_none());
         let comparison = self.unless_in_doubt(comparison, &ir, reservation.as_ref());
         // While threads run one at a time, a race alone does not make the two sides differ. So this launch counts.
         if differs && reservation.is_some() && is_decided(&ir) && is_decided(self.ir) {

@@ -22,12 +22,12 @@ impl Memory<'_> {
         ty: &Type,
         promises: &Promises,
     ) -> Step {
-        for (scalar, kind) in scalars.iter_mut().zip(ty.kinds()) {
+        for (scalar, kind) in scalars.iter_mut().zip(ty.kinds()).filter(|(scalar, _)| !scalar.has(Marks::ABSENT)) {
             if is_ruled_out(*scalar, kind, promises) {
                 *scalar = Scalar::poison(kind.bits());
             }
             if promises.is_noundef && scalar.is_undefined() {
-                return undefined("has an undefined value where it promises `noundef`");
+                self.doubt(DoubtKind::BrokenPromise, "a value is undefined where the IR promises `noundef`");
             }
             if kind.is_pointer() && scalar.open == 0 {
                 let pointer = Pointer::new(*scalar, kind.space());

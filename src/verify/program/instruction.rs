@@ -108,6 +108,8 @@ pub(crate) enum StructuralOp {
     Unspecified(Vec<u8>),
     VariableAddress(usize),
     FunctionAddress(usize),
+    /// That of an `extern_weak` symbol that nothing defines.
+    AbsentAddress,
 }
 
 /// An operation that reaches memory or the thread's stack.

@@ -240,6 +240,8 @@ pub(super) struct Stub {
     /// Where each operand goes in the mailbox. The result is at its start.
     pub(super) offsets: Vec<u64>,
     pub(super) effect: Effect,
+    /// The operand that it takes to another lane, if it is a shuffle and nothing else.
+    pub(super) shuffled: Option<usize>,
     /// Whether it may access memory through an operand.
     pub(super) takes_addresses: bool,
     /// Whether it has guards or registers of its own, and so may give what a register has held before.

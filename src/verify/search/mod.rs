@@ -12,10 +12,12 @@ mod shrink;
 mod summary;
 
 use super::compare::Comparison;
+use super::doubt::DoubtKind;
 use super::judge::{Judge, Judgement};
 use super::outcome::{Mismatch, Obstacle, Remedy};
 use super::program::GeometryUse;
 use super::side::{IrRun, KernelPair, OwnedArgument, ThreadOrder, Trial};
+use super::stop::Stop;
 use crate::error::Error;
 use crate::launch::Launch;
 use crate::settings::Effort;
@@ -37,6 +39,9 @@ const STEPS_ON_REQUEST: u64 = 200_000_000;
 const PARTS: [u64; 5] = [16, 32, 64, 128, 256];
 /// A launch is cut off after this many times the steps that were planned, or that the shortest with a result took.
 const OVERRUN: u64 = 3;
+/// The steps that each thread gets in a launch whose threads may wait for each other, and the fewest threads to count.
+const STEPS_OF_WAITING: u64 = 8000;
+const FEWEST_WAITING_THREADS: u64 = 32;
 /// This many launches are also run in other orders, under this many seeds each. One that is given gets more.
 const SCHEDULED_LAUNCHES: u32 = 12;
 const SEEDS: u64 = 3;
@@ -111,7 +116,7 @@ pub(crate) fn search(
 impl<'a> Search<'_, 'a> {
     fn run(&mut self, launches: u32) -> Result<Option<Counterexample>, Error> {
         for number in 0..launches {
-            let budget = if self.evidence.wants_more() { 2 * STEPS } else { STEPS };
+            let budget = if self.evidence.wants_more() || self.opening.is_under_way() { 2 * STEPS } else { STEPS };
             if !self.is_on_request && self.launcher.steps > budget {
                 break;
             }
@@ -129,7 +134,8 @@ impl<'a> Search<'_, 'a> {
     /// The next launch, and the steps after which it is cut off. Those of the opening take turns with those that are drawn.
     fn plan(&mut self, number: u32) -> Option<(Recipe, u64)> {
         let can_draw = self.has_input && !self.is_given;
-        let is_turn_of_opening = !can_draw || number < 4 || number.is_multiple_of(2) || self.shortest.is_none();
+        let is_urgent = self.shortest.is_none() || self.opening.is_under_way() && self.launcher.steps > STEPS / 2;
+        let is_turn_of_opening = !can_draw || number < 4 || number.is_multiple_of(2) || is_urgent;
         let of_opening = is_turn_of_opening.then(|| self.opening.next(&mut self.chooser, &self.history)).flatten();
         let Planned { mut recipe, part } = match of_opening {
             Some(planned) => planned,
@@ -174,8 +180,20 @@ impl<'a> Search<'_, 'a> {
         (self.overlapping_launches <= OVERLAPPING_LAUNCHES).then_some(Planned { recipe, part })
     }
 
+    /// Until some launch has a result, a thread may be waiting for one that its shape lacks. That must not use up all steps.
+    fn interpret(&mut self, recipe: &Recipe, most_steps: u64) -> Result<(Trial, IrRun<'a>), Error> {
+        let patience = STEPS_OF_WAITING * recipe.shape.threads().max(FEWEST_WAITING_THREADS);
+        if self.shortest.is_none() && !self.is_on_request && patience < most_steps {
+            let (trial, ir) = self.launcher.interpret(recipe, patience)?;
+            if !matches!(ir.stop(), Some(Stop::Endless)) || ir.interpreter.memory.doubts.has(DoubtKind::Order) {
+                return Ok((trial, ir));
+            }
+        }
+        self.launcher.interpret(recipe, most_steps)
+    }
+
     fn attempt(&mut self, recipe: &Recipe, most_steps: u64) -> Result<Attempt<'a>, Error> {
-        let (trial, ir) = self.launcher.interpret(recipe, most_steps)?;
+        let (trial, ir) = self.interpret(recipe, most_steps)?;
         let has_value = trial.arguments.iter().any(|argument| matches!(argument, OwnedArgument::Value(_)));
         self.has_input |= has_value || ir.interpreter.memory.has_read_input();
         let attempt = self.judge(trial, ir, recipe)?;
@@ -226,31 +244,6 @@ impl<'a> Search<'_, 'a> {
                 (self.evidence.add(judgement, ir), has_result && judgement.reservation.is_none())
             }
         };
-        if std::env::var("DBG").is_ok() {
-            eprintln!(
-                "DBG {:?}x{:?} n={}/{} wild={} ov={} steps={steps} total={} new={is_new} {}",
-                recipe.shape.block,
-                recipe.shape.grid,
-                recipe.size,
-                recipe.largest_size(),
-                recipe.is_wild(),
-                recipe.overlap.is_some(),
-                self.launcher.steps,
-                match &judgement {
-                    Err(o) => o.reason.clone(),
-                    Ok(j) => format!(
-                        "{} {}",
-                        match &j.comparison {
-                            Comparison::Agrees(m) => format!("agrees {}", m.has_result),
-                            Comparison::Differs(_) => "DIFFERS".into(),
-                            Comparison::Unjudged(o) => format!("UNJUDGED {}", o.reason),
-                            Comparison::NoResult(o) => o.reason.clone(),
-                        },
-                        j.reservation.as_ref().map_or("", |r| &r.obstacle.reason)
-                    ),
-                }
-            );
-        } // DBG
         self.corpus.extend(is_new.then(|| recipe.clone()));
         let geometry = self.geometry | self.kernel.program.geometry_use(has_run);
         if geometry != self.geometry {

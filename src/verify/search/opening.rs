@@ -8,8 +8,16 @@ use super::recipe::{Choice, Chooser, ROUND, Recipe};
 use super::shape::Shape;
 use crate::verify::generate::Style;
 
-/// At the small sizes a loop runs once, not at all, and a few times.
-const STEPS: [Step; 5] = [Step::FullGrid, Step::PartOfGrid, Step::Small(1), Step::Small(0), Step::Small(3)];
+/// At the small sizes a loop runs once, not at all, and a few times. They also show how the work grows with the size.
+const STEPS: [Step; 7] = [
+    Step::Small(1, Style::NearOne),
+    Step::FullGrid,
+    Step::PartOfGrid,
+    Step::Small(0, Style::NearOne),
+    Step::Small(3, Style::NearOne),
+    Step::SmallOnGrid,
+    Step::Small(2, Style::Large),
+];
 
 /// A launch, and the part of all steps that it should take at most, as the divisor.
 pub(super) struct Planned {
@@ -22,7 +30,10 @@ pub(super) struct Planned {
 enum Step {
     FullGrid,
     PartOfGrid,
-    Small(u64),
+    /// On the smallest grid, with this size.
+    Small(u64, Style),
+    /// Several blocks, even where the work of each grows so fast that a full grid does not fit the steps.
+    SmallOnGrid,
 }
 
 pub(super) struct Opening {
@@ -44,12 +55,19 @@ impl Opening {
         self.steps = 0;
     }
 
+    /// Whether a block has given a result, and still has some of the steps to take.
+    pub(super) fn is_under_way(&self) -> bool {
+        self.has_sizes && (1..STEPS.len()).contains(&self.steps)
+    }
+
     /// Without sizes, only a shape that has not been tried is of use.
     fn next_step(&mut self, on_grid: Shape) -> Option<Step> {
-        let step =
-            STEPS.get(self.steps).filter(|_| self.has_sizes || self.steps == 0 && !self.planned.contains(&on_grid));
+        let step = match self.has_sizes {
+            true => STEPS.get(self.steps).copied(),
+            false => (self.steps == 0 && !self.planned.contains(&on_grid)).then_some(Step::FullGrid),
+        };
         self.steps += 1;
-        step.copied()
+        step
     }
 
     pub(super) fn next(&mut self, chooser: &mut Chooser, history: &History) -> Option<Planned> {
@@ -74,7 +92,8 @@ impl Opening {
             match step {
                 Step::FullGrid => (on_grid, full(on_grid), Style::NearOne, 3),
                 Step::PartOfGrid => (on_grid, ragged(on_grid), Style::Small, 6),
-                Step::Small(size) => (Shape { grid: smallest, block }, size, Style::NearOne, 8),
+                Step::Small(size, style) => (Shape { grid: smallest, block }, size, style, 8),
+                Step::SmallOnGrid => (on_grid, 2, Style::NearOne, 3),
             }
         } else if let Some(block) = untried_block {
             let may_serve = |&grid: &[u32; 3]| !history.has_only_failed(Choice::Grid(grid));

@@ -8,8 +8,8 @@ use fastrand::Rng;
 
 use super::evaluate::is_ruled_out;
 use super::program::{
-    ControlOp, Instruction, IntegerOp, Kind, LaneOp, MemoryOp, Operand, Operation, Parameter, Precision, Program,
-    Promises, Type,
+    ControlOp, FloatOp, Instruction, IntegerOp, Kind, LaneOp, MemoryOp, Operand, Operation, Parameter, Precision,
+    Program, Promises, Type,
 };
 use super::scalar::{Scalar, encode, ones};
 use crate::machine::AddressMap;
@@ -33,13 +33,15 @@ pub(super) enum Style {
     AnyIntegers,
     /// Small integers, and floats of up to a hundred, whose exponentials may overflow.
     Large,
+    /// The constants that the kernel compares with, and their neighbours.
+    Compared,
     Mixed,
     Edges,
 }
 
 impl Style {
     pub(super) fn is_wild(self) -> bool {
-        matches!(self, Self::AnyIntegers | Self::Large | Self::Mixed | Self::Edges)
+        matches!(self, Self::AnyIntegers | Self::Large | Self::Compared | Self::Mixed | Self::Edges)
     }
 }
 
@@ -85,7 +87,7 @@ impl IntegerPattern {
             [NearZero, NearSignBit, NearPowerOfTwo, SmallWithHighBit, LowMask, RoundingTie, SmallNegative];
         match style {
             Style::Small | Style::NearOne | Style::OnlyFloats | Style::Large => Small,
-            Style::Edges => pick(random, &EDGES),
+            Style::Edges | Style::Compared => pick(random, &EDGES),
             Style::AnyIntegers => Random,
             Style::Mixed => pick(random, &[&EDGES[..], &[RandomWidth, Random, Random]].concat()),
         }
@@ -120,7 +122,9 @@ impl FloatPattern {
             Style::Small => SmallWhole,
             Style::Large => UpToHundred,
             Style::NearOne | Style::OnlyFloats | Style::AnyIntegers => AboutOne,
-            Style::Edges => pick(random, &[Zero, Limit, Nan, TieBreaker, Subnormal, NearOne, PowerOfTwo]),
+            Style::Edges | Style::Compared => {
+                pick(random, &[Zero, Limit, Nan, TieBreaker, Subnormal, NearOne, PowerOfTwo])
+            }
             Style::Mixed => {
                 pick(random, &[TieBreaker, Subnormal, NearOne, PowerOfTwo, FewDigits, FewDigits, Moderate, Random])
             }
@@ -138,6 +142,8 @@ pub(super) struct Generator {
     map: AddressMap,
     /// The numbers that the kernel compares with.
     constants: Vec<u64>,
+    /// The bits of the floats that it compares with, for each of `precisions`.
+    float_constants: Vec<Vec<u64>>,
     /// Whether it loads pointers or makes them of integers, and so needs buffers beside its arguments.
     pub(super) has_extra_buffers: bool,
     /// How many pointers to those have been generated.
@@ -160,6 +166,18 @@ fn compared_constants(program: &Program) -> Vec<u64> {
     program.literals_of(compares)
 }
 
+fn compared_floats(program: &Program, precision: Precision) -> Vec<u64> {
+    program.literals_of(|instruction| {
+        matches!(instruction.operation, Operation::Lanewise(LaneOp::Float(FloatOp::FCmp(_))))
+            && program.ty(instruction.operands[0].ty).kind().precision() == Some(precision)
+    })
+}
+
+/// How far a value is from a constant that it is compared with.
+fn distance(random: &mut Rng) -> i8 {
+    pick(random, &[0, 0, 1, -1])
+}
+
 impl Generator {
     pub(super) fn new(program: &Program, map: AddressMap) -> Self {
         let code = || program.user_code().map(|pc| &program.instructions[pc]);
@@ -177,6 +195,11 @@ impl Generator {
         };
         let is_constant_pointer = |operand: &Operand| operand.is_constant && has_pointer(operand.ty);
         let has_integer_pointers = code().any(is_inttoptr);
+        let mut precisions = Vec::new();
+        let types = code().flat_map(|each| each.operands.first().into_iter().chain([&each.result]));
+        for precision in types.filter_map(|value| program.ty(value.ty).kind().precision()) {
+            precisions.extend((!precisions.contains(&precision)).then_some(precision));
+        }
         Self {
             map,
             constants: compared_constants(program),
@@ -184,13 +207,8 @@ impl Generator {
                 || program.kernel().parameters.iter().any(has_inner_pointer)
                 || code().any(loads_pointer),
             pointers: Cell::new(0),
-            precisions: code().filter_map(|each| program.ty(each.result.ty).kind().precision()).fold(
-                Vec::new(),
-                |mut all, each| {
-                    all.extend((!all.contains(&each)).then_some(each));
-                    all
-                },
-            ),
+            float_constants: precisions.iter().map(|&precision| compared_floats(program, precision)).collect(),
+            precisions,
             has_integer_pointers,
             tests_for_null: code().any(|each| is_icmp(each) && each.operands.iter().any(is_constant_pointer)),
         }
@@ -252,6 +270,11 @@ impl Generator {
     fn bits(&self, random: &mut Rng, draw: Draw, kind: Kind, is_parameter: bool) -> U256 {
         let style = if draw.style == Style::Mixed && random.u8(..3) == 0 { Style::Small } else { draw.style };
         if let Some(format) = kind.format() {
+            let place = self.precisions.iter().position(|&precision| Some(precision) == kind.precision());
+            let constants = place.filter(|_| style == Style::Compared).map(|place| &self.float_constants[place]);
+            if let Some(compared) = random.choice(constants.map_or(&[][..], Vec::as_slice)) {
+                return compared.saturating_add_signed(distance(random).into()).into();
+            }
             return float(random, Draw { style, ..draw }, format).into();
         }
         match kind {
@@ -305,9 +328,9 @@ impl Generator {
         let pattern = IntegerPattern::choose(random, style);
         if let Some(&compared) = random.choice(&self.constants)
             && pattern != IntegerPattern::Small
-            && random.u8(..5) == 0
+            && (style == Style::Compared || random.u8(..8) == 0)
         {
-            return near(I256::from(compared as i64).as_u256(), random);
+            return (I256::from(compared as i64) + I256::from(distance(random))).as_u256();
         }
         match pattern {
             IntegerPattern::Small => small(random),

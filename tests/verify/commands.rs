@@ -37,7 +37,7 @@ fn bisect_and_reduce_go_by_wrong_values() {
         regex::Regex::new(r"llc 19\S+ +wrong code +at byte 0 .*\nptxgen +fine").unwrap().is_match(&table),
         "{table}"
     );
-    let small = command(&scratch, "reduce k.ll --llc 19 --launches 40").ends(0, "[wrong-code]").out;
+    let small = command(&scratch, "reduce k.ll --llc 19 --launches 100").ends(0, "[wrong-code]").out;
     assert!(small.contains("frem") && !small.contains("fadd"), "{small}");
 }
 

@@ -17,7 +17,7 @@ fn a_difference_has_its_store_both_values_and_a_command_that_shows_it() {
     let ran = against(&scratch, &ir, &ir.replace("-7", "8"), "").ends(1, "k.ll:4:1");
     let ran = ran.ends(1, "at byte 4 of argument 0, the IR stores -7 (0xfffffff9), and the PTX stores 8 (0x00000008)");
     assert!(ran.err.contains("other.ptx:") && ran.err.contains("the PTX stores it here"), "{}", ran.err);
-    assert_eq!(ran.out, "`k`: differs; 100% of its 4 instructions ran, and 100% of the PTX's 4\n");
+    assert_eq!(ran.out, "`k`: differs; 100% of its 4 instructions ran, and 100% of the PTX's 5\n");
     assert!(replay(&scratch, &ran.err).succeeds().contains("1  8"));
 }
 

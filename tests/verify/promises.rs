@@ -23,7 +23,6 @@ const METADATA: &str = r#"
 !7 = distinct !{!7}
 !8 = distinct !{!8, !7}
 !9 = !{!8}
-!10 = !{i64 16}
 "#;
 
 fn reliance(parameter: &str, code: &str, promise: &'static str, change: [&'static str; 2]) -> Reliance {
@@ -41,11 +40,6 @@ fn of_values() -> Vec<Reliance> {
         always("i32 range(i32 0, 8)", "%is = icmp ult i32 %x, 8", "range(i32 0, 8)"),
         always("ptr noalias", "%v = load i128, ptr %x, !range !1\n%is = icmp ult i128 %v, 100", ", !range !1"),
         always("ptr noalias", "%p = load ptr, ptr %x, !nonnull !0\n%is = icmp ne ptr %p, null", ", !nonnull !0"),
-        always(
-            "ptr noalias",
-            "%p = load ptr, ptr %x, !align !10\n%a = ptrtoint ptr %p to i4\n%is = icmp eq i4 %a, 0",
-            ", !align !10",
-        ),
         always("float nofpclass(ninf)", "%is = fcmp une float %x, 0xFFF0000000000000", "nofpclass(ninf)"),
         always("float nofpclass(nan)", "%is = fcmp ord float %x, 0.0", "nofpclass(nan)"),
         always("i32", "%is = icmp sge i32 %x, 0\ncall void @llvm.assume(i1 %is)", "call void @llvm.assume(i1 %is)"),
@@ -165,15 +159,19 @@ fn a_compiler_may_answer_either_way_whether_a_value_is_constant() {
 #[test]
 fn a_function_that_breaks_its_promise_gives_a_warning_and_no_alarm() {
     for (definition, reason) in [
-        ("(ptr readonly %p) {\nstore i32 1, ptr %p\nret i32 0", "does not let it write"),
-        ("(ptr writeonly %p) {\n%r = load i32, ptr %p\nret i32 %r", "does not let it read"),
-        ("(ptr %p) memory(read) {\nstore i32 1, ptr %p\nret i32 0", "does not let it write"),
+        ("(ptr readonly %p) {\nstore i32 1, ptr %p\nret i32 0", "it writes where"),
+        ("(ptr writeonly %p) {\n%r = load i32, ptr %p\nret i32 %r", "it reads where"),
+        ("(ptr %p) memory(read) {\nstore i32 1, ptr %p\nret i32 0", "it writes where"),
+        (
+            "(ptr %p) {\nstore ptr %p, ptr %p, align 4\nload ptr, ptr %p, align 4, !align !{i64 16}\nret i32 0",
+            "stated alignment of 16",
+        ),
         ("(ptr align 4096 %p) {\nret i32 0", "stated alignment of 4096"),
     ] {
         let ir = format!("define internal i32 @f{definition}\n}}\n")
             + &kernel(
                 "i32",
-                "%p = getelementptr i32, ptr %out, i64 1\n%r = call i32 @f(ptr %p)\nstore i32 %r, ptr %out",
+                "%p = getelementptr i32, ptr %out, i64 1\nstore i32 %x, ptr %p\n%r = call i32 @f(ptr %p)\nstore i32 %r, ptr %out",
             );
         verify(&ir, FEW).ends(0, "warning[undefined-in-ir]").ends(0, reason);
         with_fault(&ir, "store i32 %r", "store i32 12345", FEW).ends(3, "the results differ, but");

@@ -65,8 +65,8 @@ impl<'a> Judge<'_, 'a> {
             }
             has_other_result = true;
         }
-        if has_other_result && self.ir.interpreter.memory.steps <= MOST_STEPS && self.orders_memory() {
-            return self.result_of_ptx_alone();
+        if has_other_result && self.orders_memory() {
+            return self.result_of_ptx_alone(MOST_RESULTS);
         }
         Ok(None)
     }
@@ -80,7 +80,7 @@ impl<'a> Judge<'_, 'a> {
     }
 
     /// One run for each result that the IR gives under many seeds, unless those are too many to know them all.
-    fn results_of_ir(&mut self) -> Result<Option<Vec<IrRun<'a>>>, Error> {
+    fn results_of_ir(&mut self, most_results: usize) -> Result<Option<Vec<IrRun<'a>>>, Error> {
         let mut results = Vec::new();
         let mut runs = Vec::new();
         for order in
@@ -95,16 +95,20 @@ impl<'a> Judge<'_, 'a> {
                 results.push(result);
                 runs.push(ir);
             }
-            if runs.len() > MOST_RESULTS {
+            if runs.len() > most_results {
                 return Ok(None);
             }
         }
         Ok(Some(runs))
     }
 
-    fn result_of_ptx_alone(&mut self) -> Result<Option<Mismatch>, Error> {
+    /// Finds nothing if the IR has more results than this, or the launch is too large to try so often.
+    pub(super) fn result_of_ptx_alone(&mut self, most_results: usize) -> Result<Option<Mismatch>, Error> {
+        if self.ir.interpreter.memory.steps > MOST_STEPS {
+            return Ok(None);
+        }
         let kernel = self.kernel;
-        let Some(allowed) = self.results_of_ir()? else { return Ok(None) };
+        let Some(allowed) = self.results_of_ir(most_results)? else { return Ok(None) };
         let mut wrong = Vec::new();
         for order in (0..SEEDS_OF_PTX).map(ThreadOrder::Seed) {
             let run = self.execute(&kernel.ptx, order)?;

@@ -25,7 +25,7 @@ impl Judge<'_, '_> {
         if let Some(obstacle) = ir.stop().map(|stop| ir.obstacle(stop)) {
             let is_undefined = obstacle.remedy == Remedy::OtherLaunch;
             return Ok((
-                if is_undefined { Comparison::NoResult(obstacle) } else { self.without_same_order() },
+                if is_undefined { Comparison::NoResult(obstacle) } else { self.without_same_order()? },
                 reservation,
             ));
         }
@@ -36,7 +36,7 @@ impl Judge<'_, '_> {
             Comparison::Agrees(_) if is_same_order => {
                 self.lost_atomic(&ir, &run).map_or(comparison, Comparison::Differs)
             }
-            Comparison::Differs(_) if !is_same_order => self.without_same_order(),
+            Comparison::Differs(_) if !is_same_order => self.without_same_order()?,
             comparison => comparison,
         };
         let differs = matches!(&comparison, Comparison::Differs(mismatch) if mismatch.race().is_none());
@@ -48,14 +48,18 @@ impl Judge<'_, '_> {
         Ok((comparison, reservation))
     }
 
-    fn without_same_order(&self) -> Comparison {
+    /// Threads that wait for each other have no order in common. That does not matter where the IR has just one result.
+    fn without_same_order(&mut self) -> Result<Comparison, Error> {
+        if let Some(mismatch) = self.result_of_ptx_alone(1)? {
+            return Ok(Comparison::Differs(mismatch));
+        }
         let program = self.kernel.program;
         let doubt = self.ir.interpreter.memory.doubts.get(DoubtKind::Order);
-        Comparison::Unjudged(Obstacle {
+        Ok(Comparison::Unjudged(Obstacle {
             reason: "the results differ, but they depend on the order of threads that wait for each other".to_owned(),
             place: doubt.map_or_else(|| program.kernel_place(), |doubt| program.place(doubt.pc)),
             remedy: Remedy::ExactLaunch,
-        })
+        }))
     }
 
     /// A race leaves its bytes undefined, and all else as it is. Finds a difference in the rest.

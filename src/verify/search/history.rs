@@ -24,10 +24,21 @@ impl History {
     pub(super) fn add_choices(&mut self, recipe: &Recipe, is_useful: bool) {
         let is_telling = |choice: &Choice| is_useful || !recipe.is_wild() || matches!(choice, Choice::Wild(_));
         for choice in recipe.choices().into_iter().filter(is_telling) {
-            let (launches, useful) = self.choices.entry(choice).or_default();
-            *launches += 1;
-            *useful += u32::from(is_useful);
+            self.add(choice, is_useful);
         }
+    }
+
+    /// A wild integer suits an argument if the IR is defined on it and ends, with or without a result.
+    pub(super) fn add_drawn_arguments(&mut self, recipe: &Recipe, has_ended: bool) {
+        for choice in recipe.drawn_arguments() {
+            self.add(choice, has_ended);
+        }
+    }
+
+    fn add(&mut self, choice: Choice, is_useful: bool) {
+        let (launches, useful) = self.choices.entry(choice).or_default();
+        *launches += 1;
+        *useful += u32::from(is_useful);
     }
 
     /// Only where the size alone decides the work.

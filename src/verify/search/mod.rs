@@ -30,7 +30,7 @@ use shape::Shapes;
 pub(crate) use summary::{Counterexample, Share, Summary, Verdict};
 
 /// By default, launches go on until they have taken this many steps of the interpreter in all, or are this many. They
-/// get twice the steps while they are not enough for a verdict.
+/// get twice as much while they are not enough for a verdict.
 const STEPS: u64 = 5_000_000;
 const LAUNCHES: u32 = 400;
 /// The steps that a launch may take if the user gives it, or gives their number and none has had a result.
@@ -115,9 +115,11 @@ pub(crate) fn search(
 
 impl<'a> Search<'_, 'a> {
     fn run(&mut self, launches: u32) -> Result<Option<Counterexample>, Error> {
-        for number in 0..launches {
-            let budget = if self.evidence.wants_more() || self.opening.is_under_way() { 2 * STEPS } else { STEPS };
-            if !self.is_on_request && self.launcher.steps > budget {
+        let is_on_request = self.is_on_request;
+        for number in (0..).take_while(|&number| !is_on_request || number < launches) {
+            let factor: u8 = if self.evidence.wants_more() || self.opening.is_under_way() { 2 } else { 1 };
+            let is_spent = self.launcher.steps > u64::from(factor) * STEPS || number >= u32::from(factor) * launches;
+            if is_spent && !is_on_request {
                 break;
             }
             let Some((recipe, most_steps)) = self.plan(number) else { break };
@@ -244,6 +246,7 @@ impl<'a> Search<'_, 'a> {
                 (self.evidence.add(judgement, ir), has_result && judgement.reservation.is_none())
             }
         };
+        self.history.add_drawn_arguments(recipe, judgement.is_ok());
         self.corpus.extend(is_new.then(|| recipe.clone()));
         let geometry = self.geometry | self.kernel.program.geometry_use(has_run);
         if geometry != self.geometry {

@@ -14,8 +14,19 @@ const TILE_SIZES: std::ops::RangeInclusive<u64> = 8..=4096;
 pub(super) const ROUND: u64 = 16;
 /// How much likelier wild values are than the others, where both are of use.
 const WILD_ODDS: f64 = 1.5;
-const TIGHT_STYLES: [Style; 5] = [Style::NearOne, Style::NearOne, Style::Small, Style::Small, Style::OnlyFloats];
-const WILD_STYLES: [Style; 5] = [Style::Mixed, Style::Mixed, Style::Edges, Style::AnyIntegers, Style::Large];
+const TIGHT_STYLES: &[Style] = &[Style::NearOne, Style::NearOne, Style::Small, Style::Small, Style::OnlyFloats];
+const WILD_STYLES: &[Style] = &[
+    Style::Mixed,
+    Style::Mixed,
+    Style::Mixed,
+    Style::Edges,
+    Style::Edges,
+    Style::Compared,
+    Style::AnyIntegers,
+    Style::Large,
+];
+/// How much likelier a wild integer is than one that fits the size, where the IR is defined on each.
+const DRAWN_ODDS: f64 = 3.0;
 
 #[derive(Clone)]
 pub(super) struct Recipe {
@@ -62,6 +73,8 @@ pub(super) enum Choice {
     /// Whether its sizes are multiples of [`ROUND`].
     Round(bool),
     Wild(bool),
+    /// The integers of this argument are wild, whatever the size.
+    Drawn(usize),
 }
 
 impl Recipe {
@@ -73,6 +86,11 @@ impl Recipe {
             Choice::Round(is_round),
             Choice::Wild(self.is_wild()),
         ]
+    }
+
+    pub(super) fn drawn_arguments(&self) -> impl Iterator<Item = Choice> {
+        let is_drawn = |argument: &ArgumentRecipe| matches!(argument.fit, Fit::Draw) && argument.draw.style.is_wild();
+        (0..self.arguments.len()).filter(move |&index| is_drawn(&self.arguments[index])).map(Choice::Drawn)
     }
 
     pub(super) fn is_wild(&self) -> bool {
@@ -168,18 +186,21 @@ impl Chooser {
         }
     }
 
-    fn styles(&mut self, history: &History) -> [Style; 5] {
+    fn styles(&mut self, history: &History) -> &'static [Style] {
         let odds = |is_wild| history.weight(Choice::Wild(is_wild)) * if is_wild { WILD_ODDS } else { 1.0 };
         if Self::draw(&mut self.random, &[false, true], odds) { WILD_STYLES } else { TIGHT_STYLES }
     }
 
-    fn argument(&mut self, shape: Shape, styles: &[Style], history: &History) -> ArgumentRecipe {
-        let fit = match self.random.u8(..6) {
-            0..3 => Fit::Size,
-            3 => Fit::OwnSize(self.size(shape, history)),
-            _ => Fit::Draw,
-        };
+    fn argument(&mut self, index: usize, shape: Shape, styles: &[Style], history: &History) -> ArgumentRecipe {
         let style = styles[self.random.usize(..styles.len())];
+        let odds = if style.is_wild() { DRAWN_ODDS * history.weight(Choice::Drawn(index)) } else { 0.5 };
+        let fit = if self.random.f64() * (1.0 + odds) < odds {
+            Fit::Draw
+        } else if self.random.u8(..4) == 0 {
+            Fit::OwnSize(self.size(shape, history))
+        } else {
+            Fit::Size
+        };
         ArgumentRecipe { draw: Draw { seed: self.random.u64(..), style }, fit }
     }
 
@@ -198,11 +219,11 @@ impl Chooser {
         let style = styles[self.random.usize(..styles.len())];
         let mut recipe = self.fitted(shape, size, style);
         // Where all integers fit, those that are sizes are sure to be sound.
-        let keeps_fit = self.random.u8(..3) == 0;
+        let keeps_fit = self.random.u8(..4) == 0;
         let has_one_style = self.random.bool();
-        for argument in &mut recipe.arguments {
-            let drawn =
-                self.argument(shape, if has_one_style { std::slice::from_ref(&style) } else { &styles }, history);
+        let styles = if has_one_style { std::slice::from_ref(&style) } else { styles };
+        for (index, argument) in recipe.arguments.iter_mut().enumerate() {
+            let drawn = self.argument(index, shape, styles, history);
             *argument = if keeps_fit { ArgumentRecipe { fit: Fit::Size, ..drawn } } else { drawn };
         }
         if self.random.u8(..6) == 0 {
@@ -222,7 +243,7 @@ impl Chooser {
                 _ => {
                     let styles = self.styles(history);
                     let index = self.random.usize(..self.arguments);
-                    recipe.arguments[index] = self.argument(recipe.shape, &styles, history);
+                    recipe.arguments[index] = self.argument(index, recipe.shape, styles, history);
                 }
             }
         }

@@ -215,17 +215,37 @@ impl Generator {
     }
 
     /// The bytes of a parameter. With a size, most of the integers among its fields are that.
-    pub(super) fn parameter(&self, draw: Draw, ty: &Type, promises: Option<&Promises>, size: Option<u64>) -> Vec<u8> {
+    ///
+    /// `as_used` has the kind of each scalar, since an integer may stand for another.
+    pub(super) fn parameter(
+        &self,
+        draw: Draw,
+        ty: &Type,
+        as_used: &[Kind],
+        promises: Option<&Promises>,
+        size: Option<u64>,
+    ) -> Vec<u8> {
         let random = &mut Rng::with_seed(draw.seed);
         // Rust passes a slice as two integers: an address and a length.
-        let may_be_slice = self.has_integer_pointers && ty.kinds().eq([Kind::Integer(64); 2]);
+        let may_be_slice = self.has_integer_pointers && as_used == [Kind::Integer(64); 2];
         if may_be_slice && (size.is_some() || random.bool()) {
             let length = size.unwrap_or(256 >> random.u32(..4));
             return [self.pointer(), length].into_iter().flat_map(u64::to_le_bytes).collect();
         }
-        self.value(random, ty, promises, |random, kind| match (kind, size) {
-            (Kind::Integer(16..), Some(size)) if ty.scalars == 1 || random.u8(..4) != 0 => size.into(),
-            _ => self.bits(random, draw, kind, true),
+        let may_be_floats = draw.style == Style::OnlyFloats && ty.scalars > 1;
+        let mut as_used = as_used.iter();
+        self.value(random, ty, promises, |random, declared| {
+            let kind = as_used.next().copied().unwrap_or(declared);
+            let same_width = self.precisions.iter().find(|precision| kind == Kind::Integer(precision.bits()));
+            match (kind, same_width.filter(|_| may_be_floats), size) {
+                (_, Some(precision), _) => float(random, draw, precision.format()).into(),
+                // The kernel may only compute with such an address.
+                (Kind::Pointer { .. }, ..) if kind != declared && draw.style.is_wild() && random.bool() => {
+                    self.bits(random, draw, declared, true)
+                }
+                (Kind::Integer(16..), _, Some(size)) if ty.scalars == 1 || random.u8(..4) != 0 => size.into(),
+                _ => self.bits(random, draw, kind, true),
+            }
         })
     }
 
@@ -244,7 +264,7 @@ impl Generator {
         random: &mut Rng,
         ty: &Type,
         promises: Option<&Promises>,
-        bits: impl Fn(&mut Rng, Kind) -> U256,
+        mut bits: impl FnMut(&mut Rng, Kind) -> U256,
     ) -> Vec<u8> {
         let scalar = |kind: Kind| {
             let scalar = Scalar::of(bits(random, kind) & ones(kind.bits()));

@@ -1,7 +1,8 @@
 //! Threads with room for LLVM, which start on another core.
 
 use std::io;
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
 use std::thread::{self, Scope, ScopedJoinHandle};
 
 use rustix::thread::{sched_getaffinity, sched_getcpu, sched_setaffinity};
@@ -52,4 +53,23 @@ pub fn both<T, U: Send>(here: impl FnOnce() -> T, beside: impl FnOnce() -> U + S
         }
         (first, second.expect("one of the threads does the job"))
     })
+}
+
+/// The results of numbered jobs, in their order. A thread that cannot be started leaves its share to the others.
+pub fn on_cores<T: Send + Sync>(cores: usize, jobs: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let results: Vec<_> = (0..jobs).map(|_| OnceLock::new()).collect();
+    let next = AtomicUsize::new(0);
+    let take_turns = || {
+        let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        for job in turns.take_while(|&job| job < jobs) {
+            results[job].get_or_init(|| work(job));
+        }
+    };
+    thread::scope(|scope| {
+        for _ in 1..cores.min(jobs) {
+            _ = start_beside(scope, take_turns);
+        }
+        take_turns();
+    });
+    results.into_iter().filter_map(OnceLock::into_inner).collect()
 }

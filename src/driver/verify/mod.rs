@@ -21,6 +21,7 @@ use crate::machine::{DeviceOptions, Module};
 use crate::protocol::Task;
 use crate::ptx;
 use crate::settings::{Codegen, Effort, Emit, Options, Settings};
+use crate::thread;
 use crate::verify::{self, Counterexample, KernelPair, OwnedArgument, Program, Summary, Verdict, interface};
 
 /// What the caller has said of the launches, and of the PTX.
@@ -147,15 +148,20 @@ impl Driver {
             |name: &str, mismatch| self.settings.rules.lowered.apply(wording::wrong_code(name, mismatch, blame));
         let variables = interface::of_variables(&read.export.variables, &module, DeviceOptions::for_module(&module));
         let mut findings: Vec<_> = variables.into_iter().map(|(name, mismatch)| wrong_code(&name, mismatch)).collect();
+        let summary = |index: usize| {
+            let program = programs[index];
+            match (interface::of_kernel(program, kernel_of(&module, program).as_ref()), &linked[index]) {
+                (Some(mismatch), _) => Ok(Summary::of_interface(program, mismatch)),
+                (None, Err(reason)) => Ok(Summary::of_refusal(program, reason.clone())),
+                (None, Ok(linked)) => self.search(program, linked, wanted, given.as_deref(), effort),
+            }
+        };
+        let summaries = thread::on_cores(self.settings.limits.cores, programs.len(), summary);
         let mut verdicts = Vec::new();
-        for (program, linked) in programs.into_iter().zip(linked) {
+        for (program, summary) in programs.into_iter().zip(summaries) {
+            let summary = summary?;
             let name = String::from_utf8_lossy(program.name()).into_owned();
             let kernel = kernel_of(&module, program);
-            let summary = match (interface::of_kernel(program, kernel.as_ref()), linked) {
-                (Some(mismatch), _) => Summary::of_interface(program, mismatch),
-                (None, Err(reason)) => Summary::of_refusal(program, reason),
-                (None, Ok(linked)) => self.search(program, &linked, wanted, given.as_deref(), effort)?,
-            };
             let verdict = KernelVerdict::new(name.clone(), &summary);
             findings.extend(match summary.verdict {
                 Verdict::Agrees(warning) => warning.map(|warning| wording::undefined_in_ir(&name, warning)),

@@ -1,7 +1,6 @@
 //! The modules that kernels run in: the PTX with the stubs that the interpreter calls.
 
-use std::cell::OnceCell;
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -17,7 +16,7 @@ use crate::verify::{Export, Program};
 /// A module with stubs, and the same as ptxas may fuse it.
 pub(super) struct Linked {
     module: Module,
-    fused: OnceCell<Module>,
+    fused: OnceLock<Module>,
 }
 
 /// The kernel of a program, which other compilers may not have renamed.
@@ -27,8 +26,8 @@ pub(super) fn kernel_of(module: &Module, program: &Program) -> Option<Kernel> {
 }
 
 impl Linked {
-    fn new(module: Module) -> Rc<Self> {
-        Rc::new(Self { module, fused: OnceCell::new() })
+    fn new(module: Module) -> Arc<Self> {
+        Arc::new(Self { module, fused: OnceLock::new() })
     }
 
     /// A kernel, and its fused form if that differs.
@@ -49,8 +48,8 @@ impl Driver {
         file: FileId,
         export: &Export,
         programs: &[&Program],
-    ) -> Result<Vec<Result<Rc<Linked>, String>>, Error> {
-        let mut known = FxHashMap::<Option<String>, Result<Rc<Linked>, String>>::default();
+    ) -> Result<Vec<Result<Arc<Linked>, String>>, Error> {
+        let mut known = FxHashMap::<Option<String>, Result<Arc<Linked>, String>>::default();
         let mut link = |programs: &[&Program]| -> Result<_, Error> {
             let text = export.harness.text(programs);
             if let Some(linked) = known.get(&text) {

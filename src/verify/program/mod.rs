@@ -4,6 +4,7 @@
 //! instructions, functions, variables and stubs refer to each other by their index in the [`Program`].
 
 mod accuracy;
+mod coerced;
 mod harness;
 mod instruction;
 mod lane;

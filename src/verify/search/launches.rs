@@ -33,6 +33,8 @@ pub(super) struct Launcher<'s, 'a> {
     given: Option<&'s [OwnedArgument]>,
     generator: Generator,
     roles: Roles,
+    /// For each parameter, the kinds of its scalars.
+    kinds_as_used: Vec<Vec<Kind>>,
     /// For each argument, the size that its buffer starts with, and whether some launch has accessed that.
     sizes: Vec<u64>,
     is_accessed: Vec<bool>,
@@ -47,7 +49,12 @@ impl<'s, 'a> Launcher<'s, 'a> {
         let program = kernel.program;
         let generator = Generator::new(program, kernel.ptx.module().address_map());
         let arguments = program.kernel().parameters.len() + if generator.has_extra_buffers { EXTRA_BUFFERS } else { 0 };
+        let as_used = |parameter: &Parameter| match parameter.by_value {
+            Some(by_value) => program.ty(by_value.ty).kinds().collect(),
+            None => program.kinds_as_used(parameter.value),
+        };
         Self {
+            kinds_as_used: program.kernel().parameters.iter().map(as_used).collect(),
             kernel,
             launch,
             given,
@@ -189,7 +196,8 @@ impl<'s, 'a> Launcher<'s, 'a> {
                 };
                 let fitted = size.map(|size| self.roles.value(index, size, recipe.stride_order));
                 let ty = program.ty(parameter.by_value.map_or(parameter.value.ty, |by_value| by_value.ty));
-                let mut value = inputs.generator.parameter(draw, ty, parameter.promises.as_deref(), fitted);
+                let as_used = &self.kinds_as_used[index];
+                let mut value = inputs.generator.parameter(draw, ty, as_used, parameter.promises.as_deref(), fitted);
                 value.resize(self.kernel.ptx.parameters()[index].bytes as usize, 0);
                 return OwnedArgument::Value(value);
             };

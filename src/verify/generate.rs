@@ -150,7 +150,7 @@ pub(super) struct Generator {
     pointers: Cell<usize>,
     has_integer_pointers: bool,
     tests_for_null: bool,
-    /// Those of the kernel's own floats.
+    /// Those of the kernel's own floats, from the narrowest up.
     precisions: Vec<Precision>,
 }
 
@@ -200,6 +200,7 @@ impl Generator {
         for precision in types.filter_map(|value| program.ty(value.ty).kind().precision()) {
             precisions.extend((!precisions.contains(&precision)).then_some(precision));
         }
+        precisions.sort_by_key(|precision: &Precision| precision.bits());
         Self {
             map,
             constants: compared_constants(program),
@@ -309,7 +310,8 @@ impl Generator {
     }
 
     /// What a buffer holds where no load of the IR decides it. The buffers of one launch have the same `choice`, which
-    /// picks one of the kernel's floats, or integers.
+    /// picks one of the kernel's floats, or integers. Choice 0 is the narrowest float, which is also of moderate size
+    /// when two are read as one.
     pub(super) fn background(&self, draw: Draw, choice: usize, bytes: usize) -> Vec<u8> {
         let random = &mut Rng::with_seed(draw.seed);
         let has_any_bits = draw.style.is_wild() && draw.style != Style::Large;

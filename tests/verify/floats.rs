@@ -107,6 +107,35 @@ fn an_error_passes_through_memory_and_shuffles() {
 }
 
 #[test]
+fn an_error_does_not_pass_to_an_exact_value_that_assembly_or_a_shuffle_moves_later() {
+    // The half that is stored first is an inexact zero, and so is the low half of 1.75 and of the zero that is loaded.
+    let start = "%small = call afn float @llvm.exp(float -16.0)\n%tiny = fmul float %small, 0.125\n\
+                 %narrow = fptrunc float %tiny to half\n%scaled = fmul half %narrow, 0.0\n%zero = fadd nsz half %scaled, 0.0\n\
+                 %bits = bitcast half %zero to i16\n\
+                 call void asm sideeffect \"st.b16 [$0], $1;\", \"l,h\"(ptr %out, i16 %bits)\n";
+    let end = "%float = bitcast i32 %moved to float\n%r = fadd float %float, 2.0\n\
+               %at = getelementptr float, ptr %out, i32 1\nstore float %r, ptr %at";
+    for moving in [
+        "call i32 @llvm.nvvm.shfl.sync.idx.i32(i32 1, i32 1071644672, i32 0, i32 31)",
+        "call i32 asm sideeffect \"ld.b32 $0, [$1];\", \"=r,l\"(ptr %x)",
+    ] {
+        let ir = kernel("ptr", &format!("{start}%moved = {moving}\n{end}"));
+        with_fault(&ir, "%float, 2.0", "%float, 2.5", "--block 1 --arg f32[2] --arg f32[]:1.75").ends(1, "wrong-code");
+    }
+}
+
+#[test]
+fn a_store_that_the_ptx_leaves_out_is_no_agreement_even_where_its_bound_is_loose() {
+    // The quotient has a tight bound where `%x` is not 0.
+    let ir = storing(
+        "%a = call afn float @llvm.exp(float 0.5)\n%b = call afn float @llvm.exp(float 0.5)\n%d = fsub float %a, %b\n\
+         %sum = fadd float %d, %x\n%r = fdiv float 1.0, %sum",
+    );
+    let guarded = "%is = fcmp oeq float %x, 0.0\nbr i1 %is, label %end, label %do\nend:\nret void\ndo:\nstore float";
+    with_fault(&ir, "store float", guarded, "").ends(3, "the PTX does not write byte");
+}
+
+#[test]
 fn sincospi_gives_both_results() {
     let ir =
         kernel("float", "%r = call { float, float } @llvm.sincospi.f32(float %x)\nstore { float, float } %r, ptr %out");

@@ -41,6 +41,20 @@ fn a_kernel_whose_threads_have_much_work_still_gets_several_blocks() {
 }
 
 #[test]
+fn a_kernel_that_has_much_work_and_takes_only_whole_tiles_gets_several_blocks() {
+    let ir = kernel(
+        "i32",
+        &format!(
+            "entry:\n{INDEXED}%rest = and i32 %x, 15\n%is_whole = icmp eq i32 %rest, 0\ncall void @llvm.assume(i1 %is_whole)\n\
+             %has_work = icmp sgt i32 %x, 0\ncall void @llvm.assume(i1 %has_work)\nbr label %loop\nloop:\n\
+             %round = phi i32 [ 0, %entry ], [ %next, %loop ]\n%next = add i32 %round, 1\n\
+             %more = icmp slt i32 %next, 7000\nbr i1 %more, label %loop, label %end\nend:\nstore i32 %next, ptr %at"
+        ),
+    );
+    with_fault_in_ptx(&ir, "%ctaid.x", "%ctaid.y", "--block 32").ends(1, "wrong-code");
+}
+
+#[test]
 fn buffers_overlap_unless_the_ir_says_noalias() {
     let code = "store i32 1, ptr %out\nstore i32 2, ptr %x\n%r = load i32, ptr %out\n\
                 %at = getelementptr i32, ptr %out, i64 9\nstore i32 %r, ptr %at";

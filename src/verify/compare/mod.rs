@@ -48,12 +48,17 @@ impl Runs<'_> {
         let mut matches = Matches { has_result: !self.ir.run.printed.is_empty(), ..Matches::default() };
         // The wrong byte that the IR has stored first: when that was, and where.
         let mut earliest: Option<(u32, &Region<'_>, usize)> = None;
+        let mut missing_store = None;
+        let report = &self.ptx.launched.report;
         for region in &regions {
             region.add_results(&mut matches);
             for index in region.differences() {
                 let store = region.writer(index);
                 match region.judge(index) {
                     ByteVerdict::Allowed => {}
+                    ByteVerdict::Loose if region.is_untouched(index, report) => {
+                        missing_store.get_or_insert_with(|| region.missing_store(index));
+                    }
                     ByteVerdict::Loose => matches.loose.extend(store.map(|store| store.instruction)),
                     ByteVerdict::Wrong => {
                         let time = store.map_or(u32::MAX, |store| store.time);
@@ -65,8 +70,10 @@ impl Runs<'_> {
             }
         }
         match earliest {
-            Some((_, region, index)) => Comparison::Differs(region.mismatch(index, &self.ptx.launched.report)),
-            None => text::compare(self.ir, &self.ptx.printed).unwrap_or(Comparison::Agrees(matches)),
+            Some((_, region, index)) => Comparison::Differs(region.mismatch(index, report)),
+            None => text::compare(self.ir, &self.ptx.printed)
+                .or(missing_store.map(Comparison::Unjudged))
+                .unwrap_or(Comparison::Agrees(matches)),
         }
     }
 

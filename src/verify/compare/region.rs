@@ -5,7 +5,7 @@ use ethnum::U256;
 use super::Matches;
 use crate::machine::Report;
 use crate::verify::interpret::Interpreter;
-use crate::verify::outcome::{Difference, Mismatch};
+use crate::verify::outcome::{Difference, Mismatch, Obstacle, Place, Remedy};
 use crate::verify::program::{Field, Flags, Kind, MemoryOp, Operation, Precision, Program};
 use crate::verify::scalar::{Byte, Marks, Scalar, decode_lane, show};
 use crate::verify::shadow::Store;
@@ -132,6 +132,25 @@ impl Region<'_> {
         }
     }
 
+    /// Whether the PTX has never written a byte. `report` is that of the PTX.
+    pub(super) fn is_untouched(&self, index: usize, report: &Report) -> bool {
+        let first = self.initial.get(index).copied().unwrap_or(0);
+        self.ptx.bytes[index] == first && report.last_write(self.ptx.start + index as u64).is_none()
+    }
+
+    /// For a byte that the PTX has never written, and whose bound is loose. What other launches have shown of the same
+    /// store says nothing of a thread that does not make it.
+    pub(super) fn missing_store(&self, index: usize) -> Obstacle {
+        let reason = format!("the PTX does not write byte {index} of {}, which the IR gives no tight bound", self.name);
+        Obstacle { reason, place: self.place(index), remedy: Remedy::ExactLaunch }
+    }
+
+    /// That of the last store to a byte.
+    fn place(&self, index: usize) -> Place {
+        let program = self.interpreter.program;
+        self.writer(index).map_or_else(|| program.kernel_place(), |store| program.place(store.instruction))
+    }
+
     /// Adds what the IR has left in it.
     pub(super) fn add_results(&self, matches: &mut Matches) {
         let memory = &self.interpreter.memory;
@@ -176,9 +195,6 @@ impl Region<'_> {
             is_stored: store.is_some(),
             writer: report.last_write(self.ptx.start + index as u64),
         };
-        Mismatch::new(
-            store.map_or_else(|| program.kernel_place(), |store| program.place(store.instruction)),
-            difference,
-        )
+        Mismatch::new(self.place(index), difference)
     }
 }

@@ -61,6 +61,8 @@ pub(super) struct Interpreter<'p> {
     pub(super) memory: Memory<'p>,
     /// For each stub, whether some thread has given it an operand whose error cannot be followed through it.
     tainted: Vec<bool>,
+    /// For each stub, whether it has had an open value within reach, as an operand or in memory.
+    has_had_open_value: Vec<bool>,
     /// What is open about all that has been printed.
     pub(super) printed: Uncertainty,
     /// The first trap that a thread has ended at.
@@ -130,6 +132,7 @@ impl<'p> Interpreter<'p> {
             threads: FxHashMap::default(),
             memory,
             tainted: vec![false; program.stubs.len()],
+            has_had_open_value: vec![false; program.stubs.len()],
             has_run: vec![false; program.instructions.len()],
             most_steps,
             stop: None,

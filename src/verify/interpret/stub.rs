@@ -9,7 +9,7 @@ use crate::verify::doubt::DoubtKind;
 use crate::verify::float::any_nan;
 use crate::verify::program::{Effect, Instruction, Kind, Stub};
 use crate::verify::scalar::{Byte, Marks, Scalar, decode, encode, values};
-use crate::verify::shadow::Uncertainty;
+use crate::verify::shadow::{Key, Uncertainty};
 
 /// What a call of a stub counts for, in steps of the interpreter.
 const STEPS: u64 = 8;
@@ -19,6 +19,8 @@ pub(super) struct PendingStub {
     /// Those that its operands give the result.
     marks: Marks,
     sampling: Option<Sampling>,
+    /// Whether all that it may give comes from its operands and from objects that they are known to point into.
+    has_known_sources: bool,
 }
 
 impl Interpreter<'_> {
@@ -34,7 +36,7 @@ impl Interpreter<'_> {
         let program = self.program;
         let stub = &program.stubs[index as usize];
         let call = &program.instructions[frame.pc as usize];
-        let Some(PendingStub { marks, mut sampling }) = pending.take() else {
+        let Some(PendingStub { marks, mut sampling, has_known_sources }) = pending.take() else {
             let mut scalars: Vec<_> = self.operands(frame).all().collect();
             self.memory.has_used_undefined |= scalars.iter().any(|scalar| scalar.has(Marks::UNDEFINED));
             if let Some(word) = stub.shuffled.map(|index| &mut scalars[index]) {
@@ -49,13 +51,13 @@ impl Interpreter<'_> {
         let mut result = decode(ty, &bytes.into_iter().map(Byte::of).collect::<Vec<_>>());
         if let Some(unfinished) = sampling.take_if(|sampling| sampling.goes_on_after(&result)) {
             self.send(thread, mailbox, stub, call, unfinished.operands());
-            *pending = Some(PendingStub { marks, sampling: Some(unfinished) });
+            *pending = Some(PendingStub { marks, sampling: Some(unfinished), has_known_sources });
             return None;
         }
         for (place, (scalar, kind)) in result.iter_mut().zip(ty.kinds()).enumerate() {
             let is_shuffled = stub.shuffled.is_some() && place == 0 && !self.tainted[index as usize];
             let shuffled = self.memory.transit.behind_token(*scalar).filter(|_| is_shuffled);
-            *scalar = shuffled.unwrap_or_else(|| self.with_open_bits(index, *scalar, kind));
+            *scalar = shuffled.unwrap_or_else(|| self.with_open_bits(index, *scalar, kind, has_known_sources));
             if let Some(sampling) = &sampling {
                 *scalar = sampling.bounded(place, *scalar, kind, stub.result_precision);
             }
@@ -98,13 +100,16 @@ impl Interpreter<'_> {
             self.memory.doubt(DoubtKind::Order, "its result depends on the order of the threads");
         }
         let mut sampling = None;
+        let mut has_known_sources = stub.shuffled.is_some();
         match stub.effect {
             Effect::Pure | Effect::Opaque if !is_exact && (is_open || call.accuracy.is_some()) => {
                 let accuracy = call.accuracy.as_deref().copied().unwrap_or_default();
                 sampling = Some(Sampling::new(&operands().collect::<Vec<_>>(), accuracy));
             }
             Effect::Pure | Effect::Opaque | Effect::Unrepeatable => {}
-            Effect::Moves | Effect::Shared | Effect::Prints => self.hand_over(thread, index, operands()),
+            Effect::Moves | Effect::Shared | Effect::Prints => {
+                has_known_sources |= self.hand_over(thread, index, operands())
+            }
         }
         if stub.effect == Effect::Opaque {
             self.memory
@@ -113,11 +118,17 @@ impl Interpreter<'_> {
         // What a load gives does not depend on where it has found that.
         let may_pass = stub.passes_addresses && !stub.takes_addresses;
         let marks = Marks::derived_from(scalars) & (Marks::ADDRESS | Marks::BASED_ON).when(may_pass);
-        PendingStub { marks, sampling }
+        PendingStub { marks, sampling, has_known_sources }
     }
 
     /// For a stub that may take its operands, and what those point to, to other threads or to memory.
-    fn hand_over(&mut self, thread: &Thread<'_, '_>, index: u32, operands: impl Iterator<Item = (Scalar, Kind)>) {
+    /// Returns whether any points into an object.
+    fn hand_over(
+        &mut self,
+        thread: &Thread<'_, '_>,
+        index: u32,
+        operands: impl Iterator<Item = (Scalar, Kind)>,
+    ) -> bool {
         let Stub { effect, takes_addresses, .. } = self.program.stubs[index as usize];
         let memory = &mut self.memory;
         let mut uncertainty = Uncertainty::default();
@@ -135,14 +146,22 @@ impl Interpreter<'_> {
             memory.shadow.exposed.insert(*key, memory.user_pc);
             uncertainty.add(memory.shadow.uncertain.get(key).copied().unwrap_or_default());
         }
-        if effect == Effect::Prints {
-            return self.printed.add(uncertainty);
-        } else if effect == Effect::Shared {
+        if effect == Effect::Shared {
             memory.aliasing.forget_tags();
         }
-        if !uncertainty.is_open {
-            return;
+        if effect == Effect::Prints {
+            self.printed.add(uncertainty);
+        } else if uncertainty.is_open {
+            self.spread(index, uncertainty, &exposed);
         }
+        !exposed.is_empty()
+    }
+
+    /// For a stub that has got hold of open values, and may put them into any of these objects.
+    fn spread(&mut self, index: u32, uncertainty: Uncertainty, exposed: &[Key]) {
+        let effect = self.program.stubs[index as usize].effect;
+        let memory = &mut self.memory;
+        self.has_had_open_value[index as usize] = true;
         exposed.iter().for_each(|&key| memory.shadow.uncertain.entry(key).or_default().add(uncertainty));
         if uncertainty.is_undefined {
             memory.doubt(DoubtKind::UndefinedValue, "inline assembly or an intrinsic gets an undefined value");
@@ -156,13 +175,14 @@ impl Interpreter<'_> {
     }
 
     /// For a scalar of a result.
-    fn with_open_bits(&self, index: u32, scalar: Scalar, kind: Kind) -> Scalar {
+    fn with_open_bits(&self, index: u32, scalar: Scalar, kind: Kind, has_known_sources: bool) -> Scalar {
         let is_nan = kind.format().is_some_and(|format| format.decode(scalar.low()).is_nan());
+        let may_be_open = self.has_had_open_value[index as usize] || !has_known_sources;
         match (self.program.stubs[index as usize].effect, kind.precision()) {
             (Effect::Unrepeatable, _) => scalar.opened(kind.bits()),
             _ if self.tainted[index as usize] => scalar.opened(kind.bits()).marked(Marks::APPROXIMATE),
             (Effect::Pure | Effect::Opaque, Some(precision)) if is_nan => any_nan(precision, true),
-            (Effect::Moves, _) => self.memory.transit.recognise(scalar, kind),
+            (Effect::Moves, _) if may_be_open => self.memory.transit.recognise(scalar, kind),
             _ => scalar,
         }
     }

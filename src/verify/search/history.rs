@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::recipe::{Choice, Fit, Recipe};
+use super::recipe::{Choice, ROUND, Recipe};
 use super::shape::Shapes;
 
 /// No size is made smaller than this to save steps.
@@ -16,6 +16,8 @@ pub(super) struct History {
     costs: BTreeMap<u64, f64>,
     /// How many launches have had each choice, and how many of those were useful.
     choices: FxHashMap<Choice, (u32, u32)>,
+    /// The smallest size of whole tiles on which a launch was useful, and to which all its integers were fitted.
+    pub(super) smallest_round_size: Option<u64>,
 }
 
 impl History {
@@ -25,6 +27,9 @@ impl History {
         let is_telling = |choice: &Choice| is_useful || !recipe.is_wild() || matches!(choice, Choice::Wild(_));
         for choice in recipe.choices().into_iter().filter(is_telling) {
             self.add(choice, is_useful);
+        }
+        if is_useful && recipe.is_fitted() && recipe.size > 0 && recipe.size.is_multiple_of(ROUND) {
+            self.smallest_round_size = self.smallest_round_size.into_iter().chain([recipe.size]).min();
         }
     }
 
@@ -41,9 +46,8 @@ impl History {
         *useful += u32::from(is_useful);
     }
 
-    /// Only where the size alone decides the work.
     pub(super) fn add_cost(&mut self, recipe: &Recipe, steps: u64) {
-        if !recipe.is_wild() && recipe.arguments.iter().all(|argument| matches!(argument.fit, Fit::Size)) {
+        if recipe.is_fitted() {
             let cost = self.costs.entry(recipe.largest_size()).or_default();
             *cost = cost.max(steps as f64 / recipe.shape.threads() as f64);
         }

@@ -9,7 +9,7 @@ use super::shape::Shape;
 use crate::verify::generate::Style;
 
 /// At the small sizes a loop runs once, not at all, and a few times. They also show how the work grows with the size.
-const STEPS: [Step; 7] = [
+const STEPS: [Step; 8] = [
     Step::Small(1, Style::NearOne),
     Step::FullGrid,
     Step::PartOfGrid,
@@ -17,6 +17,7 @@ const STEPS: [Step; 7] = [
     Step::Small(3, Style::NearOne),
     Step::SmallOnGrid,
     Step::Small(2, Style::Large),
+    Step::RoundOnGrid,
 ];
 
 /// A launch, and the part of all steps that it should take at most, as the divisor.
@@ -34,6 +35,8 @@ enum Step {
     Small(u64, Style),
     /// Several blocks, even where the work of each grows so fast that a full grid does not fit the steps.
     SmallOnGrid,
+    /// The same for a kernel that takes only whole tiles, at the smallest size that has suited it.
+    RoundOnGrid,
 }
 
 pub(super) struct Opening {
@@ -61,13 +64,13 @@ impl Opening {
     }
 
     /// Without sizes, only a shape that has not been tried is of use.
-    fn next_step(&mut self, on_grid: Shape) -> Option<Step> {
+    fn next_step(&mut self, on_grid: Shape, history: &History) -> Option<Step> {
         let step = match self.has_sizes {
             true => STEPS.get(self.steps).copied(),
             false => (self.steps == 0 && !self.planned.contains(&on_grid)).then_some(Step::FullGrid),
         };
         self.steps += 1;
-        step
+        step.filter(|step| !matches!(step, Step::RoundOnGrid) || !history.has_served(Choice::Grid(on_grid.grid)))
     }
 
     pub(super) fn next(&mut self, chooser: &mut Chooser, history: &History) -> Option<Planned> {
@@ -88,12 +91,13 @@ impl Opening {
         let (shape, size, style, part) = if let Some(block) = untried_block.filter(|_| served.is_none()) {
             let shape = Shape { grid: smallest, block };
             (shape, ROUND, Style::NearOne, 4)
-        } else if let Some(step) = self.next_step(on_grid) {
+        } else if let Some(step) = self.next_step(on_grid, history) {
             match step {
                 Step::FullGrid => (on_grid, full(on_grid), Style::NearOne, 3),
                 Step::PartOfGrid => (on_grid, ragged(on_grid), Style::Small, 6),
                 Step::Small(size, style) => (Shape { grid: smallest, block }, size, style, 8),
                 Step::SmallOnGrid => (on_grid, 2, Style::NearOne, 3),
+                Step::RoundOnGrid => (on_grid, history.smallest_round_size.unwrap_or(ROUND), Style::NearOne, 2),
             }
         } else if let Some(block) = untried_block {
             let may_serve = |&grid: &[u32; 3]| !history.has_only_failed(Choice::Grid(grid));

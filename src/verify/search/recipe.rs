@@ -97,6 +97,11 @@ impl Recipe {
         self.arguments.iter().any(|argument| argument.draw.style.is_wild())
     }
 
+    /// Whether its size alone decides the work.
+    pub(super) fn is_fitted(&self) -> bool {
+        !self.is_wild() && self.arguments.iter().all(|argument| matches!(argument.fit, Fit::Size))
+    }
+
     /// The largest size that any parameter gets.
     pub(super) fn largest_size(&self) -> u64 {
         let own = self.arguments.iter().map(|argument| if let Fit::OwnSize(size) = argument.fit { size } else { 0 });
@@ -146,7 +151,7 @@ impl Chooser {
             (0..self.arguments).map(|_| ArgumentRecipe { draw: Draw { seed: random.u64(..), style }, fit: Fit::Size });
         let arguments = arguments.collect();
         let stride_order = StrideOrder { is_last_smallest: random.bool(), has_element_stride: random.bool() };
-        Recipe { shape, size, stride_order, background: random.u32(..) as usize, arguments, overlap: None }
+        Recipe { shape, size, stride_order, background: 0, arguments, overlap: None }
     }
 
     fn draw<T: Copy>(random: &mut Rng, options: &[T], weight: impl Fn(T) -> f64) -> T {
@@ -218,6 +223,7 @@ impl Chooser {
         let styles = self.styles(history);
         let style = styles[self.random.usize(..styles.len())];
         let mut recipe = self.fitted(shape, size, style);
+        recipe.background = self.random.u32(..) as usize;
         // Where all integers fit, those that are sizes are sure to be sound.
         let keeps_fit = self.random.u8(..4) == 0;
         let has_one_style = self.random.bool();

@@ -5,7 +5,7 @@
 
 mod reference;
 
-use ptxgen_machine::guest::{self, Guest, Needs, Next, Order};
+use ptxgen_machine::guest::{self, Guest, Needs, Next, Order, Strength};
 use ptxgen_machine::{AccessKind, AddressMap, Device, FaultKind, KernelArgument, Report, Scope, Silent, Space};
 use reference::{Action, Event, Thread, races_of_last};
 use rustc_hash::FxHashMap;
@@ -134,9 +134,14 @@ impl Guest for Program {
                 let at = machine.find(Space::Global, self.buffer + 4 * word).unwrap();
                 // No two stores have one value.
                 let value = (self.events.len() as u32).to_le_bytes();
-                machine.access(at, kind, order, 4, (kind != AccessKind::Load).then_some(&value));
+                match (kind, order.map(|order| Strength { order, is_volatile: false })) {
+                    (AccessKind::Load, None) => machine.note_load(at, value.len()),
+                    (AccessKind::Load, Some(strength)) => _ = machine.load_strongly(at, strength, value.len()),
+                    (_, None) => machine.store(at, &value),
+                    (_, Some(strength)) => machine.write_strongly(at, kind, strength, &value),
+                }
             }
-            Action::Fence(order) => machine.fence(Some(order)),
+            Action::Fence(order) => machine.fence(order),
             Action::Arrive(_) => return Next::Call(0),
             Action::Exit(_) | Action::Depart(_) => return Next::Exit,
         }

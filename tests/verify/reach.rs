@@ -96,6 +96,16 @@ fn an_array_gets_a_shape_and_strides_that_fit_it() {
 }
 
 #[test]
+fn an_integer_in_a_parameter_gets_the_pointer_or_the_float_that_it_stands_for() {
+    let code = "%address = extractvalue [2 x i64] %x, 0\n%from = inttoptr i64 %address to ptr\n\
+                %bits = extractvalue [2 x i64] %x, 1\n%factor = bitcast i64 %bits to double\n\
+                %value = load double, ptr %from\n%r = fmul double %value, %factor\nstore double %r, ptr %out";
+    let ir = kernel("[2 x i64]", code);
+    assert_agrees(&ir, FEW);
+    with_fault(&ir, "fmul", "fadd", FEW).ends(1, "wrong-code");
+}
+
+#[test]
 fn a_kernel_of_which_too_little_has_run_gets_no_verdict() {
     let steps = "%v = load volatile i32, ptr %out\n".repeat(12).replace("%v = ", "");
     let ir = kernel(

@@ -16,17 +16,16 @@ impl Program {
                 continue;
             };
             let result = self.ty(instruction.result.ty);
+            let is_scalar = result.scalars == 1 && self.ty(source.ty).scalars == 1;
             match instruction.operation {
                 Operation::Structural(StructuralOp::ExtractValue { start }) => {
                     parts.insert(instruction.result.slot, first + start);
                 }
                 Operation::Structural(StructuralOp::Bitcast)
                 | Operation::Lanewise(LaneOp::Integer(IntegerOp::IntToPtr))
-                    if result.scalars == 1 && self.ty(source.ty).scalars == 1 =>
+                    if is_scalar && kinds[first] == Kind::Integer(result.kind().bits()) =>
                 {
-                    if kinds[first] == Kind::Integer(result.kind().bits()) {
-                        kinds[first] = result.kind();
-                    }
+                    kinds[first] = result.kind();
                 }
                 _ => {}
             }

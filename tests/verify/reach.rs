@@ -172,6 +172,14 @@ fn all_that_is_compiled_is_interpreted() {
 }
 
 #[test]
+fn a_launch_that_runs_out_of_time_is_not_blamed_on_its_stack() {
+    let ir = "define void @f() noinline {\n%array = alloca [4096 x i8]\nstore volatile i8 0, ptr %array\nret void\n}\n"
+        .to_owned()
+        + &kernel("i32", "br label %loop\nloop:\ncall void @f()\nbr i1 true, label %loop, label %end\nend:");
+    verify(&ir, "--launches 1 --time-limit 1").ends(3, "the IR has not ended");
+}
+
+#[test]
 fn blocks_may_wait_for_each_other() {
     let ir = "@arrived = internal addrspace(1) global i32 0\n".to_owned()
         + &kernel(

@@ -19,7 +19,7 @@ use super::shadow::{Key, Shadow, Store, Uncertainty};
 use super::stop::{Step, Stop};
 use super::transit::Transit;
 use crate::machine::guest::{self, Location, Order, Strength, Thread};
-use crate::machine::{AccessKind, Scope, Space};
+use crate::machine::{AccessKind, FaultKind, Scope, Space};
 pub(super) use aliasing::ThreadAliasing;
 use aliasing::{Access, NoaliasRecords};
 use atomic::AtomicHistory;
@@ -357,9 +357,11 @@ impl<'p> Memory<'p> {
         alignment: u64,
         space: u32,
     ) -> Step<Scalar> {
-        let (at, address) = thread
-            .allocate(bytes, alignment, guest::space(space))
-            .ok_or_else(|| Stop::Unsupported("a stack of this size".to_owned()))?;
+        let (at, address) =
+            thread.allocate(bytes, alignment, guest::space(space)).map_err(|fault| match fault.kind {
+                FaultKind::StackOverflow { .. } => Stop::Unsupported("a stack of this size".to_owned()),
+                _ => Stop::Endless,
+            })?;
         self.begin_life(at);
         self.steps += 4 + bytes / 64;
         Ok(Scalar::of(address).marked(Marks::ADDRESS))

@@ -235,13 +235,13 @@ impl<'e, 'a> Thread<'e, 'a> {
         result.map_err(|fault| _ = self.fault.get_or_insert(fault)).ok()
     }
 
-    /// A new local variable, and its address in a space. `None` if the stack overflows.
-    pub fn allocate(&mut self, bytes: u64, alignment: u64, space: Space) -> Option<(Location, u64)> {
-        let start = self.executor.push_local(&Object::Local, bytes, alignment, 1 << self.lane).ok()?;
+    /// A new local variable, and its address in a space. It fails if the stack overflows, or time or memory runs out.
+    pub fn allocate(&mut self, bytes: u64, alignment: u64, space: Space) -> Result<(Location, u64), Box<Fault>> {
+        let start = self.executor.push_local(&Object::Local, bytes, alignment, 1 << self.lane)?;
         let map = self.executor.grid.memory.map;
         let at =
             Location { owner: 1 << 63 | self.number(), space: Space::Local, size: bytes, ..Location::global(start) };
-        Some((at, (start + map.window(Space::Local)).wrapping_sub(map.window(space))))
+        Ok((at, (start + map.window(Space::Local)).wrapping_sub(map.window(space))))
     }
 
     /// A fence.

@@ -81,6 +81,24 @@ fn a_product_that_ptxas_may_fuse_counts_as_fused() {
 }
 
 #[test]
+fn contraction_reaches_through_what_is_folded_away_and_across_promoted_halves() {
+    let through_one = storing(
+        "%square = fmul contract float %x, %x\n%negated = fmul contract float %square, -1.0\n\
+         %r = fadd contract float %x, %negated",
+    );
+    assert_agrees(&through_one, "");
+    with_fault(&through_one, "-1.0", "-1.0009765625", "").ends(1, "wrong-code");
+
+    let promoted = kernel(
+        "bfloat",
+        "%root = call contract nnan ninf bfloat @llvm.sqrt(bfloat %x)\n\
+         %r = call contract nnan ninf bfloat @llvm.sqrt(bfloat %root)\nstore bfloat %r, ptr %out",
+    );
+    assert_agrees(&promoted, "--arg bf16[1] --arg bf16:14");
+    with_fault(&promoted, "bfloat %root)", "bfloat %x)", "").ends(1, "wrong-code");
+}
+
+#[test]
 fn a_difference_within_a_loose_bound_is_no_agreement() {
     // The difference of two approximations has no digit that is sure.
     let ir = storing(

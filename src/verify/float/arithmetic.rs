@@ -43,6 +43,18 @@ impl Lane<'_> {
     fn is_fusable(&self, operation: Op, operands: &Decoded) -> bool {
         let [a, b, _] = operands.numbers;
         let is_open = || self.floats().iter().any(|float| float.open != 0);
+        let unrounded = || self.evaluate(operation, operands.numbers, operands.integer);
+        // An operation such as `x * 1` is folded away, and its user then gets the operand.
+        let is_passed_on =
+            |(float, number): (&Scalar, f64)| float.has(Marks::FUSABLE) && unrounded().abs() == number.abs();
+        if self.floats().iter().zip(operands.numbers).any(is_passed_on) {
+            return true;
+        }
+        if self.may_stay_promoted()
+            && (is_open() || rounded(precision_of(self.kinds.result), unrounded()) != unrounded())
+        {
+            return true;
+        }
         self.flags.contains(Flags::CONTRACT)
             && match operation {
                 Op::FMul => is_open() || is_product_inexact(operands.precision.format(), a, b),
@@ -53,9 +65,15 @@ impl Lane<'_> {
             }
     }
 
+    /// An operation on 16 bits may be done in 32. With these flags LLVM drops the rounding between two such operations.
+    fn may_stay_promoted(&self) -> bool {
+        self.kinds.first.bits() == 16 && self.flags.contains(Flags::CONTRACT | Flags::NO_NANS | Flags::NO_INFINITIES)
+    }
+
     /// The operands as this operation may see them.
     fn intervals_for(&self, operation: Op, operands: &Decoded) -> Option<[Interval; 3]> {
         let fuses = match operation {
+            _ if self.may_stay_promoted() => true,
             Op::FAdd | Op::FSub | Op::Fma | Op::FMulAdd | Op::FpTrunc => self.flags.contains(Flags::CONTRACT),
             Op::FMul => self.flags.contains(Flags::CONTRACT | Flags::NO_INFINITIES),
             _ => operation == Op::FpExt,

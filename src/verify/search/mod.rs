@@ -150,6 +150,8 @@ impl<'a> Search<'_, 'a> {
         self.history.fit(&mut recipe, &self.chooser.shapes, STEPS / part);
         let most_steps = match self.shortest {
             Some(shortest) => (STEPS / part).max(shortest).max(self.history.estimate(&recipe).min(STEPS / 8)) * OVERRUN,
+            // Any of its integers may be the count of a loop.
+            None if recipe.is_wild() => STEPS / part * OVERRUN,
             None if self.is_on_request => STEPS_ON_REQUEST,
             None => STEPS,
         };

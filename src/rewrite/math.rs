@@ -171,6 +171,11 @@ impl<'m> Math<'_, '_, 'm> {
         self.code(to, &[value], body)
     }
 
+    /// For a function of libdevice. An intrinsic may get poison, but such a function branches on its operands.
+    fn operand(&self, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
+        self.code(ty, &[self.cast(value, ty)], "%r = freeze %A %a")
+    }
+
     /// The function of libdevice for lanes of this type, and the type that it works in.
     fn function(&self, name: &str, lane: Type<'m>) -> (String, Type<'m>) {
         match lane.kind() {
@@ -189,7 +194,7 @@ impl<'m> Math<'_, '_, 'm> {
         let editor = &self.rewriter.editor;
         editor.by_lane(self.call, arguments[0].ty(), arguments, |lane, operands| {
             let (name, ty) = self.function(name, lane);
-            let widen = |&each: &Value<'m>| self.cast(each, if each.ty() == lane { ty } else { editor.ty("i32") });
+            let widen = |&each: &Value<'m>| self.operand(each, if each.ty() == lane { ty } else { editor.ty("i32") });
             let mut operands: Vec<_> = operands.iter().map(widen).collect();
             operands.insert(0, editor.declare(&name, ty, &operands.iter().map(|each| each.ty()).collect::<Vec<_>>()));
             let body = if operands.len() == 2 { "%r = call %R %a(%B %b)" } else { "%r = call %R %a(%B %b, %C %c)" };
@@ -203,7 +208,7 @@ impl<'m> Math<'_, '_, 'm> {
             let (name, ty) = self.function("frexp", operands[0].ty());
             let integer = editor.ty("i32");
             let slot = editor.slot(self.call, integer, 4);
-            let operands = [editor.declare(&name, ty, &[ty, slot.ty()]), self.cast(operands[0], ty), slot];
+            let operands = [editor.declare(&name, ty, &[ty, slot.ty()]), self.operand(operands[0], ty), slot];
             let fraction = self.code(ty, &operands, "%r = call %R %a(%B %b, ptr %c)");
             self.cast(
                 if wants_exponent { self.code(integer, &[slot], "%r = load i32, ptr %a") } else { fraction },

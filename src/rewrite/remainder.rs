@@ -14,8 +14,11 @@ pub(super) const REWRITE: Rewrite = Rewrite {
 };
 
 /// Long division of the significands, eleven bits at a time. A remainder is exact, so `double` serves every float.
-const REMAINDER: &str = "%a_bits = bitcast double %a to i64
-      %b_bits = bitcast double %b to i64
+/// The operands are frozen, since `frem` may get poison and a branch must not.
+const REMAINDER: &str = "%a_frozen = freeze double %a
+      %b_frozen = freeze double %b
+      %a_bits = bitcast double %a_frozen to i64
+      %b_bits = bitcast double %b_frozen to i64
       %x = and i64 %a_bits, u0x7FFFFFFFFFFFFFFF
       %y = and i64 %b_bits, u0x7FFFFFFFFFFFFFFF
       %x_is_special = icmp uge i64 %x, u0x7FF0000000000000

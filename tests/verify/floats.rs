@@ -89,6 +89,9 @@ fn contraction_reaches_through_what_is_folded_away_and_across_promoted_halves() 
     assert_agrees(&through_one, "");
     with_fault(&through_one, "-1.0", "-1.0009765625", "").ends(1, "wrong-code");
 
+    let distributed = storing("%less = fadd contract ninf float %x, -1.0\n%r = fmul contract ninf float %less, %x");
+    assert_agrees(&distributed, "--arg f32[1] --arg f32:0");
+
     let promoted = kernel(
         "bfloat",
         "%root = call contract nnan ninf bfloat @llvm.sqrt(bfloat %x)\n\

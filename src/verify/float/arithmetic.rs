@@ -35,6 +35,11 @@ impl Lane<'_> {
             value = either_zero(precision, value);
             terms.attach_to(&mut value);
         }
+        // `fma(x, y, y)` may give the other zero than `(x + 1) * y`.
+        if operation == Op::FMul && self.fuses(operation) && self.floats().iter().any(|float| float.has(Marks::FUSABLE))
+        {
+            value = either_zero(precision, value);
+        }
         value.marks |= Marks::FUSABLE.when(self.is_fusable(operation, operands));
         LaneResult { value, second: self.second_result(operation, operands, intervals).marked(operands.marks) }
     }
@@ -70,14 +75,19 @@ impl Lane<'_> {
         self.kinds.first.bits() == 16 && self.flags.contains(Flags::CONTRACT | Flags::NO_NANS | Flags::NO_INFINITIES)
     }
 
-    /// The operands as this operation may see them.
-    fn intervals_for(&self, operation: Op, operands: &Decoded) -> Option<[Interval; 3]> {
-        let fuses = match operation {
+    /// Whether it may get an operand without its rounding.
+    fn fuses(&self, operation: Op) -> bool {
+        match operation {
             _ if self.may_stay_promoted() => true,
             Op::FAdd | Op::FSub | Op::Fma | Op::FMulAdd | Op::FpTrunc => self.flags.contains(Flags::CONTRACT),
             Op::FMul => self.flags.contains(Flags::CONTRACT | Flags::NO_INFINITIES),
             _ => operation == Op::FpExt,
-        };
+        }
+    }
+
+    /// The operands as this operation may see them.
+    fn intervals_for(&self, operation: Op, operands: &Decoded) -> Option<[Interval; 3]> {
+        let fuses = self.fuses(operation);
         let mut intervals = operands.intervals?;
         for (interval, float) in intervals.iter_mut().zip(self.floats()) {
             let is_fused = fuses && float.has(Marks::FUSABLE);

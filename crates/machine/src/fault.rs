@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use ptxgen_ptx::Opcode;
 use ptxgen_ptx::diagnostic::{Rule, Span};
+use serde::{Deserialize, Serialize};
 
 use crate::memory::{AccessKind, Extent, Object, Space};
 use crate::shape::{Scope, ThreadIndex};
 
 /// One defect of a kernel, as one thread has met it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Fault {
     pub kind: FaultKind,
     pub thread: ThreadIndex,
@@ -24,7 +25,7 @@ pub struct Fault {
 }
 
 /// Where an undefined value has had an effect.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Use {
     pub place: Option<Span>,
     /// The thread, unless it is the fault's own.
@@ -37,7 +38,7 @@ pub struct Use {
 pub(crate) type Fallible<T = ()> = Result<T, Box<Fault>>;
 
 /// An address, and the allocation that it is in or near.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Byte {
     pub extent: Extent,
     pub address: u64,
@@ -51,7 +52,7 @@ impl Byte {
 }
 
 /// The kinds of fault, each with its facts.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum FaultKind {
     /// `space` and `address` are as the instruction has named them.
     BadAccess {
@@ -179,7 +180,7 @@ pub enum FaultKind {
 }
 
 /// Why an address cannot be accessed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum AccessFault {
     /// With whether it would be valid as an address of shared memory, which starts at 0.
     Null {
@@ -215,7 +216,7 @@ pub enum AccessFault {
 }
 
 /// One side of a data race.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RacingAccess {
     pub thread: ThreadIndex,
     pub is_write: bool,
@@ -224,7 +225,7 @@ pub struct RacingAccess {
 }
 
 /// How a thread has made an access.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Performer {
     Plain,
     /// Atomic or volatile, with its scope.
@@ -238,7 +239,7 @@ pub enum Performer {
 }
 
 /// Why an access does not follow an earlier one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum RaceCause {
     Unordered,
     /// The earlier one has been released, and a read has seen that without acquiring it.
@@ -264,7 +265,7 @@ impl RaceCause {
 }
 
 /// How a parameter or a result is passed. Caller and callee must agree on it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Passing {
     /// Its size is rounded up to whole words.
     Scalar {
@@ -277,14 +278,14 @@ pub enum Passing {
 }
 
 /// How the prototype of an indirect call differs from its callee: in the results, or else in the parameters.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Mismatch {
     Count { of_results: bool, called: usize, defined: usize },
     Passing { of_results: bool, index: usize, called: Passing, defined: Passing },
 }
 
 /// The threads that are at one instruction.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StuckThreads {
     pub first: ThreadIndex,
     pub threads: u32,
@@ -293,7 +294,7 @@ pub struct StuckThreads {
 }
 
 /// What threads are waiting for.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Wait {
     Running,
     /// They keep reading a word that does not change.
@@ -322,7 +323,7 @@ pub enum Wait {
 }
 
 /// What memory was needed for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Resource {
     Stack,
     Heap,
@@ -330,7 +331,7 @@ pub enum Resource {
 }
 
 /// What is valid PTX, and cannot be executed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Unsupported {
     Opcode(Opcode),
     Modifier(Opcode, String),

@@ -20,6 +20,7 @@ mod exec;
 mod fault;
 #[expect(missing_docs, reason = "formats and rounding modes have their usual names")]
 pub mod float;
+mod footprint;
 pub mod guest;
 pub mod limits;
 mod memory;
@@ -39,7 +40,8 @@ pub use fault::{
     AccessFault, Byte, Fault, FaultKind, Mismatch, Passing, Performer, RaceCause, RacingAccess, Resource, StuckThreads,
     Unsupported, Use, Wait,
 };
-pub use memory::{AccessKind, AddressMap, Extent, Object, Space};
+pub use footprint::{Conflict, Footprint, Touch};
+pub use memory::{AccessKind, AddressMap, Extent, HostRange, Object, Space};
 pub use module::{Kernel, KernelParameter, Module};
 pub use report::Report;
 pub use shape::{Scope, ThreadIndex, spell};

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use crate::checks::Writes;
 use crate::exec::Site;
 use crate::fault::{Fault, FaultKind};
+use crate::footprint::Footprint;
 use crate::limits;
 use crate::module::Module;
 
@@ -38,6 +39,18 @@ impl Report {
         let merged = report.merged(0..report.all_faults.len());
         report.faults = merged.into_iter().map(|number| report.all_faults[number].clone()).collect();
         report
+    }
+
+    /// Of faults that another process has found in the same texts.
+    pub fn of_faults(module: &Module, faults: Vec<Fault>) -> Self {
+        Self::new(module, faults, None)
+    }
+
+    /// What the launch has read and written of global memory. It is empty unless the launch was checked.
+    pub fn footprint(&self) -> Footprint {
+        let mut footprint = Footprint::of_module(&self.module);
+        self.writes.iter().for_each(|writes| writes.add_to(&mut footprint));
+        footprint
     }
 
     /// In the order of the text. One that has ended the launch comes last.

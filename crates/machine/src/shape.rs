@@ -2,13 +2,15 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::registers::LANES;
 
 /// A thread's number in the order cluster, block, thread, with each block counted in whole warps.
 pub(crate) type ThreadId = u32;
 
 /// A thread of a grid.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ThreadIndex {
     /// `%tid`, along the axes that the launch uses.
     pub thread: Vec<u32>,
@@ -30,7 +32,7 @@ impl fmt::Display for ThreadIndex {
 }
 
 /// The threads around one, from the fewest to the most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Scope {
     /// No instruction can name it.
     Warp,

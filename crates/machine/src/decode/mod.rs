@@ -51,6 +51,10 @@ pub(crate) struct DecodedFunction {
 }
 
 impl DecodedFunction {
+    pub(crate) fn rows(&self) -> u32 {
+        self.code.rows
+    }
+
     pub(crate) fn bind(&self, address_of: impl Fn(Symbol) -> u64) -> BoundFunction {
         let mut constants: Vec<_> = self.constants.iter().map(|&word| [word; LANES]).collect();
         for (&symbol, &low) in &self.relocations {

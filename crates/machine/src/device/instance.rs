@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::DeviceOptions;
 use super::initialiser::initialise;
 use crate::error::Error;
 use crate::memory::{BLOCK_STRIDE, FUNCTION_STRIDE, Memory, Object, Space};
@@ -20,13 +21,19 @@ pub(crate) struct Instance {
 }
 
 impl Instance {
-    pub(super) fn load(module: &Module, memory: &mut Memory, code: u64, least_alignment: u64) -> Result<Self, Error> {
+    pub(super) fn load(module: &Module, memory: &mut Memory, code: u64, options: &DeviceOptions) -> Result<Self, Error> {
         let mut variables = Vec::new();
         for variable in &module.symbols().variables {
             let object = Object::Variable(variable.name.clone());
-            let alignment = variable.alignment.max(least_alignment);
-            let lasts = variable.space != Space::Shared;
-            match lasts.then(|| memory.allocate(object, variable.space, variable.bytes, alignment)).transpose() {
+            let alignment = variable.alignment.max(options.least_alignment());
+            let placed = match variable.space {
+                Space::Shared => Ok(None),
+                _ if variable.is_managed && options.shares_managed_variables => {
+                    memory.allocate_on_host(object, variable.bytes).map(Some)
+                }
+                space => memory.allocate(object, space, variable.bytes, alignment).map(Some),
+            };
+            match placed {
                 Ok(address) => variables.push(address),
                 Err(error) => {
                     variables.into_iter().flatten().for_each(|address| memory.free(address));

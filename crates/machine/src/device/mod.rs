@@ -1,5 +1,6 @@
 //! A device: memory, loaded modules and threads, all of which last from launch to launch.
 
+mod buffers;
 mod config;
 mod image;
 mod initialiser;
@@ -11,6 +12,7 @@ mod shared;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use buffers::Placement;
 pub use config::LaunchConfig;
 pub(crate) use image::{Entry, Image};
 use instance::Instance;
@@ -24,14 +26,9 @@ use crate::checks::GLOBAL_OVERHEAD;
 use crate::console::Console;
 use crate::error::Error;
 use crate::limits;
-use crate::memory::{AddressMap, Allocation, CODE, Extent, FUNCTION_STRIDE, Memory, Object, Space};
+use crate::memory::{AddressMap, CODE, Extent, FUNCTION_STRIDE, Memory, Space};
 use crate::module::{Kernel, Module};
 use crate::report::Report;
-
-/// What `cudaMalloc` promises. A smaller buffer gets no more, so that code which relies on more shows it.
-const BUFFER_ALIGNMENT: u64 = 256;
-/// What a driver gives to large allocations, which some runtimes rely on.
-const PAGE_BYTES: u64 = 4096;
 
 /// What a [`Device`] is, and what it may take of the host.
 #[derive(Clone, Debug)]
@@ -45,6 +42,8 @@ pub struct DeviceOptions {
     pub checked: bool,
     /// Whether a launch goes on after a misaligned load or store at which a GPU would stop. It is a fault either way.
     pub tolerates_misalignment: bool,
+    /// Whether the host can address `.managed` variables. Their addresses then differ from one process to the next.
+    pub shares_managed_variables: bool,
     /// How many threads run blocks. With 1, every launch is repeatable.
     pub cores: usize,
     /// For each launch.
@@ -61,6 +60,7 @@ impl DeviceOptions {
             address_map: AddressMap { is_64_bit: true },
             checked: true,
             tolerates_misalignment: false,
+            shares_managed_variables: false,
             cores: std::thread::available_parallelism().map_or(1, usize::from),
             time_limit: limits::TIME,
             memory_limit: limits::MEMORY_BYTES,
@@ -81,21 +81,6 @@ impl DeviceOptions {
     pub(crate) fn least_alignment(&self) -> u64 {
         if self.checked { 1 } else { 16 }
     }
-}
-
-/// Where a buffer goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Placement {
-    /// In global memory.
-    Global,
-    /// In constant memory, for a parameter that is declared `.ptr .const`.
-    Constant,
-    /// In global memory, at the address that [`AddressMap::extra_buffer`] gives for this number.
-    Extra(usize),
-    /// In global memory that the host can reach too, at the same address and until it is freed. While a kernel runs,
-    /// the host must access it atomically.
-    Host,
 }
 
 /// A GPU, made of the CPU.
@@ -127,6 +112,8 @@ pub struct Device {
     loaded: FxHashMap<u64, Loaded>,
     /// Where the functions of the next module go.
     next_code: u64,
+    /// What variables start with in the place of their initialisers, by their names.
+    pub(crate) presets: FxHashMap<String, Vec<u8>>,
     pool: Pool,
     buffers: u64,
     launches: u64,
@@ -146,87 +133,22 @@ impl Device {
             options,
             loaded: FxHashMap::default(),
             next_code: CODE.start,
+            presets: FxHashMap::default(),
             pool: Pool::default(),
             buffers: 0,
             launches: 0,
         }
     }
 
-    /// Makes a buffer of zeros in global memory, and returns its address.
-    pub fn allocate(&mut self, bytes: u64) -> Result<u64, Error> {
-        self.allocate_named(&format!("buffer {}", self.buffers), bytes, Placement::Global)
-    }
-
-    /// The same with a place, and with the name that faults give it.
-    pub fn allocate_named(&mut self, name: &str, bytes: u64, placement: Placement) -> Result<u64, Error> {
-        let object = Object::Buffer(name.into());
-        let alignment = if bytes >= PAGE_BYTES { PAGE_BYTES } else { BUFFER_ALIGNMENT };
-        let map = self.memory.map;
-        self.buffers += 1;
-        match placement {
-            Placement::Global => self.memory.allocate(object, Space::Global, bytes, alignment),
-            Placement::Constant => self.memory.allocate(object, Space::Const, bytes, alignment),
-            Placement::Host => self.memory.allocate_on_host(object, bytes),
-            Placement::Extra(number) => {
-                let start = map.extra_buffer(number.min(limits::EXTRA_BUFFERS));
-                let extent = Extent { object, space: Space::Global, start, bytes };
-                if number >= limits::EXTRA_BUFFERS || bytes >= map.extra_buffer_room() {
-                    return Err(Error::NoAddresses(extent));
-                }
-                self.memory.allocate_at(extent)
-            }
-        }
-    }
-
-    /// Frees a buffer. A kernel that still uses it is at fault.
-    pub fn free(&mut self, address: u64) -> Result<(), Error> {
-        let extent = self.memory.at_or_before(address).map(|allocation| &allocation.extent);
-        if !extent.is_some_and(|extent| extent.start == address && matches!(extent.object, Object::Buffer(_))) {
-            return Err(Error::NoSuchBuffer(address));
-        }
-        self.memory.free(address);
-        Ok(())
-    }
-
-    /// The buffer or the variable that holds an address, or ends at it.
-    pub fn extent(&self, address: u64) -> Option<&Extent> {
-        self.holder(address, 0).ok().map(|allocation| &allocation.extent)
-    }
-
-    /// Copies from the host. The bytes must fit into one buffer or variable.
-    pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Error> {
-        let allocation = self.holder(address, bytes.len() as u64)?;
-        allocation.copy_from(address - allocation.extent.start, bytes);
-        allocation.define(address - allocation.extent.start, bytes.len() as u64, &self.memory.usage);
-        Ok(())
-    }
-
-    /// Makes the buffer that holds an address count as unwritten, as one from `cudaMalloc` is. Its bytes stay as they
-    /// are. A launch with checks is at fault if it uses one before a kernel or the host has written it.
-    pub fn mark_unwritten(&mut self, address: u64) -> Result<(), Error> {
-        let start = self.holder(address, 0)?.extent.start;
-        if let Some(allocation) = self.memory.starting_at(start).filter(|_| self.options.checked) {
-            allocation.mark_unwritten();
-        }
-        Ok(())
-    }
-
-    /// Copies to the host. The bytes must lie in one buffer or variable.
-    pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), Error> {
-        let allocation = self.holder(address, bytes.len() as u64)?;
-        allocation.copy_to(address - allocation.extent.start, bytes);
-        Ok(())
-    }
-
-    fn holder(&self, address: u64, bytes: u64) -> Result<&Allocation, Error> {
-        let holds = |allocation: &&Allocation| address.saturating_add(bytes) <= allocation.extent.end();
-        self.memory.at_or_before(address).filter(holds).ok_or(Error::OutsideAllocation { address, bytes })
-    }
-
     /// Gives the variables of a module their memory and their initial values, unless it has been loaded. The first
     /// launch of one of its kernels does so too.
     pub fn load(&mut self, module: &Module) -> Result<(), Error> {
         self.loaded(module).map(drop)
+    }
+
+    /// Has the variables of this name start with these bytes, in the modules that are loaded from now on.
+    pub fn preset_variable(&mut self, name: &str, bytes: &[u8]) {
+        self.presets.insert(name.to_owned(), bytes.to_vec());
     }
 
     fn loaded(&mut self, module: &Module) -> Result<&mut Loaded, Error> {
@@ -246,7 +168,13 @@ impl Device {
         let code_bytes = FUNCTION_STRIDE * (u64::from(module.symbols().function_count()) + 1);
         let code = if self.next_code + code_bytes > CODE.end { CODE.start } else { self.next_code };
         self.next_code = code + code_bytes;
-        let instance = Instance::load(module, &mut self.memory, code, self.options.least_alignment())?;
+        let instance = Instance::load(module, &mut self.memory, code, &self.options)?;
+        for (name, bytes) in &self.presets {
+            let address = module.variable_named(name).and_then(|number| instance.variable(number));
+            if let Some(allocation) = address.and_then(|address| self.memory.at_or_before(address)) {
+                allocation.copy_from(0, bytes);
+            }
+        }
         Ok(vacant.insert(Loaded { instance, images: FxHashMap::default() }))
     }
 
@@ -270,12 +198,13 @@ impl Device {
 
     /// Those that a module has in global memory. There are none until it has been loaded.
     pub fn variables(&self, module: &Module) -> Vec<Extent> {
+        self.all_variables(module).filter(|extent| extent.space == Space::Global).cloned().collect()
+    }
+
+    /// The same with those in constant memory.
+    pub fn all_variables(&self, module: &Module) -> impl Iterator<Item = &Extent> {
         let addresses = self.loaded.get(&module.identity()).into_iter().flat_map(|loaded| loaded.instance.addresses());
-        addresses
-            .filter_map(|address| self.extent(address))
-            .filter(|extent| extent.space == Space::Global)
-            .cloned()
-            .collect()
+        addresses.filter_map(|address| self.extent(address))
     }
 
     /// Runs a kernel to its end. What its threads do wrong is in the report, and the device stays usable.

@@ -219,7 +219,8 @@ impl Device {
         let contents = guest.start(self.memory.map, addresses.clone(), launch.values.clone());
         for ((variable, address), bytes) in variables.iter().zip(addresses).zip(contents) {
             if variable.space != Space::Shared && variable.bytes.is_some() {
-                self.write(address, &bytes)?;
+                let preset = self.presets.get(&variable.name).filter(|preset| preset.len() == bytes.len()).cloned();
+                self.write(address, &preset.unwrap_or(bytes))?;
             }
         }
 

@@ -7,10 +7,11 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ptxgen_ptx::diagnostic::text::demangle;
+use serde::{Deserialize, Serialize};
 
 use super::Space;
 use super::definedness::Definedness;
-use super::host::HostWords;
+use super::host::{HostRange, HostWords};
 use crate::registers::{Mask, PATTERN};
 
 /// The widest access. Words reach from and to a multiple of it, so that any aligned access that touches the
@@ -24,7 +25,7 @@ const BOOKKEEPING: u64 = 2 * size_of::<Allocation>() as u64;
 pub(crate) type Data = [u32; 8];
 
 /// What an allocation is for.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Object {
     /// Memory of the host's making, with what the host calls it.
     Buffer(Arc<str>),
@@ -68,7 +69,7 @@ impl fmt::Display for Object {
 }
 
 /// Where an allocation is.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Extent {
     /// What it is for.
     pub object: Object,
@@ -181,6 +182,11 @@ impl Allocation {
         Some(Self::new(extent, Words::Host(words)))
     }
 
+    /// The extent must start as far into a page as the range does.
+    pub(super) fn registered(extent: Extent, range: HostRange) -> Self {
+        Self::new(extent, Words::Host(HostWords::around(range, GRANULE)))
+    }
+
     /// Whether the host may change it while a kernel runs.
     pub(crate) fn is_on_host(&self) -> bool {
         matches!(self.words, Words::Host(_))
@@ -266,6 +272,20 @@ impl Allocation {
         }
         for (offset, &byte) in (first..).zip(head).chain((first + bytes.len() - tail.len()..).zip(tail)) {
             self.write(offset as u32, 1, &[byte.into()]);
+        }
+    }
+
+    /// Repeats the bytes of a word, each at the addresses at which an aligned word has it. Pages that hold the value
+    /// already are not written, so clearing new memory takes none of the host's.
+    pub(crate) fn fill(&self, at: u64, bytes: u64, value: u32) {
+        let first = (self.extent.start % GRANULE + at) as usize;
+        let end = first + bytes as usize;
+        let whole = first.div_ceil(4)..(end / 4).max(first.div_ceil(4));
+        for word in self.words[whole.clone()].iter().filter(|word| word.load(Relaxed) != value) {
+            word.store(value, Relaxed);
+        }
+        for offset in (first..end.min(4 * whole.start)).chain(4 * whole.end..end) {
+            self.write(offset as u32, 1, &[value.to_le_bytes()[offset % 4].into()]);
         }
     }
 

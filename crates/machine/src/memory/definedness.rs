@@ -162,7 +162,10 @@ impl Allocation {
     }
 
     /// For bytes that the host has written, from this offset in the allocation on.
-    pub(crate) fn define(&self, at: u64, bytes: u64, usage: &Usage) {
+    pub(crate) fn define(&mut self, at: u64, bytes: u64, usage: &Usage) {
+        if bytes == self.extent.bytes {
+            self.definedness = Definedness::default();
+        }
         if self.is_defined() {
             return;
         }
@@ -171,6 +174,30 @@ impl Allocation {
             let is_written = |byte: &u64| (start..start + bytes).contains(&(4 * word + byte));
             let mask = (0..4).filter(is_written).fold(0, |mask, byte| mask | 0xff << (8 * byte));
             self.set_undefined(word as usize, mask, Undefined::default(), usage);
+        }
+    }
+
+    /// For each of some bytes, the bits that nothing has written. `None` if there are none.
+    pub(crate) fn unwritten_bits(&self, at: u64, bytes: u64) -> Option<Vec<u8>> {
+        if self.is_defined() {
+            return None;
+        }
+        let start = (self.extent.start - self.base() + at) as usize;
+        let end = start + bytes as usize;
+        let words = start / 4..end.div_ceil(4);
+        if !words.clone().any(self.undefined_words()) {
+            return None;
+        }
+        let bits = words.flat_map(|word| (self.undefined(word).bits as u32).to_le_bytes());
+        Some(bits.skip(start % 4).take(bytes as usize).collect())
+    }
+
+    /// Makes these bits of the bytes from an offset on count as unwritten.
+    pub(crate) fn mark_bits_unwritten(&self, at: u64, bits: &[u8], usage: &Usage) {
+        let start = (self.extent.start - self.base() + at) as usize;
+        for (offset, &bits) in (start..).zip(bits).filter(|&(_, &bits)| bits != 0 && !self.is_on_host()) {
+            let mask = u32::from(bits) << (offset % 4 * 8);
+            self.set_undefined(offset / 4, mask, Undefined { bits: mask.into(), origin: Origin::UNWRITTEN }, usage);
         }
     }
 

@@ -7,8 +7,10 @@
 use std::fmt;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 /// A state space, as an instruction names it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "they have PTX's names")]
 pub enum Space {
     Generic,
@@ -31,8 +33,10 @@ pub(crate) const CODE: Range<u64> = 0x1c00_0000..0x2000_0000;
 pub(crate) const FUNCTION_STRIDE: u64 = 16;
 /// The shared memory that the system reserves. It ends the 18 bits that a matrix descriptor has for an address.
 pub(crate) const RESERVED_SHARED: Range<u64> = (1 << 18) - 1024..1 << 18;
-/// Where Linux maps memory on x86-64. An allocation that the host can address has the same address on both sides.
-pub(crate) const HOST: Range<u64> = 0x7000_0000_0000..0x8000_0000_0000;
+/// Where Linux puts a position-independent program and its own heap on x86-64.
+const HOST_PROGRAM: Range<u64> = 0x5400_0000_0000..0x6600_0000_0000;
+/// Where it maps memory. An allocation that the host can address has the same address on both sides.
+const HOST: Range<u64> = 0x7000_0000_0000..0x8000_0000_0000;
 
 const SMALL: [Space; 5] = [Space::Shared, Space::Cluster, Space::Const, Space::Param, Space::Local];
 
@@ -88,7 +92,7 @@ impl AddressMap {
 
     #[inline]
     pub(crate) fn heap(self) -> Range<u64> {
-        self.range(Space::Global).end..if self.is_64_bit { 0x6000_0000_0000 } else { 0xffff_0000 }
+        self.range(Space::Global).end..if self.is_64_bit { HOST_PROGRAM.start } else { 0xffff_0000 }
     }
 
     /// The address of one of the buffers whose place is known beforehand. They end the range of global memory.
@@ -126,10 +130,21 @@ impl AddressMap {
         0x2000_0000 + if self.is_64_bit { 0x6f00_0000_0000 + (number << 32) } else { 0 }
     }
 
+    /// Whether a buffer can be at an address that the device has not chosen.
+    pub(crate) fn takes_buffer_at(self, address: u64) -> bool {
+        self.space_of(address) == Some(Space::Global) && !self.heap().contains(&address)
+    }
+
+    /// The address that memory has in its own space, given its generic one.
+    pub fn of_generic(self, address: u64) -> Option<(Space, u64)> {
+        self.resolve(Space::Generic, address)
+    }
+
     /// The space whose own address this is.
     #[inline]
     pub(crate) fn space_of(self, address: u64) -> Option<Space> {
-        if (self.range(Space::Global).start..self.heap().end).contains(&address) || HOST.contains(&address) {
+        let end = if self.is_64_bit { HOST_PROGRAM.end } else { self.heap().end };
+        if (self.range(Space::Global).start..end).contains(&address) || HOST.contains(&address) {
             return Some(Space::Global);
         }
         SMALL.into_iter().find(|&space| self.range(space).contains(&address))

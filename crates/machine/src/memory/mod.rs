@@ -15,11 +15,12 @@ pub(crate) use allocation::{Allocation, Data, bits_of_bytes, touched};
 pub use allocation::{Extent, Object};
 pub(crate) use definedness::{Origin, Undefined};
 use heap::Heap;
-use map::HOST;
+pub use host::HostRange;
 pub use map::{AddressMap, Space};
 pub(crate) use map::{BLOCK_STRIDE, CODE, Cursor, FUNCTION_STRIDE, NULL_BYTES, RESERVED_SHARED};
 pub(crate) use pages::{PAGE_WORDS, Pages};
 use ptxgen_ptx::diagnostic::Span;
+use serde::{Deserialize, Serialize};
 pub(crate) use usage::{Share, Usage};
 
 use crate::error::Error;
@@ -33,7 +34,7 @@ const REMEMBERED: usize = 1 << 16;
 const LEAST_GAP: u64 = 256;
 
 /// What an access does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum AccessKind {
     /// It reads.
     Load,
@@ -129,11 +130,15 @@ impl Memory {
         Ok(self.insert(Allocation::zeroed(extent).ok_or(Error::HostMemory { bytes })?))
     }
 
-    /// The same at an address that [`Self::allocate`] never gives out.
+    /// The same at an address of the caller's, which [`Self::allocate`] then does not give out.
     pub(crate) fn allocate_at(&mut self, extent: Extent) -> Result<u64, Error> {
         self.require_room(&extent)?;
-        if self.at_or_before(extent.end()).is_some_and(|other| other.extent.end() >= extent.start) {
+        if !self.map.takes_buffer_at(extent.start) || self.overlaps(&extent) {
             return Err(Error::NoAddresses(extent));
+        }
+        let unused = &mut self.global.cursor.0;
+        if unused.contains(&extent.start) {
+            unused.start = extent.end();
         }
         let bytes = extent.bytes;
         Ok(self.insert(Allocation::zeroed(extent).ok_or(Error::HostMemory { bytes })?))
@@ -143,7 +148,29 @@ impl Memory {
     pub(crate) fn allocate_on_host(&mut self, object: Object, bytes: u64) -> Result<u64, Error> {
         self.require_room(&Extent { object: object.clone(), space: Space::Global, start: 0, bytes })?;
         let allocation = Allocation::on_host(object, bytes).ok_or(Error::HostMemory { bytes })?;
-        if !self.map.is_64_bit || !HOST.contains(&allocation.extent.start) {
+        self.insert_of_host(allocation)
+    }
+
+    /// Makes global memory of bytes that the host owns. It has another address only if theirs is one of a state space.
+    pub(crate) fn register(&mut self, object: Object, range: HostRange) -> Result<u64, Error> {
+        const PAGE_BYTES: u64 = 4096;
+        let mut extent = Extent { object, space: Space::Global, start: range.address(), bytes: range.bytes() };
+        self.require_room(&extent)?;
+        if !self.map.takes_buffer_at(extent.start) {
+            let page = self.place(Space::Global, extent.bytes + PAGE_BYTES, PAGE_BYTES);
+            extent.start = page.ok_or_else(|| Error::NoAddresses(extent.clone()))? + extent.start % PAGE_BYTES;
+        }
+        self.insert_of_host(Allocation::registered(extent, range))
+    }
+
+    fn overlaps(&self, extent: &Extent) -> bool {
+        let last = extent.end().max(extent.start + 1) - 1;
+        self.at_or_before(last).is_some_and(|other| other.extent.end().max(other.extent.start + 1) > extent.start)
+    }
+
+    fn insert_of_host(&mut self, allocation: Allocation) -> Result<u64, Error> {
+        if !self.map.is_64_bit || !self.map.takes_buffer_at(allocation.extent.start) || self.overlaps(&allocation.extent)
+        {
             return Err(Error::NoAddresses(allocation.extent));
         }
         // The host may give out an address again.

@@ -40,4 +40,11 @@ impl<T> Pages<T> {
     pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
         self.directories.iter().filter_map(OnceLock::get).flatten().filter_map(OnceLock::get)
     }
+
+    /// The same with their numbers.
+    pub(crate) fn numbered(&self) -> impl Iterator<Item = (usize, &T)> {
+        let directories = self.directories.iter().enumerate().filter_map(|(number, each)| Some((number, each.get()?)));
+        let pages = directories.flat_map(|(number, pages)| (number * DIRECTORY_PAGES..).zip(pages));
+        pages.filter_map(|(number, page)| Some((number, page.get()?)))
+    }
 }

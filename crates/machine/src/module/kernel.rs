@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ptxgen_ptx::diagnostic::FileId;
 use ptxgen_ptx::diagnostic::text::demangle;
 use ptxgen_ptx::tree::Variable;
 use ptxgen_ptx::{self as ptx, Keyword, Mnemonic, Opcode};
@@ -192,6 +193,38 @@ impl Kernel {
     /// Whether it has `.explicitcluster`.
     pub fn needs_clusters(&self) -> bool {
         self.interface.needs_clusters
+    }
+
+    /// The number of the text that defines it.
+    pub fn file(&self) -> FileId {
+        self.module.unit(self.module.symbols().function(self.number).unit).resolved().file
+    }
+
+    /// Its static shared memory, through all its calls and without padding.
+    pub fn shared_bytes(&self) -> u64 {
+        let variables = &self.module.symbols().variables;
+        let used = self.module.shared_use(&[self.number]).variables;
+        used.into_iter().map(|number| variables[number as usize].bytes).fold(0, u64::saturating_add)
+    }
+
+    /// The local variables that it and the functions that it can call declare.
+    pub fn local_bytes(&self) -> u64 {
+        let of_function = |number| {
+            let item = self.module.symbols().function(number);
+            let tree = self.module.unit(item.unit).tree();
+            let name = tree.text(tree.functions[item.index].name);
+            let locals = tree.variables.iter().filter(move |variable| {
+                variable.space == ptx::Space::Local
+                    && tree.surroundings(variable.name.start).is_some_and(|(function, _)| function == name)
+            });
+            locals.map(|variable| tree.bytes(variable))
+        };
+        self.module.reachable(&[self.number]).into_iter().flat_map(of_function).fold(0, u64::saturating_add)
+    }
+
+    /// How many registers of 32 bits this device gives a thread of its body. ptxas mostly needs fewer.
+    pub fn registers(&self) -> u32 {
+        self.module.decoded(self.number).rows()
     }
 
     /// Those of the kernel, and of the functions in the same text that it can reach.

@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use kernel::{Kernel, KernelParameter};
 use ptxgen_ptx::diagnostic::{Diagnostic, FileId, Location, Position, Rule, Source, Sources, Span};
-use ptxgen_ptx::target::{Gpu, Suffix};
+use ptxgen_ptx::target::Gpu;
 use ptxgen_ptx::{self as ptx, Resolved, StackFrame};
 pub(crate) use symbols::{Item, Symbol, Symbols, bytes_of, space_of};
 pub(crate) use unit::{Key, Unit, axis};
@@ -21,7 +21,7 @@ pub(crate) use unit::{Key, Unit, axis};
 use crate::decode::{self, DecodedFunction};
 use crate::error::Error;
 use crate::exec::Site;
-use crate::memory::AddressMap;
+use crate::memory::{AddressMap, Space};
 
 const RUNTIME: &str = include_str!("runtime.ptx");
 
@@ -61,6 +61,14 @@ impl Module {
 
     /// Validates several texts, each with its name, and links them.
     pub fn link<'t>(texts: impl IntoIterator<Item = (&'t str, &'t str)>) -> Result<Self, Error> {
+        Self::link_compiled(texts, Vec::new())
+    }
+
+    /// The same with frames, as for [`Self::of_compiled`].
+    pub fn link_compiled<'t>(
+        texts: impl IntoIterator<Item = (&'t str, &'t str)>,
+        frames: Vec<StackFrame>,
+    ) -> Result<Self, Error> {
         let mut sources = Sources::default();
         let texts: Vec<_> =
             texts.into_iter().map(|(name, text)| (sources.add(Source::new(name, text)), text)).collect();
@@ -79,7 +87,7 @@ impl Module {
             let located = errors.into_iter().map(|error| (error.span.map(|span| sources.location(span)), error));
             return Err(Error::InvalidPtx(located.collect()));
         }
-        Self::of_validated(sources.iter())
+        Self::of_compiled(sources.iter(), frames)
     }
 
     /// For texts that have been validated, alone and together. Spans will have their numbers.
@@ -155,13 +163,18 @@ impl Module {
 
     /// Whether a driver would load it on this GPU.
     pub fn runs_on(&self, gpu: Gpu) -> bool {
-        let target = self.target().under_newest_number();
-        let gpu = gpu.under_newest_number();
-        if target.suffix() == Suffix::Architecture {
-            target.number() == gpu.number()
-        } else {
-            target.assembles_for(gpu)
-        }
+        self.target().runs_on(gpu)
+    }
+
+    /// Whether it has a variable of this name that is declared `.managed`.
+    pub fn is_managed(&self, name: &str) -> bool {
+        self.variable_named(name).is_some_and(|number| self.symbols().variables[number as usize].is_managed)
+    }
+
+    /// The bytes of all its variables in constant memory.
+    pub fn constant_bytes(&self) -> u64 {
+        let constants = self.symbols().variables.iter().filter(|variable| variable.space == Space::Const);
+        constants.map(|variable| variable.bytes).fold(0, u64::saturating_add)
     }
 
     /// Where its state spaces lie, by its `.address_size`.

@@ -35,6 +35,7 @@ pub(crate) struct Variable {
     pub(crate) space: Space,
     pub(crate) bytes: u64,
     pub(crate) alignment: u64,
+    pub(crate) is_managed: bool,
     /// The distance between the members of `name<N>`.
     stride: u64,
 }
@@ -209,7 +210,8 @@ impl Symbols {
         let bytes = stride.saturating_mul(declared.count.unwrap_or(1).saturating_sub(1).into()).saturating_add(size);
         let number = self.variables.len() as u32;
         self.named_variables.entry(name.clone()).or_insert(number);
-        self.variables.push(Variable { item, name, space, bytes, alignment, stride });
+        let is_managed = tree.directive(declared.attributes, Keyword::Managed).is_some();
+        self.variables.push(Variable { item, name, space, bytes, alignment, is_managed, stride });
         number
     }
 

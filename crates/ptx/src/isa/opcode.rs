@@ -4,6 +4,7 @@ use crate::keywords::keywords;
 
 keywords! {
     /// Every opcode of the table.
+    #[derive(serde::Serialize, serde::Deserialize)]
     Opcode {
         Abs = "abs", Activemask = "activemask", Add = "add", Addc = "addc", Alloca = "alloca", And = "and",
         Applypriority = "applypriority", Atom = "atom", Bar = "bar", Barrier = "barrier", Bfe = "bfe", Bfi = "bfi",

@@ -21,6 +21,10 @@ pub struct Capacity {
     pub shared_unit: u64,
     /// Warps that one multiprocessor holds.
     pub resident_warps: u32,
+    /// Blocks that it holds.
+    pub resident_blocks: u32,
+    /// The shared memory that the system takes of it for each block.
+    pub reserved_shared_bytes: u64,
 }
 
 impl Gpu {
@@ -40,6 +44,12 @@ impl Gpu {
             90..120 => (227, 128, 64),
             120.. => (99, 128, 48),
         };
+        let resident_blocks = match self.number() {
+            ..30 => 8,
+            30..50 | 75..80 | 86..89 => 16,
+            89 | 101 | 110 | 120.. => 24,
+            _ => 32,
+        };
         let block_threads = if self.number() < 20 { 512 } else { 1024 };
         let grid = match self.number() {
             ..20 => [65535, 65535, 1],
@@ -54,6 +64,8 @@ impl Gpu {
             shared_bytes: shared_kib << 10,
             shared_unit,
             resident_warps,
+            resident_blocks,
+            reserved_shared_bytes: if self.number() < 80 { 0 } else { 1024 },
         }
     }
 }

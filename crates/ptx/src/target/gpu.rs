@@ -135,6 +135,13 @@ impl Gpu {
         if self.number == 101 { Self { number: 110, ..self } } else { self }
     }
 
+    /// Whether a driver loads PTX with this `.target` on `gpu`.
+    pub fn runs_on(self, gpu: Gpu) -> bool {
+        let target = self.under_newest_number();
+        let gpu = gpu.under_newest_number();
+        if target.suffix == Suffix::Architecture { target.number == gpu.number } else { target.assembles_for(gpu) }
+    }
+
     /// Whether ptxas assembles a file with this `.target` when given `-arch=gpu`.
     pub fn assembles_for(self, gpu: Gpu) -> bool {
         match self.suffix {

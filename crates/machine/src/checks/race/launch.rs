@@ -7,7 +7,8 @@ use super::record::Layout;
 use super::releases::Releases;
 use super::shadow::Shadow;
 use crate::exec::Site;
-use crate::memory::{Allocation, Usage, lock};
+use crate::footprint::Footprint;
+use crate::memory::{Allocation, Object, Usage, lock};
 use crate::shape::{Shape, ThreadId, volume};
 
 /// The words of global memory are spread over this many tables of releases, each with a lock.
@@ -67,6 +68,13 @@ pub(crate) struct Writes {
 }
 
 impl Writes {
+    /// Adds the reads too.
+    pub(crate) fn add_to(&self, footprint: &mut Footprint) {
+        for shadow in self.shadows.values().filter(|shadow| shadow.extent.object != Object::GridWorkspace) {
+            shadow.add_to(footprint, self.layout);
+        }
+    }
+
     pub(crate) fn last(&self, address: u64) -> Option<(Site, ThreadId)> {
         let (_, shadow) = self.shadows.range(..=address).next_back()?;
         shadow.last_write(address, self.layout).map(|record| (record.site, record.thread))

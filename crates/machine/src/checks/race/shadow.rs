@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard};
 
 use super::record::{Layout, Record};
+use crate::footprint::Footprint;
 use crate::memory::{Allocation, Extent, PAGE_WORDS, Pages, Share, Space, lock};
 
 /// How many records a word of global memory has: a write and two reads.
@@ -111,6 +112,21 @@ impl Shadow {
     #[inline(always)]
     fn records<'p>(&self, page: &'p Page, word: usize) -> &'p [AtomicU64] {
         &page.records[word % PAGE_WORDS * self.depth..][..self.depth]
+    }
+
+    /// A load that LLVM has widened reaches past the allocation, and is cut to it.
+    pub(super) fn add_to(&self, footprint: &mut Footprint, layout: Layout) {
+        for (number, page) in self.pages.numbered() {
+            let addresses = (self.base + (4 * number * PAGE_WORDS) as u64..).step_by(4);
+            for (address, cells) in addresses.zip(page.records.chunks(self.depth)) {
+                for record in packed_records(cells).map(|bits| layout.unpack(bits)).filter(|each| each.bytes != 0) {
+                    let start = address + u64::from(record.bytes.trailing_zeros());
+                    let end = address + u64::from(record.bytes.ilog2() + 1);
+                    let bytes = start.max(self.extent.start)..end.min(self.extent.end());
+                    footprint.add_at(bytes, record.is_write, record.class.scope().is_some(), record.site);
+                }
+            }
+        }
     }
 
     /// The last write to the byte at an address.

@@ -1,10 +1,12 @@
 //! The build script. It finds LLVM, compiles the C++ shim against it, and links the parts in use statically. It also
-//! makes the hash that identifies the build.
+//! makes the stubs of `ptxgen exec`, and the hash that identifies the build.
 
 #[cfg(feature = "llvm")]
 #[path = "src/release.rs"]
 #[expect(unreachable_pub, reason = "the library exports it")]
 mod release;
+#[path = "src/exec/stubs/build.rs"]
+mod stubs;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -21,7 +23,7 @@ fn main() -> ExitCode {
     let llvm_version = llvm::build_and_link();
     #[cfg(not(feature = "llvm"))]
     let llvm_version = Ok("none".to_owned());
-    match llvm_version.and_then(|version| build_id(&version)) {
+    match stubs::build().and(llvm_version).and_then(|version| build_id(&version)) {
         Ok(id) => {
             println!("cargo::rustc-env=PTXGEN_BUILD_ID={id}");
             ExitCode::SUCCESS

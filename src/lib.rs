@@ -31,8 +31,8 @@
 //! [`run`] makes a [`Module`] and a [`Device`] for one launch. A program that launches many kernels keeps its own: a
 //! module is parsed once, and a device's memory lasts from launch to launch.
 //!
-//! The `ptxgen` program uses nothing but this API. [`gate`] and [`report`] are behind `ptxgen check`, and [`history`] is
-//! behind `repro`, `bisect` and `reduce`.
+//! The `ptxgen` program uses nothing but this API. [`gate`] and [`report`] are behind `ptxgen check`, [`exec`] is behind
+//! `ptxgen exec`, and [`history`] is behind `repro`, `bisect` and `reduce`.
 //!
 //! Without the default feature `llvm`, the crate builds with no LLVM. It then checks and runs PTX, and IR is an `Err`.
 
@@ -47,6 +47,7 @@ mod compile;
 mod dialect;
 mod driver;
 mod error;
+pub mod exec;
 mod files;
 pub mod gate;
 pub mod history;
@@ -60,6 +61,7 @@ mod lint;
 #[cfg(feature = "llvm")]
 mod llvm;
 mod protocol;
+mod recording;
 mod release;
 pub mod report;
 #[cfg(feature = "llvm")]
@@ -82,6 +84,7 @@ pub use error::Error;
 pub use files::{Input, check_outputs, depfile, write_atomically};
 pub use launch::{Argument, Element, FloatType, Launch, Scalar};
 pub use machine::{Console, Device, DeviceOptions, Kernel, KernelArgument, LaunchConfig, Module, Report, Silent};
+pub use recording::Recording;
 pub use release::LLVM_RELEASE;
 pub use settings::{DebugInfo, Emit, Host, Isolation, LLC_FLAGS, OptLevel, Options, PtxasChoice};
 pub use sys::process::SingleThreaded;

@@ -25,7 +25,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = after_help(EXAMPLES), args_override_self = true)]
 pub(super) struct Arguments {
-    /// Files, and folders to search for .ll, .bc and .ptx files; `-` is standard input
+    /// Files, and folders to search for .ll, .bc, .ptx and .launch files; `-` is standard input
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// How to report; all but the first go to standard output
@@ -68,7 +68,7 @@ pub(super) struct Arguments {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+pub(super) enum Format {
     Human,
     Json,
     Sarif,

@@ -1,5 +1,6 @@
 //! `ptxgen doctor`
 
+use ptxgen::exec::Libraries;
 use ptxgen::{Error, Libdevice, Ptxas, PtxasChoice};
 
 use super::flags::ToolFlags;
@@ -11,7 +12,7 @@ Examples:
   ptxgen doctor --ptxas /usr/local/cuda/bin/ptxas";
 const HOW_TO_GET: &str = "`pip install nvidia-cuda-nvcc-cu12` brings it";
 
-/// Show the LLVM, ptxas and libdevice in use, and where each was found
+/// Show the LLVM, ptxas, libdevice and CUDA libraries in use, and where each was found
 #[derive(clap::Args)]
 #[command(after_help = after_help(EXAMPLES))]
 pub(super) struct Arguments {
@@ -30,8 +31,12 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
         Some(libdevice) => format!("{} ({})", libdevice.path().display(), libdevice.origin()),
         None => format!("not found; modules that call math functions need it, and {HOW_TO_GET}"),
     });
+    let libraries = match Libraries::find() {
+        Ok(libraries) => format!("{} (CUDA's driver, runtime and compilers, for `exec`)", libraries.folder().display()),
+        Err(error) => format!("not found; only `exec` needs them. {}", error.help().unwrap_or_default()),
+    };
     print::result(format!(
-        "ptxgen     {}\nLLVM       {}{}\nptxas      {}\nlibdevice  {}\n",
+        "ptxgen     {}\nLLVM       {}{}\nptxas      {}\nlibdevice  {}\nlibraries  {libraries}\n",
         env!("CARGO_PKG_VERSION"),
         ptxgen::llvm_version(),
         if cfg!(feature = "llvm") { " (built in)" } else { "" },

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use ptxgen::gate::{Layer, Level};
-use ptxgen::{Cuda, DebugInfo, Error, Gpu, OptLevel, Options, PtxVersion, PtxasChoice, Rule};
+use ptxgen::gate::Layer;
+use ptxgen::{Cuda, DebugInfo, Error, Gpu, OptLevel, Options, PtxVersion, PtxasChoice};
 
 use super::llc;
+use super::policy::RuleFlags;
 
 /// The options of the program before any flag.
 pub(super) fn default_options() -> Options {
@@ -69,28 +70,14 @@ impl EffortFlags {
     }
 }
 
-/// A rule, or none for all warnings.
-type RuleOrWarnings = Option<Rule>;
-
-fn rule_or_warnings(word: &str) -> Result<RuleOrWarnings, ptxgen::UnknownName> {
-    (word != "warnings").then(|| word.parse()).transpose()
-}
-
 /// How an input is compiled and checked.
 #[derive(clap::Args)]
 pub(super) struct JobFlags {
     /// Say what was chosen and why
     #[arg(short, long)]
     verbose: bool,
-    /// Hide the findings of a rule; `ptxgen explain` lists the rules
-    #[arg(long, value_name = "RULE", value_delimiter = ',')]
-    allow: Vec<Rule>,
-    /// Make the findings of a rule warnings; `warnings` undoes a configuration's denial of them
-    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_or_warnings)]
-    warn: Vec<RuleOrWarnings>,
-    /// Make the findings of a rule errors; `warnings` stands for all of those
-    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_or_warnings)]
-    deny: Vec<RuleOrWarnings>,
+    #[command(flatten)]
+    rules: RuleFlags,
     /// How many cores to use [default: all]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -195,7 +182,7 @@ fn debug_info(word: &str) -> DebugInfo {
     }
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or("expected a number of seconds above 0")
 }
@@ -217,11 +204,8 @@ impl JobFlags {
 
     /// For the gate: also those flags that a configuration can set too, as the layer above it.
     pub(super) fn into_layer(self) -> Result<(Layer, Options), Error> {
-        let warns = self.warn.contains(&None);
+        let rules = self.rules.levels();
         let (arch, options) = self.resolve()?;
-        let levels = [(&options.allow, Level::Allow), (&options.warn, Level::Warn), (&options.deny, Level::Deny)];
-        let rules = levels.into_iter().flat_map(|(rules, level)| rules.iter().map(move |&rule| (Some(rule), level)));
-        let warnings = [(warns, Level::Warn), (options.deny_warnings, Level::Deny)];
         let layer = Layer {
             arch,
             cuda: options.cuda,
@@ -236,7 +220,7 @@ impl JobFlags {
             keep: options.keep.clone(),
             ptxas_arguments: options.ptxas_arguments.clone(),
             externals: options.externals.clone(),
-            rules: rules.chain(warnings.into_iter().filter_map(|(is, level)| is.then_some((None, level)))).collect(),
+            rules,
             ..Layer::default()
         };
         Ok((layer, options))
@@ -269,12 +253,7 @@ impl JobFlags {
         options.externals = self.external;
         options.relocatable = self.relocatable;
         options.strict = self.strict;
-        // Of two levels for one rule, the higher counts.
-        options.deny_warnings = self.deny.contains(&None);
-        options.deny = self.deny.into_iter().flatten().collect();
-        options.warn = self.warn.into_iter().flatten().filter(|rule| !options.deny.contains(rule)).collect();
-        let is_lowest = |rule: &Rule| !options.deny.contains(rule) && !options.warn.contains(rule);
-        options.allow = self.allow.into_iter().filter(is_lowest).collect();
+        self.rules.apply(&mut options);
         self.llc.apply(&mut options)?;
         let gpus: Vec<_> = self.arch.into_iter().chain(options.arch).collect();
         options.arch = gpus.first().copied();

@@ -5,10 +5,12 @@ mod bisect;
 mod check;
 mod compile;
 mod doctor;
+mod exec;
 mod explain;
 mod flags;
 mod generate;
 mod llc;
+mod policy;
 mod print;
 mod progress;
 mod reduce;
@@ -30,6 +32,7 @@ Examples:
   ptxgen libkernels.rlib libcore.rlib --kernels-only -O3 -o kernels.ptx
   ptxgen @flags.txt kernel.ll -o kernel.ptx
   ptxgen check build/
+  ptxgen exec -- pytest
   ptxgen run kernel.ll --block 64 --arg f32[64]
   ptxgen verify kernel.ll -O3";
 
@@ -66,6 +69,7 @@ struct Plain {
 #[derive(Subcommand)]
 enum Command {
     Check(Box<check::Arguments>),
+    Exec(Box<exec::Arguments>),
     Run(Box<run::Arguments>),
     Verify(Box<verify::Arguments>),
     Abi(Box<abi::Arguments>),
@@ -86,6 +90,8 @@ pub(crate) enum Exit {
     Unexplained,
     Rejected,
     Usage,
+    /// As `exec` says.
+    OfCommand(u8),
 }
 
 impl From<ptxgen::Status> for Exit {
@@ -105,6 +111,7 @@ impl From<Exit> for ExitCode {
             Exit::Rejected => 1,
             Exit::Usage => 2,
             Exit::Unexplained => 3,
+            Exit::OfCommand(status) => status,
         })
     }
 }
@@ -118,7 +125,11 @@ fn has_long_option(name: &str) -> bool {
 }
 
 pub(crate) fn run() -> Exit {
-    let result = words::respell(std::env::args_os().collect(), has_long_option).and_then(|words| {
+    let words: Vec<_> = std::env::args_os().collect();
+    if let Some(result) = exec::serve_command(&words) {
+        return result.inspect_err(print::error).unwrap_or(Exit::Usage);
+    }
+    let result = words::respell(words, has_long_option).and_then(|words| {
         let is_file = words.get(1).is_some_and(|first| first.as_encoded_bytes().contains(&b'.'));
         if let Some(plain) = is_file.then(|| Plain::try_parse_from(&words).ok()).flatten() {
             return compile::run(plain.compile);
@@ -127,6 +138,7 @@ pub(crate) fn run() -> Exit {
         match arguments.command {
             None => compile::run(arguments.compile),
             Some(Command::Check(arguments)) => check::run(*arguments),
+            Some(Command::Exec(arguments)) => exec::run(*arguments),
             Some(Command::Run(arguments)) => run::run(*arguments),
             Some(Command::Verify(arguments)) => verify::run(*arguments),
             Some(Command::Abi(arguments)) => abi::run(*arguments),

@@ -6,7 +6,7 @@ use ptxgen::text::printable;
 use ptxgen::{Argument, Error, Input, KernelVerdict};
 
 use super::flags::{EffortFlags, JobFlags};
-use super::run::{ARGUMENTS_HELP, Given, LaunchFlags};
+use super::run::{ARGUMENTS_HELP, Given, LaunchFlags, read_inputs};
 use super::{Exit, print};
 
 const HELP: &str = "\
@@ -31,7 +31,7 @@ Exit status:
 #[command(mut_arg("arguments", |flag| flag.help("One for each parameter, in order; see below [default: generated]")))]
 #[command(mut_arg("ptxas", |flag| flag.help("Also assemble with this ptxas [default: off, whatever PTXGEN_PTXAS says]")))]
 pub(super) struct Arguments {
-    /// LLVM IR, as text or bitcode, and PTX that defines what it declares; all are linked, and `-` is standard input
+    /// LLVM IR, PTX that defines what it declares, and a launch from `exec --record`; all are linked, and `-` is standard input
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
     /// Take this PTX, in place of compiling the inputs
@@ -46,9 +46,14 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
-    let options = arguments.effort.apply(arguments.job.into_options()?);
-    let (launch, mut given) = arguments.launch.load(&options)?;
-    let inputs = arguments.inputs.iter().map(Input::read).collect::<Result<Vec<_>, _>>()?;
+    let mut options = arguments.effort.apply(arguments.job.into_options()?);
+    let (recording, mut inputs) = read_inputs(&arguments.inputs)?;
+    match &recording {
+        Some(recording) if inputs.is_empty() => (inputs, options) = recording.ir(&options)?,
+        Some(recording) => options.arch = options.arch.or(Some(recording.gpu())),
+        None => {}
+    }
+    let (launch, mut given) = arguments.launch.load(recording, &options)?;
     let against = arguments.against.map(Input::read).transpose()?;
     let passed: Vec<Argument<'_>> = given.iter_mut().map(Given::as_argument).collect();
     let passed = Some(&passed[..]).filter(|passed| !passed.is_empty());

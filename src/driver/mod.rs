@@ -31,10 +31,12 @@ pub use layouts::Layouts;
 pub(crate) use layouts::layouts;
 pub(crate) use outcome::Findings;
 pub use outcome::{Outcome, Status};
-pub(crate) use run::{Excuses, Policy, run, run_observed, run_under};
+pub(crate) use run::{
+    Compiled, Elsewhere, Excuses, Ir, Judged, Policy, compile_to_execute, run, run_observed, run_under,
+};
 pub use run::{Execution, room_for_buffers};
-pub(crate) use verify::verify;
 pub use verify::{Agreement, KernelVerdict, Verification};
+pub(crate) use verify::{verify, verify_recorded};
 
 use crate::abi::Interface;
 use crate::abi::facts::Device;

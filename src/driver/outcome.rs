@@ -82,7 +82,7 @@ impl Outcome {
         Findings { diagnostics, sources, gpu, symbols }
     }
 
-    pub(super) fn new(output: Option<Vec<u8>>, diagnostics: Vec<Diagnostic>, sources: Sources) -> Self {
+    pub(crate) fn new(output: Option<Vec<u8>>, diagnostics: Vec<Diagnostic>, sources: Sources) -> Self {
         let output = output.filter(|_| !diagnostics.iter().any(Diagnostic::is_error));
         Self { output, diagnostics, sources, ..Self::default() }
     }
@@ -121,7 +121,7 @@ impl Outcome {
     }
 
     /// Takes over the findings of another job, and the texts that they point into.
-    pub(super) fn absorb(&mut self, other: Self) {
+    pub(crate) fn absorb(&mut self, other: Self) {
         let shift = self.sources.append(other.sources);
         self.diagnostics.extend(other.diagnostics.into_iter().map(|mut finding| {
             let spans = finding.span.iter_mut().chain(finding.labels.iter_mut().map(|(span, _)| span));

@@ -10,6 +10,7 @@ use super::layer::Layer;
 use super::paths::relative;
 use crate::error::Error;
 use crate::files::{Input, is_named_as_module};
+use crate::recording::Recording;
 
 /// One of several parts into which the files fall. A file's part depends on its path alone.
 #[derive(Clone, Copy)]
@@ -70,6 +71,10 @@ impl File {
     }
 }
 
+fn is_checked(path: &Path) -> bool {
+    is_named_as_module(path) || Recording::is_named(path)
+}
+
 /// A file that is named is checked whatever its name. A folder gives its inputs in the order of their names.
 pub(super) fn find(
     paths: &[PathBuf],
@@ -95,7 +100,7 @@ pub(super) fn find(
         {
             files.extend(match entry {
                 // A pipe in a folder would be waited on for ever.
-                Ok(entry) if is_named_as_module(entry.path()) && (entry.path().is_file() || !entry.path().exists()) => {
+                Ok(entry) if is_checked(entry.path()) && (entry.path().is_file() || !entry.path().exists()) => {
                     Some(File { path: entry.into_path(), known: None }).filter(|file| !is_host(&file.path))
                 }
                 Ok(_) => None,
@@ -111,7 +116,7 @@ pub(super) fn find(
         files.retain(|file| seen.insert(relative(&file.path, Path::new("."))));
     }
     if files.is_empty() {
-        return Err(Error::usage("found no .ll, .bc or .ptx file to check"));
+        return Err(Error::usage("found no .ll, .bc, .ptx or .launch file to check"));
     }
     files.retain(|file| shard.is_none_or(|shard| shard.has(&file.path)));
     Ok(files)

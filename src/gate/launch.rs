@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::baseline::{Accepted, Baseline, LaunchUpdate};
+use super::baseline::{Baseline, LaunchUpdate};
 use super::config::Config;
-use super::excuse::Excuse;
+use super::known::Known;
 use super::layer::Layer;
-use crate::diagnostic::{Diagnostic, Rule};
-use crate::driver::{self, Excuses, Execution, Line, Policy};
+use crate::driver::{self, Execution, Policy};
 use crate::error::Error;
 use crate::files::Input;
 use crate::launch::{Argument, Launch};
@@ -34,7 +33,7 @@ pub struct LaunchRequest {
 
 /// As [`run_observed`](crate::run_observed), without the findings that the configuration or the baseline excuses.
 ///
-/// Both know the launch by its first input.
+/// Both know the launch by its first input, or by its own file if it is a recorded one.
 pub fn launch(
     inputs: Vec<Input>,
     launch: &Launch,
@@ -45,53 +44,22 @@ pub fn launch(
     let options = &request.options;
     let config = if request.no_config { Config::default() } else { Config::find(request.config.as_deref())? };
     let baseline = Baseline::named(request.baseline.clone().or(config.baseline()), request.update_baseline)?;
-    let file = inputs.first().map_or(Path::new(""), |input| Path::new(&input.name)).to_owned();
+    let first_input = inputs.first().map_or(Path::new(""), |input| Path::new(&input.name));
+    let file = launch.recorded.as_ref().map_or(first_input, |recorded| &recorded.path).to_owned();
     let mut known = Known {
         excuses: config.excuses(),
         accepted: baseline.as_ref().map_or(&[], |baseline| baseline.of_launches(&file, options.arch)),
         recorded: request.update_baseline.then(BTreeSet::new),
+        stable_name: str::to_owned,
     };
     let rules = Settings::new(&config.for_file(&file, &request.flags).with_levels(options)).rules;
     let policy = Policy { rules, excuses: Some(&mut known) };
     let execution = driver::run_under(inputs, launch, arguments, options, policy, console)?;
     if let (Some(findings), Some(kernel)) = (known.recorded, execution.kernel.clone()) {
         let has_all = !execution.has_ended_early && !launch.unchecked;
-        let update = LaunchUpdate { file, gpu: options.arch, kernel, findings, has_all };
+        let complete_kernels = has_all.then_some(kernel).into_iter().collect();
+        let update = LaunchUpdate { file, gpu: options.arch, findings, complete_kernels };
         baseline.map_or(Ok(()), |baseline| baseline.update_launch(update))?;
     }
     Ok(execution)
-}
-
-struct Known<'a> {
-    excuses: &'a [Excuse],
-    accepted: &'a [Accepted],
-    /// The new entries, if the baseline is being updated.
-    recorded: Option<BTreeSet<Accepted>>,
-}
-
-impl Excuses for Known<'_> {
-    fn may_cover(&self, rule: Rule) -> bool {
-        self.recorded.is_some()
-            || self.excuses.iter().any(|excuse| excuse.rule == rule)
-            || self.accepted.iter().any(|entry| entry.is_of(rule))
-    }
-
-    fn needs_lines(&self, rule: Rule) -> bool {
-        self.excuses.iter().any(|excuse| excuse.rule == rule && !excuse.places.is_empty())
-    }
-
-    fn covers(&mut self, finding: &Diagnostic, places: &[Vec<Line>]) -> bool {
-        if self.excuses.iter().any(|excuse| excuse.covers(finding, places)) {
-            return true;
-        }
-        // Where a thread is when the time is up is no site.
-        let Some(entry) = Accepted::of(finding).filter(|_| finding.rule != Rule::EndlessKernel) else { return false };
-        match &mut self.recorded {
-            Some(recorded) => {
-                recorded.insert(entry);
-                true
-            }
-            None => self.accepted.iter().any(|accepted| accepted.accepts(&entry)),
-        }
-    }
 }

@@ -6,18 +6,22 @@
 mod baseline;
 mod budget;
 mod cached;
+mod command;
 mod config;
 mod excuse;
 mod files;
+mod known;
 mod launch;
 mod layer;
 mod paths;
+mod replay;
 mod run;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 pub use budget::Resource;
+pub(crate) use command::{CommandGate, stable_name};
 pub use files::Shard;
 pub use launch::{LaunchRequest, launch};
 pub use layer::{Layer, Level};
@@ -27,6 +31,7 @@ use crate::driver::{self, Driver, HostSide};
 use crate::error::Error;
 use crate::files::Input;
 use crate::isolate::pool;
+use crate::recording::Recording;
 use crate::report::{FileReport, Run};
 use crate::settings::{Host, Options, Settings};
 use baseline::{Baseline, Update};
@@ -161,8 +166,17 @@ impl<'a> Gate<'a> {
             let mut driver = self.driver.clone();
             driver.reconfigure(&Options { jobs: cores_per_job, ..layer.options(gpu, &request.options) });
             let host = layer.host.as_ref().map(|name| &self.hosts[name]);
-            Job { file, request, layer: &layer, driver, host, baseline: self.baseline.as_ref(), cache: cache.as_ref() }
-                .run()
+            Job {
+                file,
+                request,
+                config: &self.config,
+                layer: &layer,
+                driver,
+                host,
+                baseline: self.baseline.as_ref(),
+                cache: cache.as_ref(),
+            }
+            .run()
         };
         let tick = |done, running: &[usize]| {
             let name = |&number: &usize| match jobs[number] {
@@ -195,6 +209,7 @@ impl<'a> Gate<'a> {
         let costs: Vec<_> = jobs.iter().map(|(file, _)| file.cost()).collect();
         let is_quick = self.driver.ptxas.is_none()
             && costs.iter().all(|&cost| cost < QUICK_COST)
+            && !files.iter().any(|file| Recording::is_named(&file.path))
             && files.first().is_none_or(|file| self.layer(file).verify != Some(true));
         let isolation = request.options.isolation;
         pool::in_order(pool::Jobs { costs: &costs, cores, isolation, is_quick }, work, tick, take)?;

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Request;
 use super::baseline::{Baseline, KernelRecord, Record, remove_accepted};
 use super::budget;
 use super::cached::{self, Examined};
+use super::config::Config;
 use super::files::File;
 use super::layer::Layer;
+use super::{Request, replay};
 use crate::cache::Cache;
 use crate::diagnostic::{Diagnostic, Quota};
 use crate::dialect::Locator;
@@ -17,12 +18,14 @@ use crate::driver::{Driver, HostSide, Outcome};
 use crate::error::Error;
 use crate::protocol::Task;
 use crate::ptx::Measure;
+use crate::recording::Recording;
 use crate::report::{KernelReport, Run};
 use crate::target::Gpu;
 
 pub(super) struct Job<'a> {
     pub(super) file: &'a File,
     pub(super) request: &'a Request,
+    pub(super) config: &'a Config,
     pub(super) layer: &'a Layer,
     pub(super) driver: Driver,
     pub(super) host: Option<&'a HostSide>,
@@ -63,6 +66,11 @@ impl Job<'_> {
         let rules = &self.driver.settings.rules;
         let arch = self.driver.settings.codegen.arch;
         let path = &self.file.path;
+        if Recording::is_named(path) {
+            let options = self.layer.options(arch, &self.request.options);
+            let outcome = replay::check(Recording::read(path)?, &options, self.config)?;
+            return Ok(apply_baseline(outcome, path, arch, self.baseline, self.request));
+        }
         let task = if self.host.is_some() || self.baseline.is_some() { Task::Describe } else { Task::Compile };
         let Examined { findings, kernels, kernel_names } =
             cached::examine(self.cache, &self.driver, self.file.read()?, &task, self.host)?;

@@ -2,8 +2,8 @@
 
 use std::any::TypeId;
 
-use super::refusal;
 use super::scalar::{FloatType, Scalar};
+use super::{Launch, refusal};
 use crate::error::Error;
 use crate::machine::{self, Device, Kernel, KernelArgument, Placement, Space, limits};
 
@@ -88,14 +88,14 @@ pub(super) struct Placed<'a> {
     pub(super) addresses: Vec<Option<u64>>,
 }
 
-/// Copies each buffer to the device. The last `extra_buffers` of the arguments are for no parameter.
+/// Copies each buffer to the device. The launch's extra buffers, which are the last of the arguments, are for no parameter.
 pub(super) fn place<'a>(
     device: &mut Device,
     kernel: &Kernel,
     arguments: &'a [Argument<'_>],
-    extra_buffers: usize,
+    launch: &Launch,
 ) -> Result<Placed<'a>, Error> {
-    let (own, extra) = arguments.split_at(arguments.len().saturating_sub(extra_buffers));
+    let (own, extra) = arguments.split_at(arguments.len().saturating_sub(launch.extra_buffers));
     let pointee = |number: usize| kernel.parameters().get(number).and_then(|parameter| parameter.pointee);
     let mut addresses = Vec::new();
     for (number, argument) in own.iter().enumerate() {
@@ -109,10 +109,11 @@ pub(super) fn place<'a>(
         });
     }
     for (number, argument) in extra.iter().enumerate() {
-        let name = format!("extra buffer {number}");
+        let name = launch.name_of_extra(own.len(), number);
         let room = kernel.module().address_map().extra_buffer_room();
-        match argument.as_buffer() {
-            Some(bytes) if number < limits::EXTRA_BUFFERS && (bytes.len() as u64) < room => {
+        match (argument.as_buffer(), launch.recorded_buffer(number)) {
+            (Some(bytes), Some(recorded)) => addresses.push(Some(recorded.place(device, &name, bytes)?)),
+            (Some(bytes), None) if number < limits::EXTRA_BUFFERS && (bytes.len() as u64) < room => {
                 addresses.push(Some(copy_in(device, &name, bytes, Placement::Extra(number))?));
             }
             _ => {

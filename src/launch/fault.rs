@@ -44,6 +44,17 @@ pub(crate) fn describe(fault: &Fault) -> Diagnostic {
 
 /// The same for a launch that may have a seed. A trace shows the fault only with the same one.
 pub(crate) fn describe_with_seed(fault: &Fault, seed: Option<u64>) -> Diagnostic {
+    let finding = describe_without_trace(fault);
+    // The trace of a thread that is stuck shows no more than the finding does, and may never end.
+    if matches!(fault.kind, FaultKind::Deadlock { .. } | FaultKind::TimeLimit { .. }) {
+        return finding;
+    }
+    let seed_flag = seed.map(|seed| format!("--seed {seed} ")).unwrap_or_default();
+    finding.with_note(format!("`{seed_flag}--trace {}` follows this thread", fault.thread.number))
+}
+
+/// The same for a launch that cannot be traced.
+pub(crate) fn describe_without_trace(fault: &Fault) -> Diagnostic {
     let kind = &fault.kind;
     let Wording { action, help, notes, labels } =
         fault.used.iter().fold(wording(kind), |so_far, used| with_use(so_far, kind, used));
@@ -51,11 +62,6 @@ pub(crate) fn describe_with_seed(fault: &Fault, seed: Option<u64>) -> Diagnostic
     let level = if kind.is_warning() { Diagnostic::warning } else { Diagnostic::error };
     let mut finding = level(kind.rule(), message).at(fault.stack.first().copied()).with_help(help);
     finding.notes = notes;
-    // The trace of a thread that is stuck shows no more than the finding does, and may never end.
-    if !matches!(fault.kind, FaultKind::Deadlock { .. } | FaultKind::TimeLimit { .. }) {
-        let seed_flag = seed.map(|seed| format!("--seed {seed} ")).unwrap_or_default();
-        finding = finding.with_note(format!("`{seed_flag}--trace {}` follows this thread", fault.thread.number));
-    }
     let callers = fault.stack.iter().skip(1).map(|&call| (Some(call), "in this call".to_owned()));
     labels.into_iter().chain(callers).fold(finding, |finding, (place, label)| finding.with_label(place, label))
 }

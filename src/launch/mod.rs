@@ -5,18 +5,21 @@
 mod arguments;
 mod element;
 mod fault;
+mod recorded;
 mod refusal;
 mod scalar;
 mod schedule;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use arguments::Argument;
 use arguments::Placed;
 pub use element::Element;
-pub(crate) use fault::{action, describe, describe_with_seed};
+pub(crate) use fault::{action, describe, describe_with_seed, describe_without_trace};
+pub(crate) use recorded::{Recorded, RecordedBuffer};
 use refusal::refusal;
 pub use scalar::{FloatType, Scalar};
 pub(crate) use scalar::{Parameter, ParameterType};
@@ -59,6 +62,8 @@ pub struct Launch {
     /// The numbers of the arguments that are NumPy's arrays without dimensions.
     #[doc(hidden)]
     pub without_dimensions: Vec<usize>,
+    /// If it is that of a [`Recording`](crate::Recording).
+    pub(crate) recorded: Option<Arc<Recorded>>,
 }
 
 /// The device that a launch gets.
@@ -113,6 +118,19 @@ impl Launch {
         })
     }
 
+    /// The recorded place of the extra buffer with this number.
+    pub(crate) fn recorded_buffer(&self, number: usize) -> Option<&RecordedBuffer> {
+        self.recorded.as_ref()?.buffers.get(number)
+    }
+
+    /// What findings call the extra buffer with this number. A recorded one goes by the number that `--save` takes.
+    pub(crate) fn name_of_extra(&self, parameters: usize, number: usize) -> String {
+        match self.recorded {
+            Some(_) => format!("argument {}", parameters + number),
+            None => format!("extra buffer {number}"),
+        }
+    }
+
     pub(crate) fn schedule_count(&self) -> u64 {
         self.schedules.map_or(1, |count| count.get().into())
     }
@@ -139,7 +157,9 @@ impl Launch {
         launch: impl FnOnce(&mut Device, &[KernelArgument<'_>]) -> Result<Report, machine::Error>,
     ) -> Result<Launched, Error> {
         let mut device = Device::new(options);
-        let Placed { values, addresses } = arguments::place(&mut device, kernel, arguments, self.extra_buffers)?;
+        let variables = self.recorded.iter().flat_map(|recorded| &recorded.variables);
+        variables.for_each(|(name, bytes)| device.preset_variable(name, bytes));
+        let Placed { values, addresses } = arguments::place(&mut device, kernel, arguments, self)?;
         let report = launch(&mut device, &values).map_err(|error| refusal::of_launch(error, kernel))?;
         Ok(Launched { device, report, addresses })
     }

@@ -148,6 +148,12 @@ impl Run {
         Self { gpu, verdict, findings: outcome.diagnostics.iter().map(finding).collect(), ..Self::default() }
     }
 
+    /// Takes over the findings of another run on the same GPU.
+    pub(crate) fn append(&mut self, other: Self) {
+        self.verdict = self.verdict.max(other.verdict);
+        self.findings.extend(other.findings);
+    }
+
     pub(crate) fn failed(gpu: Option<Gpu>, reason: Error) -> Self {
         Self {
             gpu: gpu.map(|gpu| gpu.to_string()),
@@ -338,7 +344,7 @@ impl Writer {
     }
 
     /// The end of the document, the summary, and the verdict on all.
-    pub fn finish(mut self) -> (Streams, Verdict) {
+    pub fn finish(self) -> (Streams, Verdict) {
         let Summary { files, failed, unchecked, errors, warnings, in_baseline } = self.summary;
         let also = |number, what| if number == 0 { String::new() } else { format!(", {number} {what}") };
         let line = format!(
@@ -350,15 +356,23 @@ impl Writer {
             count(warnings, "warning"),
             also(in_baseline, "more in the baseline"),
         );
+        let verdict = self.verdict;
+        match self.format {
+            Format::Human => (Streams { stdout: line, stderr: String::new() }, verdict),
+            _ => (self.finish_with(&line), verdict),
+        }
+    }
+
+    /// The end of the document, and a summary of the caller's for standard error.
+    pub fn finish_with(mut self, summary: &str) -> Streams {
+        let line = summary.to_owned();
         let begin = self.begin();
-        let streams = match self.format {
-            Format::Human => Streams { stdout: line, stderr: String::new() },
+        match self.format {
             Format::Json => Streams { stdout: begin + &json::end(&self.summary, self.verdict), stderr: line },
             Format::Sarif => Streams { stdout: begin + &self.sarif.end(), stderr: line },
             Format::Junit => Streams { stdout: begin + junit::END, stderr: line },
-            Format::Github => Streams { stdout: begin, stderr: line },
+            Format::Human | Format::Github => Streams { stdout: begin, stderr: line },
             Format::Markdown => Streams { stdout: self.markdown.finish(&line), stderr: line },
-        };
-        (streams, self.verdict)
+        }
     }
 }

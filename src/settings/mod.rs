@@ -1,6 +1,7 @@
 //! The public [`Options`], and what they resolve to. Code below the API sees only the resolved form.
 
 mod llc;
+mod nvvm;
 mod options;
 
 use std::num::{NonZeroU32, NonZeroUsize};
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use llc::LLC_FLAGS;
+pub(crate) use nvvm::as_libnvvm;
 pub use options::{DebugInfo, Emit, Host, Isolation, OptLevel, Options, PtxasChoice};
 use serde::{Deserialize, Serialize};
 

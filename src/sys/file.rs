@@ -109,3 +109,13 @@ pub(crate) fn readable<'p>(
     rustix::io::retry_on_intr(|| poll(&mut pipes, most.as_ref()))?;
     Ok(pipes.iter().map(|pipe| !pipe.revents().is_empty()).collect())
 }
+
+/// A new folder that only its owner can enter.
+pub(crate) fn private_folder(parent: &Path, prefix: &str) -> io::Result<tempfile::TempDir> {
+    let owner_only = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+    tempfile::Builder::new().prefix(prefix).permissions(owner_only).tempdir_in(parent)
+}
+
+pub(crate) fn symbolic_link(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}

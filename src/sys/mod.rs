@@ -2,6 +2,7 @@
 
 #![expect(unsafe_code, reason = "this module wraps the operating system")]
 
+pub(crate) mod command;
 pub(crate) mod file;
 pub(crate) mod process;
 pub(crate) mod signal;

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use llc::Llc;
 pub use ptxas::Ptxas;
 pub(crate) use ptxas::{Assembly, check_ptxas_arguments, dropped_gpu};
+pub(crate) use search::{library_folders, ptxas_beside};
 pub(crate) use usage::Usage;
 
 use crate::error::Error;

@@ -45,6 +45,27 @@ fn site_packages() -> impl Iterator<Item = PathBuf> {
         .filter(|folder| folder.is_absolute())
 }
 
+/// The `site-packages` of the Python environment that has a program in its `bin`.
+fn packages_beside(program: &Path) -> Vec<PathBuf> {
+    let prefix = std::path::absolute(program).ok().and_then(|program| Some(program.parent()?.parent()?.to_owned()));
+    prefix.map(|prefix| matches(&prefix, "lib/python3*/*-packages")).unwrap_or_default()
+}
+
+/// The ptxas of a wheel in the environment of a program.
+pub(crate) fn ptxas_beside(program: &Path) -> Option<PathBuf> {
+    let roots = packages_beside(program).into_iter().flat_map(|folder| WHEELS.map(|pattern| matches(&folder, pattern)));
+    roots.flatten().map(|root| root.join("bin/ptxas")).find(|path| path.is_file())
+}
+
+/// Folders that may hold NVRTC: those of the environment of a program, and then those of any toolkit or wheel.
+pub(crate) fn library_folders(program: &Path) -> Vec<PathBuf> {
+    let in_wheels =
+        |folder: PathBuf| [matches(&folder, "nvidia/cuda_nvrtc/lib"), matches(&folder, "nvidia/cu[0-9]*/lib")];
+    let own = packages_beside(program).into_iter().flat_map(in_wheels).flatten();
+    let in_toolkits = roots().flat_map(|(root, _)| [root.join("lib64"), root.join("lib")]);
+    own.chain(in_toolkits).chain(site_packages().flat_map(in_wheels).flatten()).collect()
+}
+
 /// Those on PATH, Debian's, and those that `scripts/install-llvm` has put in place.
 pub(super) fn llcs() -> impl Iterator<Item = PathBuf> {
     let cache = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));

@@ -37,5 +37,5 @@ pub(crate) use compare::interface;
 pub(crate) use export::{Environment, export};
 pub(crate) use outcome::{Circumstance, Difference, Mismatch, Obstacle, Place, Remedy};
 pub(crate) use program::{Export, Program};
-pub(crate) use search::{Counterexample, Share, Summary, Verdict, search};
+pub(crate) use search::{Counterexample, Share, Summary, Verdict, compare_recorded, search};
 pub(crate) use side::{KernelPair, OwnedArgument, Trial};

@@ -19,7 +19,9 @@ pub(crate) fn is_mapped(address: u64, bytes: u64) -> bool {
     let page = address / PAGE_BYTES * PAGE_BYTES;
     let Some(end) = address.checked_add(bytes) else { return false };
     // SAFETY: `MS_ASYNC` only looks the pages up, and fails for any that is not mapped.
-    page != 0 && unsafe { libc::msync(with_exposed_provenance_mut(page as usize), (end - page) as usize, libc::MS_ASYNC) } == 0
+    page != 0
+        && unsafe { libc::msync(with_exposed_provenance_mut(page as usize), (end - page) as usize, libc::MS_ASYNC) }
+            == 0
 }
 
 pub(crate) fn reading<T>(address: u64, bytes: u64, read: impl FnOnce(&[u8]) -> T) -> Status<T> {
@@ -191,7 +193,9 @@ pub(crate) fn after_fork(handler: extern "C" fn()) {
 fn file_at(address: *const c_void) -> Option<CString> {
     let mut found = MaybeUninit::<libc::Dl_info>::uninit();
     // SAFETY: `dladdr` takes any address, and on success has filled the struct with a path that is a string.
-    unsafe { (libc::dladdr(address, found.as_mut_ptr()) != 0).then(|| CStr::from_ptr(found.assume_init().dli_fname).into()) }
+    unsafe {
+        (libc::dladdr(address, found.as_mut_ptr()) != 0).then(|| CStr::from_ptr(found.assume_init().dli_fname).into())
+    }
 }
 
 fn own_file() -> Option<CString> {

@@ -42,7 +42,17 @@ impl<T: Copy> In<T> {
 
     /// An array of the length that the caller has stated. An empty one may be null.
     pub fn to_vec(self, length: usize) -> Result<Vec<T>, NullPointer> {
-        (0..length).map(|index| self.at(index)).collect()
+        if length == 0 {
+            return Ok(Vec::new());
+        }
+        self.get()?;
+        let mut values = Vec::<T>::with_capacity(length);
+        // SAFETY: the caller passes an array of that length, whose bytes fill the vector, and need no alignment.
+        unsafe {
+            self.0.cast::<u8>().copy_to(values.as_mut_ptr().cast(), length * size_of::<T>());
+            values.set_len(length);
+        }
+        Ok(values)
     }
 
     /// For passing it on to C.

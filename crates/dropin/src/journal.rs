@@ -66,9 +66,19 @@ pub enum Finding {
         faults: Vec<Fault>,
     },
     /// Two pieces of work that no stream or event orders have touched one byte. The later comes first.
-    StreamRace { extent: Extent, address: u64, sides: [Side; 2] },
+    StreamRace {
+        extent: Extent,
+        address: u64,
+        sides: [Side; 2],
+    },
     /// A copy, a fill or a free that the driver has refused.
-    BadAddress { call: String, is_write: bool, address: u64, bytes: u64, cause: AddressFault },
+    BadAddress {
+        call: String,
+        is_write: bool,
+        address: u64,
+        bytes: u64,
+        cause: AddressFault,
+    },
     /// The driver has refused an image in the session, for these reasons.
     InvalidImage(Key),
     Unsupported(Unsupported),
@@ -135,7 +145,11 @@ pub fn write(event: &Event) {
     static JOURNAL: Mutex<Option<(u32, Option<File>)>> = Mutex::new(None);
     let Some(session) = Session::current() else { return };
     let complain = |error: &io::Error| {
-        let _ = writeln!(io::stderr(), "ptxgen: findings are lost, since {:?} cannot be written: {error}", session.folder());
+        let _ = writeln!(
+            io::stderr(),
+            "ptxgen: findings are lost, since {:?} cannot be written: {error}",
+            session.folder()
+        );
     };
     let process = std::process::id();
     let mut journal = JOURNAL.lock().unwrap_or_else(PoisonError::into_inner);

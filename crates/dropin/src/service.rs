@@ -35,7 +35,10 @@ pub enum Request {
 pub enum Reply {
     Ptx(String),
     Linked,
-    Usage { registers: u64, local_bytes: u64 },
+    Usage {
+        registers: u64,
+        local_bytes: u64,
+    },
     /// With a log for the user.
     InvalidOption(String),
     Failed(String),

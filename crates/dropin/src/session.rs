@@ -20,6 +20,13 @@ const SETTINGS_FILE: &str = concat!("settings-", env!("CARGO_PKG_VERSION"));
 pub struct Settings {
     /// The `ptxgen` that serves requests.
     pub program: PathBuf,
+    pub llvm_release: u32,
+    /// NVIDIA's tools, where the user has named them or they have been found.
+    pub ptxas: Option<PathBuf>,
+    pub libdevice: Option<PathBuf>,
+    pub nvrtc: Option<PathBuf>,
+    /// Where NVRTC may be, if a process does not find it by itself.
+    pub toolkit_libraries: Vec<PathBuf>,
     pub gpu: Gpu,
     pub checked: bool,
     pub tolerates_misalignment: bool,
@@ -82,7 +89,8 @@ pub enum Folder {
 }
 
 impl Folder {
-    const ALL: [Self; 6] = [Self::Journals, Self::Images, Self::Origins, Self::Frames, Self::LazyModules, Self::Launches];
+    const ALL: [Self; 6] =
+        [Self::Journals, Self::Images, Self::Origins, Self::Frames, Self::LazyModules, Self::Launches];
 
     fn name(self) -> &'static str {
         match self {

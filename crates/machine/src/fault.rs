@@ -34,6 +34,37 @@ pub struct Use {
     pub result: Option<Byte>,
 }
 
+impl Fault {
+    /// The allocation that it is about, if it is about one.
+    pub fn extent(&self) -> Option<&Extent> {
+        use AccessFault::{Freed, LocalAtomic, Misaligned, OutOfBounds, ReadOnly};
+        match &self.kind {
+            FaultKind::BadAccess {
+                cause: Freed { byte, .. } | OutOfBounds(byte) | Misaligned(byte) | ReadOnly(byte) | LocalAtomic(byte),
+                ..
+            }
+            | FaultKind::DataRace { byte, .. }
+            | FaultKind::Unwritten(byte) => Some(&byte.extent),
+            _ => None,
+        }
+    }
+
+    /// All the places that it names, for a caller that numbers the texts otherwise.
+    pub fn places_mut(&mut self) -> Vec<&mut Span> {
+        let of_kind: Vec<_> = match &mut self.kind {
+            FaultKind::BadAccess { cause: AccessFault::Freed { freed_at, .. }, .. }
+            | FaultKind::DoubleFree { freed_at, .. } => vec![freed_at],
+            FaultKind::DataRace { access, other, .. } => vec![&mut access.place, &mut other.place],
+            FaultKind::Deadlock { stuck, .. } | FaultKind::TimeLimit { stuck, .. } => {
+                stuck.iter_mut().map(|threads| &mut threads.place).collect()
+            }
+            _ => Vec::new(),
+        };
+        let of_use = self.used.as_mut().map(|used| &mut used.place);
+        of_kind.into_iter().chain(of_use).flatten().chain(&mut self.stack).collect()
+    }
+}
+
 /// An error ends the launch.
 pub(crate) type Fallible<T = ()> = Result<T, Box<Fault>>;
 

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use ptxgen::{Element, Error, Launch, Options};
+use ptxgen::{Argument, Element, Error, Input, Launch, Options, Recording};
 
 use super::argument::{self, Given, Spec};
+use super::buffer::Buffer;
 use super::npz;
 
 pub(in crate::cli) const ARGUMENTS_HELP: &str = "\
@@ -68,6 +69,16 @@ fn sizes(text: &str) -> Result<[u32; 3], &'static str> {
     Ok([0, 1, 2].map(|axis| numbers.get(axis).copied().unwrap_or(1)))
 }
 
+/// The recorded launch among the inputs, and the others.
+pub(in crate::cli) fn read_inputs(paths: &[PathBuf]) -> Result<(Option<Recording>, Vec<Input>), Error> {
+    let (launches, others): (Vec<_>, Vec<_>) = paths.iter().partition(|path| Recording::is_named(path));
+    if launches.len() > 1 {
+        return Err(Error::usage("only `ptxgen check` takes several recorded launches"));
+    }
+    let recording = launches.first().map(|path| Recording::read(path)).transpose()?;
+    Ok((recording, others.into_iter().map(Input::read).collect::<Result<_, _>>()?))
+}
+
 impl LaunchFlags {
     /// The `.npz` files that arguments come from.
     pub(super) fn archives(&self) -> impl Iterator<Item = PathBuf> {
@@ -75,7 +86,35 @@ impl LaunchFlags {
         files.filter(|path| npz::is_npz(path)).map(Path::to_owned)
     }
 
-    pub(in crate::cli) fn load(self, options: &Options) -> Result<(Launch, Vec<Given>), Error> {
+    /// Only the kernel and the shape of a recorded launch can be changed.
+    fn replay(self, mut recording: Recording) -> Result<(Launch, Vec<Given>), Error> {
+        if !self.arguments.is_empty() || !self.extra.is_empty() {
+            return Err(
+                Error::usage("a recorded launch has its own arguments").with_help("leave out `--arg` and `--extra`")
+            );
+        }
+        let mut launch = recording.launch();
+        launch.kernel = self.kernel.or(launch.kernel);
+        launch.grid = self.grid.or(launch.grid);
+        launch.block = self.block.or(launch.block);
+        launch.cluster = self.cluster.or(launch.cluster);
+        launch.shared = self.shared.unwrap_or(launch.shared);
+        let given = |argument| match argument {
+            Argument::Value(bytes) => Given::Value(bytes),
+            Argument::Buffer(bytes) => Given::Buffer(Buffer::of_bytes(bytes.to_vec())),
+            _ => Given::Null,
+        };
+        Ok((launch, recording.arguments().into_iter().map(given).collect()))
+    }
+
+    pub(in crate::cli) fn load(
+        self,
+        recording: Option<Recording>,
+        options: &Options,
+    ) -> Result<(Launch, Vec<Given>), Error> {
+        if let Some(recording) = recording {
+            return self.replay(recording);
+        }
         let mut launch = Launch::default();
         launch.kernel = self.kernel;
         launch.grid = self.grid;

@@ -13,14 +13,15 @@ mod table;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use ptxgen::gate::{self, LaunchRequest};
-use ptxgen::{Argument, Error, Input};
+use ptxgen::gate;
+use ptxgen::{Argument, Error, Recording};
 
 use super::flags::{JobFlags, require_one_gpu};
+use super::policy::KnownFlags;
 use super::{Exit, print};
 pub(super) use argument::Given;
 use console::Console;
-pub(super) use launch::{ARGUMENTS_HELP, LaunchFlags};
+pub(super) use launch::{ARGUMENTS_HELP, LaunchFlags, read_inputs};
 use save::Saves;
 
 const HELP: &str = "\
@@ -28,6 +29,7 @@ Examples:
   ptxgen run saxpy.ll --block 4 --arg i32:4 --arg f32:2 --arg f32[]:1,2,3,4 --arg f32[4]
   ptxgen run all.ptx --kernel scale --grid 8 --block 128 --arg @x.npy --save 0=y.npy
   ptxgen run kernel.ll -O3 --block 64 --arg i32[64] --trace 37
+  ptxgen run launches/scale-3fa9c2d10b7e.launch --schedules 50
   ptxgen run queue.ptx --grid 4 --block 64 --arg unwritten:i32[256] --schedules 200
   ptxgen run kernel.ll --block 64 --arg i32[64] --baseline ptxgen-baseline.json --update-baseline
 
@@ -44,7 +46,7 @@ Exit status:
 #[command(mut_arg("memory_limit", |flag| flag.help("The memory that the launch may hold, and one run of LLVM [default: 8192]")))]
 #[command(mut_arg("ptxas", |flag| flag.help("Also assemble with this ptxas [default: off, whatever PTXGEN_PTXAS says]")))]
 pub(super) struct Arguments {
-    /// PTX, or LLVM IR to compile first; several inputs are linked, and `-` is standard input
+    /// PTX, LLVM IR to compile first, or a launch from `exec --record`; several inputs are linked, and `-` is standard input
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
@@ -65,36 +67,27 @@ pub(super) struct Arguments {
     /// Run this many seeds from the same input, counting up from --seed or 0, and compare their results
     #[arg(long, value_name = "N", help_heading = "Launch")]
     schedules: Option<NonZeroU32>,
-    /// The configuration, for its excuses, rules and baseline [default: ptxgen.toml in the working folder or above]
-    #[arg(long, value_name = "FILE", help_heading = "Known findings")]
-    config: Option<PathBuf>,
-    /// Read no configuration
-    #[arg(long, conflicts_with = "config", help_heading = "Known findings")]
-    no_config: bool,
-    /// Show only the findings of the launch that this file does not record
-    #[arg(long, value_name = "FILE", help_heading = "Known findings")]
-    baseline: Option<PathBuf>,
-    /// Record the findings of the launch in the baseline
-    #[arg(long, help_heading = "Known findings")]
-    update_baseline: bool,
+    #[command(flatten)]
+    known: KnownFlags,
     #[command(flatten)]
     job: JobFlags,
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<Exit, Error> {
-    let (flags, options) = arguments.job.into_layer()?;
+    let (flags, mut options) = arguments.job.into_layer()?;
     require_one_gpu(&flags.arch)?;
     // Saving into an archive that has been read would drop its other arrays.
     let kept: Vec<_> = arguments.inputs.iter().cloned().chain(arguments.launch.archives()).collect();
-    let (mut launch, mut given) = arguments.launch.load(&options)?;
+    let (recording, inputs) = read_inputs(&arguments.inputs)?;
+    let inputs = recording.as_ref().filter(|_| inputs.is_empty()).map_or(inputs, Recording::ptx);
+    options.arch = options.arch.or(recording.as_ref().map(Recording::gpu));
+    let (mut launch, mut given) = arguments.launch.load(recording, &options)?;
     launch.unchecked = arguments.unchecked;
     launch.trace = arguments.trace;
     launch.seed = arguments.seed;
     launch.schedules = arguments.schedules;
     let saves = Saves::new(arguments.save, &given, &kept)?;
-    let inputs = arguments.inputs.iter().map(Input::read).collect::<Result<Vec<_>, _>>()?;
-    let Arguments { config, no_config, baseline, update_baseline, .. } = arguments;
-    let request = LaunchRequest { options, flags, config, no_config, baseline, update_baseline };
+    let request = arguments.known.into_request(options, flags);
 
     let console = Console::new();
     let mut passed: Vec<Argument<'_>> = given.iter_mut().map(Given::as_argument).collect();

@@ -12,8 +12,8 @@ use super::site::Sites;
 use crate::diagnostic::{Diagnostic, Fact, Rule, Sources, Span};
 use crate::driver::Driver;
 use crate::driver::blame::Blame;
-use crate::launch::{describe_with_seed, ended_early, in_schedule};
-use crate::machine::{Kernel, Report, limits};
+use crate::launch::{describe_with_seed, describe_without_trace, ended_early, in_schedule};
+use crate::machine::{Fault, Kernel, Report, limits};
 use crate::target::PtxVersion;
 
 /// The kernel that runs, and what it takes to find the lines of its instructions.
@@ -23,6 +23,8 @@ pub(super) struct Subject<'a> {
     /// The version of its first text, if that was compiled from IR.
     pub(super) compiled: Option<PtxVersion>,
     pub(super) driver: &'a Driver,
+    /// For a launch of another process, the notes on it that a fault gets in the place of how to trace it.
+    pub(super) notes: Option<&'a dyn Fn(&Fault) -> Vec<String>>,
 }
 
 pub(super) struct Judge<'a, 'p> {
@@ -119,7 +121,18 @@ impl<'a, 'p> Judge<'a, 'p> {
     /// Takes a finding on the results of two schedules. Its argument or variable identifies it, since its place varies.
     pub(super) fn hear_difference(&mut self, finding: Diagnostic) {
         let Some(finding) = self.policy.level(finding.with_symbol(self.subject.kernel.name())) else { return };
-        let places = Vec::from_iter(finding.span);
+        self.add_unless_excused(Vec::from_iter(finding.span), finding);
+    }
+
+    /// Takes a finding that is no fault of one launch. Its places identify it.
+    pub(super) fn hear_finding(&mut self, finding: Diagnostic) {
+        let Some(finding) = self.policy.level(finding) else { return };
+        let places: Vec<_> = finding.span.into_iter().chain(finding.labels.iter().map(|&(span, _)| span)).collect();
+        let finding = self.identified(finding, &places);
+        self.add_unless_excused(places, finding);
+    }
+
+    fn add_unless_excused(&mut self, places: Vec<Span>, finding: Diagnostic) {
         let mut candidates = vec![Candidate { number: 0, finding, places }];
         self.excused += self.take_excused(&mut candidates).len();
         self.endings.extend(candidates.into_iter().map(|candidate| candidate.finding));
@@ -143,7 +156,7 @@ impl<'a, 'p> Judge<'a, 'p> {
     }
 
     fn blame(&self) -> &Blame<'a> {
-        let Subject { kernel, sources, compiled, driver } = self.subject;
+        let Subject { kernel, sources, compiled, driver, .. } = self.subject;
         self.blame.get_or_init(|| Blame::new(kernel.module(), sources, compiled, driver))
     }
 
@@ -156,7 +169,11 @@ impl<'a, 'p> Judge<'a, 'p> {
             if !self.heard.insert(identity) {
                 continue;
             }
-            if let Some(finding) = self.policy.level(describe_with_seed(fault, seed)) {
+            let finding = match self.subject.notes {
+                Some(notes) => notes(fault).into_iter().fold(describe_without_trace(fault), Diagnostic::with_note),
+                None => describe_with_seed(fault, seed),
+            };
+            if let Some(finding) = self.policy.level(finding) {
                 candidates.push(Candidate { number, finding: self.identified(finding, &places), places });
             }
         }

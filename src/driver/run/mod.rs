@@ -1,6 +1,7 @@
 //! The job behind `ptxgen run`: compile or validate each input, link, execute, and say where the findings are.
 
 mod difference;
+mod elsewhere;
 mod judge;
 mod policy;
 mod reach;
@@ -8,6 +9,7 @@ mod recording;
 mod schedules;
 mod site;
 
+pub(crate) use elsewhere::{Compiled, Elsewhere, Ir, Judged, compile_to_execute};
 use judge::{Judge, Subject, Verdict};
 pub(crate) use policy::{Excuses, Policy};
 use recording::{Output, Recording};
@@ -29,7 +31,7 @@ use crate::settings::{Options, Settings};
 /// first that has run to its end.
 #[derive(Debug, Default)]
 pub struct Execution {
-    outcome: Outcome,
+    pub(crate) outcome: Outcome,
     /// Its name in the PTX, if it has been launched.
     pub(crate) kernel: Option<String>,
     /// Whether any schedule has.
@@ -134,7 +136,8 @@ pub(crate) fn run_under(
     let mut device = launch.device_options(&kernel, arguments, driver.budget())?;
     device.tolerates_misalignment = policy.tolerates_misalignment();
 
-    let subject = Subject { kernel: &kernel, sources: &outcome.sources, compiled: outcome.version, driver: &driver };
+    let subject =
+        Subject { kernel: &kernel, sources: &outcome.sources, compiled: outcome.version, driver: &driver, notes: None };
     let mut judge = Judge::new(subject, policy);
     let results = Schedules { launch, kernel: &kernel, device, console }.run(arguments, &mut judge)?;
     let Verdict { findings, excused, has_ended_early } = judge.finish();

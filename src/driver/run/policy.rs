@@ -24,13 +24,13 @@ pub(crate) struct Policy<'a> {
 
 impl Policy<'_> {
     /// A GPU stops at a misaligned access. A user who has no error for one wants to see what follows it.
-    pub(super) fn tolerates_misalignment(&self) -> bool {
+    pub(crate) fn tolerates_misalignment(&self) -> bool {
         let rule = Rule::MisalignedAccess;
         self.rules.lowers(rule) || self.excuses.as_ref().is_some_and(|excuses| excuses.may_cover(rule))
     }
 
     /// The finding with the severity that the user asks for, unless its rule is allowed.
-    pub(super) fn level(&self, finding: Diagnostic) -> Option<Diagnostic> {
+    pub(crate) fn level(&self, finding: Diagnostic) -> Option<Diagnostic> {
         if finding.is_unexplained() && self.rules.lowers(finding.rule) {
             return Some(
                 finding.with_note("it cannot be allowed or lowered, since it leaves no verdict on the kernel"),

@@ -20,9 +20,10 @@ use crate::launch::{Argument, Budget, Launch};
 use crate::machine::{DeviceOptions, Module};
 use crate::protocol::Task;
 use crate::ptx;
+use crate::recording::Recording;
 use crate::settings::{Codegen, Effort, Emit, Options, Settings};
 use crate::thread;
-use crate::verify::{self, Counterexample, KernelPair, OwnedArgument, Program, Summary, Verdict, interface};
+use crate::verify::{self, Counterexample, KernelPair, OwnedArgument, Program, Summary, Trial, Verdict, interface};
 
 /// What the caller has said of the launches, and of the PTX.
 #[derive(Default)]
@@ -33,6 +34,8 @@ pub(super) struct Wanted<'a> {
     is_foreign: bool,
     /// The inputs that are PTX, and define what the IR declares.
     libraries: Vec<FileId>,
+    /// Launches of a real program, which take the place of a search.
+    recorded: Vec<Trial>,
 }
 
 impl Wanted<'_> {
@@ -52,6 +55,36 @@ pub(crate) fn verify(
     against: Option<Input>,
     launch: &Launch,
     arguments: Option<&[Argument<'_>]>,
+    given: &Options,
+) -> Result<Verification, Error> {
+    compare(inputs, against, Wanted { launch: to_compare(launch), arguments, ..Wanted::default() }, given)
+}
+
+/// The same for some launches of one kernel together, with a bounded effort.
+pub(crate) fn verify_recorded(
+    inputs: Vec<Input>,
+    launches: &mut [Recording],
+    given: &Options,
+) -> Result<Verification, Error> {
+    let trial = |recording: &mut Recording| {
+        let launch = to_compare(&recording.launch());
+        let arguments = recording.arguments();
+        Ok(Trial { launch, arguments: given_arguments(&arguments, vec![None; arguments.len()])? })
+    };
+    let recorded: Vec<_> = launches.iter_mut().map(trial).collect::<Result<_, Error>>()?;
+    let launch = recorded.first().map(|trial| trial.launch.clone()).unwrap_or_default();
+    compare(inputs, None, Wanted { launch, recorded, ..Wanted::default() }, given)
+}
+
+fn to_compare(launch: &Launch) -> Launch {
+    let recorded = launch.recorded.as_ref().map(|recorded| recorded.all_written().into());
+    Launch { unchecked: false, trace: None, recorded, ..launch.clone() }
+}
+
+fn compare(
+    inputs: impl IntoIterator<Item = Input>,
+    against: Option<Input>,
+    wanted: Wanted<'_>,
     given: &Options,
 ) -> Result<Verification, Error> {
     let (libraries, ir): (Vec<_>, Vec<_>) = inputs.into_iter().partition(Input::is_ptx);
@@ -79,8 +112,7 @@ pub(crate) fn verify(
     let mut files = vec![outcome.ptx];
     driver.add_ptx(&mut outcome, &mut files, libraries, given.relocatable)?;
     outcome = outcome.levelled(&driver.settings.rules);
-    let launch = Launch { unchecked: false, trace: None, ..launch.clone() };
-    let wanted = Wanted { launch, arguments, is_foreign, libraries: files.split_off(1) };
+    let wanted = Wanted { is_foreign, libraries: files.split_off(1), ..wanted };
     let kernels = driver.verify(&mut outcome, &wanted, Effort::of(given))?;
     if kernels.is_empty() && outcome.status() == Status::Success {
         let finding = Diagnostic::warning(Rule::Unverified, "there is no kernel to verify");
@@ -165,6 +197,9 @@ impl Driver {
             let verdict = KernelVerdict::new(name.clone(), &summary);
             findings.extend(match summary.verdict {
                 Verdict::Agrees(warning) => warning.map(|warning| wording::undefined_in_ir(&name, warning)),
+                Verdict::Unknown(obstacle) if wanted.launch.recorded.is_some() => {
+                    Some(Diagnostic { help: None, ..wording::unverified(&name, obstacle, true) })
+                }
                 Verdict::Unknown(obstacle) => Some(wording::unverified(&name, obstacle, given.is_some())),
                 Verdict::Differs(counterexample) => {
                     let Counterexample { mismatch, trial } = *counterexample;
@@ -200,6 +235,9 @@ impl Driver {
         };
         // On one core, a launch gives the same each time.
         let pair = KernelPair { program, ptx, fused, budget: Budget { cores: 1, ..self.budget() } };
+        if !wanted.recorded.is_empty() {
+            return verify::compare_recorded(&pair, &wanted.recorded, effort);
+        }
         match verify::search(&pair, &wanted.launch, given, effort) {
             Err(error) if !wanted.is_given() => Ok(Summary::of_refusal(program, error.problem())),
             summary => summary,

@@ -24,6 +24,10 @@ impl Replay<'_> {
         has_other_kernels: bool,
     ) -> String {
         let Trial { launch, arguments } = self.trial;
+        if launch.recorded.is_some() {
+            return "`ptxgen verify` shows it again on the file that `ptxgen exec --record` writes for this launch"
+                .to_owned();
+        }
         let mut words = Vec::from_iter(files.map(str::to_owned));
         words.extend(driver.into_iter().flat_map(flags));
         words.extend(launch.kernel.iter().filter(|_| has_other_kernels).map(|name| format!("--kernel={name}")));

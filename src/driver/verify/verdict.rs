@@ -7,7 +7,7 @@ use crate::verify::{Share, Summary, Verdict};
 /// What came of comparing kernels with their PTX.
 #[derive(Debug)]
 pub struct Verification {
-    pub(super) outcome: Outcome,
+    pub(crate) outcome: Outcome,
     pub(super) kernels: Vec<KernelVerdict>,
 }
 

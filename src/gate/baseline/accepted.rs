@@ -50,6 +50,12 @@ impl Accepted {
         })
     }
 
+    /// With other names for its function, and for those that its sites start with.
+    pub(in crate::gate) fn renamed(mut self, rename: fn(&str) -> String) -> Self {
+        self.symbol.iter_mut().chain(self.facts.values_mut()).for_each(|name| *name = rename(name));
+        self
+    }
+
     pub(in crate::gate) fn is_of(&self, rule: Rule) -> bool {
         self.rule == rule.name()
     }

@@ -58,14 +58,13 @@ pub(super) struct Update {
     pub(super) record: Record,
 }
 
-/// The findings of a launch, to write.
+/// The findings of launches, to write.
 pub(super) struct LaunchUpdate {
     pub(super) file: PathBuf,
     pub(super) gpu: Option<Gpu>,
-    pub(super) kernel: String,
     pub(super) findings: BTreeSet<Accepted>,
-    /// Whether the launch could have shown every finding. If not, the kernel keeps its old entries too.
-    pub(super) has_all: bool,
+    /// Those whose launches could have shown every finding. Any other keeps its old entries too.
+    pub(super) complete_kernels: BTreeSet<String>,
 }
 
 pub(super) struct Baseline {
@@ -151,15 +150,17 @@ impl Baseline {
         })
     }
 
-    /// Changes only the entries of one kernel.
+    /// Changes only the entries of the kernels that have run.
     pub(super) fn update_launch(self, update: LaunchUpdate) -> Result<(), Error> {
-        let LaunchUpdate { file, gpu, kernel, mut findings, has_all } = update;
+        let LaunchUpdate { file, gpu, mut findings, complete_kernels } = update;
         self.rewrite(|baseline| {
             let key = baseline.launch_key(&file);
             let launches = &mut baseline.contents.launches;
             let by_gpu = launches.entry(key).or_default();
             let old = by_gpu.remove(&gpu_key(gpu)).unwrap_or_default();
-            findings.extend(old.into_iter().filter(|entry| !has_all || entry.symbol.as_ref() != Some(&kernel)));
+            let stays =
+                |entry: &Accepted| entry.symbol.as_ref().is_none_or(|kernel| !complete_kernels.contains(kernel));
+            findings.extend(old.into_iter().filter(stays));
             if !findings.is_empty() {
                 by_gpu.insert(gpu_key(gpu), Vec::from_iter(findings));
             }

@@ -82,11 +82,12 @@ impl Runs<'_> {
         let parameters = &interpreter.parameters;
         self.trial.arguments.iter().enumerate().filter_map(move |(index, argument)| {
             let OwnedArgument::Buffer(initial) = argument else { return None };
-            let start = buffer_address(self.map, parameters, index);
-            let name = match index.checked_sub(parameters.len()) {
-                Some(extra) => format!("extra buffer {extra}"),
-                None => format!("argument {index}"),
-            };
+            let launch = &self.trial.launch;
+            let extra = index.checked_sub(parameters.len());
+            let recorded = extra.and_then(|extra| launch.recorded_buffer(extra));
+            let start = recorded.map_or_else(|| buffer_address(self.map, parameters, index), |buffer| buffer.address);
+            let name = extra
+                .map_or_else(|| format!("argument {index}"), |extra| launch.name_of_extra(parameters.len(), extra));
             let ir = Image { start, bytes: self.ir.run.launched.contents(start)? };
             let ptx = Image { start, bytes: self.ptx.launched.contents(start)? };
             Some(Region { interpreter, name, initial, ir, ptx })

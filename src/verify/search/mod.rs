@@ -6,6 +6,7 @@ mod history;
 mod launches;
 mod opening;
 mod recipe;
+mod recorded;
 mod roles;
 mod shape;
 mod shrink;
@@ -26,6 +27,7 @@ use history::History;
 use launches::Launcher;
 use opening::{Opening, Planned};
 use recipe::{Chooser, Recipe};
+pub(crate) use recorded::compare_recorded;
 use shape::Shapes;
 pub(crate) use summary::{Counterexample, Share, Summary, Verdict};
 

@@ -105,7 +105,12 @@ impl Side3D {
             let row = self.z.checked_mul(self.height)?.checked_add(self.y)?;
             row.checked_mul(self.pitch)?.checked_add(self.x)?.checked_add(start)
         };
-        Ok(Pitched { address: address().ok_or(Code::INVALID_VALUE)?, memory_type, pitch: self.pitch, height: self.height })
+        Ok(Pitched {
+            address: address().ok_or(Code::INVALID_VALUE)?,
+            memory_type,
+            pitch: self.pitch,
+            height: self.height,
+        })
     }
 }
 
@@ -251,7 +256,14 @@ export!(
     }
 
     #[per_thread = "_ptsz"]
-    fn cuMemcpyPeerAsync(to: u64, _to_context: Handle, from: u64, _context: Handle, bytes: u64, stream: Handle) -> Status {
+    fn cuMemcpyPeerAsync(
+        to: u64,
+        _to_context: Handle,
+        from: u64,
+        _context: Handle,
+        bytes: u64,
+        stream: Handle,
+    ) -> Status {
         cuMemcpyDtoDAsync_v2(to, from, bytes, stream)
     }
 

@@ -98,7 +98,12 @@ export!(
         give_list(lock()?.nodes.get(node)?.dependencies.clone(), nodes, count)
     }
 
-    fn cuGraphNodeGetDependencies_v2(node: Handle, nodes: Out<Handle>, data: Out<EdgeData>, count: Out<usize>) -> Status {
+    fn cuGraphNodeGetDependencies_v2(
+        node: Handle,
+        nodes: Out<Handle>,
+        data: Out<EdgeData>,
+        count: Out<usize>,
+    ) -> Status {
         require(data.is_null() || !nodes.is_null())?;
         cuGraphNodeGetDependencies(node, nodes, count)?;
         give_plain_edges(data, count)
@@ -110,7 +115,12 @@ export!(
         give_list(edges.into_iter().filter(|&[from, _]| from == node).map(|[_, to]| to).collect(), nodes, count)
     }
 
-    fn cuGraphNodeGetDependentNodes_v2(node: Handle, nodes: Out<Handle>, data: Out<EdgeData>, count: Out<usize>) -> Status {
+    fn cuGraphNodeGetDependentNodes_v2(
+        node: Handle,
+        nodes: Out<Handle>,
+        data: Out<EdgeData>,
+        count: Out<usize>,
+    ) -> Status {
         require(data.is_null() || !nodes.is_null())?;
         cuGraphNodeGetDependentNodes(node, nodes, count)?;
         give_plain_edges(data, count)
@@ -132,7 +142,13 @@ export!(
         })
     }
 
-    fn cuGraphRemoveDependencies_v2(graph: Handle, from: In<Handle>, to: In<Handle>, _data: u64, count: usize) -> Status {
+    fn cuGraphRemoveDependencies_v2(
+        graph: Handle,
+        from: In<Handle>,
+        to: In<Handle>,
+        _data: u64,
+        count: usize,
+    ) -> Status {
         cuGraphRemoveDependencies(graph, from, to, count)
     }
 );

@@ -139,7 +139,8 @@ export!(
 
     fn cuOccupancyMaxPotentialClusterSize(blocks: Out<u32>, function: Handle, config: In<Config>) -> Status {
         let shape = config.get()?.read()?.shape;
-        let resident = resident_blocks(function, shape.block.into_iter().fold(1, u32::saturating_mul), shape.shared.into())?;
+        let resident =
+            resident_blocks(function, shape.block.into_iter().fold(1, u32::saturating_mul), shape.shared.into())?;
         let driver = lock()?;
         let function = driver.functions.get(function)?;
         let most = function.cluster().map_or(driver.most_cluster_blocks(function), |sizes| sizes.iter().product());

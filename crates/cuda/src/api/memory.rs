@@ -117,7 +117,8 @@ export!(
 
     fn cuMemHostGetFlags(flags: Out<u32>, address: u64) -> Status {
         let driver = lock()?;
-        Ok(flags.set(driver.buffer(address).filter(|buffer| buffer.kind.is_of_host()).ok_or(Code::INVALID_VALUE)?.flags)?)
+        Ok(flags
+            .set(driver.buffer(address).filter(|buffer| buffer.kind.is_of_host()).ok_or(Code::INVALID_VALUE)?.flags)?)
     }
 
     fn cuMemAdvise(address: u64, bytes: u64, advice: i32, device: i32) -> Status {

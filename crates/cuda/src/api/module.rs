@@ -8,9 +8,9 @@ use ptxgen_dropin::image::{self, Image};
 
 use crate::call::export;
 use crate::code::{Code, Status, require};
+use crate::driver::lock;
 use crate::driver::memory::generic_address;
 use crate::driver::module::{Link, Log, Module, UNNAMED, parse_image, read_image};
-use crate::driver::lock;
 use crate::handle::Handle;
 use crate::host;
 
@@ -105,7 +105,13 @@ export!(
         load(library, image_at(image)?, JitOptions::read(count, options, values)?, Owner::Process)
     }
 
-    fn cuLibraryLoadFromFile(library: Out<Handle>, path: Text, options: In<i32>, values: In<u64>, count: u32) -> Status {
+    fn cuLibraryLoadFromFile(
+        library: Out<Handle>,
+        path: Text,
+        options: In<i32>,
+        values: In<u64>,
+        count: u32,
+    ) -> Status {
         load(library, image_in_file(path)?, JitOptions::read(count, options, values)?, Owner::Process)
     }
 

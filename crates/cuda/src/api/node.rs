@@ -64,7 +64,14 @@ impl KernelParameters {
         let launch = launch_of(node)?;
         let shape = launch.shape;
         let pointers = launch.pointers.as_ptr().expose_provenance() as u64;
-        Ok(Self { function: launch.function, grid: shape.grid, block: shape.block, shared: shape.shared, pointers, extra: 0 })
+        Ok(Self {
+            function: launch.function,
+            grid: shape.grid,
+            block: shape.block,
+            shared: shape.shared,
+            pointers,
+            extra: 0,
+        })
     }
 }
 
@@ -152,7 +159,11 @@ export!(
         set_in(executable, node, parameters.get()?.work()?)
     }
 
-    fn cuGraphExecKernelNodeSetParams_v2(executable: Handle, node: Handle, parameters: In<KernelParameters2>) -> Status {
+    fn cuGraphExecKernelNodeSetParams_v2(
+        executable: Handle,
+        node: Handle,
+        parameters: In<KernelParameters2>,
+    ) -> Status {
         set_in(executable, node, parameters.get()?.work()?)
     }
 
@@ -180,7 +191,13 @@ export!(
         Ok(value.set(answer)?)
     }
 
-    fn cuGraphAddMemcpyNode(node: Out<Handle>, graph: Handle, after: In<Handle>, count: usize, copy: In<Copy3D>) -> Status {
+    fn cuGraphAddMemcpyNode(
+        node: Out<Handle>,
+        graph: Handle,
+        after: In<Handle>,
+        count: usize,
+        copy: In<Copy3D>,
+    ) -> Status {
         add(node, graph, after, count, Work::Copy(copy.get()?.transfer()?))
     }
 
@@ -197,7 +214,13 @@ export!(
         set_in(executable, node, Work::Copy(copy.get()?.transfer()?))
     }
 
-    fn cuGraphAddMemsetNode(node: Out<Handle>, graph: Handle, after: In<Handle>, count: usize, fill: In<Memset>) -> Status {
+    fn cuGraphAddMemsetNode(
+        node: Out<Handle>,
+        graph: Handle,
+        after: In<Handle>,
+        count: usize,
+        fill: In<Memset>,
+    ) -> Status {
         add(node, graph, after, count, Work::Fill(fill.get()?.into()))
     }
 
@@ -237,7 +260,13 @@ export!(
         set_in(executable, node, parameters.get()?.work()?)
     }
 
-    fn cuGraphAddChildGraphNode(node: Out<Handle>, graph: Handle, after: In<Handle>, count: usize, child: Handle) -> Status {
+    fn cuGraphAddChildGraphNode(
+        node: Out<Handle>,
+        graph: Handle,
+        after: In<Handle>,
+        count: usize,
+        child: Handle,
+    ) -> Status {
         let work = lock()?.as_work(child)?;
         add(node, graph, after, count, work)
     }
@@ -252,11 +281,23 @@ export!(
         set_in(executable, node, work)
     }
 
-    fn cuGraphAddEventRecordNode(node: Out<Handle>, graph: Handle, after: In<Handle>, count: usize, handle: Handle) -> Status {
+    fn cuGraphAddEventRecordNode(
+        node: Out<Handle>,
+        graph: Handle,
+        after: In<Handle>,
+        count: usize,
+        handle: Handle,
+    ) -> Status {
         add(node, graph, after, count, Work::RecordEvent(event(handle)?))
     }
 
-    fn cuGraphAddEventWaitNode(node: Out<Handle>, graph: Handle, after: In<Handle>, count: usize, handle: Handle) -> Status {
+    fn cuGraphAddEventWaitNode(
+        node: Out<Handle>,
+        graph: Handle,
+        after: In<Handle>,
+        count: usize,
+        handle: Handle,
+    ) -> Status {
         add(node, graph, after, count, Work::WaitForEvent(event(handle)?))
     }
 
@@ -297,7 +338,13 @@ export!(
         add(node, graph, after, count, Work::Allocate(address))
     }
 
-    fn cuGraphAddMemFreeNode(node: Out<Handle>, graph: Handle, after: In<Handle>, count: usize, address: u64) -> Status {
+    fn cuGraphAddMemFreeNode(
+        node: Out<Handle>,
+        graph: Handle,
+        after: In<Handle>,
+        count: usize,
+        address: u64,
+    ) -> Status {
         lock()?.buffers.get(&address).ok_or(Code::INVALID_VALUE)?;
         add(node, graph, after, count, Work::Free(address))
     }

@@ -45,7 +45,8 @@ fn buffer_at(driver: &Driver, address: u64) -> Option<Buffer> {
 
 /// `None` if the buffer does not have it.
 fn value(driver: &Driver, buffer: &Buffer, address: u64, attribute: i32) -> Option<u64> {
-    let start = buffer.start_on_host().filter(|&start| address.wrapping_sub(start) < buffer.bytes).unwrap_or(buffer.start);
+    let start =
+        buffer.start_on_host().filter(|&start| address.wrapping_sub(start) < buffer.bytes).unwrap_or(buffer.start);
     Some(match (attribute, buffer.kind) {
         (CONTEXT, Kind::OfPool(_)) => 0,
         (CONTEXT, _) => buffer.context.unwrap_or(driver.primary.handle).0,
@@ -89,7 +90,11 @@ export!(
         let buffer = buffer_at(&driver, address);
         for (attribute, to) in attributes.to_vec(count as usize)?.into_iter().zip(data.to_vec(count as usize)?) {
             let unknown = if attribute == DEVICE_ORDINAL { NO_DEVICE as u64 } else { 0 };
-            give(to, attribute, buffer.and_then(|buffer| value(&driver, &buffer, address, attribute)).unwrap_or(unknown))?;
+            give(
+                to,
+                attribute,
+                buffer.and_then(|buffer| value(&driver, &buffer, address, attribute)).unwrap_or(unknown),
+            )?;
         }
         Ok(())
     }

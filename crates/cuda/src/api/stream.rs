@@ -216,7 +216,8 @@ export!(
             event.time.filter(|_| event.has_timing).ok_or(Code::INVALID_HANDLE)
         };
         let [start, end] = [time(start)?, time(end)?];
-        let seconds = end.saturating_duration_since(start).as_secs_f32() - start.saturating_duration_since(end).as_secs_f32();
+        let seconds =
+            end.saturating_duration_since(start).as_secs_f32() - start.saturating_duration_since(end).as_secs_f32();
         Ok(milliseconds.set(1000.0 * seconds)?)
     }
 );

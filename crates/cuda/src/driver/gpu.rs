@@ -43,44 +43,44 @@ pub(crate) fn resident_blocks(gpu: Gpu, threads: u32, shared_bytes: u64) -> u32 
 pub(crate) fn attribute(gpu: Gpu, number: i32) -> Option<i32> {
     let capacity = gpu.capacity();
     let value: u64 = match number {
-        1 => capacity.block_threads.into(),                      // MAX_THREADS_PER_BLOCK
-        2..=4 => capacity.block[number as usize - 2].into(),     // MAX_BLOCK_DIM_X to _Z
-        5..=7 => capacity.grid[number as usize - 5].into(),      // MAX_GRID_DIM_X to _Z
-        8 => DEFAULT_SHARED_BYTES.min(capacity.shared_bytes),    // MAX_SHARED_MEMORY_PER_BLOCK
-        9 => 64 << 10,                                           // TOTAL_CONSTANT_MEMORY
-        10 => WARP_THREADS.into(),                               // WARP_SIZE
-        11 => i32::MAX as u64,                                   // MAX_PITCH
-        12 | 82 => REGISTERS_PER_MULTIPROCESSOR.into(),          // MAX_REGISTERS_PER_BLOCK, _PER_MULTIPROCESSOR
-        13 | 36 => 1_000_000,                                    // CLOCK_RATE, MEMORY_CLOCK_RATE
-        14 | 30 => PITCH_ALIGNMENT,                              // TEXTURE_ALIGNMENT, SURFACE_ALIGNMENT
-        15 | 31 => 1,                                            // GPU_OVERLAP, CONCURRENT_KERNELS
-        16 => MULTIPROCESSORS.into(),                            // MULTIPROCESSOR_COUNT
-        19 | 99 => 1,                                            // CAN_MAP_HOST_MEMORY, HOST_REGISTER_SUPPORTED
-        33 => 1,                                                 // PCI_BUS_ID
-        37 => 256,                                               // GLOBAL_MEMORY_BUS_WIDTH
-        38 => 4 << 20,                                           // L2_CACHE_SIZE
-        39 => (capacity.resident_warps * WARP_THREADS).into(),   // MAX_THREADS_PER_MULTIPROCESSOR
-        40 => 2,                                                 // ASYNC_ENGINE_COUNT
-        41 => 1,                                                 // UNIFIED_ADDRESSING
-        51 => 32,                                                // TEXTURE_PITCH_ALIGNMENT
-        75 => (gpu.number() / 10).into(),                        // COMPUTE_CAPABILITY_MAJOR
-        76 => (gpu.number() % 10).into(),                        // COMPUTE_CAPABILITY_MINOR
-        78 => 1,                                                 // STREAM_PRIORITIES_SUPPORTED
-        79 | 80 => 1,                                            // GLOBAL_L1_CACHE_SUPPORTED, LOCAL_L1_CACHE_SUPPORTED
-        81 => shared_bytes_per_multiprocessor(gpu),              // MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
-        83 | 89 => 1,                                            // MANAGED_MEMORY, CONCURRENT_MANAGED_ACCESS
-        87 => 2,                                                 // SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO
-        90 => 1,                                                 // COMPUTE_PREEMPTION_SUPPORTED
-        95 => 1,                                                 // COOPERATIVE_LAUNCH
-        97 => capacity.shared_bytes,                             // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
-        102 => 1,                                                // VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED
-        106 => capacity.resident_blocks.into(),                  // MAX_BLOCKS_PER_MULTIPROCESSOR
-        111 => capacity.reserved_shared_bytes,                   // RESERVED_SHARED_MEMORY_PER_BLOCK
-        115 => 1,                                                // MEMORY_POOLS_SUPPORTED
-        120 => (capacity.cluster_blocks > 1).into(),             // CLUSTER_LAUNCH
-        122 | 123 => 1,                                          // CAN_USE_64_BIT_STREAM_MEM_OPS, _WAIT_VALUE_NOR
-        126 => 1,                                                // MEM_SYNC_DOMAIN_COUNT
-        131 | 134 => return Some(-1),                            // NUMA_ID, HOST_NUMA_ID
+        1 => capacity.block_threads.into(),                    // MAX_THREADS_PER_BLOCK
+        2..=4 => capacity.block[number as usize - 2].into(),   // MAX_BLOCK_DIM_X to _Z
+        5..=7 => capacity.grid[number as usize - 5].into(),    // MAX_GRID_DIM_X to _Z
+        8 => DEFAULT_SHARED_BYTES.min(capacity.shared_bytes),  // MAX_SHARED_MEMORY_PER_BLOCK
+        9 => 64 << 10,                                         // TOTAL_CONSTANT_MEMORY
+        10 => WARP_THREADS.into(),                             // WARP_SIZE
+        11 => i32::MAX as u64,                                 // MAX_PITCH
+        12 | 82 => REGISTERS_PER_MULTIPROCESSOR.into(),        // MAX_REGISTERS_PER_BLOCK, _PER_MULTIPROCESSOR
+        13 | 36 => 1_000_000,                                  // CLOCK_RATE, MEMORY_CLOCK_RATE
+        14 | 30 => PITCH_ALIGNMENT,                            // TEXTURE_ALIGNMENT, SURFACE_ALIGNMENT
+        15 | 31 => 1,                                          // GPU_OVERLAP, CONCURRENT_KERNELS
+        16 => MULTIPROCESSORS.into(),                          // MULTIPROCESSOR_COUNT
+        19 | 99 => 1,                                          // CAN_MAP_HOST_MEMORY, HOST_REGISTER_SUPPORTED
+        33 => 1,                                               // PCI_BUS_ID
+        37 => 256,                                             // GLOBAL_MEMORY_BUS_WIDTH
+        38 => 4 << 20,                                         // L2_CACHE_SIZE
+        39 => (capacity.resident_warps * WARP_THREADS).into(), // MAX_THREADS_PER_MULTIPROCESSOR
+        40 => 2,                                               // ASYNC_ENGINE_COUNT
+        41 => 1,                                               // UNIFIED_ADDRESSING
+        51 => 32,                                              // TEXTURE_PITCH_ALIGNMENT
+        75 => (gpu.number() / 10).into(),                      // COMPUTE_CAPABILITY_MAJOR
+        76 => (gpu.number() % 10).into(),                      // COMPUTE_CAPABILITY_MINOR
+        78 => 1,                                               // STREAM_PRIORITIES_SUPPORTED
+        79 | 80 => 1,                                          // GLOBAL_L1_CACHE_SUPPORTED, LOCAL_L1_CACHE_SUPPORTED
+        81 => shared_bytes_per_multiprocessor(gpu),            // MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
+        83 | 89 => 1,                                          // MANAGED_MEMORY, CONCURRENT_MANAGED_ACCESS
+        87 => 2,                                               // SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO
+        90 => 1,                                               // COMPUTE_PREEMPTION_SUPPORTED
+        95 => 1,                                               // COOPERATIVE_LAUNCH
+        97 => capacity.shared_bytes,                           // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+        102 => 1,                                              // VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED
+        106 => capacity.resident_blocks.into(),                // MAX_BLOCKS_PER_MULTIPROCESSOR
+        111 => capacity.reserved_shared_bytes,                 // RESERVED_SHARED_MEMORY_PER_BLOCK
+        115 => 1,                                              // MEMORY_POOLS_SUPPORTED
+        120 => (capacity.cluster_blocks > 1).into(),           // CLUSTER_LAUNCH
+        122 | 123 => 1,                                        // CAN_USE_64_BIT_STREAM_MEM_OPS, _WAIT_VALUE_NOR
+        126 => 1,                                              // MEM_SYNC_DOMAIN_COUNT
+        131 | 134 => return Some(-1),                          // NUMA_ID, HOST_NUMA_ID
         ..=0 => return None,
         _ if number <= LAST_ATTRIBUTE => 0,
         _ => return None,

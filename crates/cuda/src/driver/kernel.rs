@@ -126,20 +126,20 @@ impl Driver {
         let function = self.functions.get(handle)?;
         let kernel = &function.kernel;
         let value: u64 = match number {
-            0 => self.most_threads(function).into(),                 // MAX_THREADS_PER_BLOCK
-            1 => function.static_shared_bytes,                       // SHARED_SIZE_BYTES
-            2 => kernel.module().constant_bytes(),                   // CONST_SIZE_BYTES
-            3 => self.usage(handle)?.local_bytes,                    // LOCAL_SIZE_BYTES
-            4 => self.usage(handle)?.registers,                      // NUM_REGS
-            5 => kernel.module().target().number().into(),           // PTX_VERSION
-            6 => self.session.settings.gpu.number().into(),          // BINARY_VERSION
-            7 | 16 | 17 => 0,                                        // CACHE_MODE_CA, and two that the device lacks
-            8 => function.most_dynamic_shared_bytes(),               // MAX_DYNAMIC_SHARED_SIZE_BYTES
-            9 => return Ok(function.carveout),                       // PREFERRED_SHARED_MEMORY_CARVEOUT
-            10 => kernel.needs_clusters().into(),                    // CLUSTER_SIZE_MUST_BE_SET
+            0 => self.most_threads(function).into(),        // MAX_THREADS_PER_BLOCK
+            1 => function.static_shared_bytes,              // SHARED_SIZE_BYTES
+            2 => kernel.module().constant_bytes(),          // CONST_SIZE_BYTES
+            3 => self.usage(handle)?.local_bytes,           // LOCAL_SIZE_BYTES
+            4 => self.usage(handle)?.registers,             // NUM_REGS
+            5 => kernel.module().target().number().into(),  // PTX_VERSION
+            6 => self.session.settings.gpu.number().into(), // BINARY_VERSION
+            7 | 16 | 17 => 0,                               // CACHE_MODE_CA, and two that the device lacks
+            8 => function.most_dynamic_shared_bytes(),      // MAX_DYNAMIC_SHARED_SIZE_BYTES
+            9 => return Ok(function.carveout),              // PREFERRED_SHARED_MEMORY_CARVEOUT
+            10 => kernel.needs_clusters().into(),           // CLUSTER_SIZE_MUST_BE_SET
             11..=13 => function.cluster[number as usize - 11].into(), // REQUIRED_CLUSTER_WIDTH to _DEPTH
-            14 => function.allows_large_clusters.into(),             // NON_PORTABLE_CLUSTER_SIZE_ALLOWED
-            15 => return Ok(function.scheduling_policy),             // CLUSTER_SCHEDULING_POLICY_PREFERENCE
+            14 => function.allows_large_clusters.into(),    // NON_PORTABLE_CLUSTER_SIZE_ALLOWED
+            15 => return Ok(function.scheduling_policy),    // CLUSTER_SCHEDULING_POLICY_PREFERENCE
             _ => return Err(Code::INVALID_VALUE),
         };
         Ok(value.min(i32::MAX as u64) as i32)

@@ -52,9 +52,9 @@ enum Failure {
 fn failure(fault: &Fault) -> Failure {
     use FaultKind::*;
     match &fault.kind {
-        BadAccess { cause: AccessFault::Misaligned(_), .. } | MisalignedInParameter { .. } | MisalignedMatrix { .. } => {
-            Failure::Sticky(Code::MISALIGNED_ADDRESS)
-        }
+        BadAccess { cause: AccessFault::Misaligned(_), .. }
+        | MisalignedInParameter { .. }
+        | MisalignedMatrix { .. } => Failure::Sticky(Code::MISALIGNED_ADDRESS),
         BadAccess { cause: AccessFault::LocalAtomic(_), .. } => Failure::Sticky(Code::INVALID_ADDRESS_SPACE),
         BadAccess { .. } | StackOverflow { .. } => Failure::Sticky(Code::ILLEGAL_ADDRESS),
         InvalidBranch { .. } | InvalidCallee { .. } => Failure::Sticky(Code::INVALID_PC),
@@ -130,7 +130,8 @@ impl Driver {
         config.seed = self.session.settings.seed;
         let arguments: Vec<_> = launch.parameters.iter().map(|bytes| KernelArgument::Bytes(bytes)).collect();
         let start = Instant::now();
-        let report = host::with_default_floats(|| self.device.launch(&kernel, &config, &arguments, &host::StandardOutput));
+        let report =
+            host::with_default_floats(|| self.device.launch(&kernel, &config, &arguments, &host::StandardOutput));
         let report = report.map_err(|error| refusal(&error))?;
         self.report_faults(&report, &name, launch);
         let footprint = report.footprint();

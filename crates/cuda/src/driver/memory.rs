@@ -141,9 +141,11 @@ impl Driver {
     /// Frees the buffer that starts at an address, if it is of a kind that the current function frees.
     pub(crate) fn free(&mut self, address: u64, is_of_kind: impl Fn(Kind) -> bool) -> Status<Buffer> {
         let starts_there = |buffer: &Buffer| buffer.start == address || buffer.start_on_host() == Some(address);
-        let Some(buffer) = self.buffer(address).copied().filter(|buffer| starts_there(buffer) && is_of_kind(buffer.kind))
+        let Some(buffer) =
+            self.buffer(address).copied().filter(|buffer| starts_there(buffer) && is_of_kind(buffer.kind))
         else {
-            let freed = self.device.freed(address).filter(|extent| extent.start == address && !host::is_mapped(address, 1));
+            let freed =
+                self.device.freed(address).filter(|extent| extent.start == address && !host::is_mapped(address, 1));
             return Err(freed.map_or(Code::INVALID_VALUE, |extent| {
                 report_address(address, 0, true, AddressFault::FreedTwice(extent))
             }));

@@ -182,7 +182,8 @@ impl Driver {
         if let Some(&function) = module.functions.get(name) {
             return Ok(function);
         }
-        let kernel = module.code.kernel(Some(name)).ok().filter(|kernel| kernel.name() == name).ok_or(Code::NOT_FOUND)?;
+        let kernel =
+            module.code.kernel(Some(name)).ok().filter(|kernel| kernel.name() == name).ok_or(Code::NOT_FOUND)?;
         let function = self.functions.add(Function::new(kernel, handle, module.key));
         module.functions.insert(name.to_owned(), function);
         Ok(function)

@@ -78,7 +78,8 @@ impl Pending {
             let address = conflict.address;
             let Some(extent) = device.extent(address).cloned().or_else(|| device.freed(address)) else { continue };
             let sides = [new.side(conflict.touches[0]), old.side(conflict.touches[1])];
-            if self.reported.insert((journal::current_test(), sides.clone().map(|side| Side { stream: None, ..side }))) {
+            if self.reported.insert((journal::current_test(), sides.clone().map(|side| Side { stream: None, ..side })))
+            {
                 journal::report(Finding::StreamRace { extent, address, sides });
             }
         }

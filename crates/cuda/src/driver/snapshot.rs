@@ -99,7 +99,9 @@ impl Driver {
             let extent = match self.device.extent(address) {
                 _ if self.device.is_in_live_block(address) => return Err(NotKept::PointsElsewhere),
                 Some(Extent { object: Object::Variable(_), .. }) => return Err(NotKept::PointsElsewhere),
-                Some(extent @ Extent { object: Object::Buffer(_), start, .. }) if !buffers.contains_key(start) => extent,
+                Some(extent @ Extent { object: Object::Buffer(_), start, .. }) if !buffers.contains_key(start) => {
+                    extent
+                }
                 _ => continue,
             };
             room = room.checked_sub(extent.bytes).ok_or(NotKept::TooLarge)?;

@@ -37,7 +37,8 @@ impl VirtualMemory {
     }
 
     fn reservation(&self, address: u64, bytes: u64) -> Status<&Reservation> {
-        let (start, (size, reservation)) = self.reservations.range(..=address).next_back().ok_or(Code::INVALID_VALUE)?;
+        let (start, (size, reservation)) =
+            self.reservations.range(..=address).next_back().ok_or(Code::INVALID_VALUE)?;
         require((address - start).saturating_add(bytes) <= *size).map(|()| reservation)
     }
 

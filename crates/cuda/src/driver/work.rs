@@ -14,9 +14,16 @@ use crate::handle::Handle;
 /// A function of the caller's, with its argument.
 #[derive(Clone, Copy)]
 pub(crate) enum Callback {
-    Plain { function: extern "C" fn(u64), data: u64 },
+    Plain {
+        function: extern "C" fn(u64),
+        data: u64,
+    },
     /// It also gets the handle that the caller has used, and a status.
-    OfStream { function: extern "C" fn(Handle, i32, u64), stream: Handle, data: u64 },
+    OfStream {
+        function: extern "C" fn(Handle, i32, u64),
+        stream: Handle,
+        data: u64,
+    },
 }
 
 #[derive(Clone)]
@@ -26,7 +33,10 @@ pub(crate) enum Work {
     Fill(Fill),
     Host(Callback),
     /// A graph within another, with its steps as they were when it was last looked at.
-    Graph { graph: Handle, steps: Arc<[Step]> },
+    Graph {
+        graph: Handle,
+        steps: Arc<[Step]>,
+    },
     Empty,
     WaitForEvent(Handle),
     RecordEvent(Handle),

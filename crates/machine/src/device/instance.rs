@@ -21,7 +21,12 @@ pub(crate) struct Instance {
 }
 
 impl Instance {
-    pub(super) fn load(module: &Module, memory: &mut Memory, code: u64, options: &DeviceOptions) -> Result<Self, Error> {
+    pub(super) fn load(
+        module: &Module,
+        memory: &mut Memory,
+        code: u64,
+        options: &DeviceOptions,
+    ) -> Result<Self, Error> {
         let mut variables = Vec::new();
         for variable in &module.symbols().variables {
             let object = Object::Variable(variable.name.clone());

@@ -169,7 +169,9 @@ impl Memory {
     }
 
     fn insert_of_host(&mut self, allocation: Allocation) -> Result<u64, Error> {
-        if !self.map.is_64_bit || !self.map.takes_buffer_at(allocation.extent.start) || self.overlaps(&allocation.extent)
+        if !self.map.is_64_bit
+            || !self.map.takes_buffer_at(allocation.extent.start)
+            || self.overlaps(&allocation.extent)
         {
             return Err(Error::NoAddresses(allocation.extent));
         }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::text::nearest;
 use super::{Diagnostic, Severity};
 
-const PAGES: [&str; 13] = [
+const PAGES: [&str; 14] = [
     include_str!("../../docs/rules/ir.md"),
     include_str!("../../docs/rules/lints.md"),
     include_str!("../../docs/rewrites.md"),
@@ -22,6 +22,7 @@ const PAGES: [&str; 13] = [
     include_str!("../../docs/rules/modules.md"),
     include_str!("../../docs/rules/running.md"),
     include_str!("../../docs/rules/verifying.md"),
+    include_str!("../../docs/rules/programs.md"),
     include_str!("../../docs/rules/builds.md"),
     include_str!("../../docs/rules/review.md"),
 ];
@@ -196,6 +197,10 @@ rules! {
     WrongCode = "wrong-code",
     Unverified = "unverified",
     UndefinedInIr = "undefined-in-ir",
+
+    // docs/rules/programs.md
+    UnsupportedCuda = "unsupported-cuda",
+    RefusedModule = "refused-module",
 
     // docs/rules/builds.md
     MissingRoot = "missing-root",

@@ -61,7 +61,7 @@ pub enum Part {
     Below(usize),
     /// A member of the archive of this name. It is linked only if it is needed.
     Member(String),
-    /// PTX that was compiled from the inputs. No file holds it.
+    /// No file holds it, as for PTX that was compiled from the inputs.
     Generated,
 }
 
@@ -167,6 +167,11 @@ impl Sources {
     }
 
     /// Drops this file and those after it.
+    /// The same texts, as ones that no file holds.
+    pub fn as_generated(&self) -> Self {
+        Self(self.0.iter().map(|source| Source { part: Part::Generated, ..source.clone() }).collect())
+    }
+
     pub fn truncate(&mut self, file: FileId) {
         self.0.truncate(file.0 as usize);
     }

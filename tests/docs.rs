@@ -6,7 +6,9 @@ use ptxgen::Rule;
 use support::{Ran, Scratch, ptxgen, run};
 
 /// Rules whose cause does not fit in one small file. Other tests make each of them fire.
-const WITHOUT_EXAMPLE: [Rule; 17] = [
+const WITHOUT_EXAMPLE: [Rule; 19] = [
+    Rule::UnsupportedCuda,
+    Rule::RefusedModule,
     Rule::UncheckedBudget,
     Rule::AbiChange,
     Rule::ResourceGrowth,

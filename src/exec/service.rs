@@ -56,7 +56,11 @@ pub fn serve(folder: &Path, base: &Options, input: impl Read, output: impl Write
             measure(&session, Source::new("kernel.ptx", ptx), is_linked, &kernel, most_registers)
         }
     };
-    service::send(output, &reply.unwrap_or_else(|error| Reply::Failed(error.to_string())))
+    let failure = |error| match error {
+        Error::NoLibdevice { .. } => Reply::NoLibdevice(error.to_string()),
+        _ => Reply::Failed(error.to_string()),
+    };
+    service::send(output, &reply.unwrap_or_else(failure))
 }
 
 /// What findings and logs call a module.

@@ -75,32 +75,70 @@ fn call_or_recall(request: &Request) -> Reply {
     reply
 }
 
-impl Program {
-    /// The log is empty on success, since Numba turns any text into a warning.
-    fn compile(&mut self, count: i32, options: In<Text>) -> Result<Output, Error> {
+/// The lazy modules of the last program that was compiled.
+static LAST_LAZY_MODULES: Mutex<Vec<IrModule>> = Mutex::new(Vec::new());
+
+/// Those of a compilation.
+struct Options {
+    is_for_lto: bool,
+    others: Vec<String>,
+}
+
+impl Options {
+    fn read(count: i32, options: In<Text>) -> Result<Self, Error> {
         let options = options.to_vec(count.max(0) as usize)?;
-        let mut options = options.into_iter().map(Text::get).collect::<Result<Vec<_>, _>>()?;
-        let is_for_lto = options.extract_if(.., |option| option == LTO_OPTION).count() > 0;
+        let mut others = options.into_iter().map(Text::get).collect::<Result<Vec<_>, _>>()?;
+        let is_for_lto = others.extract_if(.., |option| option == LTO_OPTION).count() > 0;
+        Ok(Self { is_for_lto, others })
+    }
+}
+
+impl Program {
+    fn reply(&self, options: &Options, lazy_modules: Vec<IrModule>) -> Result<Reply, Error> {
         if self.modules.is_empty() && self.lazy_modules.is_empty() {
             return Err(Error::NoModule);
+        } else if options.is_for_lto && Session::current().is_some_and(|session| session.settings.has_real_driver) {
+            let log = format!("ptxgen writes no LTO-IR for NVIDIA's linker; compile without `{LTO_OPTION}`");
+            return Ok(Reply::InvalidOption(log));
         }
-        let reply = if is_for_lto && Session::current().is_some_and(|session| session.settings.has_real_driver) {
-            Reply::InvalidOption(format!("ptxgen writes no LTO-IR for NVIDIA's linker; compile without `{LTO_OPTION}`"))
-        } else {
-            let (modules, lazy_modules) = (self.modules.clone(), self.lazy_modules.clone());
-            call_or_recall(&Request::Compile { modules, lazy_modules, options })
-        };
+        let request = Request::Compile { modules: self.modules.clone(), lazy_modules, options: options.others.clone() };
+        Ok(call_or_recall(&request))
+    }
+
+    /// Sets the log, which is empty on success, since Numba turns any text into a warning.
+    fn take(&mut self, reply: Reply) -> Result<String, Error> {
         let (result, log) = match reply {
-            Reply::Ptx(ptx) if is_for_lto => {
-                (Ok(Output::of_bytes(Image::of_ptx("<PTX>", ptx.as_bytes()).to_bytes())), String::new())
-            }
-            Reply::Ptx(ptx) => (Ok(Output::of_text(&ptx)), String::new()),
+            Reply::Ptx(ptx) => (Ok(ptx), String::new()),
             Reply::InvalidOption(log) => (Err(Error::InvalidOption), log),
-            Reply::Failed(log) => (Err(Error::Compilation), log),
+            Reply::Failed(log) | Reply::NoLibdevice(log) => (Err(Error::Compilation), log),
             Reply::Linked | Reply::Usage { .. } => (Err(Error::Compilation), String::new()),
         };
         self.log = Output::of_text(&log);
         result
+    }
+
+    fn compile(&mut self, options: &Options) -> Status {
+        lock(&LAST_LAZY_MODULES).clone_from(&self.lazy_modules);
+        let ptx = self.take(self.reply(options, self.lazy_modules.clone())?)?;
+        self.output = match options.is_for_lto {
+            true => Output::of_bytes(Image::of_ptx("<PTX>", ptx.as_bytes()).to_bytes()),
+            false => Output::of_text(&ptx),
+        };
+        Ok(())
+    }
+
+    /// A program is valid if it compiles, or lacks only libdevice.
+    ///
+    /// Numba adds libdevice after this call. So the last program's lazy modules are tried first, which makes the
+    /// compilation that follows one that is remembered.
+    fn verify(&mut self, options: &Options) -> Status {
+        let expected = lock(&LAST_LAZY_MODULES).clone();
+        let is_worth_trying = self.lazy_modules.is_empty() && !expected.is_empty();
+        let reply = match is_worth_trying.then(|| self.reply(options, expected)).transpose()? {
+            Some(reply @ Reply::Ptx(_)) => reply,
+            _ => self.reply(options, self.lazy_modules.clone())?,
+        };
+        self.take(if let Reply::NoLibdevice(_) = reply { Reply::Ptx(String::new()) } else { reply }).map(drop)
     }
 }
 
@@ -141,11 +179,11 @@ export!(
     }
 
     fn nvvmVerifyProgram(handle: u64, count: i32, options: In<Text>) -> Status {
-        with_program(handle, |program| program.compile(count, options).map(drop))
+        with_program(handle, |program| program.verify(&Options::read(count, options)?))
     }
 
     fn nvvmCompileProgram(handle: u64, count: i32, options: In<Text>) -> Status {
-        with_program(handle, |program| program.compile(count, options).map(|output| program.output = output))
+        with_program(handle, |program| program.compile(&Options::read(count, options)?))
     }
 
     fn nvvmGetCompiledResultSize(handle: u64, size: Out<usize>) -> Status {

@@ -41,6 +41,7 @@ pub enum Reply {
     },
     /// With a log for the user.
     InvalidOption(String),
+    NoLibdevice(String),
     Failed(String),
 }
 

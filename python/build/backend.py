@@ -22,7 +22,7 @@ LIBRARIES = DATA / "data/libexec/ptxgen"
 def add_libraries(arguments: list[str]) -> None:
     """Builds them under the profile that maturin's arguments name."""
     profile = next((word for word in arguments if word.startswith("--profile=")), "--release")
-    command = ["cargo", "build", "--locked", profile, "--message-format=json-render-diagnostics"]
+    command = ["cargo", "build", "--locked", "--lib", profile, "--message-format=json-render-diagnostics"]
     messages = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()
     LIBRARIES.mkdir(parents=True, exist_ok=True)
     for message in map(json.loads, messages):
@@ -35,6 +35,6 @@ def build_wheel(
 ) -> str:
     try:
         add_libraries(maturin.get_maturin_pep517_args(config_settings))
-        return maturin.build_wheel(wheel_directory, config_settings, metadata_directory)
+        return str(maturin.build_wheel(wheel_directory, config_settings, metadata_directory))
     finally:
         shutil.rmtree(DATA, ignore_errors=True)

@@ -1,7 +1,6 @@
 //! `ptxgen exec [OPTIONS] -- COMMAND...`, and the two things that such a command starts this program for.
 
 use std::ffi::OsString;
-use std::io;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -132,7 +131,5 @@ pub(super) fn serve_command(words: &[OsString]) -> Option<Result<Exit, Error>> {
             print::result(text).map(|()| outcome.status().into())
         }));
     }
-    let folder = exec::service_folder(arguments)?;
-    let served = exec::serve(folder, &default_options(), io::stdin().lock(), io::stdout().lock());
-    Some(served.map(|()| Exit::Success).map_err(|source| Error::Read { path: folder.to_owned(), source }))
+    Some(exec::serve(arguments, &default_options())?.map(|()| Exit::Success))
 }

@@ -14,9 +14,8 @@ use super::service::{Origin, module_name};
 use super::summary::Verdicts;
 use super::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity, Source, Sources};
-use crate::driver::{Agreement, Elsewhere, Excuses, Ir, Judged, Outcome, Policy};
+use crate::driver::{Agreement, Elsewhere, Excuses, Ir, Judged, Outcome, Policy, stable_name};
 use crate::error::Error;
-use crate::gate::stable_name;
 use crate::machine::{self, Extent, Module};
 use crate::report::{FileReport, Run};
 use crate::settings::{Options, Rules, as_libnvvm};
@@ -183,17 +182,18 @@ impl<'a> Findings<'a> {
     }
 
     fn add_invalid_image(&mut self, key: Key, tests: &[String], excuses: &mut dyn Excuses) -> Result<(), Error> {
-        let units = self.read_image(key)?.units;
-        let Err(error) = Module::link(units.iter().map(|unit| (&unit.name[..], &unit.ptx[..]))) else { return Ok(()) };
-        let cause = match error {
-            machine::Error::InvalidPtx(errors) => errors.into_iter().map(|(_, error)| error).next(),
-            other => Some(Diagnostic::error(Rule::RefusedModule, other.to_string())),
+        let image = self.read_image(key)?;
+        let findings = match Module::link_as_driver(image.texts(), Vec::new()) {
+            Ok((_, mismatches)) => mismatches.into_iter().map(|(_, error)| wording::mismatch(error)).collect(),
+            Err(machine::Error::InvalidPtx(errors)) => {
+                errors.into_iter().take(1).map(|(_, error)| wording::refused_module(error)).collect()
+            }
+            Err(other) => vec![wording::refused_module(Diagnostic::error(Rule::RefusedModule, other.to_string()))],
         };
         let mut sources = Sources::default();
-        units.into_iter().for_each(|unit| _ = sources.add(Source::generated(unit.name, unit.ptx)));
-        if let Some(cause) = cause {
-            self.add_unless_known(wording::refused_module(cause), &Rc::new(sources), tests, excuses);
-        }
+        image.units.into_iter().for_each(|unit| _ = sources.add(Source::generated(unit.name, unit.ptx)));
+        let sources = Rc::new(sources);
+        findings.into_iter().for_each(|finding| self.add_unless_known(finding, &sources, tests, excuses));
         Ok(())
     }
 

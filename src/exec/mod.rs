@@ -21,7 +21,7 @@ use std::time::Duration;
 pub use libraries::Libraries;
 pub use ptxas::{is_ptxas, stand_in_for_ptxas};
 use ptxgen_dropin::session::{Keeps, Session, Settings};
-pub use service::{serve, service_folder};
+pub use service::serve;
 pub use summary::Summary;
 
 use crate::diagnostic::Severity;

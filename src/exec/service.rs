@@ -1,11 +1,13 @@
 //! The program's side of what the libraries ask for: compiling as libNVVM, checking a link, and measuring a kernel.
 
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::OnceLock;
 
 use ptxgen_dropin::image::{Image, Unit};
-use ptxgen_dropin::service::{self, IrModule, Reply, Request};
+use ptxgen_dropin::service::{self, IrModule, Manner, Reply, Request};
 use ptxgen_dropin::session::{Folder, Key, Session};
 use serde::{Deserialize, Serialize};
 
@@ -13,9 +15,11 @@ use crate::diagnostic::{Diagnostic, Location, Source};
 use crate::driver::{self, Compiled, Outcome};
 use crate::error::Error;
 use crate::files::{Input, is_bitcode};
+use crate::isolate::worker;
 use crate::machine::{self, Module};
 use crate::recording::Compilation;
 use crate::settings::{Options, PtxasChoice, Settings, as_libnvvm};
+use crate::sys::{command, file};
 use crate::target::PtxVersion;
 use crate::toolchain::Ptxas;
 
@@ -38,29 +42,71 @@ impl Origin {
     }
 }
 
-/// The folder of a session, if these arguments of the program ask it to [`serve`].
-pub fn service_folder(arguments: &[OsString]) -> Option<&Path> {
-    if let [first, folder] = arguments { (first == service::ARGUMENT).then_some(folder.as_ref()) } else { None }
+/// Answers the requests of a library on standard input, if these arguments of the program ask for that. `base` says how
+/// LLVM is isolated.
+pub fn serve(arguments: &[OsString], base: &Options) -> Option<Result<(), Error>> {
+    let [first, folder] = arguments else { return None };
+    let manner = Manner::ALL.into_iter().find(|manner| first == manner.argument())?;
+    let served = Session::open(folder.as_ref()).and_then(|session| {
+        let options =
+            Options { ptxas: PtxasChoice::Off, libdevice: session.settings.libdevice.clone(), ..base.clone() };
+        let server = Server { session, options, ptxas: OnceLock::new() };
+        match manner {
+            Manner::Once => server.answer(&file::take_output()?),
+            Manner::Detaching => command::detach(
+                Command::new(&server.session.settings.program).args([Manner::Lasting.argument().as_ref(), &folder[..]]),
+            ),
+            Manner::Lasting => {
+                let replies = file::take_output()?;
+                worker::expendably(|| while server.answer(&replies).is_ok() {})
+            }
+        }
+    });
+    Some(served.map_err(|source| Error::Read { path: folder.into(), source }))
 }
 
-/// Answers one request of a library. `base` says how LLVM is isolated.
-pub fn serve(folder: &Path, base: &Options, input: impl Read, output: impl Write) -> io::Result<()> {
-    let session = Session::open(folder)?;
-    let options = Options { ptxas: PtxasChoice::Off, libdevice: session.settings.libdevice.clone(), ..base.clone() };
-    let reply = match service::receive(input)? {
-        Request::Compile { modules, lazy_modules, options: words } => {
-            compile(&session, Compilation { modules, options: words }, lazy_modules, options)
-        }
-        Request::Link(image) => Ok(link(&image)),
-        Request::Measure { ptx, is_linked, kernel, most_registers } => {
-            measure(&session, Source::new("kernel.ptx", ptx), is_linked, &kernel, most_registers)
-        }
-    };
-    let failure = |error| match error {
-        Error::NoLibdevice { .. } => Reply::NoLibdevice(error.to_string()),
-        _ => Reply::Failed(error.to_string()),
-    };
-    service::send(output, &reply.unwrap_or_else(failure))
+struct Server {
+    session: Session,
+    options: Options,
+    ptxas: OnceLock<Option<Ptxas>>,
+}
+
+impl Server {
+    fn answer(&self, replies: impl Write) -> io::Result<()> {
+        let Self { session, options, .. } = self;
+        let reply = match service::receive(io::stdin().lock())? {
+            Request::Compile { modules, lazy_modules, options: words } => {
+                compile(session, Compilation { modules, options: words }, lazy_modules, options.clone())
+            }
+            Request::Link(image) => Ok(link(&image)),
+            Request::Measure { ptx, is_linked, kernel, most_registers } => {
+                self.measure(Source::new("kernel.ptx", ptx), is_linked, &kernel, most_registers)
+            }
+        };
+        let failure = |error| match error {
+            Error::NoLibdevice { .. } => Reply::NoLibdevice(error.to_string()),
+            _ => Reply::Failed(error.to_string()),
+        };
+        service::send(replies, &reply.unwrap_or_else(failure))
+    }
+
+    fn measure(&self, ptx: Source, is_linked: bool, kernel: &str, most_registers: Option<u32>) -> Result<Reply, Error> {
+        let settings = &self.session.settings;
+        let find = || Ptxas::find(&PtxasChoice::Path(settings.ptxas.clone()?)).ok()?;
+        let ptxas = self.ptxas.get_or_init(find).as_ref().ok_or(Error::NoPtxas)?;
+        let text = String::from_utf8_lossy(ptx.bytes());
+        // Code for `sm_90a` assembles only for that.
+        let target = Module::of_validated([(Default::default(), &ptx)])?.target();
+        let gpu = Some(settings.gpu).filter(|&gpu| target.assembles_for(gpu)).unwrap_or(target);
+        let is_relocatable = is_linked || Module::DEVICE_RUNTIME.iter().any(|name| text.contains(name));
+        let mut flags = vec![if is_relocatable { "-c".to_owned() } else { format!("--entry={kernel}") }];
+        flags.extend(most_registers.map(|count| format!("--maxrregcount={count}")));
+        let flags: Vec<_> = flags.iter().map(String::as_str).collect();
+        let allowance = Settings::new(&Options::default()).limits.allowance(text.len());
+        let usage = ptxas.assemble(Default::default(), &ptx, gpu, &flags, false, allowance)?.usage;
+        let own = usage.into_iter().find(|usage| usage.kernel == kernel).ok_or(Error::NoPtxas)?;
+        Ok(Reply::Usage { registers: own.registers, local_bytes: own.stack })
+    }
 }
 
 /// What findings and logs call a module.
@@ -136,32 +182,9 @@ fn link(image: &Image) -> Reply {
         Some(location) => format!("{location}: error: {}\n", error.message()),
         None => format!("error: {}\n", error.message()),
     };
-    match Module::link(image.units.iter().map(|unit| (&unit.name[..], &unit.ptx[..]))) {
+    match Module::link_as_driver(image.texts(), Vec::new()) {
         Ok(_) => Reply::Linked,
         Err(machine::Error::InvalidPtx(errors)) => Reply::Failed(errors.into_iter().map(line).collect()),
         Err(error) => Reply::Failed(error.to_string()),
     }
-}
-
-fn measure(
-    session: &Session,
-    ptx: Source,
-    is_linked: bool,
-    kernel: &str,
-    most_registers: Option<u32>,
-) -> Result<Reply, Error> {
-    let choice = session.settings.ptxas.clone().map_or(PtxasChoice::Off, PtxasChoice::Path);
-    let ptxas = Ptxas::find(&choice)?.ok_or(Error::NoPtxas)?;
-    let text = String::from_utf8_lossy(ptx.bytes());
-    // Code for `sm_90a` assembles only for that.
-    let target = Module::of_validated([(Default::default(), &ptx)])?.target();
-    let gpu = Some(session.settings.gpu).filter(|&gpu| target.assembles_for(gpu)).unwrap_or(target);
-    let is_relocatable = is_linked || Module::DEVICE_RUNTIME.iter().any(|name| text.contains(name));
-    let mut flags = vec![if is_relocatable { "-c".to_owned() } else { format!("--entry={kernel}") }];
-    flags.extend(most_registers.map(|count| format!("--maxrregcount={count}")));
-    let flags: Vec<_> = flags.iter().map(String::as_str).collect();
-    let allowance = Settings::new(&Options::default()).limits.allowance(text.len());
-    let usage = ptxas.assemble(Default::default(), &ptx, gpu, &flags, false, allowance)?.usage;
-    let own = usage.into_iter().find(|usage| usage.kernel == kernel).ok_or(Error::NoPtxas)?;
-    Ok(Reply::Usage { registers: own.registers, local_bytes: own.stack })
 }

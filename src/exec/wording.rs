@@ -7,6 +7,7 @@ use ptxgen_dropin::journal::{AddressFault, Agent, NotKept, Shape, Side, Unsuppor
 
 use crate::diagnostic::text::{count, demangle, list, shortened};
 use crate::diagnostic::{Diagnostic, Fact, Rule};
+use crate::driver::stable_name;
 use crate::machine::{Extent, Fault, Object, spell};
 use crate::target::Gpu;
 
@@ -106,7 +107,7 @@ pub(super) fn stream_race(extent: &Extent, address: u64, sides @ [later, earlier
         "record an event after the earlier one and have the other stream wait for it, or use one stream"
     };
     let kind = |side: &Side| match &side.agent {
-        Agent::Kernel(kernel) => crate::gate::stable_name(&kernel.name),
+        Agent::Kernel(kernel) => stable_name(&kernel.name),
         Agent::Copy => "copy".to_owned(),
         Agent::Fill => "memset".to_owned(),
         Agent::Free => "free".to_owned(),
@@ -150,6 +151,12 @@ pub(super) fn refused_module(cause: Diagnostic) -> Diagnostic {
         Diagnostic::warning(Rule::RefusedModule, format!("the driver has refused a module: {}", cause.message));
     let Diagnostic { symbol, facts, span, labels, notes, help, .. } = cause;
     Diagnostic { symbol, facts, span, labels, notes, help, ..finding }
+}
+
+/// The linker's errors have no facts, and their messages name the symbol and both declarations.
+pub(super) fn mismatch(error: Diagnostic) -> Diagnostic {
+    let symbol = error.message.split('`').nth(1).unwrap_or_default().to_owned();
+    error.with_symbol(symbol).with_note("the module has been loaded all the same, as on a GPU")
 }
 
 pub(super) fn not_kept(reason: NotKept) -> &'static str {

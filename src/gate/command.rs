@@ -7,7 +7,7 @@ use super::baseline::{Baseline, LaunchUpdate};
 use super::config::Config;
 use super::known::Known;
 use super::launch::LaunchRequest;
-use crate::driver::{Excuses, Policy};
+use crate::driver::{Excuses, Policy, stable_name};
 use crate::error::Error;
 use crate::settings::{Options, Rules, Settings};
 use crate::target::Gpu;
@@ -23,22 +23,6 @@ pub(crate) struct CommandGate {
     /// The request's, with the levels of rules and the effort of `verify` that the configuration has.
     pub(crate) options: Options,
     pub(crate) gpu: Gpu,
-}
-
-/// Numba counts the functions that a process has compiled, and puts the count into each name as an ABI tag such as
-/// `B3v17`. Another order or choice of tests changes it.
-pub(crate) fn stable_name(name: &str) -> String {
-    let tag_length = |after: &str| {
-        let (digit, rest) = after.split_at_checked(1)?;
-        let count = rest.get(..digit.parse().ok()?)?.strip_prefix('v')?;
-        (!count.is_empty() && count.bytes().all(|byte| byte.is_ascii_digit())).then_some(count.len() + 2)
-    };
-    let mut parts = name.split('B');
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |stable, after| match tag_length(after).filter(|_| name.starts_with("_Z")) {
-        Some(length) => stable + &after[length..],
-        None => stable + "B" + after,
-    })
 }
 
 impl CommandGate {
@@ -79,18 +63,5 @@ impl CommandGate {
         let complete_kernels = complete_kernels.into_iter().map(|name| stable_name(&name)).collect();
         let update = LaunchUpdate { file: NAME.into(), gpu: Some(self.gpu), findings, complete_kernels };
         (result, baseline.update_launch(update))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::stable_name;
-
-    #[test]
-    fn only_the_count_of_a_function_is_dropped() {
-        assert_eq!(stable_name("_ZN4test3addB3v17B4cw51E5Array st.u32"), "_ZN4test3addB4cw51E5Array st.u32");
-        for name in ["_Z3addB5cxx11v", "_Z4B2v", "scaleB2v1", "_ZB", "_ZBé"] {
-            assert_eq!(stable_name(name), name);
-        }
     }
 }

@@ -21,7 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 pub use budget::Resource;
-pub(crate) use command::{CommandGate, stable_name};
+pub(crate) use command::CommandGate;
 pub use files::Shard;
 pub use launch::{LaunchRequest, launch};
 pub use layer::{Layer, Level};

@@ -177,7 +177,7 @@ fn serve<J: Job>(job: &J, sent: PipeWriter) {
 
 /// Runs `work` so that its light jobs run in this process, which prints nothing from then on. A fresh worker spends
 /// half the time of a small job on touching memory.
-pub(super) fn expendably(work: impl FnOnce() + Send) -> io::Result<()> {
+pub(crate) fn expendably(work: impl FnOnce() + Send) -> io::Result<()> {
     file::print_to(None)?;
     signal::leave_no_core();
     let work = || {

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 /// Those that ask a program to end, or that it gives a meaning of its own.
 const FORWARDED: [libc::c_int; 7] =
@@ -54,4 +54,16 @@ pub(crate) fn run(mut command: Command) -> io::Result<Ended> {
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
         ended
     }
+}
+
+/// Starts a program that is to outlive this one. It gets standard input and output, and no other file that is open here.
+pub(crate) fn detach(command: &mut Command) -> io::Result<()> {
+    // SAFETY: the call is safe in a signal handler. It only marks the files, so a failure of `exec` is still reported.
+    unsafe {
+        command.pre_exec(|| {
+            libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, libc::CLOSE_RANGE_CLOEXEC);
+            Ok(())
+        });
+    }
+    command.stderr(Stdio::null()).spawn().map(drop)
 }

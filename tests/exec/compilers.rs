@@ -51,6 +51,7 @@ fn nothing_that_it_makes_gets_into_a_cache_of_a_real_run() {
 
     // Numba keys its cache on this.
     let script = "from numba.cuda.cudadrv import runtime; print(runtime.get_version())";
-    let real = run(std::process::Command::new(frontends_python()).args(["-c", script]).current_dir(source(""))).succeeds();
+    let real =
+        run(std::process::Command::new(frontends_python()).args(["-c", script]).current_dir(source(""))).succeeds();
     assert_ne!(python(&[], &["-c", script]).succeeds(), real);
 }

@@ -36,6 +36,16 @@ fn texts_are_linked() {
 }
 
 #[test]
+fn a_declaration_that_differs_from_its_definition_is_found_and_still_runs() {
+    assert_eq!(rules(&exec(&[], c_program("driver"), &["mismatch"]).ends(1, "1 launch")), ["declaration-mismatch"]);
+}
+
+#[test]
+fn a_callback_that_blocks_holds_its_stream_and_not_the_host() {
+    passes("callback");
+}
+
+#[test]
 fn registered_and_virtual_memory() {
     passes("memory");
 }
@@ -91,7 +101,8 @@ fn a_function_that_is_not_implemented_fails_with_its_name() {
 
 #[test]
 fn every_function_of_the_headers_is_exported() {
-    let libraries = [("cuda.h", r"CUDAAPI\s+(cu\w+)\(", "cuda"), ("cuda_runtime_api.h", r"CUDARTAPI\s+(cuda\w+)\(", "cudart")];
+    let libraries =
+        [("cuda.h", r"CUDAAPI\s+(cu\w+)\(", "cuda"), ("cuda_runtime_api.h", r"CUDARTAPI\s+(cuda\w+)\(", "cudart")];
     for (header, pattern, library) in libraries {
         let path = Path::new(env!("CARGO_BIN_EXE_ptxgen")).with_file_name(format!("libptxgen_{library}.so"));
         let bytes = std::fs::read(path).unwrap();
@@ -101,7 +112,8 @@ fn every_function_of_the_headers_is_exported() {
         let text = std::fs::read_to_string(toolkit().join("include").join(header)).unwrap();
         let pattern = Regex::new(pattern).unwrap();
         let declared: Vec<_> = pattern.captures_iter(&text).map(|found| found[1].to_owned()).collect();
-        let is_missing = |name: &&String| !exported.contains(&name[..]) && !exported.contains(&format!("{name}_v2")[..]);
+        let is_missing =
+            |name: &&String| !exported.contains(&name[..]) && !exported.contains(&format!("{name}_v2")[..]);
         assert!(declared.len() > 250);
         assert_eq!(Vec::from_iter(declared.iter().filter(is_missing)), Vec::<&String>::new());
     }

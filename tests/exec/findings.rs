@@ -67,7 +67,8 @@ fn streams_that_share_only_atomics_reads_or_a_word_do_not_race() {
 
 #[test]
 fn findings_of_several_processes_are_merged_by_site() {
-    let script = r#"for test in d c b a; do PYTEST_CURRENT_TEST="t.py::$test (call)" "$0" race & done; "$0" freed; wait"#;
+    let script =
+        r#"for test in d c b a; do PYTEST_CURRENT_TEST="t.py::$test (call)" "$0" race & done; "$0" freed; wait"#;
     let ran = exec(&[], "sh", &["-c", script, cuda_program("faults", &[]).to_str().unwrap()]);
     let ran = ran.ends(1, "5 launches of 2 kernels in 5 processes");
     assert_eq!(rules(&ran).len(), 2, "{}", ran.err);
@@ -78,7 +79,8 @@ fn findings_of_several_processes_are_merged_by_site() {
 fn the_formats_are_those_of_the_gate() {
     let scratch = Scratch::new();
     let file = scratch.path().join("report.json");
-    let mut command = exec_command(&["--format=json", "-o", file.to_str().unwrap()], cuda_program("faults", &[]), &["race"]);
+    let mut command =
+        exec_command(&["--format=json", "-o", file.to_str().unwrap()], cuda_program("faults", &[]), &["race"]);
     let ran = run(command.env("PTXGEN_TEST", "a <test>")).ends(1, "error[data-race]");
     assert_eq!(ran.out, "the end\n");
     let report = valid_json(&std::fs::read_to_string(file).unwrap(), "check-1");
@@ -96,7 +98,8 @@ fn levels_and_excuses_apply() {
     faults(&["--warn=data-race"], "race").ends(0, "; 0 errors, 1 warning");
     faults(&["--allow=data-race"], "streams").ends(0, "; 0 errors, 0 warnings");
     let scratch = Scratch::new();
-    let config = scratch.write("ptxgen.toml", format!("[[excuse]]\nrule = \"data-race\"\nat = \"{}\"\n", line("tests")));
+    let config =
+        scratch.write("ptxgen.toml", format!("[[excuse]]\nrule = \"data-race\"\nat = \"{}\"\n", line("tests")));
     let flags = ["--config", config.to_str().unwrap()];
     faults(&flags, "streams").ends(0, "1 excused");
     faults(&flags, "race").ends(1, "1 error");

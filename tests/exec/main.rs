@@ -71,6 +71,8 @@ fn cuda_program(name: &str, flags: &[&str]) -> PathBuf {
         let runtime = tools().join("cub-wheels/nvidia/cuda_runtime/lib");
         let mut command = support::llvm_tool("clang++");
         command.args(["-w", "-O1", "-gline-tables-only", "--cuda-gpu-arch=sm_80", "--cuda-include-ptx=all"]);
+        // The other driver needs programs that clang's own package lacks.
+        command.arg("--no-offload-new-driver");
         command.arg(format!("--cuda-path={}", toolkit().display())).arg("-B").arg(support::wheel("13.5").join("bin"));
         command.arg(source(&format!("{name}.cu"))).args(flags).arg("-L").arg(&runtime);
         command.args(["-Wl,--as-needed", "-l:libcudart.so.12"]).arg(format!("-Wl,-rpath={}", runtime.display()));

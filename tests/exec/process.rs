@@ -51,6 +51,8 @@ fn it_leaves_nothing_behind_and_takes_any_temporary_folder() {
 fn without_its_libraries_it_says_how_to_get_them() {
     let scratch = Scratch::new();
     run(exec_command(&[], "true", &[]).env("PTXGEN_LIBRARIES", scratch.path())).ends(2, "`scripts/build`");
-    assert!(run(ptxgen().arg("doctor").env("PTXGEN_LIBRARIES", scratch.path())).succeeds().contains("libraries  not found"));
+    assert!(
+        run(ptxgen().arg("doctor").env("PTXGEN_LIBRARIES", scratch.path())).succeeds().contains("libraries  not found")
+    );
     assert!(run(ptxgen().arg("doctor")).succeeds().contains("for `exec`"));
 }

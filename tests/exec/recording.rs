@@ -47,7 +47,9 @@ fn pointers_in_memory_and_variables_come_back() {
 
 #[test]
 fn a_replay_finds_what_the_program_has_shown() {
-    for (part, kernel, rule, mark) in [("race", "reverse", "data-race", "reverses"), ("unwritten", "test", "undefined-value", "tests")] {
+    for (part, kernel, rule, mark) in
+        [("race", "reverse", "data-race", "reverses"), ("unwritten", "test", "undefined-value", "tests")]
+    {
         let scratch = record(part);
         for ran in [replay("run", &launches(&scratch, kernel)[0], &[]), replay("check", scratch.path(), &[])] {
             assert!(ran.ends(1, &format!("error[{rule}]")).err.contains(&line_of("faults.cu", mark)));
@@ -61,7 +63,8 @@ fn a_replay_finds_what_the_program_has_shown() {
 #[test]
 fn verify_takes_the_recorded_ir_and_finds_a_planted_fault() {
     let scratch = Scratch::new();
-    exec(&["--record", scratch.path().to_str().unwrap()], frontends_python(), &["numba_kernels.py", "right"]).succeeds();
+    exec(&["--record", scratch.path().to_str().unwrap()], frontends_python(), &["numba_kernels.py", "right"])
+        .succeeds();
     let file = &launches(&scratch, "saxpy")[0];
     assert!(replay("verify", file, &[]).succeeds().contains("agrees"));
     assert!(replay("check", scratch.path(), &["--verify", "--deny=warnings"]).succeeds().contains("0 failed"));

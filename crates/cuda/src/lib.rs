@@ -5,7 +5,7 @@
 //!                                 +-> findings, into the journal of the process
 //! ```
 //!
-//! Work runs when it is queued, under one lock. Streams and events only decide what counts as ordered. A handle is a
+//! Work runs when it is queued, under one lock, unless a callback holds it up. Streams and events only decide what counts as ordered. A handle is a
 //! number that is never given out again, so a stale or forged one is an error code. `unsafe` is in `host`, and in the
 //! macro that exports a function.
 

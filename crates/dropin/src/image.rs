@@ -91,6 +91,11 @@ impl Image {
         }
     }
 
+    /// Each with its name.
+    pub fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.units.iter().map(|unit| (&unit.name[..], &unit.ptx[..]))
+    }
+
     /// Links another image to it.
     pub fn append(&mut self, other: Self) {
         self.units.extend(other.units);

@@ -79,7 +79,7 @@ pub enum Finding {
         bytes: u64,
         cause: AddressFault,
     },
-    /// The driver has refused an image in the session, for these reasons.
+    /// An image in the session has errors. Linking it again tells which, and whether the driver has refused it.
     InvalidImage(Key),
     Unsupported(Unsupported),
 }

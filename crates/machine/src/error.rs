@@ -38,12 +38,15 @@ impl fmt::Display for Level {
     }
 }
 
+/// An error of the validator, with its line.
+pub type LocatedError = (Option<Location>, Diagnostic);
+
 /// Why a module, an allocation or a launch is refused.
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each variant's message documents it")]
 pub enum Error {
     #[error("{}", first_error(.0))]
-    InvalidPtx(Vec<(Option<Location>, Diagnostic)>),
+    InvalidPtx(Vec<LocatedError>),
     #[error("ptxgen cannot execute PTX that it has read only in part")]
     PartialPtx,
     #[error("the inputs differ in their `.address_size`")]
@@ -102,7 +105,7 @@ pub enum Error {
     NoSuchBuffer(u64),
 }
 
-fn first_error(errors: &[(Option<Location>, Diagnostic)]) -> String {
+fn first_error(errors: &[LocatedError]) -> String {
     match errors.first() {
         Some((Some(location), error)) => format!("{location}: {}", error.message()),
         Some((None, error)) => error.message().to_owned(),

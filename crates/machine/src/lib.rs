@@ -35,7 +35,7 @@ mod tests;
 pub use console::{Console, Silent};
 pub use coverage::Coverage;
 pub use device::{Device, DeviceOptions, KernelArgument, LaunchConfig, Placement};
-pub use error::{Error, Level};
+pub use error::{Error, Level, LocatedError};
 pub use fault::{
     AccessFault, Byte, Fault, FaultKind, Mismatch, Passing, Performer, RaceCause, RacingAccess, Resource, StuckThreads,
     Unsupported, Use, Wait,

@@ -2,6 +2,7 @@
 
 use super::judge::{Judge, Subject, Verdict};
 use super::policy::Policy;
+use super::site::Stability;
 use crate::diagnostic::position::spell;
 use crate::diagnostic::{Diagnostic, FileId, Source, Sources, Span};
 use crate::driver::Driver;
@@ -101,7 +102,14 @@ impl Elsewhere {
     }
 
     fn subject<'a>(&'a self, kernel: &'a Kernel) -> Subject<'a> {
-        Subject { kernel, sources: &self.sources, compiled: self.compiled, driver: &self.driver, notes: None }
+        Subject {
+            kernel,
+            sources: &self.sources,
+            compiled: self.compiled,
+            driver: &self.driver,
+            stability: Stability::OfProcess,
+            notes: None,
+        }
     }
 
     /// What the findings point into.

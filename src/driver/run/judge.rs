@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 use rustc_hash::FxHashSet;
 
 use super::policy::Policy;
-use super::site::Sites;
+use super::site::{Sites, Stability};
 use crate::diagnostic::{Diagnostic, Fact, Rule, Sources, Span};
 use crate::driver::Driver;
 use crate::driver::blame::Blame;
@@ -23,6 +23,7 @@ pub(super) struct Subject<'a> {
     /// The version of its first text, if that was compiled from IR.
     pub(super) compiled: Option<PtxVersion>,
     pub(super) driver: &'a Driver,
+    pub(super) stability: Stability,
     /// For a launch of another process, the notes on it that a fault gets in the place of how to trace it.
     pub(super) notes: Option<&'a dyn Fn(&Fault) -> Vec<String>>,
 }
@@ -67,7 +68,7 @@ pub(super) struct Verdict {
 impl<'a, 'p> Judge<'a, 'p> {
     pub(super) fn new(subject: Subject<'a>, policy: Policy<'p>) -> Self {
         Self {
-            sites: Sites::new(subject.kernel.module()),
+            sites: Sites::new(subject.kernel.module(), subject.stability),
             subject,
             policy,
             blame: OnceCell::new(),

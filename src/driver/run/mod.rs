@@ -14,6 +14,8 @@ use judge::{Judge, Subject, Verdict};
 pub(crate) use policy::{Excuses, Policy};
 use recording::{Output, Recording};
 use schedules::{Results, Schedules};
+use site::Stability;
+pub(crate) use site::stable_name;
 
 use super::outcome::{Outcome, Status};
 use super::{Driver, arguments};
@@ -136,8 +138,14 @@ pub(crate) fn run_under(
     let mut device = launch.device_options(&kernel, arguments, driver.budget())?;
     device.tolerates_misalignment = policy.tolerates_misalignment();
 
-    let subject =
-        Subject { kernel: &kernel, sources: &outcome.sources, compiled: outcome.version, driver: &driver, notes: None };
+    let subject = Subject {
+        kernel: &kernel,
+        sources: &outcome.sources,
+        compiled: outcome.version,
+        driver: &driver,
+        stability: Stability::OfFile,
+        notes: None,
+    };
     let mut judge = Judge::new(subject, policy);
     let results = Schedules { launch, kernel: &kernel, device, console }.run(arguments, &mut judge)?;
     let Verdict { findings, excused, has_ended_early } = judge.finish();

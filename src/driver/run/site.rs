@@ -12,31 +12,72 @@ use crate::machine::Module;
 use crate::ptx::tree::{Instruction, OperandKind, Shape, Statement, stem};
 use crate::ptx::{Binding, Resolved, Space};
 
+/// Numba counts the functions that a process has compiled, and puts the count into each name as an ABI tag such as
+/// `B3v17`. Another order or choice of tests changes it.
+pub(crate) fn stable_name(name: &str) -> String {
+    let tag_length = |after: &str| {
+        let (digit, rest) = after.split_at_checked(1)?;
+        let count = rest.get(..digit.parse().ok()?)?.strip_prefix('v')?;
+        (!count.is_empty() && count.bytes().all(|byte| byte.is_ascii_digit())).then_some(count.len() + 2)
+    };
+    let mut parts = name.split('B');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |stable, after| match tag_length(after).filter(|_| name.starts_with("_Z")) {
+        Some(length) => stable + &after[length..],
+        None => stable + "B" + after,
+    })
+}
+
+/// What a name must outlast beside edits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stability {
+    /// Nothing: the same file is run again.
+    OfFile,
+    /// What a process has done before it compiled the code: the counts in names, and the addresses of its buffers.
+    OfProcess,
+}
+
+impl Stability {
+    /// A name or a number in the PTX, as far as it goes into the hash.
+    fn of(self, text: &str, space: Option<Space>) -> String {
+        /// No address of a buffer is shorter.
+        const ADDRESS_DIGITS: usize = 11;
+        match (self, space) {
+            (Self::OfFile, _) => text.to_owned(),
+            (Self::OfProcess, None) if text.len() >= ADDRESS_DIGITS && text.parse::<u64>().is_ok() => String::new(),
+            (Self::OfProcess, None | Some(Space::Param)) => stable_name(text),
+            (Self::OfProcess, Some(_)) => stable_name(stem(text)),
+        }
+    }
+}
+
 pub(super) struct Sites<'a> {
+    stability: Stability,
     module: &'a Module,
     /// For each function that has been asked about, the names of its instructions by their offsets.
     functions: FxHashMap<(FileId, &'a str), FxHashMap<u32, String>>,
 }
 
 impl<'a> Sites<'a> {
-    pub(super) fn new(module: &'a Module) -> Self {
-        Self { module, functions: FxHashMap::default() }
+    pub(super) fn new(module: &'a Module, stability: Stability) -> Self {
+        Self { stability, module, functions: FxHashMap::default() }
     }
 
     /// Such as "reduce st.shared.f32 3fa9c2d1". A place that is no instruction has the name of its function.
     pub(super) fn name(&mut self, place: Span) -> Option<String> {
         let unit = self.module.trees().find(|unit| unit.file == place.file)?;
         let (function, _) = unit.module.surroundings(place.start)?;
-        let names = self.functions.entry((place.file, function)).or_insert_with(|| names(unit, function));
+        let names =
+            self.functions.entry((place.file, function)).or_insert_with(|| names(unit, function, self.stability));
         Some(names.get(&place.start).map_or(function, String::as_str).to_owned())
     }
 }
 
-fn names(unit: &Resolved<'_>, function: &str) -> FxHashMap<u32, String> {
+fn names(unit: &Resolved<'_>, function: &str, stability: Stability) -> FxHashMap<u32, String> {
     let tree = &unit.module;
     let declarations = tree.functions.iter().filter(|each| tree.text(each.name) == function);
     let body = declarations.filter_map(|each| each.body).next().unwrap_or_default();
-    let mut flow = Flow { unit, registers: FxHashMap::default(), frame: FxHashMap::default() };
+    let mut flow = Flow { unit, stability, registers: FxHashMap::default(), frame: FxHashMap::default() };
     let mut counts = FxHashMap::<String, u32>::default();
     let mut names = FxHashMap::default();
     for statement in &tree[body] {
@@ -81,6 +122,7 @@ impl Origin {
 /// The origins of the values of one function, as its text is read from the top. Branches are not followed.
 struct Flow<'a> {
     unit: &'a Resolved<'a>,
+    stability: Stability,
     registers: FxHashMap<&'a str, Origin>,
     /// What unoptimised code keeps in local memory, by the hash of its address.
     frame: FxHashMap<u64, Origin>,
@@ -140,9 +182,22 @@ impl<'a> Flow<'a> {
                 Space::Reg => self.registers.get(text).copied().unwrap_or_default(),
                 // LLVM numbers the frames of a module.
                 Space::Local => Origin { is_in_frame: true, ..Origin::of(stem(text)) },
-                _ => Origin::of(text),
+                space => Origin::of(&self.stability.of(text, Some(space))),
             }),
-            _ => Some(Origin::of(text)),
+            _ => Some(Origin::of(&self.stability.of(text, None))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::stable_name;
+
+    #[test]
+    fn only_the_count_of_a_function_is_dropped() {
+        assert_eq!(stable_name("_ZN4test3addB3v17B4cw51E5Array st.u32"), "_ZN4test3addB4cw51E5Array st.u32");
+        for name in ["_Z3addB5cxx11v", "_Z4B2v", "scaleB2v1", "_ZB", "_ZBé"] {
+            assert_eq!(stable_name(name), name);
         }
     }
 }

@@ -144,17 +144,21 @@ static void contexts(void) {
   FAILS(cuMemAlloc(&data, 4), INVALID_CONTEXT);
 }
 
-static void linking(void) {
-  char caller[] = HEADER ".extern .func add();\n.visible .global .u32 counter;\n.entry k() { call add; call add; }";
-  char callee[] = HEADER ".extern .global .u32 counter;\n.visible .func add() { red.global.add.u32 [counter], 21; ret; }";
+static void load_linked(char *caller, char *callee) {
   CUlinkState state;
   void *image;
   CALL(cuLinkCreate(0, 0, 0, &state));
-  CALL(cuLinkAddData(state, CU_JIT_INPUT_PTX, caller, sizeof caller, "caller", 0, 0, 0));
+  CALL(cuLinkAddData(state, CU_JIT_INPUT_PTX, caller, strlen(caller) + 1, "caller", 0, 0, 0));
   CALL(cuLinkAddData(state, CU_JIT_INPUT_PTX, callee, strlen(callee), 0, 0, 0, 0));
   CALL(cuLinkComplete(state, &image, 0));
   CALL(cuModuleLoadData(&module, image));
   CALL(cuLinkDestroy(state));
+}
+
+static void linking(void) {
+  char caller[] = HEADER ".extern .func add();\n.visible .global .u32 counter;\n.entry k() { call add; call add; }";
+  char callee[] = HEADER ".extern .global .u32 counter;\n.visible .func add() { red.global.add.u32 [counter], 21; ret; }";
+  load_linked(caller, callee);
   CALL(launch(kernel("k")));
   CHECK(counter() == 42);
 }
@@ -298,6 +302,35 @@ static void clusters(void) {
   FAILS(cuLaunchKernelEx(&config, kernel("k"), 0, 0), INVALID_CLUSTER_SIZE);
 }
 
+static void hold(void *gate) { pthread_mutex_lock(gate); }
+
+static void callback(void) {
+  pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+  CUstream held, idle;
+  CUevent event;
+  CALL(cuStreamCreate(&held, 0));
+  CALL(cuStreamCreate(&idle, 0));
+  CALL(cuEventCreate(&event, 0));
+  pthread_mutex_lock(&gate);
+  CALL(cuLaunchHostFunc(held, hold, &gate));
+  CALL(cuLaunchKernel(kernel("count"), 1, 1, 1, 1, 1, 1, 0, held, 0, 0));
+  CALL(cuEventRecord(event, held));
+  FAILS(cuEventQuery(event), NOT_READY);
+  FAILS(cuStreamQuery(held), NOT_READY);
+  CALL(cuStreamSynchronize(idle));
+  pthread_mutex_unlock(&gate);
+  CHECK(counter() == 8);
+  CALL(cuEventQuery(event));
+}
+
+static void mismatch(void) {
+  char caller[] = HEADER ".extern .func (.param .b32 r) add();\n.entry k() { .param .b32 r; call (r), add; }";
+  char callee[] = HEADER ".global .u32 counter;\n.visible .func add() { red.global.add.u32 [counter], 21; ret; }";
+  load_linked(caller, callee);
+  CALL(launch(kernel("k")));
+  CHECK(counter() == 21);
+}
+
 static void trap(void) {
   CUdeviceptr data;
   CALL(launch(kernel("stop")));
@@ -329,7 +362,7 @@ int main(int argc, char **argv) {
       {"parameters", parameters}, {"refusals", refusals}, {"contexts", contexts}, {"link", linking},
       {"memory", memory},         {"lookup", lookup},     {"threads", threads},   {"floats", floats},
       {"attributes", attributes}, {"clusters", clusters}, {"trap", trap},         {"endless", endless},
-      {"unimplemented", unimplemented},
+      {"callback", callback},     {"mismatch", mismatch}, {"unimplemented", unimplemented},
   };
   CHECK(argc == 2);
   FAILS(cuCtxSynchronize(), NOT_INITIALIZED);

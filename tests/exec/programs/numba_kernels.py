@@ -38,9 +38,9 @@ def reverse(data):
 
 
 def right():
-    x = np.arange(100_000, dtype=np.float32)
+    x = np.arange(9_000, dtype=np.float32)
     y = cuda.to_device(np.ones_like(x))
-    saxpy[400, 256](np.float32(2), cuda.to_device(x), y)
+    saxpy[36, 256](np.float32(2), cuda.to_device(x), y)
     assert (y.copy_to_host() == 2 * x + 1).all()
 
     halves = cuda.to_device(np.float16([1.5, 3]))

@@ -6,7 +6,7 @@ use super::require_device;
 use crate::call::{export, unimplemented_use};
 use crate::code::{Code, Status, require};
 use crate::driver::context::{Context, with_stack};
-use crate::driver::lock;
+use crate::driver::{lock, lock_when_idle};
 use crate::handle::Handle;
 
 /// All the bits of `CUctx_flags`.
@@ -53,7 +53,7 @@ export!(
 
     #[also = "cuCtxDestroy"]
     fn cuCtxDestroy_v2(context: Handle) -> Status {
-        let mut driver = lock()?;
+        let mut driver = lock_when_idle()?;
         require(context != Handle::NULL)?;
         if context == driver.primary.handle {
             return Err(Code::INVALID_CONTEXT);
@@ -116,7 +116,7 @@ export!(
     }
 
     fn cuCtxSynchronize_v2(context: Handle) -> Status {
-        let mut driver = lock()?;
+        let mut driver = lock_when_idle()?;
         let context = driver.context_or_current(context)?;
         driver.synchronise_context(context)
     }
@@ -194,13 +194,15 @@ export!(
         let mut driver = lock()?;
         require_device(device)?;
         driver.primary.references = driver.primary.references.checked_sub(1).ok_or(Code::INVALID_CONTEXT)?;
-        if driver.primary.references == 0 { driver.reset_primary() } else { Ok(()) }
+        let was_last = driver.primary.references == 0;
+        drop(driver);
+        if was_last { lock_when_idle()?.reset_primary() } else { Ok(()) }
     }
 
     #[also = "cuDevicePrimaryCtxReset"]
     fn cuDevicePrimaryCtxReset_v2(device: i32) -> Status {
         require_device(device)?;
-        lock()?.reset_primary()
+        lock_when_idle()?.reset_primary()
     }
 
     #[also = "cuDevicePrimaryCtxSetFlags"]

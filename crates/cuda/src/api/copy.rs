@@ -2,8 +2,10 @@
 
 use ptxgen_dropin::c::In;
 
+use super::stream::synchronise;
 use crate::call::{export, unimplemented_use};
 use crate::code::{Code, Status};
+use crate::driver::backlog::{self, Awaited};
 use crate::driver::copy::MemoryType::{self, Device, Host, Unified};
 use crate::driver::copy::{Fill, Pitched, Size, Transfer};
 use crate::driver::lock;
@@ -128,22 +130,25 @@ fn linear(to: u64, from: u64, bytes: u64, [to_type, from_type]: [MemoryType; 2])
 /// The host waits for it unless it is within the device.
 fn copy(transfer: Transfer) -> Status {
     submit(Handle::NULL, Work::Copy(transfer))?;
-    let mut driver = lock()?;
-    if driver.is_on_host(transfer.to.address) || driver.is_on_host(transfer.from.address) {
-        driver.synchronise_stream(Handle::NULL)?;
-    }
-    Ok(())
+    let driver = lock()?;
+    let involves_host = driver.is_on_host(transfer.to.address) || driver.is_on_host(transfer.from.address);
+    drop(driver);
+    if involves_host { synchronise(Handle::NULL) } else { Ok(()) }
 }
 
-/// The host waits only for a copy to pageable memory.
+/// The host waits for a copy to pageable memory. One from there has been read when the call returns, and orders nothing.
 fn copy_async(transfer: Transfer, given: Handle) -> Status {
     submit(given, Work::Copy(transfer))?;
     let mut driver = lock()?;
     let stream = driver.stream(given)?;
-    if driver.is_pageable(transfer.to.address) && driver.tail(stream).is_none() {
-        driver.synchronise_stream(given)?;
+    let is_captured = driver.tail(stream).is_some();
+    let [to, from] = [transfer.to, transfer.from].map(|rows| !is_captured && driver.is_pageable(rows.address));
+    drop(driver);
+    match (to, from) {
+        (true, _) => synchronise(given),
+        (_, true) => backlog::wait(Awaited::Stream(stream)),
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 /// `CUDA_MEMSET_NODE_PARAMS`.
@@ -177,11 +182,8 @@ impl From<Fill> for Memset {
 fn fill<T: Into<u32>>(address: u64, pitch: u64, value: T, [width, height]: [u64; 2], stream: Option<Handle>) -> Status {
     let memset = Memset { address, pitch, value: value.into(), element_bytes: size_of::<T>() as u32, width, height };
     submit(stream.unwrap_or_default(), Work::Fill(memset.into()))?;
-    let mut driver = lock()?;
-    if stream.is_none() && driver.is_on_host(address) {
-        driver.synchronise_stream(Handle::NULL)?;
-    }
-    Ok(())
+    let waits = stream.is_none() && lock()?.is_on_host(address);
+    if waits { synchronise(Handle::NULL) } else { Ok(()) }
 }
 
 /// For `cuStreamWriteValue32` and `cuStreamWriteValue64`.

@@ -3,16 +3,20 @@
 use ptxgen_dropin::c::Out;
 
 use crate::call::export;
-use crate::code::{Code, Status};
+use crate::code::{Code, Status, require};
 use crate::driver::graph::Executable;
-use crate::driver::lock;
 use crate::driver::work::{Work, submit};
+use crate::driver::{lock, lock_when_idle};
 use crate::handle::Handle;
 
 /// The values of `CUgraphExecUpdateResult`.
 const UPDATED: i32 = 0;
 const TOPOLOGY_CHANGED: i32 = 2;
 const NODE_TYPE_CHANGED: i32 = 3;
+
+/// Two of `CUgraphInstantiate_flags`, which exclude each other.
+const AUTO_FREE: u64 = 1;
+const DEVICE_LAUNCH: u64 = 4;
 
 /// `CUDA_GRAPH_INSTANTIATE_PARAMS`.
 #[derive(Clone, Copy)]
@@ -37,7 +41,8 @@ struct UpdateResult {
 fn update(executable: Handle, graph: Handle) -> Status<UpdateResult> {
     let mut driver = lock()?;
     let new = driver.steps(graph)?;
-    let old = &mut driver.executables.get_mut(executable)?.steps;
+    let new_objects = driver.user_objects_of(graph)?;
+    let Executable { steps: old, objects, .. } = driver.executables.get_mut(executable)?;
     let failure = |result, error_node| Ok(UpdateResult { result, error_node, ..UpdateResult::default() });
     if old.len() != new.len() {
         return failure(TOPOLOGY_CHANGED, Handle::NULL);
@@ -50,6 +55,7 @@ fn update(executable: Handle, graph: Handle) -> Status<UpdateResult> {
         }
     }
     old.iter_mut().zip(new).for_each(|(old, new)| old.work = new.work);
+    *objects = new_objects;
     Ok(UpdateResult::default())
 }
 
@@ -68,8 +74,10 @@ export!(
 
     fn cuGraphInstantiateWithFlags(executable: Out<Handle>, graph: Handle, flags: u64) -> Status {
         let mut driver = lock()?;
+        require(flags < 16 && flags & (AUTO_FREE | DEVICE_LAUNCH) != AUTO_FREE | DEVICE_LAUNCH)?;
         let steps = driver.steps(graph)?;
-        Ok(executable.require()?.set(driver.executables.add(Executable { steps, flags }))?)
+        let objects = driver.user_objects_of(graph)?;
+        Ok(executable.require()?.set(driver.executables.add(Executable { steps, flags, objects }))?)
     }
 
     #[per_thread = "_ptsz"]
@@ -85,7 +93,7 @@ export!(
     }
 
     fn cuGraphExecDestroy(executable: Handle) -> Status {
-        lock()?.executables.remove(executable).map(drop)
+        lock_when_idle()?.executables.remove(executable).map(drop)
     }
 
     fn cuGraphExecGetFlags(executable: Handle, flags: Out<u64>) -> Status {

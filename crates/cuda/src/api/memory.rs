@@ -6,7 +6,7 @@ use crate::call::export;
 use crate::code::{Code, Status, require};
 use crate::driver::memory::Kind;
 use crate::driver::virtual_memory::{GRANULARITY, require_granular};
-use crate::driver::{gpu, lock};
+use crate::driver::{gpu, lock, lock_when_idle};
 use crate::handle::Handle;
 use crate::host;
 
@@ -33,7 +33,7 @@ fn allocate(address: Out<u64>, kind: Kind, bytes: u64, flags: u32) -> Status {
 
 /// As on a GPU, the host waits for all work first. Freeing needs no current context.
 fn free(address: u64, is_of_kind: impl Fn(Kind) -> bool) -> Status {
-    let mut driver = lock()?;
+    let mut driver = lock_when_idle()?;
     if address == 0 {
         return Ok(());
     }
@@ -190,7 +190,7 @@ export!(
     }
 
     fn cuMemUnmap(address: u64, bytes: u64) -> Status {
-        lock()?.unmap(address, bytes)
+        lock_when_idle()?.unmap(address, bytes)
     }
 
     /// What is mapped can always be read and written.

@@ -18,6 +18,7 @@ mod pointer;
 mod pool;
 mod stream;
 mod unimplemented;
+mod user_object;
 
 use ptxgen_dropin::c::Out;
 

@@ -8,9 +8,9 @@ use ptxgen_dropin::image::{self, Image};
 
 use crate::call::export;
 use crate::code::{Code, Status, require};
-use crate::driver::lock;
 use crate::driver::memory::generic_address;
 use crate::driver::module::{Link, Log, Module, UNNAMED, parse_image, read_image};
+use crate::driver::{lock, lock_when_idle};
 use crate::handle::Handle;
 use crate::host;
 
@@ -117,7 +117,7 @@ export!(
 
     #[also = "cuLibraryUnload"]
     fn cuModuleUnload(module: Handle) -> Status {
-        lock()?.unload(module)
+        lock_when_idle()?.unload(module)
     }
 
     fn cuModuleGetLoadingMode(mode: Out<i32>) -> Status {

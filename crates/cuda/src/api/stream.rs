@@ -1,4 +1,4 @@
-//! Streams, events and callbacks. All work has ended when it is asked about.
+//! Streams, events and callbacks. Work has ended when it is asked about, unless it waits behind a callback.
 
 use ptxgen_dropin::c::{In, Out};
 
@@ -7,6 +7,7 @@ use super::copy::write_word;
 use super::launch::AttributeValue;
 use crate::call::export;
 use crate::code::{Code, Status, require};
+use crate::driver::backlog::{self, Awaited};
 use crate::driver::copy::Wait;
 use crate::driver::lock;
 use crate::driver::stream::{Event, NON_BLOCKING, Stream};
@@ -26,6 +27,12 @@ fn of_stream<T>(given: Handle, property: impl FnOnce(&Stream) -> T) -> Status<T>
     driver.streams.get(stream).map(property)
 }
 
+pub(super) fn synchronise(stream: Handle) -> Status {
+    let awaited = lock()?.awaited(stream)?;
+    backlog::wait(awaited)?;
+    lock()?.synchronise_stream(stream)
+}
+
 pub(super) fn record(event: Handle, stream: Handle) -> Status {
     cuEventRecordWithFlags(event, stream, 0)
 }
@@ -42,17 +49,20 @@ export!(
 
     #[also = "cuStreamDestroy"]
     fn cuStreamDestroy_v2(stream: Handle) -> Status {
+        backlog::wait(Awaited::Stream(stream))?;
         lock()?.destroy_stream(stream)
     }
 
     #[per_thread = "_ptsz"]
     fn cuStreamSynchronize(stream: Handle) -> Status {
-        lock()?.synchronise_stream(stream)
+        synchronise(stream)
     }
 
     #[per_thread = "_ptsz"]
     fn cuStreamQuery(stream: Handle) -> Status {
-        cuStreamSynchronize(stream)
+        let awaited = lock()?.awaited(stream)?;
+        backlog::require_ready(awaited)?;
+        synchronise(stream)
     }
 
     #[per_thread = "_ptsz"]
@@ -179,6 +189,7 @@ export!(
 
     #[also = "cuEventDestroy"]
     fn cuEventDestroy_v2(event: Handle) -> Status {
+        backlog::wait(Awaited::All)?;
         lock()?.events.remove(event).map(drop)
     }
 
@@ -202,16 +213,21 @@ export!(
         submit(given, Work::RecordEvent(event))
     }
 
-    #[also = "cuEventQuery"]
+    fn cuEventQuery(event: Handle) -> Status {
+        backlog::require_ready(Awaited::Event(event))?;
+        cuEventSynchronize(event)
+    }
+
     fn cuEventSynchronize(event: Handle) -> Status {
+        backlog::wait(Awaited::Event(event))?;
         lock()?.synchronise_event(event)
     }
 
     #[also = "cuEventElapsedTime_v2"]
     fn cuEventElapsedTime(milliseconds: Out<f32>, start: Handle, end: Handle) -> Status {
-        let mut driver = lock()?;
-        let mut time = |handle| {
-            driver.synchronise_event(handle)?;
+        let time = |handle| {
+            cuEventQuery(handle)?;
+            let driver = lock()?;
             let event = driver.events.get(handle)?;
             event.time.filter(|_| event.has_timing).ok_or(Code::INVALID_HANDLE)
         };

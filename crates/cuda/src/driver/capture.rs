@@ -77,7 +77,7 @@ impl Driver {
     }
 
     /// Returns the code that it is given.
-    fn invalidate(&mut self, graph: Handle, code: Code) -> Code {
+    pub(super) fn invalidate(&mut self, graph: Handle, code: Code) -> Code {
         self.captures.entry(graph).and_modify(|capture| capture.is_invalid = true);
         code
     }

@@ -1,6 +1,7 @@
 //! Graphs, their nodes, and the order in which an executable graph runs them.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -9,8 +10,23 @@ use super::work::Work;
 use crate::code::{Code, Status, require};
 use crate::handle::Handle;
 
+/// Each reference to a `CUuserObject` is a strong count of this.
+pub(crate) struct UserObject {
+    pub(crate) destroy: extern "C" fn(u64),
+    pub(crate) data: u64,
+}
+
+impl Drop for UserObject {
+    /// On another thread, as in CUDA, since the driver is locked and the destructor may need a lock of the caller's.
+    fn drop(&mut self) {
+        let Self { destroy, data } = *self;
+        let _ = std::thread::Builder::new().spawn(move || destroy(data));
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Graph {
+    pub(crate) objects: Vec<Arc<UserObject>>,
     /// In the order in which they were added.
     pub(crate) nodes: Vec<Handle>,
 }
@@ -36,6 +52,7 @@ pub(crate) struct Step {
 pub(crate) struct Executable {
     pub(crate) steps: Vec<Step>,
     pub(crate) flags: u64,
+    pub(crate) objects: Vec<Arc<UserObject>>,
 }
 
 impl Executable {
@@ -90,8 +107,9 @@ impl Driver {
     }
 
     pub(crate) fn clone_graph(&mut self, original: Handle) -> Status<Handle> {
-        let nodes = self.graphs.get(original)?.nodes.clone();
-        let graph = self.graphs.add(Graph::default());
+        let Graph { objects, nodes } = self.graphs.get(original)?;
+        let nodes = nodes.clone();
+        let graph = self.graphs.add(Graph { objects: objects.clone(), nodes: Vec::new() });
         let mut clones = FxHashMap::default();
         for &node in &nodes {
             clones.insert(node, self.add_node(graph, Vec::new(), self.nodes.get(node)?.work.clone())?);
@@ -166,6 +184,18 @@ impl Driver {
             }
         }
         require(steps.len() == nodes.len()).map(|()| steps)
+    }
+
+    /// Those of a graph and of the graphs within it.
+    pub(crate) fn user_objects_of(&self, graph: Handle) -> Status<Vec<Arc<UserObject>>> {
+        let Graph { objects, nodes } = self.graphs.get(graph)?;
+        let mut all = objects.clone();
+        for &node in nodes {
+            if let Work::Graph { graph, .. } = self.nodes.get(node)?.work {
+                all.extend(self.user_objects_of(graph).unwrap_or_default());
+            }
+        }
+        Ok(all)
     }
 
     pub(crate) fn as_work(&self, graph: Handle) -> Status<Work> {

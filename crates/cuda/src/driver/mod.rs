@@ -1,5 +1,6 @@
 //! The state of the driver in one process. Each file adds the methods of its subject to [`Driver`].
 
+pub(crate) mod backlog;
 pub(crate) mod capture;
 pub(crate) mod context;
 pub(crate) mod copy;
@@ -19,7 +20,7 @@ pub(crate) mod work;
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
 use ptxgen_dropin::journal::{self, Event};
 use ptxgen_dropin::session::Session;
@@ -54,6 +55,8 @@ pub(crate) struct Driver {
     pub(crate) graphs: Table<graph::Graph>,
     pub(crate) nodes: Table<graph::Node>,
     pub(crate) executables: Table<graph::Executable>,
+    /// Each with the references that the caller holds.
+    pub(crate) user_objects: Table<(Weak<graph::UserObject>, Vec<Arc<graph::UserObject>>)>,
     pub(crate) pending: order::Pending,
     reported: launch::Reported,
     /// The bytes of the launches that this process has kept.
@@ -92,6 +95,7 @@ impl Driver {
             graphs: Table::new(Code::INVALID_VALUE),
             nodes: Table::new(Code::INVALID_VALUE),
             executables: Table::new(Code::INVALID_VALUE),
+            user_objects: Table::new(Code::INVALID_VALUE),
             pending: order::Pending::default(),
             reported: launch::Reported::default(),
             kept_bytes: 0,
@@ -121,4 +125,11 @@ pub(crate) fn initialise() -> Status {
 pub(crate) fn lock() -> Status<MutexGuard<'static, Driver>> {
     let driver = DRIVER.get().filter(|_| !IS_FORKED.load(Relaxed)).ok_or(Code::NOT_INITIALIZED)?;
     Ok(driver.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+/// The same once all work has run, for a call that waits for the device.
+pub(crate) fn lock_when_idle() -> Status<MutexGuard<'static, Driver>> {
+    drop(lock()?);
+    backlog::wait(backlog::Awaited::All)?;
+    lock()
 }

@@ -113,8 +113,7 @@ impl Module {
         let key = Key::of(image);
         session.put(Folder::Images, key, image).map_err(|_| Code::OPERATING_SYSTEM)?;
         let frames = session.get(Folder::Frames, image.units[0].key()).unwrap_or_default();
-        let texts = image.units.iter().map(|unit| (&unit.name[..], &unit.ptx[..]));
-        let code = machine::Module::link_compiled(texts, frames).map_err(|error| {
+        let (code, mismatches) = machine::Module::link_as_driver(image.texts(), frames).map_err(|error| {
             log.write(&error.to_string());
             journal::report(Finding::InvalidImage(key));
             match error {
@@ -124,6 +123,9 @@ impl Module {
                 _ => Code::INVALID_PTX,
             }
         })?;
+        if !mismatches.is_empty() {
+            journal::report(Finding::InvalidImage(key));
+        }
         if !code.runs_on(session.settings.gpu) {
             journal::report_unsupported(Unsupported::OtherGpu);
             return Err(Code::NO_BINARY_FOR_GPU);

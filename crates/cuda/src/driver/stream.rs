@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::Driver;
+use super::backlog::Awaited;
 use super::capture::Tail;
 use super::order::{After, Queue};
 use crate::code::{Code, Status};
@@ -81,11 +82,9 @@ impl Driver {
         Ok(stream)
     }
 
-    /// All that the next work in a stream comes after. The stream must not be one that is being captured.
-    pub(crate) fn predecessors(&mut self, handle: Handle) -> Status<After> {
-        self.require_no_capture(handle)?;
+    /// All that the next work in a stream comes after.
+    pub(super) fn predecessors(&self, handle: Handle) -> Status<After> {
         let stream = self.streams.get(handle)?;
-        self.require_health(stream.context)?;
         let mut after = stream.after.clone();
         for (_, other) in self.streams.iter().filter(|(_, other)| stream.waits_for(other)) {
             after.join(&other.after);
@@ -93,9 +92,17 @@ impl Driver {
         Ok(after)
     }
 
+    /// What must have run for a stream to be idle. The legacy stream waits for the others.
+    pub(crate) fn awaited(&mut self, given: Handle) -> Status<Awaited> {
+        let stream = self.stream(given)?;
+        Ok(if self.streams.get(stream)?.is_legacy() { Awaited::All } else { Awaited::Stream(stream) })
+    }
+
     /// The host waits for a stream, or learns that it is idle.
     pub(crate) fn synchronise_stream(&mut self, given: Handle) -> Status {
         let stream = self.stream(given)?;
+        self.require_no_capture(stream)?;
+        self.require_health(self.streams.get(stream)?.context)?;
         let after = self.predecessors(stream)?;
         self.pending.retire(&after);
         self.streams.get_mut(stream)?.after = After::default();
@@ -126,8 +133,8 @@ impl Driver {
     /// The host waits for an event, or learns that it has happened.
     pub(crate) fn synchronise_event(&mut self, handle: Handle) -> Status {
         let event = self.events.get(handle)?;
-        if event.tail.as_ref().is_some_and(|tail| self.captures.contains_key(&tail.graph)) {
-            return Err(Code::CAPTURED_EVENT);
+        if let Some(tail) = event.tail.as_ref().filter(|tail| self.captures.contains_key(&tail.graph)) {
+            return Err(self.invalidate(tail.graph, Code::CAPTURED_EVENT));
         }
         self.pending.retire(&event.after);
         self.require_health(event.context)

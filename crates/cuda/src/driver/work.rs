@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::backlog::{self, Job};
 use super::copy::{Fill, Transfer, Wait};
 use super::graph::Step;
 use super::launch::Launch;
@@ -53,10 +54,33 @@ pub(crate) fn submit(given: Handle, work: Work) -> Status {
     if driver.tail(stream).is_some() {
         return driver.capture(stream, work);
     }
-    let mut after = driver.predecessors(stream)?;
+    driver.require_no_capture(stream)?;
+    driver.require_health(driver.streams.get(stream)?.context)?;
     let queue = driver.streams.get(stream)?.queue();
     drop(driver);
-    let status = run(&work, queue, &mut after, false);
+    let event = if let Work::RecordEvent(event) = work { Some(event) } else { None };
+    let has_callback = work.has_callback();
+    backlog::run_in_turn(Job {
+        stream,
+        event,
+        has_callback,
+        run: Box::new(move || run_in_stream(&work, stream, queue)),
+    })
+}
+
+impl Work {
+    fn has_callback(&self) -> bool {
+        match self {
+            Self::Host(_) => true,
+            Self::Graph { steps, .. } => steps.iter().any(|step| step.work.has_callback()),
+            _ => false,
+        }
+    }
+}
+
+fn run_in_stream(work: &Work, stream: Handle, queue: Queue) -> Status {
+    let mut after = lock()?.predecessors(stream)?;
+    let status = run(work, queue, &mut after, false);
     if let Ok(stream) = lock()?.streams.get_mut(stream) {
         stream.after.join(&after);
     }

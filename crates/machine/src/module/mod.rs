@@ -19,7 +19,7 @@ pub(crate) use symbols::{Item, Symbol, Symbols, bytes_of, space_of};
 pub(crate) use unit::{Key, Unit, axis};
 
 use crate::decode::{self, DecodedFunction};
-use crate::error::Error;
+use crate::error::{Error, LocatedError};
 use crate::exec::Site;
 use crate::memory::{AddressMap, Space};
 
@@ -61,14 +61,18 @@ impl Module {
 
     /// Validates several texts, each with its name, and links them.
     pub fn link<'t>(texts: impl IntoIterator<Item = (&'t str, &'t str)>) -> Result<Self, Error> {
-        Self::link_compiled(texts, Vec::new())
+        match Self::link_as_driver(texts, Vec::new())? {
+            (module, mismatches) if mismatches.is_empty() => Ok(module),
+            (_, mismatches) => Err(Error::InvalidPtx(mismatches)),
+        }
     }
 
-    /// The same with frames, as for [`Self::of_compiled`].
-    pub fn link_compiled<'t>(
+    /// The same with frames, as for [`Self::of_compiled`]. NVIDIA's linker takes a symbol that one text declares otherwise
+    /// than another defines it. So does this, and returns those errors beside the module.
+    pub fn link_as_driver<'t>(
         texts: impl IntoIterator<Item = (&'t str, &'t str)>,
         frames: Vec<StackFrame>,
-    ) -> Result<Self, Error> {
+    ) -> Result<(Self, Vec<LocatedError>), Error> {
         let mut sources = Sources::default();
         let texts: Vec<_> =
             texts.into_iter().map(|(name, text)| (sources.add(Source::new(name, text)), text)).collect();
@@ -77,17 +81,19 @@ impl Module {
             finding.rule == Rule::UndefinedSymbol && name.is_some_and(|name| Self::DEVICE_RUNTIME.contains(&name))
         };
         let is_error = |finding: &Diagnostic| finding.is_error() && !is_supplied(finding);
+        let located = |error: Diagnostic| (error.span.map(|span| sources.location(span)), error);
         let criteria = ptx::Criteria { relocatable: texts.len() > 1, ..ptx::Criteria::default() };
         let findings = texts.iter().flat_map(|&(file, text)| ptx::validate(text, file, &criteria).diagnostics);
-        let mut errors: Vec<_> = findings.filter(is_error).collect();
+        let mut errors: Vec<_> = findings.filter(is_error).map(located).collect();
+        let mut mismatches = Vec::new();
         if errors.is_empty() && criteria.relocatable {
-            errors.extend(ptx::link(&texts).into_iter().filter(is_error));
+            let of_link = ptx::link(&texts).into_iter().filter(is_error).map(located);
+            (mismatches, errors) = of_link.partition(|(_, error)| error.rule == Rule::DeclarationMismatch);
         }
         if !errors.is_empty() {
-            let located = errors.into_iter().map(|error| (error.span.map(|span| sources.location(span)), error));
-            return Err(Error::InvalidPtx(located.collect()));
+            return Err(Error::InvalidPtx(errors));
         }
-        Self::of_compiled(sources.iter(), frames)
+        Ok((Self::of_compiled(sources.iter(), frames)?, mismatches))
     }
 
     /// For texts that have been validated, alone and together. Spans will have their numbers.

@@ -23,8 +23,10 @@ pub fn render(diagnostic: &Diagnostic, sources: &Sources, user: Option<&UserPlac
     match (user, diagnostic.span) {
         (Some(user), span) => {
             group = with_user_place(group, user);
-            let what =
-                |span: Span| if sources.get(span.file).bytes().starts_with(b"//") { "in the PTX" } else { "in the IR" };
+            let what = |span: Span| match sources.get(span.file).bytes().trim_ascii_start() {
+                [b'/' | b'.', ..] => "in the PTX",
+                _ => "in the IR",
+            };
             group = span.into_iter().fold(group, |group, span| with_snippet(group, sources, span, Some(what(span))));
         }
         (None, Some(span)) => group = with_snippet(group, sources, span, None),

@@ -11,13 +11,13 @@ const IGNORED: [&str; 4] = ["-split-compile", "-jump-table-density", "-Ofast-com
 
 /// `base` with all that shapes the code as these options of `nvvmCompileProgram` have it.
 ///
-/// libNVVM fuses by default, takes atomics as CUDA's, and leaves undefined symbols to the linker.
+/// libNVVM fuses when it optimises, takes atomics as CUDA's, and leaves undefined symbols to the linker.
 pub(crate) fn as_libnvvm(options: &[String], base: &Options) -> Result<Options, Error> {
     let mut own = Options {
         arch: DEFAULT_GPU.parse().ok(),
         opt_level: Some(OptLevel::O3),
-        debug_info: Some(DebugInfo::Lines),
-        fmad: Some(true),
+        debug_info: None,
+        fmad: None,
         relaxed_atomics: true,
         relocatable: true,
         flush_to_zero: false,
@@ -33,7 +33,7 @@ pub(crate) fn as_libnvvm(options: &[String], base: &Options) -> Result<Options, 
         match (name, value) {
             ("-g", "") => own.debug_info = Some(DebugInfo::Full),
             ("-generate-line-info", "") => {}
-            ("-opt", "0") => own.opt_level = None,
+            ("-opt", "0") => own.opt_level = Some(OptLevel::O0),
             ("-opt", "3") => own.opt_level = Some(OptLevel::O3),
             ("-arch", _) => {
                 let gpu = value.strip_prefix("compute_").and_then(|number| format!("sm_{number}").parse().ok());
@@ -46,6 +46,11 @@ pub(crate) fn as_libnvvm(options: &[String], base: &Options) -> Result<Options, 
             _ if IGNORED.contains(&name) => {}
             _ => return Err(unsupported()),
         }
+    }
+    let optimises = own.opt_level != Some(OptLevel::O0);
+    own.fmad.get_or_insert(optimises);
+    if optimises {
+        own.debug_info.get_or_insert(DebugInfo::Lines);
     }
     Ok(own)
 }

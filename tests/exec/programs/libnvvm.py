@@ -42,6 +42,8 @@ if sys.argv[1:]:
 ptx, log = compile("-arch=compute_90a")
 assert ".target sm_90a" in ptx and "fma.rn.f32" in ptx and "div.rn.f32" in ptx and log == ""
 assert "fma" not in compile("-fma=0")[0]
+assert "fma" not in compile("-opt=0")[0]
+assert "fma.rn.f32" in compile("-opt=0", "-fma=1")[0]
 assert "fma.rn.ftz.f32" in compile("-ftz=1")[0]
 assert "div.rn" not in compile("-prec-div=0")[0]
 for option in ["-numba-debug", "-opt=2", "-ftz=yes", "-arch=sm_80"]:

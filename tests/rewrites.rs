@@ -294,6 +294,26 @@ fn aliases_and_linkages_lead_to_the_same_things() {
 }
 
 #[test]
+fn shared_memory_of_no_size_is_the_dynamic_one() {
+    let scratch = Scratch::new();
+    let module = scratch.write(
+        "k.ll",
+        "@tile = internal addrspace(3) global [0 x i8] zeroinitializer, align 4
+         define ptx_kernel void @k(ptr %out) {
+           %at = getelementptr i32, ptr addrspace(3) @tile, i32 3
+           store volatile i32 12345, ptr addrspace(3) %at
+           %value = load volatile i32, ptr addrspace(3) %at
+           store i32 %value, ptr %out
+           ret void
+         }",
+    );
+    let launch = |bytes| run(ptxgen().arg("run").arg(&module).args(["--shared", bytes, "--arg", "i32[1]"]));
+    let enough = launch("16");
+    assert!(enough.out.contains("12345"), "{}", enough.err);
+    launch("12").ends(1, "out-of-bounds");
+}
+
+#[test]
 fn changes_of_sign_keep_every_other_bit() {
     for ty in ["half", "float", "double", "<2 x half>", "<3 x float>"] {
         for flags in [["--arch", "sm_60"], ["--arch", "sm_100"], ["--ftz", "--arch=sm_80"]] {

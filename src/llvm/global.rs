@@ -79,6 +79,13 @@ impl<'m> Global<'m> {
         unsafe { LLVMSetInitializer(self.raw(), value.raw()) }
     }
 
+    /// Makes a variable a declaration.
+    pub(crate) fn drop_initialiser(self) {
+        assert!(self.is_variable(), "only a variable has an initialiser to drop");
+        // SAFETY: the class is checked first, and LLVM takes null for no initialiser.
+        unsafe { LLVMSetInitializer(self.raw(), std::ptr::null_mut()) }
+    }
+
     /// A variable of another type that takes its place, with its alignment. It has no initialiser yet.
     pub(crate) fn retyped_variable(self, ty: Type<'m>) -> Self {
         assert!(self.is_variable(), "only a variable has a value to retype");

@@ -1,9 +1,10 @@
-//! Linkages that PTX lacks. LLVM declares such a symbol and never defines it, which ptxas refuses.
+//! Linkages that PTX lacks. LLVM declares such a symbol and never defines it, which ptxas refuses. Nor can PTX define
+//! shared memory of no size.
 
 use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
 use crate::diagnostic::text::symbol;
-use crate::llvm::{Global, Linkage};
+use crate::llvm::{Global, Linkage, TypeKind};
 use crate::target::space;
 
 pub(super) const REWRITE: Rewrite = Rewrite {
@@ -53,9 +54,24 @@ fn run(rewriter: &Rewriter<'_, '_>) {
             {
                 each.remove()
             }
+            _ if is_empty_shared_array(rewriter, each) => {
+                let fault = || format!("{} is shared memory of no size, which PTX cannot define", symbol(&each.name()));
+                rewriter.announce(each, fault, "declare it `external`, which makes it the dynamic shared memory");
+                each.drop_initialiser();
+                each.set_linkage(Linkage::LLVMExternalLinkage);
+            }
             _ => {}
         }
     }
+}
+
+fn is_empty_shared_array<'m>(rewriter: &Rewriter<'_, 'm>, global: Global<'m>) -> bool {
+    global.is_variable()
+        && global.is_local()
+        && global.is_used()
+        && global.address_space() == space::SHARED
+        && matches!(global.value_type().kind(), TypeKind::Array(..))
+        && rewriter.layout.size(global.value_type()) == 0
 }
 
 fn absent<'m>(rewriter: &Rewriter<'_, 'm>, missing: Global<'m>) {

@@ -48,6 +48,7 @@ fn a_copy_that_leaves_its_buffer() {
 fn memory_that_nothing_has_written() {
     finds("unwritten", "undefined-value", &[&line("tests"), "byte 128 of a device buffer"]);
     finds("unwritten-copied", "undefined-value", &[&line("tests"), "byte 128 of a device buffer"]);
+    finds("unwritten-heap", "undefined-value", &[&line("expects zero"), "a block from `malloc`"]);
 }
 
 #[test]
@@ -95,7 +96,7 @@ fn the_formats_are_those_of_the_gate() {
 
 #[test]
 fn levels_and_excuses_apply() {
-    faults(&["--warn=data-race"], "race").ends(0, "; 0 errors, 1 warning");
+    faults(&["--warn=data-race"], "streams").ends(0, "; 0 errors, 1 warning");
     faults(&["--allow=data-race"], "streams").ends(0, "; 0 errors, 0 warnings");
     let scratch = Scratch::new();
     let config =

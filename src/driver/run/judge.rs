@@ -16,6 +16,8 @@ use crate::launch::{describe_with_seed, describe_without_trace, ended_early, in_
 use crate::machine::{Fault, Kernel, Report, limits};
 use crate::target::PtxVersion;
 
+type Notes<'a> = dyn Fn(&Fault) -> Vec<String> + 'a;
+
 /// The kernel that runs, and what it takes to find the lines of its instructions.
 pub(super) struct Subject<'a> {
     pub(super) kernel: &'a Kernel,
@@ -25,7 +27,7 @@ pub(super) struct Subject<'a> {
     pub(super) driver: &'a Driver,
     pub(super) stability: Stability,
     /// For a launch of another process, the notes on it that a fault gets in the place of how to trace it.
-    pub(super) notes: Option<&'a dyn Fn(&Fault) -> Vec<String>>,
+    pub(super) notes: Option<&'a Notes<'a>>,
 }
 
 pub(super) struct Judge<'a, 'p> {

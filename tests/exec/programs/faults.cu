@@ -23,6 +23,12 @@ __global__ void test(const int *data, int *out) {
   if (data[threadIdx.x] > 100) out[threadIdx.x] = 1;  // tests
 }
 
+__global__ void take_from_heap(bool is_written) {
+  volatile int *block = static_cast<int *>(malloc(sizeof(int)));
+  if (is_written) *block = 0;
+  if (*block != 0) __trap();  // expects zero
+}
+
 __global__ void count(const int *data, int *sum, char *byte) {
   atomicAdd(sum, data[threadIdx.x]);
   if (threadIdx.x == 0) *byte = 1;
@@ -91,6 +97,8 @@ int main(int argc, char **argv) {
       std::swap(data, out);
     }
     test<<<1, COUNT>>>(data, out);
+  } else if (part == "unwritten-heap") {
+    take_from_heap<<<1, 1>>>(is_fixed);
   } else if (part == "streams") {
     fill<<<1, COUNT, 0, first>>>(data);
     order_if_fixed(first, second);

@@ -73,6 +73,7 @@ impl Driver {
         options.checked = settings.checked;
         options.tolerates_misalignment = settings.tolerates_misalignment;
         options.shares_managed_variables = true;
+        options.zeroes_new_memory = true;
         options.cores = settings.cores;
         options.time_limit = settings.time_limit;
         options.memory_limit = settings.memory_limit;

@@ -28,6 +28,7 @@ use crate::error::Error;
 use crate::limits;
 use crate::memory::{AddressMap, CODE, Extent, FUNCTION_STRIDE, Memory, Space};
 use crate::module::{Kernel, Module};
+use crate::registers::PATTERN;
 use crate::report::Report;
 
 /// What a [`Device`] is, and what it may take of the host.
@@ -44,6 +45,9 @@ pub struct DeviceOptions {
     pub tolerates_misalignment: bool,
     /// Whether the host can address `.managed` variables. Their addresses then differ from one process to the next.
     pub shares_managed_variables: bool,
+    /// Whether local variables and blocks from `malloc` start as zeros, as they often do on a GPU, or as a pattern.
+    /// They count as unwritten either way.
+    pub zeroes_new_memory: bool,
     /// How many threads run blocks. With 1, every launch is repeatable.
     pub cores: usize,
     /// For each launch.
@@ -61,6 +65,7 @@ impl DeviceOptions {
             checked: true,
             tolerates_misalignment: false,
             shares_managed_variables: false,
+            zeroes_new_memory: false,
             cores: std::thread::available_parallelism().map_or(1, usize::from),
             time_limit: limits::TIME,
             memory_limit: limits::MEMORY_BYTES,
@@ -75,6 +80,10 @@ impl DeviceOptions {
     /// The most memory that the checks take for each byte of global memory that a launch touches.
     pub fn overhead(&self) -> u64 {
         if self.checked { GLOBAL_OVERHEAD } else { 0 }
+    }
+
+    fn filler(&self) -> u32 {
+        if self.zeroes_new_memory { 0 } else { PATTERN }
     }
 
     /// Without checks a variable is aligned to 16 at least, as it tends to be on a GPU.
@@ -129,7 +138,7 @@ impl Device {
     /// It has no memory and no threads until they are needed.
     pub fn new(options: DeviceOptions) -> Self {
         Self {
-            memory: Memory::new(options.address_map, options.memory_limit),
+            memory: Memory::new(options.address_map, options.memory_limit, options.filler()),
             options,
             loaded: FxHashMap::default(),
             next_code: CODE.start,

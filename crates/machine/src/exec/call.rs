@@ -158,7 +158,7 @@ impl Executor<'_> {
             thread.most_held_bytes = thread.most_held_bytes.max(held);
         }
         self.count_stack(growing, first)?;
-        let variable = Rc::new(Allocation::local(extent, together));
+        let variable = Rc::new(Allocation::local(extent, together, self.grid.memory.filler));
         for lane in lanes(together) {
             let thread = &mut self.warp.threads[lane];
             thread.locals.push(Local {

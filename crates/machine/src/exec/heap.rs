@@ -21,7 +21,7 @@ impl Executor<'_> {
         }
         memory.usage.add(extent.cost());
         let address = extent.start;
-        heap.allocate(extent);
+        heap.allocate(extent, memory.filler);
         Ok(address)
     }
 

@@ -131,8 +131,8 @@ pub(crate) struct Allocation {
     pub(crate) shared_number: usize,
 }
 
-fn unwritten(bytes: u32) -> Words {
-    Words::Owned((0..bytes / 4).map(|_| AtomicU32::new(PATTERN)).collect())
+fn filled(bytes: u32, filler: u32) -> Words {
+    Words::Owned((0..bytes / 4).map(|_| AtomicU32::new(filler)).collect())
 }
 
 /// The words that an aligned access touches, each with a bit for each byte.
@@ -159,19 +159,19 @@ impl Allocation {
         Some(Self::new(extent, Words::Owned(words)))
     }
 
-    /// One that holds the pattern of unwritten memory.
-    pub(crate) fn unwritten(extent: Extent) -> Self {
-        let words = unwritten(extent.span());
+    /// One that holds `filler` in each word, and counts as unwritten.
+    pub(crate) fn unwritten(extent: Extent, filler: u32) -> Self {
+        let words = filled(extent.span(), filler);
         Self { definedness: Definedness::unwritten(), ..Self::new(extent, words) }
     }
 
     pub(crate) fn shared(extent: Extent, shared_number: usize) -> Self {
-        Self { shared_number, ..Self::unwritten(extent) }
+        Self { shared_number, ..Self::unwritten(extent, PATTERN) }
     }
 
-    pub(crate) fn local(extent: Extent, lanes: Mask) -> Self {
+    pub(crate) fn local(extent: Extent, lanes: Mask, filler: u32) -> Self {
         let lane_stride = extent.span();
-        let words = unwritten(lane_stride * (lanes.ilog2() + 1));
+        let words = filled(lane_stride * (lanes.ilog2() + 1), filler);
         Self { definedness: Definedness::unwritten(), lane_stride, ..Self::new(extent, words) }
     }
 

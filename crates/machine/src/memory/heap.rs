@@ -36,8 +36,8 @@ impl Heap {
     }
 
     /// Makes the block that has been reserved.
-    pub(crate) fn allocate(&mut self, extent: Extent) {
-        self.live.insert(extent.start, Arc::new(Allocation::unwritten(extent)));
+    pub(crate) fn allocate(&mut self, extent: Extent, filler: u32) {
+        self.live.insert(extent.start, Arc::new(Allocation::unwritten(extent, filler)));
     }
 
     /// `None` if no live block starts there.

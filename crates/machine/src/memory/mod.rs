@@ -62,6 +62,8 @@ struct Arena {
 pub(crate) struct Memory {
     pub(crate) map: AddressMap,
     pub(crate) usage: Usage,
+    /// What each word of a new local variable or block from `malloc` holds.
+    pub(crate) filler: u32,
     /// Global and constant memory, each with its address and in that order.
     allocations: Vec<(u64, Box<Allocation>)>,
     global: Arena,
@@ -89,11 +91,12 @@ fn stripe_of(address: u64) -> usize {
 }
 
 impl Memory {
-    pub(crate) fn new(map: AddressMap, limit: u64) -> Self {
+    pub(crate) fn new(map: AddressMap, limit: u64, filler: u32) -> Self {
         let arena = |space| Arena { cursor: Cursor(map.free_range(space)), placed: 0 };
         Self {
             map,
             usage: Usage::new(limit),
+            filler,
             allocations: Vec::new(),
             global: arena(Space::Global),
             constant: arena(Space::Const),

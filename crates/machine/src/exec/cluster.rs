@@ -89,7 +89,7 @@ impl Cluster {
             self.land_some(grid, schedule)?;
             let is_ready = |&index: &usize| !self.warps[index].ready.is_empty();
             let Some(index) = (self.cursor..self.warps.len()).chain(0..self.cursor).find(is_ready) else {
-                if self.warps.iter().all(|warp| warp.alive == 0) {
+                if !self.has_threads() {
                     return Ok(Progress::Ended);
                 } else if self.open_for_exited(grid) {
                     continue;
@@ -112,6 +112,11 @@ impl Cluster {
             Some(Livelock::Alone) => Err(self.deadlock(grid, 0)),
             Some(Livelock::UnlessWritten { .. }) | None => Ok(Progress::Running),
         }
+    }
+
+    /// The last one can exit in the last turn of a round. Only the next round then ends the cluster.
+    pub(super) fn has_threads(&self) -> bool {
+        self.warps.iter().any(|warp| warp.alive != 0)
     }
 
     /// Lets a bulk operation land now and then, or without a schedule all of them.

@@ -107,7 +107,9 @@ impl<'g> Residents<'g> {
                     self.spare = Some(self.clusters.remove(index));
                     self.spent_patience = 0;
                 }
-                Progress::Running if grid.is_late() => return Err((cluster.number, cluster.late(grid))),
+                Progress::Running if grid.is_late() && cluster.has_threads() => {
+                    return Err((cluster.number, cluster.late(grid)));
+                }
                 Progress::Running => index += 1,
             }
         }

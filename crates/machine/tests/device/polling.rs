@@ -153,3 +153,19 @@ fn the_grid_synchronises_through_the_device_runtime_in_every_launch() {
     let (report, _) = run::<6>(&rotate(""), shape(3, 2), 1);
     assert!(matches!(report.faults()[0].kind, FaultKind::DataRace { .. }));
 }
+
+/// For some of these lengths, the last warp ends just as the clock is read.
+#[test]
+fn a_block_that_has_ended_is_not_late() {
+    let is_late = |rounds: u32| {
+        let body =
+            format!("mov.u32 %r0, 0; again: add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, {rounds}; @%p0 bra again;");
+        let module = module(&kernel("k", &body));
+        let mut options = options(&module, 1);
+        options.time_limit = Duration::ZERO;
+        let report = launch(&mut Device::new(options), &module, "k", shape(1, 1024), 0);
+        report.faults().iter().any(|fault| matches!(fault.kind, FaultKind::TimeLimit { .. }))
+    };
+    let outcomes: Vec<_> = (400..2400).step_by(10).map(is_late).collect();
+    assert!(outcomes.is_sorted() && outcomes.contains(&false) && outcomes.contains(&true), "{outcomes:?}");
+}

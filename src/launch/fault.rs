@@ -314,9 +314,15 @@ fn memory_limit(resource: Resource) -> Wording {
     let (purpose, help) = match resource {
         Resource::Stack => ("its stack", FEWER_CORES),
         Resource::Heap => ("`malloc`", FEWER_CORES),
-        Resource::Checks => ("the checks", "raise `--memory-limit`, or run with `--unchecked`"),
+        Resource::Checks | Resource::RaceRecords => ("the checks", "raise `--memory-limit`, or run with `--unchecked`"),
     };
-    says(format!("needs more memory for {purpose} than the limit leaves"), help)
+    let wording = says(format!("needs more memory for {purpose} than the limit leaves"), help);
+    match resource {
+        Resource::RaceRecords => {
+            wording.with_note("the launch goes on, with no search for races in global memory".to_owned())
+        }
+        _ => wording,
+    }
 }
 
 fn deadlock(stuck: &[StuckThreads], unstarted_blocks: u64) -> Wording {

@@ -359,6 +359,8 @@ pub enum Resource {
     Stack,
     Heap,
     Checks,
+    /// Those of the race check for global memory, which the launch has dropped so as to go on.
+    RaceRecords,
 }
 
 /// What is valid PTX, and cannot be executed.

@@ -71,6 +71,7 @@ impl Driver {
         let settings = &session.settings;
         let mut options = DeviceOptions::new(settings.gpu);
         options.checked = settings.checked;
+        options.drops_race_records = true;
         options.tolerates_misalignment = settings.tolerates_misalignment;
         options.shares_managed_variables = true;
         options.zeroes_new_memory = true;

@@ -8,6 +8,7 @@ use crate::exec::{
     Collective, Context, Exchange, Fallible, Follower, Function, Grid, MemoryAccess, Observer, Op, Synchronisation,
     Warp,
 };
+use crate::fault::{FaultKind, Resource};
 use crate::memory::{Extent, Undefined};
 use crate::registers::Mask;
 
@@ -82,6 +83,12 @@ impl Observer for MemoryChecks {
 
     fn freed(&mut self, extent: &Extent) {
         self.race.freed(extent);
+    }
+
+    fn short_of_memory(&mut self, context: &Context<'_>, lane: usize) {
+        if self.race.drop_global_records() {
+            context.grid.report(*context.fault(lane, FaultKind::MemoryLimit(Resource::RaceRecords)));
+        }
     }
 
     fn operation(&mut self, context: &Context<'_>, op: &Op, lanes: Mask, active: Mask) -> Fallible {

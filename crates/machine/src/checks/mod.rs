@@ -25,6 +25,8 @@ use crate::shape::Shape;
 /// Which observers a launch has.
 pub(crate) struct Wanted {
     pub(crate) races: bool,
+    /// Whether that search leaves global memory alone once the launch is short of memory.
+    pub(crate) drops_race_records: bool,
     /// It needs the search for races.
     pub(crate) undefined_values: bool,
     pub(crate) stale_loads: bool,
@@ -49,7 +51,9 @@ impl Checks {
         Self {
             module: module.clone(),
             shape: *shape,
-            races: wanted.races.then(|| Arc::new(race::Launch::new(module.sites(), shape, usage))),
+            races: wanted
+                .races
+                .then(|| Arc::new(race::Launch::new(module.sites(), shape, usage, wanted.drops_race_records))),
             undefined: wanted.undefined_values.then(|| Arc::new(undefined::Launch::new(usage))),
             histories: wanted.stale_loads.then(|| Arc::new(Mutex::new(Histories::new(usage)))),
             executed: wanted.coverage.then(Arc::default),

@@ -102,6 +102,7 @@ impl Device {
         // A guest keeps its values to itself.
         let wanted = Wanted {
             races: options.checked,
+            drops_race_records: options.drops_race_records,
             undefined_values: options.checked && guest.is_none(),
             stale_loads: seed.is_some(),
             coverage: launch.config.records_coverage,

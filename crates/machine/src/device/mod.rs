@@ -43,6 +43,9 @@ pub struct DeviceOptions {
     pub checked: bool,
     /// Whether a launch goes on after a misaligned load or store at which a GPU would stop. It is a fault either way.
     pub tolerates_misalignment: bool,
+    /// Whether a launch that reaches the memory limit drops the race check's records of global memory, and goes on
+    /// without them. It is a fault either way.
+    pub drops_race_records: bool,
     /// Whether the host can address `.managed` variables. Their addresses then differ from one process to the next.
     pub shares_managed_variables: bool,
     /// Whether local variables and blocks from `malloc` start as zeros, as they often do on a GPU, or as a pattern.
@@ -64,6 +67,7 @@ impl DeviceOptions {
             address_map: AddressMap { is_64_bit: true },
             checked: true,
             tolerates_misalignment: false,
+            drops_race_records: false,
             shares_managed_variables: false,
             zeroes_new_memory: false,
             cores: std::thread::available_parallelism().map_or(1, usize::from),

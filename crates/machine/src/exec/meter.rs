@@ -73,7 +73,13 @@ impl Executor<'_> {
     }
 
     #[inline]
-    pub(crate) fn require_memory(&self, resource: Resource, lane: usize) -> Fallible {
+    pub(crate) fn require_memory(&mut self, resource: Resource, lane: usize) -> Fallible {
+        if self.grid.memory.usage.is_over() { self.make_room(resource, lane) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn make_room(&mut self, resource: Resource, lane: usize) -> Fallible {
+        self.notify(|observer, context| observer.short_of_memory(context, lane));
         if self.grid.memory.usage.is_over() { Err(self.fault(lane, FaultKind::MemoryLimit(resource))) } else { Ok(()) }
     }
 

@@ -36,6 +36,9 @@ pub(crate) trait Observer {
     /// A block from `malloc` has been freed.
     fn freed(&mut self, _extent: &Extent) {}
 
+    /// The launch is past its memory limit, and ends unless an observer gives some back.
+    fn short_of_memory(&mut self, _context: &Context<'_>, _lane: usize) {}
+
     // The rest comes only for a warp on which some observer has called `Warp::follow`.
 
     /// Some lanes are about to run an operation, and its guard lets the `active` ones through. An error ends the launch.

@@ -95,6 +95,28 @@ fn the_checks_take_memory_only_for_what_a_launch_touches_and_give_it_back() {
 }
 
 #[test]
+fn a_launch_can_go_on_without_its_records_of_global_memory() {
+    let body = "mad.wide.u32 %a0, %b, 4096, %out; st.u32 [%a0], %b;";
+    let racing = "setp.eq.u32 %p0, %b, 999; @%p0 st.shared.u32 [tile], %t;";
+    let module = module(&format!("{TILE}{}", kernel("k", &format!("{body} {racing}"))));
+    for cores in [1, 2] {
+        let mut options = options(&module, cores);
+        options.memory_limit = 8 << 20;
+        options.drops_race_records = true;
+        let mut device = Device::new(options);
+        let out = device.allocate(1000 * 4096).unwrap();
+        let report = launch(&mut device, &module, "k", shape(1000, 2), out);
+        let kinds: Vec<_> = report.faults().iter().map(|fault| &fault.kind).collect();
+        assert!(
+            matches!(kinds[..], [FaultKind::MemoryLimit(Resource::RaceRecords), FaultKind::DataRace { .. }]),
+            "{report:?}"
+        );
+        assert!((0..1000).all(|block| words(&device, out + 4096 * u64::from(block)) == [block]));
+        assert!(launch(&mut device, &module, "k", shape(50, 2), out).faults().is_empty());
+    }
+}
+
+#[test]
 fn addresses_come_back_when_32_bits_are_used_up() {
     let mut options = options(&counting(), 1);
     options.address_map = AddressMap { is_64_bit: false };

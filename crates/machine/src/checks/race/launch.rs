@@ -1,6 +1,8 @@
 //! What the race check keeps for a whole launch, on all cores. All of it is made when it is first needed.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::record::Layout;
@@ -20,15 +22,19 @@ pub(crate) struct Launch {
     /// Those of global memory, by the address of the allocation.
     shadows: Mutex<BTreeMap<u64, Arc<Shadow>>>,
     releases: OnceLock<Box<[Mutex<Releases>]>>,
+    may_drop_records: bool,
+    has_dropped_records: AtomicBool,
 }
 
 impl Launch {
-    pub(crate) fn new(sites: u32, shape: &Shape, usage: &Usage) -> Self {
+    pub(crate) fn new(sites: u32, shape: &Shape, usage: &Usage, may_drop_records: bool) -> Self {
         Self {
             layout: Layout::new(sites, volume(shape.clusters()) * u64::from(shape.cluster_ids())),
             usage: usage.clone(),
             shadows: Mutex::default(),
             releases: OnceLock::new(),
+            may_drop_records,
+            has_dropped_records: false.into(),
         }
     }
 
@@ -43,6 +49,23 @@ impl Launch {
 
     pub(super) fn forget(&self, start: u64) {
         lock(&self.shadows).remove(&start);
+    }
+
+    /// Gives back the memory of all records of global memory. Returns whether there were any, for the first time.
+    pub(super) fn drop_records(&self) -> bool {
+        // A second core waits here until the memory is back.
+        let mut shadows = lock(&self.shadows);
+        if !self.may_drop_records || shadows.is_empty() {
+            return false;
+        }
+        let is_first = !self.has_dropped_records.swap(true, Relaxed);
+        std::mem::take(&mut *shadows).values().for_each(|shadow| shadow.share.release());
+        is_first
+    }
+
+    #[inline]
+    pub(super) fn has_dropped_records(&self) -> bool {
+        self.has_dropped_records.load(Relaxed)
     }
 
     /// Those of the word at an address. There are none until a write has had something to hand on.

@@ -53,18 +53,23 @@ struct Shadows {
 }
 
 impl Shadows {
+    /// Global memory has none once the launch has dropped its records.
     #[inline]
-    fn of(&mut self, allocation: &Allocation, launch: &Launch) -> &Arc<Shadow> {
+    fn of(&mut self, allocation: &Allocation, launch: &Launch) -> Option<&Arc<Shadow>> {
         if allocation.extent.space == Space::Shared {
             if self.shared.len() <= allocation.shared_number {
                 self.shared.resize_with(allocation.shared_number + 1, || None);
             }
-            return self.shared[allocation.shared_number].get_or_insert_with(|| launch.new_shadow(allocation));
+            return Some(self.shared[allocation.shared_number].get_or_insert_with(|| launch.new_shadow(allocation)));
+        }
+        if launch.has_dropped_records() {
+            self.global.clear();
+            return None;
         }
         if self.global.len() > CACHED_SHADOWS {
             self.global.clear();
         }
-        self.global.entry(allocation.extent.start).or_insert_with(|| launch.shadow_of(allocation))
+        Some(self.global.entry(allocation.extent.start).or_insert_with(|| launch.shadow_of(allocation)))
     }
 }
 
@@ -94,6 +99,11 @@ impl RaceCheck {
     pub(super) fn freed(&mut self, extent: &Extent) {
         self.shadows.global.remove(&extent.start);
         self.launch.forget(extent.start);
+    }
+
+    /// Ends the search in global memory on all cores, if the launch allows that. Returns whether this call has.
+    pub(super) fn drop_global_records(&self) -> bool {
+        self.launch.drop_records()
     }
 
     /// Whether it must be told of each operation of a warp.
@@ -126,7 +136,7 @@ impl RaceCheck {
 
     #[inline]
     fn record(&mut self, context: &Context<'_>, event: &MemoryAccess<'_>, races: &mut Vec<Race>) {
-        let shadow = self.shadows.of(event.allocation, &self.launch);
+        let Some(shadow) = self.shadows.of(event.allocation, &self.launch) else { return };
         let ended = Batch::of(context, event, shadow, &self.causality, self.launch.layout).check(context, races);
         for word in ended.into_iter().map(|number| Word::of(event.allocation, number)) {
             self.with_releases(word, false, |releases| releases.overwrite(word));
@@ -137,7 +147,7 @@ impl RaceCheck {
     #[inline(never)]
     fn speculate(&mut self, context: &Context<'_>, event: &MemoryAccess<'_>, races: &mut Vec<Race>) {
         let layout = self.launch.layout;
-        let shadow = self.shadows.of(event.allocation, &self.launch);
+        let Some(shadow) = self.shadows.of(event.allocation, &self.launch) else { return };
         let speculative = event.usage.speculative_words;
         Batch { unrecorded_words: speculative, ..Batch::of(context, event, shadow, &self.causality, layout) }
             .check(context, races);

@@ -200,8 +200,11 @@ impl<'a> Grid<'a> {
 
     /// A fault of one lane at an instruction.
     pub(crate) fn fault(&self, warp: &Warp, lane: usize, site: Site, kind: FaultKind) -> Box<Fault> {
-        let callers = warp.threads[lane].calls.iter().rev().take(CALLERS).map(|call| call.site);
-        let stack = std::iter::once(site).chain(callers).filter_map(|site| self.program.span(site)).collect();
+        let mut callers = warp.threads[lane].calls.iter().rev().map(|call| call.site).peekable();
+        // What a function without text does stands at its call.
+        callers.next_if_eq(&site);
+        let stack =
+            std::iter::once(site).chain(callers.take(CALLERS)).filter_map(|site| self.program.span(site)).collect();
         Box::new(Fault { kind, thread: self.shape.index(warp.thread(lane)), stack, used: None, is_fatal: false })
     }
 

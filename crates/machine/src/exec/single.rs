@@ -77,10 +77,16 @@ impl Executor<'_> {
         Ok(words)
     }
 
-    /// A load through a generic address, whose value has an effect at once.
+    /// A load through a generic address, whose value has an effect at once. A function that the driver supplies has no
+    /// text, so its call counts as the load.
     pub(crate) fn read_to_use(&mut self, lane: usize, address: u64, bytes: u32) -> Fallible<Data> {
+        let own_site = self.site;
+        if let (None, Some(call)) = (self.grid.program.span(own_site), self.warp.threads[lane].calls.last()) {
+            self.site = call.site;
+        }
         let words = self.read(lane, address, Access::plain(Space::Generic, AccessKind::Load, bytes))?;
         self.use_words(lane, &words);
+        self.site = own_site;
         Ok(words.data)
     }
 

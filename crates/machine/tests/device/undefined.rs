@@ -155,3 +155,24 @@ fn an_atomic_may_reach_past_its_variable_only_as_llvm_widens_it() {
     on_half("atom.add.u32 %r0, [half], 2; st.u32 [%out], %r0", &["out-of-bounds"]);
     on_half("red.add.u32 [half], 0x10000", &["out-of-bounds"]);
 }
+
+#[test]
+fn what_printf_reads_is_at_fault_at_its_call() {
+    let declarations = ".extern .func (.param .b32 count) vprintf(.param .b64 format, .param .b64 list);
+        .global .b8 text[3] = {37, 100, 0};";
+    let call = "call (%r0), vprintf, (%a0, %a1)";
+    let print = |list: &str| {
+        let body = format!(".local .u32 own; cvta.global.u64 %a0, text; {list}; {call}; {call};");
+        let module = module(&format!("{declarations}{}", kernel("k", &body)));
+        let (report, _) = run::<1>(&module, shape(1, 1), 1);
+        let (_, source) = module.texts().next().unwrap();
+        for fault in report.faults() {
+            let [place] = fault.stack[..] else { panic!("{fault:?}") };
+            assert_eq!(&source.bytes()[place.range()], call.as_bytes());
+        }
+        report.faults().len()
+    };
+    assert_eq!(print("cvta.local.u64 %a1, own"), 2);
+    assert_eq!(print("mov.u64 %a1, 8"), 1);
+    assert_eq!(print("mov.u64 %a1, %out"), 0);
+}

@@ -34,6 +34,8 @@ pub(crate) fn as_libnvvm(options: &[String], base: &Options) -> Result<Options, 
             ("-g", "") => own.debug_info = Some(DebugInfo::Full),
             ("-generate-line-info", "") => {}
             ("-opt", "0") => own.opt_level = Some(OptLevel::O0),
+            ("-opt", "1") => own.opt_level = Some(OptLevel::O1),
+            ("-opt", "2") => own.opt_level = Some(OptLevel::O2),
             ("-opt", "3") => own.opt_level = Some(OptLevel::O3),
             ("-arch", _) => {
                 let gpu = value.strip_prefix("compute_").and_then(|number| format!("sm_{number}").parse().ok());

@@ -44,9 +44,10 @@ assert ".target sm_90a" in ptx and "fma.rn.f32" in ptx and "div.rn.f32" in ptx a
 assert "fma" not in compile("-fma=0")[0]
 assert "fma" not in compile("-opt=0")[0]
 assert "fma.rn.f32" in compile("-opt=0", "-fma=1")[0]
+assert all("fma.rn.f32" in compile(f"-opt={level}")[0] for level in [1, 2, 3])
 assert "fma.rn.ftz.f32" in compile("-ftz=1")[0]
 assert "div.rn" not in compile("-prec-div=0")[0]
-for option in ["-numba-debug", "-opt=2", "-ftz=yes", "-arch=sm_80"]:
+for option in ["-numba-debug", "-opt=4", "-ftz=yes", "-arch=sm_80"]:
     error, log = compile(option)
     assert "INVALID_OPTION" in error and option in log, (error, log)
 error, log = compile(ir=IR.replace(b"fadd", b"fplus"))

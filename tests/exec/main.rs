@@ -1,5 +1,7 @@
 //! `ptxgen exec` on real programs: C on the driver, CUDA C++ on the runtime, and Python frontends.
 
+#![cfg(test)]
+
 mod compilers;
 mod driver;
 mod findings;

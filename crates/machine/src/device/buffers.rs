@@ -18,7 +18,7 @@ pub enum Placement {
     Global,
     /// In constant memory, for a parameter that is declared `.ptr .const`.
     Constant,
-    /// In global memory, at the address that [`AddressMap::extra_buffer`] gives for this number.
+    /// In global memory, at the address that [`crate::AddressMap::extra_buffer`] gives for this number.
     Extra(usize),
     /// In global memory that the host can reach too, at the same address and until it is freed. While a kernel runs,
     /// the host must access it atomically.

@@ -106,7 +106,7 @@ fn a_closed_pipe_ends_quietly() {
 #[test]
 fn check_searches_folders_and_reports_every_file() {
     let scratch = Scratch::new();
-    run(ptxgen().arg("check").arg(scratch.path())).ends(2, "found no .ll, .bc or .ptx file");
+    run(ptxgen().arg("check").arg(scratch.path())).ends(2, "found no .ll, .bc, .ptx or .launch file");
     scratch.write("good.ll", KERNEL);
     scratch.write("notes.txt", "not IR");
     assert!(run(ptxgen().arg("check").arg(scratch.path())).succeeds().starts_with("checked 1 file: 1 passed"));

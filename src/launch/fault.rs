@@ -1,6 +1,7 @@
 //! The words for what a thread has done wrong.
 
 mod race;
+mod tensor;
 
 use crate::diagnostic::text::{count, printable, symbol};
 use crate::diagnostic::{Diagnostic, Span};
@@ -158,6 +159,34 @@ fn wording(kind: &FaultKind) -> Wording {
         FaultKind::InvalidBulkSize { size, multiple } => {
             says(format!("gives a bulk operation the size {size}"), format!("make it a multiple of {multiple}"))
         }
+        FaultKind::BadDescriptor { descriptor, field } => tensor::descriptor(*descriptor, *field),
+        FaultKind::MisalignedTensorOperand { address, alignment, is_map } => says(
+            format!("uses {} at {address:#x}", if *is_map { "a tensor map" } else { "a tile of a tensor copy" }),
+            format!("align it to {alignment} bytes"),
+        ),
+        FaultKind::TensorMemory(fault) => tensor::memory(*fault),
+        FaultKind::TensorRace { lane, column, access, other, cause } => {
+            tensor::race(*lane, *column, access, other, *cause)
+        }
+        FaultKind::UnwrittenTensorMemory => says(
+            "loads tensor memory that nothing has written, or a sum that has started from it",
+            "store to it first, or make `enable-input-d` false for the first product",
+        ),
+        FaultKind::RegisterInFlight { is_write, is_accumulator, product } => {
+            tensor::in_flight(*is_write, *is_accumulator, *product)
+        }
+        FaultKind::MissingProductFence => says(
+            "issues a `wgmma` on registers that it has written, with no `wgmma.fence` in between",
+            "put `wgmma.fence` before the first product of each group",
+        ),
+        FaultKind::PartialWarpgroup => says(
+            "takes part in a `wgmma` that not all four warps of its warpgroup issue",
+            "give the block a multiple of 128 threads, and let all 128 take the same path",
+        ),
+        FaultKind::InvalidRegisterCount { wanted, held } => says(
+            format!("goes from {held} registers to {wanted}, which is not the way that its `setmaxnreg` names"),
+            "`.inc` cannot lower the number, and `.dec` cannot raise it",
+        ),
         FaultKind::InvalidBranch { index, targets } => {
             says(format!("branches to target {index} of a list of {targets}"), "test the index first")
         }
@@ -335,6 +364,13 @@ fn deadlock(stuck: &[StuckThreads], unstarted_blocks: u64) -> Wording {
             format!("will wait for ever for {} to change", spell(byte)),
             "no thread that can still run writes it; check the value that the loop waits for, and the shape of the launch",
         ),
+        Some(Wait::Registers) => says(
+            "will wait for ever for registers",
+            "let other warpgroups give back with `setmaxnreg.dec` as many as `setmaxnreg.inc` asks for",
+        ),
+        Some(Wait::TensorMemory) => {
+            says("will wait for ever for tensor memory", "a block has 512 columns: ask for fewer, or free some first")
+        }
         _ => says("will wait for ever", "let all the threads that a barrier or a mask names reach the same one"),
     };
     let wording = with_threads(wording, stuck);
@@ -375,6 +411,10 @@ fn state(wait: &Wait) -> String {
         Wait::RestOfWarp { barrier } => format!("at barrier {barrier}, without the rest of the warp"),
         Wait::Lanes { instruction, mask } => format!("in `{instruction}`, for the lanes of {mask:#010x}"),
         Wait::ClusterBarrier => "at the barrier of the cluster".to_owned(),
+        Wait::Warpgroup => "in `wgmma.wait_group`, for the rest of the warpgroup to commit".to_owned(),
+        Wait::Registers => "in `setmaxnreg.inc`, for other warps to give registers back".to_owned(),
+        Wait::TensorMemory => "in `tcgen05.alloc`, for columns to be freed".to_owned(),
+        Wait::Peer => "in `tcgen05.alloc`, for the other block of the pair".to_owned(),
     }
 }
 

@@ -72,6 +72,11 @@ impl Format {
         Self { exponent, fraction, top }
     }
 
+    /// With the sign.
+    pub(crate) fn bits(self) -> u32 {
+        1 + self.exponent + self.fraction
+    }
+
     pub fn sign(self) -> u64 {
         1 << (self.exponent + self.fraction)
     }
@@ -91,7 +96,7 @@ impl Format {
     }
 
     /// The exponent of the smallest normal number.
-    fn lowest_exponent(self) -> i32 {
+    pub(crate) fn lowest_exponent(self) -> i32 {
         2 - (1 << (self.exponent - 1))
     }
 
@@ -112,6 +117,20 @@ impl Format {
             f64::NAN
         };
         if bits & self.sign() == 0 { value } else { -value }
+    }
+
+    /// The same for a format of under 32 bits, in a form that vectorises.
+    #[inline(always)]
+    pub(crate) fn decode_narrow(self, bits: u32) -> f64 {
+        let magnitude = bits & self.nan() as u32;
+        let largest = self.largest() as u32;
+        let steps = (magnitude >> self.fraction).saturating_sub(1);
+        let exponent = (self.lowest_exponent() - self.fraction as i32 + 1023) as u32 + steps;
+        let finite =
+            f64::from((magnitude - (steps << self.fraction)) as i32) * f64::from_bits(u64::from(exponent) << 52);
+        let beyond = if magnitude == self.overflow() as u32 { f64::INFINITY } else { f64::NAN };
+        let value = if magnitude <= largest { finite } else { beyond };
+        if bits & self.sign() as u32 == 0 { value } else { -value }
     }
 
     /// A format without an infinity saturates.

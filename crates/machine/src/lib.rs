@@ -29,8 +29,10 @@ mod module;
 mod registers;
 mod report;
 mod shape;
+mod tensor;
 #[cfg(test)]
 mod tests;
+mod types;
 
 pub use console::{Console, Silent};
 pub use coverage::Coverage;
@@ -40,8 +42,10 @@ pub use fault::{
     AccessFault, Byte, Fault, FaultKind, Mismatch, Passing, Performer, RaceCause, RacingAccess, Resource, StuckThreads,
     Unsupported, Use, Wait,
 };
+pub use fault::{Descriptor, Field, TensorAccess, TensorMemoryFault, TensorRaceCause, TensorUnit};
 pub use footprint::{Conflict, Footprint, Touch};
 pub use memory::{AccessKind, AddressMap, Extent, HostRange, Object, Space};
 pub use module::{Kernel, KernelParameter, Module};
 pub use report::Report;
 pub use shape::{Scope, ThreadIndex, spell};
+pub use tensor::{BoxShape, Swizzle, TensorElement, TensorMap};

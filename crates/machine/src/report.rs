@@ -145,7 +145,7 @@ fn is_new(module: &Module, fault: &Fault, blamed: &mut FxHashSet<Blamed>) -> boo
     };
     let allocation = match &fault.kind {
         FaultKind::DataRace { byte, .. } | FaultKind::Unwritten(byte) => byte.extent.start,
-        FaultKind::UnwrittenRegister | FaultKind::AbsentLane => u64::MAX,
+        FaultKind::UnwrittenRegister | FaultKind::AbsentLane | FaultKind::UnwrittenTensorMemory => u64::MAX,
         _ => return true,
     };
     let is_warning = fault.kind.is_warning();

@@ -40,7 +40,11 @@ pub(super) fn wording(
         ),
         RaceCause::MissingProxyFence => says(
             format!("{own}, and {second} with no proxy fence between them"),
-            "put `fence.proxy.async` after the write, and before the barrier that leads to the bulk operation",
+            "put `fence.proxy.async` after the write, and before the barrier that leads to the asynchronous operation",
+        ),
+        RaceCause::MissingTensorMapFence => says(
+            format!("{own} as a tensor map, and {second} with no proxy fences between them"),
+            "after the write, release the map with `tensormap.cp_fenceproxy` or `fence.proxy.tensormap::generic`, and acquire it too",
         ),
         RaceCause::NonCoherent => says(
             format!("{own} through the read-only cache, and {second} in the same launch"),
@@ -81,6 +85,9 @@ fn advice(byte: &Byte, access: &RacingAccess, earlier: &RacingAccess, scope: Sco
         }
         (Performer::BulkGroup, _) => {
             "no barrier waits for a copy: let its thread commit it and run `cp.async.bulk.wait_group`, and then put a barrier"
+        }
+        (Performer::Product, _) => {
+            "no barrier waits for a product: first run `wgmma.wait_group`, or wait for the mbarrier of `tcgen05.commit`"
         }
         (Performer::Signalling, _) => "wait for the phase of the mbarrier that the asynchronous operation signals",
         _ if is_asynchronous(access) => "put a barrier between the access and the asynchronous operation",

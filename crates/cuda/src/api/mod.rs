@@ -17,6 +17,7 @@ mod node;
 mod pointer;
 mod pool;
 mod stream;
+mod tensor_map;
 mod unimplemented;
 mod user_object;
 

@@ -4,7 +4,9 @@ use std::io::Write;
 use std::time::Instant;
 
 use ptxgen_dropin::journal::{self, Agent, Event, Finding, KernelName, Shape};
-use ptxgen_machine::{AccessFault, Error, Fault, FaultKind, KernelArgument, LaunchConfig, Level, Report};
+use ptxgen_machine::{
+    AccessFault, Error, Fault, FaultKind, KernelArgument, LaunchConfig, Level, Report, TensorMemoryFault,
+};
 use ptxgen_ptx::diagnostic::{Rule, Span};
 use rustc_hash::FxHashSet;
 
@@ -54,11 +56,15 @@ fn failure(fault: &Fault) -> Failure {
     match &fault.kind {
         BadAccess { cause: AccessFault::Misaligned(_), .. }
         | MisalignedInParameter { .. }
-        | MisalignedMatrix { .. } => Failure::Sticky(Code::MISALIGNED_ADDRESS),
+        | MisalignedMatrix { .. }
+        | MisalignedTensorOperand { .. } => Failure::Sticky(Code::MISALIGNED_ADDRESS),
         BadAccess { cause: AccessFault::LocalAtomic(_), .. } => Failure::Sticky(Code::INVALID_ADDRESS_SPACE),
         BadAccess { .. } | StackOverflow { .. } => Failure::Sticky(Code::ILLEGAL_ADDRESS),
         InvalidBranch { .. } | InvalidCallee { .. } => Failure::Sticky(Code::INVALID_PC),
-        InvalidBarrier { .. } | InvalidBulkSize { .. } => Failure::Sticky(Code::ILLEGAL_INSTRUCTION),
+        TensorMemory(TensorMemoryFault::NotFreed { .. }) => Failure::Sticky(Code::TENSOR_MEMORY_LEAK),
+        InvalidBarrier { .. } | InvalidBulkSize { .. } | BadDescriptor { .. } | TensorMemory(_) => {
+            Failure::Sticky(Code::ILLEGAL_INSTRUCTION)
+        }
         FailedAssertion { .. } => Failure::Sticky(Code::ASSERT),
         Trap(_) => Failure::Sticky(Code::LAUNCH_FAILED),
         Deadlock { .. } | TimeLimit { .. } => Failure::OfLaunch(Code::LAUNCH_TIMEOUT),

@@ -6,7 +6,7 @@ use super::reported::Reported;
 use super::undefined::UndefinedCheck;
 use crate::exec::{
     Collective, Context, Exchange, Fallible, Follower, Function, Grid, MemoryAccess, Observer, Op, Synchronisation,
-    Warp,
+    TensorEvent, Warp,
 };
 use crate::fault::{FaultKind, Resource};
 use crate::memory::{Extent, Undefined};
@@ -75,6 +75,10 @@ impl Observer for MemoryChecks {
 
     fn synchronise(&mut self, event: &Synchronisation<'_>) {
         self.race.synchronise(event);
+    }
+
+    fn tensor_access(&mut self, context: &Context<'_>, event: &TensorEvent<'_>) {
+        self.race.tensor_access(context, event);
     }
 
     fn entered(&mut self, context: &Context<'_>, callee: &Function, base: u32, lanes: Mask) {

@@ -3,6 +3,7 @@
 //! Bounds and alignment are no observers: an access that breaks them has no memory to go to.
 
 mod coverage;
+mod in_flight;
 mod memory;
 mod prototype;
 mod race;
@@ -27,7 +28,7 @@ pub(crate) struct Wanted {
     pub(crate) races: bool,
     /// Whether that search leaves global memory alone once the launch is short of memory.
     pub(crate) drops_race_records: bool,
-    /// It needs the search for races.
+    /// It needs the search for races. The check of registers in flight comes with it.
     pub(crate) undefined_values: bool,
     pub(crate) stale_loads: bool,
     pub(crate) coverage: bool,
@@ -72,6 +73,9 @@ impl Checks {
                 races: Vec::new(),
             }));
             observers.push(Box::new(prototype::PrototypeCheck::default()));
+        }
+        if self.undefined.is_some() {
+            observers.push(Box::new(in_flight::InFlightCheck::default()));
         }
         if let Some(histories) = &self.histories {
             observers.push(Box::new(StaleLoads::new(histories.clone(), self.shape)));

@@ -1,13 +1,19 @@
 //! Adding operations to the program. Each gets the guard and the site of the current instruction.
 
 use super::{Decoded, Decoder};
-use crate::exec::{Action, Control, Dataflow, Executor, Fallible, Flow, Op};
-use crate::fault::FaultKind;
+use crate::exec::{Action, Condition, Control, Dataflow, Executor, Fallible, Flow, Op};
+use crate::fault::{FaultKind, Wait};
 use crate::registers::{Lane, Mask, Slot, Value, first_lane, lane_by_lane, lanes, vectorised};
 
 impl Decoder<'_> {
     pub(super) fn push(&mut self, action: Action, flow: Flow, reads: &[Value], writes: &[Value]) {
-        let dataflow = Box::new(Dataflow { flow, reads: reads.into(), writes: writes.into(), ..Dataflow::default() });
+        let dataflow = Box::new(Dataflow {
+            opcode: Some(self.mnemonic.opcode),
+            flow,
+            reads: reads.into(),
+            writes: writes.into(),
+            ..Dataflow::default()
+        });
         self.ops.push(Op { guard: self.guard, action, site: self.site, starts_instruction: false, dataflow });
     }
 
@@ -175,6 +181,17 @@ impl Decoder<'_> {
     /// Ends the launch when a thread gets here.
     pub(super) fn fail(&mut self, kind: FaultKind) {
         self.effect(&[], &[], move |executor, mask| Err(executor.fault(first_lane(mask), kind.clone())));
+    }
+
+    /// Blocks the lanes until a test of one of them holds. The test gets the value of `uses`.
+    pub(super) fn await_condition(
+        &mut self,
+        wait: Wait,
+        uses: Value,
+        holds: impl Fn(&mut Executor<'_>, usize, u64) -> Fallible<bool> + Send + Sync + 'static,
+    ) {
+        let holds = Box::new(move |executor: &mut Executor<'_>, lane| holds(executor, lane, executor.get(uses, lane)));
+        self.control(&[uses], Control::Await(Condition { wait, holds }));
     }
 
     pub(super) fn control(&mut self, uses: &[Value], control: Control) {

@@ -12,7 +12,6 @@ mod layout;
 mod liveness;
 mod modifiers;
 mod operand;
-mod types;
 mod usage;
 
 use std::sync::Arc;
@@ -24,12 +23,13 @@ pub(crate) use instructions::{WAITING_MODIFIERS, WAITING_OPCODES, waits};
 pub(crate) use operand::constant_bits;
 use ptxgen_ptx::tree;
 use rustc_hash::FxHashMap;
-pub(crate) use types::{Class, Type};
 
 use crate::exec::{BoundFunction, Function, Guard, Op, Site};
 use crate::fault::Unsupported;
+use crate::memory::BLOCK_STRIDE;
 use crate::module::{Module, Symbol, Unit};
 use crate::registers::{LANES, Slot, Value};
+pub(crate) use crate::types::{Class, Type};
 use frame::FrameLayout;
 use modifiers::Modifiers;
 
@@ -57,12 +57,14 @@ impl DecodedFunction {
 
     pub(crate) fn bind(&self, address_of: impl Fn(Symbol) -> u64) -> BoundFunction {
         let mut constants: Vec<_> = self.constants.iter().map(|&word| [word; LANES]).collect();
+        let mut shared_addresses = Vec::new();
         for (&symbol, &low) in &self.relocations {
             let address = address_of(symbol);
+            shared_addresses.extend((address < BLOCK_STRIDE).then_some(low));
             constants[low as usize] = [address as u32; LANES];
             constants[low as usize + 1] = [(address >> 32) as u32; LANES];
         }
-        BoundFunction { code: self.code.clone(), constants }
+        BoundFunction::new(self.code.clone(), constants, shared_addresses)
     }
 }
 

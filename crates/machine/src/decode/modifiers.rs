@@ -77,7 +77,9 @@ impl<'m> Modifiers<'m> {
     /// A modifier that nothing has asked for, and that may have a meaning.
     pub(super) fn unknown(&self) -> Option<&str> {
         let unasked = self.known.iter().find(|(_, is_asked)| !is_asked.get());
-        self.others.get().first().map(String::as_str).or(unasked.map(|(modifier, _)| modifier.text()))
+        // A collector is a cache of the tensor core.
+        let other = self.others.get().iter().find(|word| !word.starts_with(".collector::"));
+        other.map(String::as_str).or(unasked.map(|(modifier, _)| modifier.text()))
     }
 
     pub(super) fn ty(&self, index: usize) -> Decoded<Type> {

@@ -117,6 +117,7 @@ impl Device {
             parameters: &parameters,
             shared: &launch.shared,
             facts: Facts {
+                gpu: options.gpu,
                 dynamic_shared_bytes: launch.config.shared,
                 total_shared_bytes: launch.shared_bytes.next_multiple_of(capacity.shared_unit) as u32,
                 resident_warps: capacity.resident_warps,

@@ -4,7 +4,9 @@
 use super::cluster::Cluster;
 use super::observer::announce;
 use super::state::{BarrierState, Polling};
-use super::{Barrier, BarrierMode, Control, Executor, Fallible, Grid, Group, Observer, Order, Synchronisation, Warp};
+use super::{
+    Barrier, BarrierMode, Control, Executor, Fallible, Grid, Group, Observer, Order, Proxy, Synchronisation, Warp,
+};
 use crate::fault::FaultKind;
 use crate::limits;
 use crate::registers::{ALL_LANES, LANES, Mask, first_lane, mask_of};
@@ -83,9 +85,9 @@ impl Executor<'_> {
         announce(self.observers, &Synchronisation::Convergence { warp: self.warp, lanes });
     }
 
-    /// Orders what the lanes know of before their later bulk operations.
-    pub(crate) fn fence_proxies(&mut self, lanes: Mask, for_global: bool, for_shared: bool) {
-        announce(self.observers, &Synchronisation::ProxyFence { warp: self.warp, lanes, for_global, for_shared });
+    /// Orders what the lanes know of before later accesses through a proxy.
+    pub(crate) fn fence_proxy(&mut self, lanes: Mask, proxy: Proxy) {
+        announce(self.observers, &Synchronisation::ProxyFence { warp: self.warp, lanes, proxy });
     }
 
     pub(crate) fn fence(&mut self, order: Order, lanes: Mask) {

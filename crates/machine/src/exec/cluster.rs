@@ -3,7 +3,8 @@
 use super::interpret::TURN;
 use super::livelock::{Livelock, Watch};
 use super::state::{Block, ClusterState, Polling};
-use super::{Executor, Fallible, Grid, KERNEL, Observer, Schedule, Site, Warp};
+use super::warpgroup::WarpCounts;
+use super::{Executor, Fallible, Grid, KERNEL, Observer, Schedule, Site, TensorMemory, Warp};
 use crate::memory::{Allocation, Usage};
 use crate::registers::{ALL_LANES, LANES};
 
@@ -44,7 +45,7 @@ impl Cluster {
             number: 0,
             state: ClusterState { bytes: grid.cluster_bytes, ..ClusterState::default() },
             shared: (0..blocks).map(memory).collect(),
-            warps: (0..blocks * block_warps).map(|index| Warp::new(index, block_warps)).collect(),
+            warps: (0..blocks * block_warps).map(|index| Warp::new(index, &grid.shape)).collect(),
             observers: (grid.observers)(),
             cursor: 0,
             usage: grid.memory.usage.clone(),
@@ -67,6 +68,11 @@ impl Cluster {
         state.polling = Polling::No;
         state.watch = Watch::default();
         state.signal_slots.clear();
+        state.has_awaiting = false;
+        state.warps.clear();
+        state.warps.resize(self.warps.len(), WarpCounts::default());
+        state.tensor_memory.resize_with(self.shared.len(), TensorMemory::default);
+        state.tensor_memory.iter_mut().for_each(TensorMemory::reset);
         let kernel = &grid.program.function(KERNEL).code;
         for warp in &mut self.warps {
             let missing = ((warp.number + 1) * LANES as u32).saturating_sub(shape.block_threads());
@@ -106,6 +112,7 @@ impl Cluster {
             if std::mem::take(&mut self.state.has_arrival) {
                 self.open_barriers(grid, self.warps[index].rank, false);
                 self.open_cluster_barrier(grid);
+                self.retry_awaiting(grid);
             }
         }
         match self.look_for_livelock(grid) {

@@ -3,9 +3,10 @@
 
 use std::ops::Range;
 
+use ptxgen_ptx::Opcode;
 use rustc_hash::FxHashMap;
 
-use super::{Collective, Executor, Fallible, Transfer};
+use super::{Collective, Condition, Executor, Fallible, Transfer};
 use crate::fault::Passing;
 use crate::registers::{Compute, Mask, Slot, Value};
 
@@ -59,6 +60,7 @@ pub(crate) enum Control {
     Barrier(Barrier),
     /// `barrier.cluster.wait`.
     ClusterWait,
+    Await(Condition),
     Collective(Collective),
 }
 
@@ -169,6 +171,8 @@ pub(crate) enum BarrierMode {
 /// What an operation reads and writes.
 #[derive(Default)]
 pub(crate) struct Dataflow {
+    /// That of the instruction that it is a part of.
+    pub(crate) opcode: Option<Opcode>,
     pub(crate) flow: Flow,
     pub(crate) reads: Box<[Value]>,
     /// What it only hands on, to memory, to other lanes or to another function.

@@ -34,6 +34,8 @@ pub(super) struct Copies {
     /// The epoch after each group of `cp.async` that has not been waited for.
     groups: VecDeque<u32>,
     bulk_groups: u32,
+    /// Its `tcgen05.commit`.
+    pub(super) tensor_commits: u32,
 }
 
 /// A `cp.async` whose data has not landed.
@@ -66,7 +68,7 @@ pub(crate) struct Completion {
 }
 
 impl Executor<'_> {
-    fn copies(&mut self, lane: usize) -> &mut Copies {
+    pub(super) fn copies(&mut self, lane: usize) -> &mut Copies {
         self.warp.threads[lane].copies.get_or_insert_default()
     }
 
@@ -142,6 +144,7 @@ impl Executor<'_> {
         copies.groups.clear();
         copies.epoch = 0;
         copies.bulk_groups = 0;
+        copies.tensor_commits = 0;
         Ok(())
     }
 

@@ -5,6 +5,8 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Duration;
 
+use ptxgen_ptx::target::Gpu;
+
 use super::livelock::Activity;
 use super::meter::Meter;
 use super::residents::Residents;
@@ -50,6 +52,7 @@ pub(crate) struct Setup<'a> {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Facts {
+    pub(crate) gpu: Gpu,
     pub(crate) dynamic_shared_bytes: u32,
     pub(crate) total_shared_bytes: u32,
     pub(crate) resident_warps: u32,
@@ -61,7 +64,7 @@ pub(crate) struct Grid<'a> {
     setup: Setup<'a>,
     /// `%tid` for each warp of a block.
     pub(crate) thread_indices: Vec<[Row; 3]>,
-    pub(super) vectors: pulp::Arch,
+    pub(crate) vectors: pulp::Arch,
     /// What a cluster takes when it starts.
     pub(crate) cluster_bytes: u64,
     pub(super) meter: Meter,

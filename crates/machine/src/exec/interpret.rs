@@ -117,6 +117,7 @@ impl Executor<'_> {
             Control::Return => self.return_from(group),
             Control::Exit => self.exit(group.lanes)?,
             Control::ClusterWait => self.wait_for_cluster(group),
+            Control::Await(condition) => self.await_condition(condition, group)?,
             Control::Barrier(_) => {
                 self.warp.waiting.push(group);
                 self.arrive_if_whole()?;
@@ -163,8 +164,10 @@ impl Executor<'_> {
         self.land_flights(|_| true)?;
         self.cluster.has_arrival = true;
         if self.warp.alive == 0 {
-            self.cluster.blocks[self.warp.rank as usize].live_warps -= 1;
-            return Ok(());
+            self.counts().has_exited = true;
+            let live_warps = &mut self.cluster.blocks[self.warp.rank as usize].live_warps;
+            *live_warps -= 1;
+            return if *live_warps == 0 { self.require_tensor_memory_freed() } else { Ok(()) };
         }
         self.finish_collectives()?;
         self.arrive_if_whole()

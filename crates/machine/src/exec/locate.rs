@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Access, Executor, Grid};
 use crate::fault::{AccessFault, Byte};
-use crate::memory::{AccessKind, Allocation, BLOCK_STRIDE, Extent, NULL_BYTES, Object, Space, at_or_before};
+use crate::memory::{AccessKind, Allocation, BLOCK_STRIDE, Extent, NULL_BYTES, Object, Space, at_or_before, rank_of};
 
 /// An allocation, kept alive for the length of an access.
 pub(crate) enum Held<'a> {
@@ -68,8 +68,8 @@ impl<'a> Executor<'a> {
     /// The space of an address, for shared memory the rank of its block, and the address within that space.
     #[inline(always)]
     pub(crate) fn resolve(&self, space: Space, address: u64) -> Option<(Space, usize, u64)> {
-        Some(match self.grid.memory.map.resolve(space, address)? {
-            (Space::Cluster, address) => (Space::Shared, (address / BLOCK_STRIDE - 1) as usize, address % BLOCK_STRIDE),
+        Some(match self.grid.memory.map.resolve_in_block(space, address, self.warp.rank)? {
+            (Space::Cluster, address) => (Space::Shared, rank_of(address)? as usize, address % BLOCK_STRIDE),
             (space, address) => (space, self.warp.rank as usize, address),
         })
     }
@@ -117,7 +117,7 @@ impl<'a> Executor<'a> {
         // A negative index into what starts at 0 leaves the space.
         if let Some(extent) = at_zero
             && let Some((Space::Shared, above @ ..BLOCK_STRIDE)) =
-                map.resolve(space, address.wrapping_add(BLOCK_STRIDE))
+                map.resolve_in_block(space, address.wrapping_add(BLOCK_STRIDE), self.warp.rank)
         {
             return AccessFault::OutOfBounds(Byte {
                 extent: extent.clone(),

@@ -5,6 +5,7 @@
 
 mod access;
 mod atomic;
+mod awaiting;
 mod barrier;
 mod call;
 mod cluster;
@@ -28,9 +29,13 @@ mod single;
 mod state;
 mod stray;
 mod stuck;
+mod tensor_memory;
 mod warp;
+mod warpgroup;
+mod words;
 
 pub(crate) use access::{Address, Transfer, Usage};
+pub(crate) use awaiting::Condition;
 pub use call::LOCAL_GAP;
 pub(crate) use code::{
     Action, Barrier, BarrierMode, Call, Callee, Control, Dataflow, Flow, Function, Guard, Op, Parameter, RowFacts, Site,
@@ -40,14 +45,19 @@ pub(crate) use copies::{Completion, Queue};
 pub(crate) use grid::{Facts, Grid, Setup};
 pub(crate) use locate::Held;
 pub(crate) use mbarrier::{Mbarrier, MbarrierChange};
-pub(crate) use observer::{Change, Context, MbarrierId, MemoryAccess, Observer, Offsets, Signal, Synchronisation};
+pub(crate) use observer::{
+    Change, Context, MbarrierId, MemoryAccess, Observer, Offsets, ProductRegisters, Signal, Synchronisation,
+    TensorEvent,
+};
 pub(crate) use program::{BoundFunction, KERNEL, Program};
 pub(crate) use schedule::Schedule;
 pub use semantics::Order;
-pub(crate) use semantics::{Access, Agent, Manner, SIGNAL_SLOTS, Update};
-pub(crate) use single::Words;
+pub(crate) use semantics::{Access, Agent, Manner, Proxy, SIGNAL_SLOTS, Update};
 use state::ClusterState;
+pub(crate) use tensor_memory::{Region, TENSOR_LANES, TensorAddress, TensorCell, TensorMemory};
 pub(crate) use warp::{Follower, Group, Warp};
+pub(crate) use warpgroup::WARPGROUP_WARPS;
+pub(crate) use words::Words;
 
 pub(crate) use crate::fault::Fallible;
 use crate::fault::{Fault, FaultKind, Resource};
@@ -141,6 +151,18 @@ impl Executor<'_> {
         }
         self.notify(|observer, context| observer.access(context, access));
         self.require_memory(Resource::Checks, first_lane(access.lanes))
+    }
+
+    /// Keeps a cluster from starting, and gives the index of its first block. With a seed, that may fail at any time.
+    pub(crate) fn cancel_cluster(&mut self) -> Option<[u32; 3]> {
+        let grid = self.grid;
+        if grid.schedule.as_ref().is_some_and(|schedule| schedule.one_in(4)) {
+            return None;
+        }
+        let number = grid.take_cluster()?;
+        grid.note_ended();
+        self.note_change();
+        Some(grid.shape.block_of(number * grid.shape.cluster_ids()))
     }
 
     /// For what the threads do that a proof of a livelock cannot see.

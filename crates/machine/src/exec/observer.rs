@@ -3,10 +3,10 @@
 use std::cell::Cell;
 
 use super::{
-    Access, BoundFunction, Call, Collective, Exchange, Fallible, Function, Grid, Manner, Op, Order, Queue, Site,
-    Update, Usage, Warp,
+    Access, BoundFunction, Call, Collective, Exchange, Fallible, Function, Grid, Manner, Op, Order, Proxy, Queue,
+    Region, Site, Update, Usage, Warp,
 };
-use crate::fault::{Fault, FaultKind};
+use crate::fault::{Fault, FaultKind, TensorUnit};
 use crate::memory::{Allocation, Data, Extent, Undefined};
 use crate::registers::{Frame, Mask, Row, Slot};
 
@@ -27,6 +27,11 @@ pub(crate) trait Observer {
     fn used(&mut self, _context: &Context<'_>, _lane: usize, _undefined: Undefined) {}
 
     fn synchronise(&mut self, _event: &Synchronisation<'_>) {}
+
+    fn tensor_access(&mut self, _context: &Context<'_>, _event: &TensorEvent<'_>) {}
+
+    /// The warp issues a `wgmma`, after `epoch` commits.
+    fn product(&mut self, _context: &Context<'_>, _registers: &ProductRegisters, _epoch: u32) {}
 
     /// Some lanes have made a frame for a function, at this row, and are about to pass its arguments.
     fn entered(&mut self, _context: &Context<'_>, _callee: &Function, _base: u32, _lanes: Mask) {}
@@ -168,6 +173,22 @@ impl<'a> MemoryAccess<'a> {
     }
 }
 
+/// An access of some lanes to tensor memory, after `epoch` of the waits or commits that end such accesses.
+pub(crate) struct TensorEvent<'a> {
+    pub(crate) lanes: Mask,
+    pub(crate) region: &'a Region,
+    pub(crate) unit: TensorUnit,
+    pub(crate) is_write: bool,
+    pub(crate) epoch: u32,
+}
+
+/// The registers that a `wgmma` keeps using after it is issued.
+pub(crate) struct ProductRegisters {
+    pub(crate) accumulators: Vec<Slot>,
+    /// Those of A.
+    pub(crate) factors: Vec<Slot>,
+}
+
 /// The number of an allocation in the cluster's shared memory, and an offset in it.
 pub(crate) type MbarrierId = (usize, u32);
 
@@ -179,6 +200,10 @@ pub(crate) enum Signal {
     },
     /// The end of its `cp.async` before this epoch.
     Copies {
+        epoch: u32,
+    },
+    /// The end of its `tcgen05.mma` and `tcgen05.cp` before this epoch.
+    Products {
         epoch: u32,
     },
     /// The end of the operation that it has just issued.
@@ -194,12 +219,28 @@ pub(crate) enum Synchronisation<'a> {
         lanes: Mask,
         order: Order,
     },
-    /// `fence.proxy.async`, for either space or both.
     ProxyFence {
         warp: &'a Warp,
         lanes: Mask,
-        for_global: bool,
-        for_shared: bool,
+        proxy: Proxy,
+    },
+    /// `wgmma.fence`.
+    ProductFence {
+        warp: &'a Warp,
+    },
+    /// Lanes have waited for the `wgmma` before an epoch of their warpgroup, which has so many warps.
+    ProductsAwaited {
+        warp: &'a Warp,
+        lanes: Mask,
+        warps: u32,
+        epoch: u32,
+    },
+    /// Lanes have waited for their warp's loads from tensor memory before an epoch, or for its stores.
+    TensorAwaited {
+        warp: &'a Warp,
+        lanes: Mask,
+        unit: TensorUnit,
+        epoch: u32,
     },
     /// Lanes have waited for what they have put into a queue before an epoch.
     Awaited {

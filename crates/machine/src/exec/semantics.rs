@@ -4,7 +4,7 @@ use crate::memory::{AccessKind, Space};
 use crate::shape::Scope;
 
 /// How many mbarriers of a cluster are told apart as agents. Any more share them.
-pub(crate) const SIGNAL_SLOTS: u8 = 6;
+pub(crate) const SIGNAL_SLOTS: u8 = 20;
 
 /// How a strong access or a fence orders memory.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +41,28 @@ pub(crate) enum Agent {
     Signal {
         slot: u8,
     },
+    /// A `wgmma` or a `tcgen05` instruction that reads shared memory, after `epoch` commits.
+    Product {
+        epoch: u32,
+    },
+}
+
+/// What a fence orders accesses with, beside those of the generic proxy.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Proxy {
+    /// `fence.proxy.async`, for either space.
+    AsyncGlobal,
+    AsyncShared,
+    /// The two halves of `fence.proxy.tensormap`.
+    TensorMapRelease,
+    TensorMapAcquire,
+    /// The two kinds of `tcgen05.fence`.
+    BeforeThreadSync,
+    AfterThreadSync,
+}
+
+impl Proxy {
+    pub(crate) const COUNT: usize = Self::AfterThreadSync as usize + 1;
 }
 
 /// What sets an access apart from others of its kind.
@@ -58,6 +80,8 @@ pub(crate) enum Manner {
     Mbarrier,
     /// A bulk operation, which goes through the asynchronous proxy.
     Bulk,
+    /// The read of a tensor map, which has a proxy of its own.
+    TensorMap,
 }
 
 #[derive(Clone, Copy)]

@@ -3,51 +3,8 @@
 use std::cell::Cell;
 
 use super::stray::Located;
-use super::{Access, Executor, Fallible, MemoryAccess};
-use crate::memory::{AccessKind, Data, Space, Undefined};
-
-/// The data of one access, and what is undefined of each word.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Words {
-    pub(crate) data: Data,
-    pub(crate) undefined: [Undefined; 8],
-}
-
-impl Words {
-    pub(crate) fn defined(data: Data) -> Self {
-        Self { data, ..Self::default() }
-    }
-
-    /// Of up to 64 bits.
-    pub(crate) fn of(bits: u64, undefined: Undefined) -> Self {
-        let mut words = Self::default();
-        for (index, shift) in [0, 32].into_iter().enumerate() {
-            words.data[index] = (bits >> shift) as u32;
-            words.undefined[index] = undefined.field(shift, u32::MAX.into());
-        }
-        words
-    }
-
-    /// The first 64 bits.
-    pub(crate) fn bits(&self) -> (u64, Undefined) {
-        let bits = u64::from(self.data[0]) | u64::from(self.data[1]) << 32;
-        (bits, self.undefined[0].or(self.undefined[1].shifted_left(32)))
-    }
-
-    /// One of its bytes, as the data of an access.
-    pub(crate) fn byte(&self, index: u32) -> Self {
-        let word = index as usize / 4;
-        let shift = index % 4 * 8;
-        Self::of((self.data[word] >> shift & 0xff).into(), self.undefined[word].field(shift, 0xff))
-    }
-
-    fn add_byte(&mut self, index: u32, byte: &Self) {
-        let word = index as usize / 4;
-        let shift = index % 4 * 8;
-        self.data[word] |= byte.data[0] << shift;
-        self.undefined[word] = self.undefined[word].or(byte.undefined[0].shifted_left(shift));
-    }
-}
+use super::{Access, Executor, Fallible, MemoryAccess, Words};
+use crate::memory::{AccessKind, Data, Space};
 
 impl Executor<'_> {
     /// A load whose value the caller passes on.
@@ -72,7 +29,7 @@ impl Executor<'_> {
         let mut words = Words::default();
         for index in 0..count {
             let byte = self.read(lane, address.wrapping_add(index.into()), Access { bytes: 1, ..access })?;
-            words.add_byte(index, &byte);
+            words.replace(index, 1, &byte);
         }
         Ok(words)
     }

@@ -5,7 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::copies::Flight;
 use super::livelock::Watch;
-use super::{Exchange, MbarrierId, Site};
+use super::warpgroup::WarpCounts;
+use super::{Exchange, MbarrierId, Site, TensorMemory};
 use crate::limits;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -39,6 +40,11 @@ pub(super) enum Polling {
 #[derive(Default)]
 pub(crate) struct ClusterState {
     pub(super) blocks: Vec<Block>,
+    pub(super) warps: Vec<WarpCounts>,
+    /// That of each block.
+    pub(super) tensor_memory: Vec<TensorMemory>,
+    /// Whether any lanes wait for a condition.
+    pub(super) has_awaiting: bool,
     /// Whether any thread has arrived at the cluster's barrier in this phase.
     pub(super) uses_cluster_barrier: bool,
     /// Whether a thread has arrived somewhere or exited, so that a barrier may open.

@@ -118,6 +118,7 @@ impl Cluster {
                 instruction: collective.name.clone(),
                 mask: collective.members.map_or(ALL_LANES, operand),
             },
+            (Control::Await(condition), _) => condition.wait.clone(),
             _ => Wait::ClusterBarrier,
         }
     }

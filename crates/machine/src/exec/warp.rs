@@ -12,7 +12,7 @@ use super::copies::Copies;
 use super::{BoundFunction, Function, KERNEL, Schedule, Site};
 use crate::memory::Allocation;
 use crate::registers::{Frame, FrameMut, LANES, Mask, PATTERN, Row};
-use crate::shape::ThreadId;
+use crate::shape::{Shape, ThreadId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Group {
@@ -118,6 +118,7 @@ pub(crate) enum Follower {
     Tracer,
     Checks,
     Coverage,
+    Products,
 }
 
 #[derive(Default)]
@@ -127,6 +128,8 @@ pub(crate) struct Warp {
     pub(crate) index: u32,
     pub(crate) number: u32,
     pub(crate) rank: u32,
+    /// The same, unless the block is alone in its cluster.
+    rank_in_addresses: Option<u32>,
     /// The lanes that have not exited.
     pub(crate) alive: Mask,
     /// The frames of all calls. Lanes in different calls use different lanes of the same rows.
@@ -152,8 +155,10 @@ pub(crate) struct Warp {
 }
 
 impl Warp {
-    pub(super) fn new(index: u32, block_warps: u32) -> Self {
-        Self { index, number: index % block_warps, rank: index / block_warps, ..Self::default() }
+    pub(super) fn new(index: u32, shape: &Shape) -> Self {
+        let rank = index / shape.block_warps();
+        let rank_in_addresses = (shape.cluster_blocks() > 1).then_some(rank);
+        Self { index, number: index % shape.block_warps(), rank, rank_in_addresses, ..Self::default() }
     }
 
     /// Starts the kernel, and keeps the memory of the last run.
@@ -195,12 +200,12 @@ impl Warp {
 
     #[inline(always)]
     pub(super) fn frame<'a>(&'a self, function: &'a BoundFunction, base: u32) -> Frame<'a> {
-        Frame { rows: &self.registers[base as usize..], constants: &function.constants }
+        Frame { rows: &self.registers[base as usize..], constants: function.constants(self.rank_in_addresses) }
     }
 
     #[inline(always)]
     pub(super) fn frame_mut<'a>(&'a mut self, function: &'a BoundFunction, base: u32) -> FrameMut<'a> {
-        FrameMut { rows: &mut self.registers[base as usize..], constants: &function.constants }
+        FrameMut { rows: &mut self.registers[base as usize..], constants: function.constants(self.rank_in_addresses) }
     }
 
     /// Makes lanes ready. They join any others that are at the same place.

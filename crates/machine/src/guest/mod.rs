@@ -228,7 +228,7 @@ impl Device {
         let hosted = Hosted {
             guest: Mutex::new(guest),
             image: &image,
-            frame: BoundFunction { code: Arc::new(code), constants: vec![[0; LANES]] },
+            frame: BoundFunction::new(Arc::new(code), vec![[0; LANES]], Vec::new()),
             functions: functions.into_iter().zip(numbers).collect(),
             mailbox_bytes,
         };

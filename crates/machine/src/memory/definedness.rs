@@ -16,6 +16,8 @@ impl Origin {
     pub(crate) const UNWRITTEN: Self = Self(0);
     /// A shuffle has just taken the value from a lane that takes no part.
     pub(crate) const ABSENT_LANE: Self = Self(1);
+    /// It comes from tensor memory that nothing has written, and no load has read it yet.
+    pub(crate) const UNWRITTEN_TENSOR: Self = Self(2);
 }
 
 /// The undefined part of a word or an operand. By default there is none.

@@ -23,8 +23,13 @@ pub enum Space {
     Local,
 }
 
-/// The shared memory of the block with rank R is at the block's own addresses plus R + 1 times this.
+/// An address of shared memory below this is in the thread's own block. A higher one names a block by its rank.
 pub(crate) const BLOCK_STRIDE: u64 = 1 << 24;
+/// The highest byte of an address in the block of rank 0. It is even, so that as on a GPU bit 24 tells the blocks of a
+/// pair apart. CUTLASS and Triton clear that bit to reach the first.
+const FIRST_BLOCK: u64 = 2;
+/// The most blocks of a cluster.
+pub(crate) const MOST_RANKS: usize = 16;
 /// Addresses below this are null pointers with an offset.
 pub(crate) const NULL_BYTES: u64 = 0x1000;
 /// The addresses of functions.
@@ -39,6 +44,18 @@ const HOST_PROGRAM: Range<u64> = 0x5400_0000_0000..0x6600_0000_0000;
 const HOST: Range<u64> = 0x7000_0000_0000..0x8000_0000_0000;
 
 const SMALL: [Space; 5] = [Space::Shared, Space::Cluster, Space::Const, Space::Param, Space::Local];
+
+/// The address in `.shared::cluster` of the same place in the block with this rank.
+#[inline]
+pub(crate) fn in_block(address: u64, rank: u64) -> u64 {
+    address % BLOCK_STRIDE + (FIRST_BLOCK + rank) * BLOCK_STRIDE
+}
+
+/// The rank that an address in `.shared::cluster` names, if it names one.
+#[inline]
+pub(crate) fn rank_of(address: u64) -> Option<u64> {
+    (u64::from(address as u32) / BLOCK_STRIDE).checked_sub(FIRST_BLOCK)
+}
 
 impl fmt::Display for Space {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -81,8 +98,8 @@ impl AddressMap {
     pub(crate) fn range(self, space: Space) -> Range<u64> {
         match space {
             Space::Shared => 0..BLOCK_STRIDE,
-            Space::Cluster => BLOCK_STRIDE..17 * BLOCK_STRIDE,
-            Space::Const => 0x1100_0000..0x1500_0000,
+            Space::Cluster => in_block(0, 0)..in_block(0, MOST_RANKS as u64),
+            Space::Const => 0x1200_0000..0x1500_0000,
             Space::Param => 0x1500_0000..0x1600_0000,
             Space::Local => 0x1600_0000..CODE.start,
             Space::Global | Space::Generic if self.is_64_bit => 0x10_0000_0000..0x5000_0000_0000,
@@ -173,9 +190,25 @@ impl AddressMap {
         }
     }
 
-    /// What `isspacep` says of a generic address.
+    /// The same for a thread of the block with this rank, whose shared memory counts as [`Space::Shared`].
+    #[inline]
+    pub(crate) fn resolve_in_block(self, space: Space, address: u64, rank: u32) -> Option<(Space, u64)> {
+        match self.resolve(if space == Space::Shared { Space::Cluster } else { space }, address)? {
+            (Space::Cluster, address) if rank_of(address) == Some(rank.into()) => {
+                Some((Space::Shared, address % BLOCK_STRIDE))
+            }
+            (Space::Cluster, _) if space == Space::Shared => None,
+            resolved => Some(resolved),
+        }
+    }
+
+    /// What `isspacep` says of a generic address, in the block of rank 0.
     pub fn is_in(self, space: Space, address: u64) -> bool {
-        match self.resolve(Space::Generic, address).map_or(Space::Global, |(found, _)| found) {
+        self.is_in_for_block(space, address, 0)
+    }
+
+    pub(crate) fn is_in_for_block(self, space: Space, address: u64, rank: u32) -> bool {
+        match self.resolve_in_block(Space::Generic, address, rank).map_or(Space::Global, |(found, _)| found) {
             // The window of parameters lies within that of global memory.
             Space::Param => matches!(space, Space::Param | Space::Global),
             Space::Shared => matches!(space, Space::Shared | Space::Cluster),

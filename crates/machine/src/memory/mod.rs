@@ -17,7 +17,9 @@ pub(crate) use definedness::{Origin, Undefined};
 use heap::Heap;
 pub use host::HostRange;
 pub use map::{AddressMap, Space};
-pub(crate) use map::{BLOCK_STRIDE, CODE, Cursor, FUNCTION_STRIDE, NULL_BYTES, RESERVED_SHARED};
+pub(crate) use map::{
+    BLOCK_STRIDE, CODE, Cursor, FUNCTION_STRIDE, MOST_RANKS, NULL_BYTES, RESERVED_SHARED, in_block, rank_of,
+};
 pub(crate) use pages::{PAGE_WORDS, Pages};
 use ptxgen_ptx::diagnostic::Span;
 use serde::{Deserialize, Serialize};

@@ -5,9 +5,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::clock::Actors;
 use super::scoped::{Place, Scoped};
 use super::{Actor, Clock, Join, Knowledge, Message, Time};
-use crate::exec::{MbarrierId, Order, Signal, Synchronisation, Warp};
+use crate::exec::{MbarrierId, Order, Proxy, Signal, Synchronisation, WARPGROUP_WARPS, Warp};
 use crate::limits;
 use crate::memory::{Allocation, Space};
 use crate::registers::{ALL_LANES, LANES, Mask, lanes};
@@ -240,8 +241,20 @@ impl Causality {
                 lanes(mask).for_each(|lane| self.fence(warp, lane, order));
                 self.now += 1;
             }
-            Synchronisation::ProxyFence { warp, lanes, for_global, for_shared } => {
-                self.fence_proxies(warp, lanes, [for_global, for_shared]);
+            Synchronisation::ProxyFence { warp, lanes, proxy } => self.fence_proxy(warp, lanes, proxy),
+            Synchronisation::ProductFence { .. } => {}
+            Synchronisation::ProductsAwaited { warp, lanes, warps, epoch } => {
+                let first_thread = warp.first_thread - warp.number % WARPGROUP_WARPS * LANES as u32;
+                let first_threads = (first_thread..).step_by(LANES).take(warps as usize);
+                self.end_agents(
+                    warp,
+                    lanes,
+                    first_threads.map(|first| Actor::PRODUCTS.of_lanes_from(first, ALL_LANES)),
+                    epoch,
+                );
+            }
+            Synchronisation::TensorAwaited { warp, lanes, unit, epoch } => {
+                self.end_agents(warp, lanes, [Actor::of_tensor(unit).of_lanes(warp, ALL_LANES)], epoch);
             }
             // Those that have exited count as having taken part.
             Synchronisation::Lanes { warp, lanes: mask } => {
@@ -336,13 +349,38 @@ impl Causality {
         }
     }
 
-    fn fence_proxies(&mut self, warp: &Warp, mask: Mask, spaces: [bool; 2]) {
+    fn fence_proxy(&mut self, warp: &Warp, mask: Mask, proxy: Proxy) {
         for lane in lanes(mask) {
             let history = self.history(warp, lane);
-            let proxied = self.knowledge_mut(warp, lane).edit().proxied.iter_mut();
-            proxied.zip(spaces).filter(|&(_, is_fenced)| is_fenced).for_each(|(clock, _)| clock.join(&history.ordered));
+            let clocks = self.knowledge_mut(warp, lane).edit();
+            let fenced = &mut clocks.proxied[proxy as usize];
+            match proxy {
+                Proxy::TensorMapAcquire => fenced.join(history.proxied(Proxy::TensorMapRelease)),
+                // The fences of `tcgen05` go with any order of execution, even that of relaxed accesses.
+                Proxy::AfterThreadSync => {
+                    [&history.ordered, &history.unacquired, &history.converged]
+                        .into_iter()
+                        .for_each(|each| fenced.join(each));
+                    let before = history.unacquired.union(history.proxied(Proxy::BeforeThreadSync));
+                    clocks.proxied[Proxy::BeforeThreadSync as usize] = before;
+                }
+                _ => fenced.join(&history.ordered),
+            }
+            if proxy == Proxy::BeforeThreadSync {
+                let mut released = Knowledge::default();
+                released.edit().unacquired = history.ordered.clone();
+                let released = Scoped::of(self.place(warp), Scope::Grid, released);
+                self.begun_mut(warp, lane).releases.of_any_word.join(&released);
+            }
         }
         self.now += 1;
+    }
+
+    /// Lanes learn that some agents have done all before an epoch.
+    fn end_agents(&mut self, warp: &Warp, mask: Mask, agents: impl IntoIterator<Item = Actors>, epoch: u32) {
+        let mut ended = Knowledge::default();
+        agents.into_iter().for_each(|agents| ended.edit().ordered.include(agents, epoch.into()));
+        self.learn(warp, mask, &ended);
     }
 
     /// Lanes learn that their agents of some kinds have done all before an epoch.
@@ -360,6 +398,7 @@ impl Causality {
         let ended = match signal {
             Signal::Arrival { .. } => None,
             Signal::Copies { epoch } => Some((Actor::COPIES, epoch.into())),
+            Signal::Products { epoch } => Some((Actor::PRODUCTS, epoch.into())),
             Signal::Transaction { slot } => Some((Actor::signalling(slot), self.now)),
         };
         if let Some((kind, time)) = ended {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Join;
 use crate::exec::{Queue, Warp};
+use crate::fault::TensorUnit;
 use crate::registers::Mask;
 use crate::shape::ThreadId;
 
@@ -25,9 +26,18 @@ impl Actor {
     pub(crate) const COPIES: Self = Self(1 << 32);
     pub(crate) const BULK_READS: Self = Self(2 << 32);
     pub(crate) const BULK_WRITES: Self = Self(3 << 32);
+    pub(crate) const PRODUCTS: Self = Self(4 << 32);
+
+    pub(crate) fn of_tensor(unit: TensorUnit) -> Self {
+        match unit {
+            TensorUnit::Pipeline | TensorUnit::Dealloc => Self::PRODUCTS,
+            TensorUnit::Load => Self(5 << 32),
+            TensorUnit::Store => Self(6 << 32),
+        }
+    }
 
     pub(crate) fn signalling(slot: u8) -> Self {
-        Self((4 + u64::from(slot)) << 32)
+        Self((7 + u64::from(slot)) << 32)
     }
 
     /// The kinds that a wait for a queue ends.
@@ -55,7 +65,12 @@ impl Actor {
     }
 
     pub(super) fn of_lanes(self, warp: &Warp, lanes: Mask) -> Actors {
-        Actors { first: self.of(warp.first_thread), lanes }
+        self.of_lanes_from(warp.first_thread, lanes)
+    }
+
+    /// For the warp that starts at this thread.
+    pub(super) fn of_lanes_from(self, first_thread: ThreadId, lanes: Mask) -> Actors {
+        Actors { first: self.of(first_thread), lanes }
     }
 }
 

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::scoped::Scoped;
 use super::{Clock, Join, Time};
-use crate::exec::Order;
-use crate::memory::Space;
+use crate::exec::{Order, Proxy};
 use crate::shape::{Scope, Shape, ThreadId};
 
 /// All that precedes some point of a thread in causality order.
@@ -21,8 +20,8 @@ pub(crate) struct Clocks {
     pub(crate) unacquired: Clock,
     /// Those that would be, if shuffles and votes ordered memory. Cooperative groups rely on that.
     pub(crate) converged: Clock,
-    /// Those that are ordered before a `fence.proxy.async` for global memory, and for shared memory.
-    pub(super) proxied: [Clock; 2],
+    /// For each proxy, those that are ordered before a fence for it.
+    pub(super) proxied: [Clock; Proxy::COUNT],
     /// What precedes each `fence.sc` that precedes it.
     pub(super) past_fences: Scoped<Clock>,
     /// The same for each `fence.sc` that precedes a write which a read before it has seen. Any `fence.sc` after it must
@@ -34,7 +33,7 @@ static NOTHING: Clocks = Clocks {
     ordered: Clock::EMPTY,
     unacquired: Clock::EMPTY,
     converged: Clock::EMPTY,
-    proxied: [Clock::EMPTY; 2],
+    proxied: [Clock::EMPTY; Proxy::COUNT],
     past_fences: Scoped::EMPTY,
     forced_fences: Scoped::EMPTY,
 };
@@ -53,9 +52,9 @@ impl Clocks {
         self.ordered.latest().max(self.unacquired.latest()).max(self.converged.latest())
     }
 
-    /// The accesses to a space that a bulk operation is ordered after.
-    pub(crate) fn proxied(&self, space: Space) -> &Clock {
-        &self.proxied[usize::from(space == Space::Shared)]
+    /// The accesses that are ordered before a fence for a proxy.
+    pub(crate) fn proxied(&self, proxy: Proxy) -> &Clock {
+        &self.proxied[proxy as usize]
     }
 }
 

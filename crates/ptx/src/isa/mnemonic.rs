@@ -22,6 +22,7 @@ pub enum Element {
     E3m2,
     E2m3,
     E2m1,
+    Ue4m3,
     Ue8m0,
 }
 
@@ -48,6 +49,7 @@ impl ValueType {
             ".e3m2" => Element::E3m2,
             ".e2m3" => Element::E2m3,
             ".e2m1" => Element::E2m1,
+            ".ue4m3" => Element::Ue4m3,
             ".ue8m0" if count < 4 => Element::Ue8m0,
             integer => {
                 let (class, bits) = integer.split_at_checked(2)?;

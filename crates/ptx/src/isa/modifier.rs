@@ -50,10 +50,40 @@ keywords! {
         WaitGroup = ".wait_group", WaitAll = ".wait_all", Prefetch = ".prefetch", Reduce = ".reduce",
         CpMask = ".cp_mask", MbarrierCompleteTxBytes = ".mbarrier::complete_tx::bytes",
         MulticastCluster = ".multicast::cluster", MulticastCluster16b = ".multicast::cluster::16b",
-        MulticastClusterAll = ".multicast::cluster::all", QueryCancel = ".query_cancel",
+        MulticastClusterAll = ".multicast::cluster::all", MulticastCluster32b = ".multicast::cluster::32b",
+        // Cluster launch control.
+        QueryCancel = ".query_cancel", IsCanceled = ".is_canceled", GetFirstCtaid = ".get_first_ctaid",
+        GetFirstCtaidX = ".get_first_ctaid::x", GetFirstCtaidY = ".get_first_ctaid::y",
+        GetFirstCtaidZ = ".get_first_ctaid::z",
         // Matrices.
         Mma = ".mma", Load = ".load", Store = ".store", A = ".a", B = ".b", C = ".c", D = ".d", Row = ".row",
         Col = ".col", Trans = ".trans", M8n8 = ".m8n8", X1 = ".x1", X2 = ".x2", X4 = ".x4", Sp = ".sp",
-        SpOrderedMetadata = ".sp::ordered_metadata",
+        SpOrderedMetadata = ".sp::ordered_metadata", X8 = ".x8", X16 = ".x16", X32 = ".x32", X64 = ".x64",
+        X128 = ".x128", M8n16 = ".m8n16", M16n16 = ".m16n16", M16n8 = ".m16n8", B8x16 = ".b8x16",
+        B6x16P32 = ".b6x16_p32", B4x16P64 = ".b4x16_p64", MmaAsync = ".mma_async", Fence = ".fence",
+        // Kinds of products, and their scale factors.
+        KindF16 = ".kind::f16", KindTf32 = ".kind::tf32", KindF8f6f4 = ".kind::f8f6f4", KindI8 = ".kind::i8",
+        KindMxf8f6f4 = ".kind::mxf8f6f4", KindMxf4 = ".kind::mxf4", KindMxf4nvf4 = ".kind::mxf4nvf4",
+        BlockScale = ".block_scale", ScaleVec1 = ".scale_vec::1X", ScaleVec2 = ".scale_vec::2X",
+        ScaleVec4 = ".scale_vec::4X", Block16 = ".block16", Block32 = ".block32", Ws = ".ws", Ashift = ".ashift",
+        // Tensor memory.
+        Alloc = ".alloc", Dealloc = ".dealloc", RelinquishAllocPermit = ".relinquish_alloc_permit",
+        Exclusive = ".exclusive", CtaGroup1 = ".cta_group::1", CtaGroup2 = ".cta_group::2", Ld = ".ld", St = ".st",
+        Cp = ".cp", Shift = ".shift", Commit = ".commit", WaitLd = ".wait::ld", WaitSt = ".wait::st",
+        FenceBeforeThreadSync = ".fence::before_thread_sync", FenceAfterThreadSync = ".fence::after_thread_sync",
+        MbarrierArriveOne = ".mbarrier::arrive::one", Shape16x64b = ".16x64b", Shape16x128b = ".16x128b",
+        Shape16x256b = ".16x256b", Shape32x32b = ".32x32b", Shape16x32bx2 = ".16x32bx2", Pack16b = ".pack::16b",
+        Unpack16b = ".unpack::16b", Shape128x256b = ".128x256b", Shape128x128b = ".128x128b", Shape4x256b = ".4x256b",
+        Shape64x128b = ".64x128b", Shape32x128b = ".32x128b", Warpx2Apart = ".warpx2::02_13",
+        Warpx2Together = ".warpx2::01_23", Warpx4 = ".warpx4",
+        // Tensor copies and their maps.
+        Tensor = ".tensor", Dim1 = ".1d", Dim2 = ".2d", Dim3 = ".3d", Dim4 = ".4d", Dim5 = ".5d", Tile = ".tile",
+        TileGather4 = ".tile::gather4", TileScatter4 = ".tile::scatter4", Im2col = ".im2col",
+        Im2colNoOffs = ".im2col_no_offs", Im2colW = ".im2col::w", Im2colW128 = ".im2col::w::128", Oob = ".oob",
+        Replace = ".replace", B1024 = ".b1024", GlobalAddress = ".global_address", Rank = ".rank", BoxDim = ".box_dim",
+        GlobalDim = ".global_dim", GlobalStride = ".global_stride", ElementStride = ".element_stride",
+        Elemtype = ".elemtype", InterleaveLayout = ".interleave_layout", SwizzleMode = ".swizzle_mode",
+        SwizzleAtomicity = ".swizzle_atomicity", FillMode = ".fill_mode", CpFenceproxy = ".cp_fenceproxy",
+        TensormapGeneric = ".tensormap::generic",
     }
 }

@@ -25,6 +25,8 @@ pub struct Capacity {
     pub resident_blocks: u32,
     /// The shared memory that the system takes of it for each block.
     pub reserved_shared_bytes: u64,
+    /// The columns of a block's tensor memory, on a GPU that has one.
+    pub tensor_columns: u32,
 }
 
 impl Gpu {
@@ -66,6 +68,7 @@ impl Gpu {
             resident_warps,
             resident_blocks,
             reserved_shared_bytes: if self.number() < 80 { 0 } else { 1024 },
+            tensor_columns: if self.number() == 107 { 576 } else { 512 },
         }
     }
 }

@@ -6,7 +6,7 @@ use super::record::{Class, Layout, Record, WHOLE_WORD};
 use super::shadow::Shadow;
 use super::speculation::Read;
 use super::word::{Accessor, Demand, Details, Joining};
-use crate::exec::{Context, Grid, Manner, MemoryAccess, Offsets, Site};
+use crate::exec::{Context, Grid, Manner, MemoryAccess, Offsets, Proxy, Site};
 use crate::fault::{Byte, FaultKind, RaceCause, RacingAccess};
 use crate::memory::{AccessKind, Space, bits_of_bytes, touched};
 use crate::model::Causality;
@@ -245,7 +245,10 @@ fn demand(context: &Context<'_>, event: &MemoryAccess<'_>) -> Demand {
     let space = event.allocation.extent.space;
     match event.access.manner {
         Manner::NonCoherent => Demand::NoWrite,
-        Manner::Bulk => Demand::ProxyFence(space),
+        Manner::Bulk => {
+            Demand::ProxyFence(if space == Space::Shared { Proxy::AsyncShared } else { Proxy::AsyncGlobal })
+        }
+        Manner::TensorMap => Demand::ProxyFence(Proxy::TensorMapAcquire),
         // Before sm_70 lanes do run in step. A loop that polls does not rely on that.
         Manner::Volatile if event.access.kind == AccessKind::Load && space == Space::Shared => {
             if context.grid.has_independent_lanes && !event.usage.is_tested {

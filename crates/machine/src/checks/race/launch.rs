@@ -18,7 +18,7 @@ const TABLES: u64 = 61;
 
 pub(crate) struct Launch {
     pub(super) layout: Layout,
-    usage: Usage,
+    pub(super) usage: Usage,
     /// Those of global memory, by the address of the allocation.
     shadows: Mutex<BTreeMap<u64, Arc<Shadow>>>,
     releases: OnceLock<Box<[Mutex<Releases>]>>,
@@ -59,7 +59,7 @@ impl Launch {
             return false;
         }
         let is_first = !self.has_dropped_records.swap(true, Relaxed);
-        std::mem::take(&mut *shadows).values().for_each(|shadow| shadow.share.release());
+        release(&mut shadows);
         is_first
     }
 
@@ -78,10 +78,14 @@ impl Launch {
 
     /// From here on, the records are the caller's, and no longer count as the device's memory.
     pub(crate) fn writes(&self) -> Writes {
-        let shadows = std::mem::take(&mut *lock(&self.shadows));
-        shadows.values().for_each(|shadow| shadow.share.release());
-        Writes { layout: self.layout, shadows }
+        Writes { layout: self.layout, shadows: release(&mut lock(&self.shadows)) }
     }
+}
+
+/// Takes the shadows out of the device's memory.
+fn release(shadows: &mut BTreeMap<u64, Arc<Shadow>>) -> BTreeMap<u64, Arc<Shadow>> {
+    shadows.values().for_each(|shadow| shadow.share.release());
+    std::mem::take(shadows)
 }
 
 /// Which instructions have written global memory in a launch that has ended.

@@ -10,6 +10,7 @@ mod record;
 mod releases;
 mod shadow;
 mod speculation;
+mod tensor;
 mod word;
 
 use std::sync::Arc;
@@ -23,8 +24,9 @@ use rustc_hash::FxHashMap;
 pub(crate) use shadow::GLOBAL_OVERHEAD;
 use shadow::Shadow;
 use speculation::{Read, Speculation};
+use tensor::TensorRaces;
 
-use crate::exec::{Context, MemoryAccess, Offsets, Op, Order, Synchronisation, Warp};
+use crate::exec::{Context, MemoryAccess, Offsets, Op, Order, Synchronisation, TensorEvent, Warp};
 use crate::memory::{AccessKind, Allocation, Extent, Space, touched};
 use crate::model::{Causality, Message, Word, Written};
 use crate::registers::{LANES, Mask, first_lane};
@@ -42,6 +44,7 @@ pub(super) struct RaceCheck {
     releases: Releases,
     /// For each warp.
     speculation: Vec<Speculation>,
+    tensor: TensorRaces,
 }
 
 #[derive(Default)]
@@ -76,6 +79,7 @@ impl Shadows {
 impl RaceCheck {
     pub(super) fn new(launch: Arc<Launch>, shape: Shape) -> Self {
         Self {
+            tensor: TensorRaces::new(launch.usage.share()),
             launch,
             causality: Causality::new(shape),
             shadows: Shadows::default(),
@@ -88,12 +92,18 @@ impl RaceCheck {
         self.causality.start(warps);
         self.shadows.shared.iter().flatten().for_each(|shadow| shadow.clear());
         self.releases = Releases::default();
+        self.tensor.start();
         self.speculation.clear();
         self.speculation.resize_with(warps, Speculation::default);
     }
 
     pub(super) fn synchronise(&mut self, event: &Synchronisation<'_>) {
         self.causality.synchronise(event);
+    }
+
+    pub(super) fn tensor_access(&mut self, context: &Context<'_>, event: &TensorEvent<'_>) {
+        self.tensor.access(context, event, &self.causality);
+        self.causality.note_access(context.warp);
     }
 
     pub(super) fn freed(&mut self, extent: &Extent) {

@@ -23,8 +23,9 @@ impl Class {
     const COPY: Self = Self(7);
     const BULK_GROUP: Self = Self(8);
     const GROUP_REDUCTION: Self = Self(9);
+    const PRODUCT: Self = Self(10);
     /// With one more for each further slot.
-    const SIGNALLING: Self = Self(10);
+    const SIGNALLING: Self = Self(11);
 
     /// With the time that an access has which is made `now`.
     pub(super) fn of(event: &MemoryAccess<'_>, now: Time) -> (Self, Time) {
@@ -40,6 +41,7 @@ impl Class {
             (Agent::Thread, None) => (Self::WEAK, now),
             (Agent::Copy { epoch }, None) => (Self::COPY, epoch.into()),
             (Agent::Group { epoch }, None) => (Self::BULK_GROUP, epoch.into()),
+            (Agent::Product { epoch }, None) => (Self::PRODUCT, epoch.into()),
             (Agent::Signal { slot }, None) => (Self(Self::SIGNALLING.0 + slot), now),
         }
     }
@@ -76,6 +78,7 @@ impl Class {
         match self {
             _ if self.is_weak() => Performer::Plain,
             Self::COPY => Performer::Copy,
+            Self::PRODUCT => Performer::Product,
             Self::BULK_GROUP | Self::GROUP_REDUCTION => Performer::BulkGroup,
             _ => self.scope().map_or(Performer::Signalling, Performer::Strong),
         }
@@ -109,6 +112,7 @@ impl Record {
         let kind = match self.class {
             class if class.is_synchronous() => Actor::THREAD,
             Class::COPY => Actor::COPIES,
+            Class::PRODUCT => Actor::PRODUCTS,
             Class::BULK_GROUP | Class::GROUP_REDUCTION if self.is_write => Actor::BULK_WRITES,
             Class::BULK_GROUP => Actor::BULK_READS,
             Class(number) => Actor::signalling(number - Class::SIGNALLING.0),
@@ -125,6 +129,13 @@ impl Record {
     #[inline(always)]
     pub(super) fn is_weak_write(&self) -> bool {
         self.is_write && self.class.scope().is_none()
+    }
+
+    /// Whether both are reads of one agent, so that what waits for the new one waits for this one too.
+    #[inline(always)]
+    pub(super) fn is_earlier_read_of_agent(&self, new: &Self) -> bool {
+        !(self.is_write || new.is_write || self.class.is_synchronous())
+            && (self.class, self.thread) == (new.class, new.thread)
     }
 
     /// Whether they overlap, and one writes.
@@ -148,7 +159,7 @@ pub(super) struct Layout {
 
 const WRITE_SHIFT: u32 = 4;
 const CLASS_SHIFT: u32 = 5;
-const CLASS_BITS: u32 = 4;
+const CLASS_BITS: u32 = 5;
 const SITE_SHIFT: u32 = CLASS_SHIFT + CLASS_BITS;
 
 impl Layout {

@@ -6,8 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::record::{Class, Layout, Record};
 use super::shadow::{SHARED_DEPTH, packed_records};
+use crate::exec::Proxy;
 use crate::fault::RaceCause;
-use crate::memory::{Space, bits_of_bytes};
+use crate::memory::bits_of_bytes;
 use crate::model::{Knowledge, Time};
 use crate::registers::LANES;
 use crate::shape::{Shape, ThreadId};
@@ -16,8 +17,8 @@ use crate::shape::{Shape, ThreadId};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Demand {
     Nothing,
-    /// A bulk operation on this space needs a fence between the proxies.
-    ProxyFence(Space),
+    /// It goes through another proxy, and needs a fence for that.
+    ProxyFence(Proxy),
     /// There must be none at all.
     NoWrite,
     /// Those of other lanes must be ordered even if they are strong.
@@ -222,9 +223,11 @@ impl<'k> Accessor<'k> {
             _ if !old.is_write => None,
             Demand::Nothing => None,
             Demand::NoWrite => Some(RaceCause::NonCoherent),
-            Demand::ProxyFence(space) => {
-                let is_fenced = self.is_forgotten(old) || old.time < self.knowledge.proxied(space).time_of(old.actor());
-                (is_ordered && old.class.is_generic() && !is_fenced).then_some(RaceCause::MissingProxyFence)
+            Demand::ProxyFence(proxy) => {
+                let is_fenced = self.is_forgotten(old) || old.time < self.knowledge.proxied(proxy).time_of(old.actor());
+                let is_map = proxy == Proxy::TensorMapAcquire;
+                let cause = if is_map { RaceCause::MissingTensorMapFence } else { RaceCause::MissingProxyFence };
+                (is_ordered && old.class.is_generic() && !is_fenced).then_some(cause)
             }
             Demand::NoLockstep => {
                 (are_in_one_warp(old, new) && is_strong && !is_ordered).then_some(RaceCause::AssumedLockstep)
@@ -348,7 +351,11 @@ fn distance(a: ThreadId, b: ThreadId) -> u32 {
 #[inline(always)]
 fn worth(old: &Record, new: &Record, is_ordered: bool) -> u32 {
     let is_as_weak = new.class.scope() <= old.class.scope();
-    if is_ordered && old.bytes & !new.bytes == 0 && new.is_write >= old.is_write && is_as_weak {
+    if (is_ordered || old.is_earlier_read_of_agent(new))
+        && old.bytes & !new.bytes == 0
+        && new.is_write >= old.is_write
+        && is_as_weak
+    {
         return 0;
     }
     // Writes stay longest. Of the rest, those of distant threads do, since less orders them with the next access.

@@ -231,6 +231,8 @@ impl UndefinedCheck {
                 let mut undefined = exchange.undefined_outputs.get(index, lane);
                 if undefined.any() && undefined.origin == Origin::ABSENT_LANE {
                     undefined = self.caused_here(context, value, lane, undefined, Cause::AbsentLane);
+                } else if undefined.any() && undefined.origin == Origin::UNWRITTEN_TENSOR {
+                    undefined = self.caused_here(context, value, lane, undefined, Cause::UnwrittenTensorMemory);
                 } else if op.computes {
                     undefined.origin = undefined.origin.computed_with();
                 }

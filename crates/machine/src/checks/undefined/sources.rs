@@ -30,7 +30,7 @@ const FINGERPRINT_SHIFT: u32 = 20;
 /// The lowest bits are the number of the source.
 const LAST: u32 = (1 << FINGERPRINT_SHIFT) - 1;
 /// The number of the first source. Those below have meanings of their own.
-const FIRST: u32 = 2;
+const FIRST: u32 = 3;
 
 impl Origin {
     pub(super) fn computed_with(self) -> Self {
@@ -73,6 +73,7 @@ pub(super) enum Cause {
     Overhang(Byte, Access),
     UnwrittenRegister,
     AbsentLane,
+    UnwrittenTensorMemory,
     Race(Race),
 }
 
@@ -93,7 +94,7 @@ pub(super) struct Effect {
 impl Source {
     pub(super) fn defect(&self) -> Defect {
         match &self.cause {
-            Cause::Unwritten(_) => Defect::Unwritten(self.site),
+            Cause::Unwritten(_) | Cause::UnwrittenTensorMemory => Defect::Unwritten(self.site),
             Cause::Overhang(..) => Defect::Overhang(self.site),
             Cause::UnwrittenRegister => Defect::UnwrittenRegister(self.site),
             Cause::AbsentLane => Defect::AbsentLane(self.site),
@@ -123,6 +124,7 @@ impl Source {
             },
             Cause::UnwrittenRegister => FaultKind::UnwrittenRegister,
             Cause::AbsentLane => FaultKind::AbsentLane,
+            Cause::UnwrittenTensorMemory => FaultKind::UnwrittenTensorMemory,
             Cause::Race(race) => race.kind(grid),
         };
         let user = (effect.thread != self.thread).then(|| grid.shape.index(effect.thread));

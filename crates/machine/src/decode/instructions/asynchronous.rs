@@ -3,12 +3,11 @@
 use ptxgen_ptx::{self as ptx, Modifier, Opcode};
 
 use super::atomic::Reduction;
-use super::pointer::in_block;
 use crate::decode::operand::Role;
 use crate::decode::{Decoded, Decoder, invalid};
-use crate::exec::{Access, Agent, Completion, Executor, Fallible, Manner, Order, Queue, Words};
+use crate::exec::{Access, Agent, Completion, Executor, Fallible, Flow, Manner, Order, Queue, Words};
 use crate::fault::FaultKind;
-use crate::memory::{AccessKind, Space};
+use crate::memory::{AccessKind, Space, in_block};
 use crate::registers::{Value, lanes};
 use crate::shape::Scope;
 
@@ -51,7 +50,7 @@ impl BulkCopy {
 
 impl Executor<'_> {
     /// Stores data, or with a reduction combines it with what is there.
-    fn deliver(
+    pub(super) fn deliver(
         &mut self,
         lane: usize,
         address: u64,
@@ -77,7 +76,7 @@ impl Executor<'_> {
     }
 
     /// A store of one lane that signals an mbarrier, or is an ordinary one without.
-    fn store_and_signal(
+    pub(super) fn store_and_signal(
         &mut self,
         lane: usize,
         address: u64,
@@ -105,6 +104,7 @@ impl Decoder<'_> {
             (true, false) => Queue::BulkWrites,
         };
         match self.mnemonic.one_of(&[CommitGroup, WaitGroup, WaitAll, Prefetch, Arrive]) {
+            None if self.mnemonic.has(Modifier::Tensor) => self.tensor_copy()?,
             None if is_bulk => self.bulk_copy()?,
             None => self.small_copy()?,
             Some(Prefetch) => self.mnemonic.ignore_rest(),
@@ -153,6 +153,20 @@ impl Decoder<'_> {
         Ok(())
     }
 
+    /// The operand at a position, if the instruction is a multicast. It has a bit for each rank.
+    pub(super) fn multicast_mask(&mut self, position: usize) -> Decoded<Option<Value>> {
+        use Modifier::{MulticastCluster, MulticastCluster16b, MulticastCluster32b};
+        let Some(kind) = self.mnemonic.one_of(&[MulticastCluster, MulticastCluster16b, MulticastCluster32b]) else {
+            return Ok(None);
+        };
+        let bits = if kind == MulticastCluster32b { u32::MAX } else { u16::MAX.into() };
+        let given = self.source(position, 32)?;
+        let mask = self.frame.temporary(32);
+        self.compute1(mask, given, move |given: u32| given & bits);
+        self.flows(Flow::Bitwise);
+        Ok(Some(mask))
+    }
+
     fn bulk_copy(&mut self) -> Decoded {
         let [to_space, from_space] = self.mnemonic.spaces()[..] else { return invalid() };
         let reduction = self.mnemonic.has(Modifier::Reduce).then(|| self.reduction()).transpose()?;
@@ -163,16 +177,17 @@ impl Decoder<'_> {
         let from = self.pointer(1, from_space)?.1;
         let size = self.source(2, 32)?;
         let barrier = if signals { self.pointer(3, to_space)?.1 } else { Value::ZERO };
-        let is_multicast = self.mnemonic.one_of(&[Modifier::MulticastCluster, Modifier::MulticastCluster16b]).is_some();
-        let blocks = if is_multicast { self.source(4, 16)? } else { self.constant(1) };
+        let multicast = self.multicast_mask(4)?;
+        let is_multicast = multicast.is_some();
+        let blocks = multicast.unwrap_or(self.constant(1));
         let has_mask = self.mnemonic.has(Modifier::CpMask);
         let chosen = if has_mask { self.source(self.operands.len() - 1, 16)? } else { Value::ZERO };
         let uses = [to, from, size, barrier, blocks, chosen];
         self.lane_effect(Value::SINK, uses, move |executor, lane, [to, from, size, barrier, blocks, chosen]| {
             let chosen = has_mask.then_some(chosen as u32 & 0xffff);
-            for rank in lanes(blocks as u32 & 0xffff) {
-                let [to, mbarrier] = [to, barrier]
-                    .map(|each| if is_multicast { in_block(each, rank as u64, executor.warp.rank) } else { each });
+            for rank in lanes(blocks as u32) {
+                let [to, mbarrier] =
+                    [to, barrier].map(|each| if is_multicast { in_block(each, rank as u64) } else { each });
                 let copy = BulkCopy { lane, to: (to_space, to), from: (from_space, from), size, reduction, chosen };
                 let completion = signals.then_some(Completion { space: to_space, mbarrier, bytes: size });
                 executor.issue(lane, completion, move |executor, agent| copy.perform(executor, agent))?;
@@ -214,42 +229,6 @@ impl Decoder<'_> {
         self.lane_effect(Value::SINK, [to, size], move |executor, lane, [to, size]| {
             for offset in executor.chunks(lane, size, store.bytes)? {
                 executor.write(lane, to.wrapping_add(offset), store, &Words::default())?;
-            }
-            Ok(0)
-        });
-        Ok(())
-    }
-
-    /// A request to take over a cluster that has not started may always fail, and here it does.
-    pub(super) fn launch_control(&mut self) -> Decoded {
-        if self.mnemonic.has(Modifier::QueryCancel) {
-            self.mnemonic.ignore_rest();
-            let results = self.elements(self.node(0)?, 32, Role::Write)?;
-            results.iter().for_each(|result| self.copy(result.low, Value::ZERO.low));
-            return Ok(());
-        }
-        let stated = self.mnemonic.space();
-        let is_multicast = self.mnemonic.has(Modifier::MulticastClusterAll);
-        self.mnemonic.ignore_rest();
-        let places = [self.pointer(0, stated)?, self.pointer(1, stated)?];
-        let store = Access::plain(Space::Cluster, AccessKind::Store, CHUNK);
-        self.lane_effect(Value::SINK, places.map(|(_, address)| address), move |executor, lane, addresses| {
-            let own = executor.warp.rank;
-            for rank in (0..executor.grid.shape.cluster_blocks()).filter(|&rank| is_multicast || rank == own) {
-                // An address that is not in shared memory stays as it is, and is at fault.
-                let [response, barrier] =
-                    [0, 1].map(|index| match executor.resolve(places[index].0, addresses[index]) {
-                        Some((Space::Shared, _, address)) => in_block(address, rank.into(), own),
-                        _ => addresses[index],
-                    });
-                executor.store_and_signal(
-                    lane,
-                    response,
-                    store,
-                    Words::default(),
-                    None,
-                    Some((Space::Cluster, barrier)),
-                )?;
             }
             Ok(0)
         });

@@ -5,7 +5,7 @@ use ptxgen_ptx::{Modifier, Opcode};
 use crate::decode::Type;
 use crate::decode::operand::Role;
 use crate::decode::{Decoded, Decoder, invalid};
-use crate::exec::{Access, Manner, Order, Update};
+use crate::exec::{Access, Manner, Order, Proxy, Update};
 use crate::float::{Format, Rounding, keep_payload};
 use crate::memory::{AccessKind, Data, Space};
 use crate::registers::Value;
@@ -22,6 +22,38 @@ pub(super) struct Reduction {
 }
 
 impl Reduction {
+    /// `.cas` counts as an exchange, whose condition is the caller's to add.
+    pub(super) fn new(operation: Modifier, ty: Type, flushes: bool) -> Option<Self> {
+        let combine: fn(Type, u64, u64) -> u64 = match operation {
+            Modifier::Add => |ty, a, b| {
+                let Some(format) = ty.format() else { return a.wrapping_add(b) };
+                let [a, b] = [a, b].map(|bits| ty.number(bits));
+                let sum = format.add(a, b, Rounding::NearestEven);
+                if format == Format::F64 {
+                    keep_payload(sum, [a, b])
+                } else {
+                    format.encode(sum, Rounding::NearestEven)
+                }
+            },
+            Modifier::Min => |ty, a, b| extreme(ty, a, b, true),
+            Modifier::Max => |ty, a, b| extreme(ty, a, b, false),
+            Modifier::Inc => |_, a, b| if a >= b { 0 } else { a + 1 },
+            Modifier::Dec => |_, a, b| if a == 0 || a > b { b } else { a - 1 },
+            Modifier::And => |_, a, b| a & b,
+            Modifier::Or => |_, a, b| a | b,
+            Modifier::Xor => |_, a, b| a ^ b,
+            Modifier::Exch | Modifier::Cas => |_, _, b| b,
+            _ => return None,
+        };
+        let update = match operation {
+            Modifier::Exch => Update::Exchange,
+            Modifier::Cas => Update::CompareAndSwap,
+            Modifier::And | Modifier::Or | Modifier::Xor => Update::Bitwise,
+            _ => Update::Combine,
+        };
+        Some(Self { ty, combine, flushes, update })
+    }
+
     pub(super) fn combine(self, a: u64, b: u64) -> u64 {
         (self.combine)(self.ty, a, b)
     }
@@ -54,50 +86,16 @@ fn extreme(ty: Type, a: u64, b: u64, is_min: bool) -> u64 {
 }
 
 impl Decoder<'_> {
-    /// `.cas` counts as an exchange, whose condition is the caller's to add.
+    pub(super) fn reduction_operation(&self) -> Option<Modifier> {
+        use Modifier::{Add, And, Cas, Dec, Exch, Inc, Max, Min, Or, Xor};
+        self.mnemonic.one_of(&[Add, Min, Max, Inc, Dec, And, Or, Xor, Exch, Cas])
+    }
+
     pub(super) fn reduction(&self) -> Decoded<Reduction> {
         let stated = self.mnemonic.ty(0)?;
-        let name = self.mnemonic.one_of(&[
-            Modifier::Add,
-            Modifier::Min,
-            Modifier::Max,
-            Modifier::Inc,
-            Modifier::Dec,
-            Modifier::And,
-            Modifier::Or,
-            Modifier::Xor,
-            Modifier::Exch,
-            Modifier::Cas,
-        ]);
-        let combine: fn(Type, u64, u64) -> u64 = match name.map_or_else(invalid, Ok)? {
-            Modifier::Add => |ty, a, b| {
-                let Some(format) = ty.format() else { return a.wrapping_add(b) };
-                let [a, b] = [a, b].map(|bits| ty.number(bits));
-                let sum = format.add(a, b, Rounding::NearestEven);
-                if format == Format::F64 {
-                    keep_payload(sum, [a, b])
-                } else {
-                    format.encode(sum, Rounding::NearestEven)
-                }
-            },
-            Modifier::Min => |ty, a, b| extreme(ty, a, b, true),
-            Modifier::Max => |ty, a, b| extreme(ty, a, b, false),
-            Modifier::Inc => |_, a, b| if a >= b { 0 } else { a + 1 },
-            Modifier::Dec => |_, a, b| if a == 0 || a > b { b } else { a - 1 },
-            Modifier::And => |_, a, b| a & b,
-            Modifier::Or => |_, a, b| a | b,
-            Modifier::Xor => |_, a, b| a ^ b,
-            Modifier::Exch | Modifier::Cas => |_, _, b| b,
-            _ => return invalid(),
-        };
-        let update = match name {
-            Some(Modifier::Exch) => Update::Exchange,
-            Some(Modifier::Cas) => Update::CompareAndSwap,
-            Some(Modifier::And | Modifier::Or | Modifier::Xor) => Update::Bitwise,
-            _ => Update::Combine,
-        };
         let flushes = !self.mnemonic.has(Modifier::Noftz) && stated == Type::F32;
-        Ok(Reduction { ty: Type::scalar(stated.class, stated.bits.min(64)), combine, flushes, update })
+        let ty = Type::scalar(stated.class, stated.bits.min(64));
+        self.reduction_operation().and_then(|operation| Reduction::new(operation, ty, flushes)).map_or_else(invalid, Ok)
     }
 
     pub(super) fn atomic(&mut self) -> Decoded {
@@ -166,14 +164,23 @@ impl Decoder<'_> {
 
     /// Of the other proxies, only the asynchronous one is executed.
     fn proxy_fence(&mut self) {
-        let (for_global, for_shared) = match self.mnemonic.space() {
-            _ if self.mnemonic.has(Modifier::AsyncGeneric) => (false, true),
+        let proxies: &[Proxy] = match self.mnemonic.space() {
+            _ if self.mnemonic.has(Modifier::TensormapGeneric) && self.mnemonic.has(Modifier::Acquire) => {
+                &[Proxy::TensorMapAcquire]
+            }
+            _ if self.mnemonic.has(Modifier::TensormapGeneric) => &[Proxy::TensorMapRelease],
+            _ if self.mnemonic.has(Modifier::AsyncGeneric) => &[Proxy::AsyncShared],
             _ if !self.mnemonic.has(Modifier::Async) => return,
-            Space::Generic => (true, true),
-            space => (space == Space::Global, space != Space::Global),
+            Space::Generic => &[Proxy::AsyncGlobal, Proxy::AsyncShared],
+            Space::Global => &[Proxy::AsyncGlobal],
+            _ => &[Proxy::AsyncShared],
         };
+        self.proxy_fence_for(proxies);
+    }
+
+    pub(super) fn proxy_fence_for(&mut self, proxies: &'static [Proxy]) {
         self.effect(&[], &[], move |executor, mask| {
-            executor.fence_proxies(mask, for_global, for_shared);
+            proxies.iter().for_each(|&proxy| executor.fence_proxy(mask, proxy));
             Ok(())
         });
     }

@@ -3,6 +3,7 @@
 
 use ptxgen_ptx::{Modifier, Opcode};
 
+use super::tensor::OOB_NAN;
 use crate::decode::Type;
 use crate::decode::{Decoded, Decoder, invalid};
 use crate::float::{Format, Rounding, keep_payload};
@@ -108,6 +109,12 @@ impl Decoder<'_> {
         }
         let Finish { format, rounding, .. } = finish;
         match opcode {
+            _ if self.mnemonic.has(Modifier::Oob) => self.each([ty.width(); 3], move |operands| {
+                let results = finish.on_elements(ty, types, operands, 3, |[a, b, c]| format.fma(a, b, c, rounding));
+                let is_outside =
+                    |index| operands[..2].iter().any(|&bits| ty.element(bits, index) & !format.sign() == OOB_NAN);
+                ty.pack(|index| if is_outside(index) { 0 } else { ty.element(results, index) })
+            }),
             // This is `a * (1 / b)`, and the reciprocal of so large a divisor is flushed.
             Opcode::Div if is_approximate => self
                 .elementwise(types, 2, |[a, b, _]| if b.abs() > 2f64.powi(126) { a * 0f64.copysign(b) } else { a / b }),

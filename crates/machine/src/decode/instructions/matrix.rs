@@ -5,7 +5,7 @@
 
 use ptxgen_ptx::{Modifier, Opcode};
 
-use super::fragment::{Fragment, Matrix};
+use super::fragment::{Fragment, Part};
 use super::warp::Operands;
 use crate::decode::operand::Role;
 use crate::decode::{Decoded, Decoder, invalid};
@@ -73,7 +73,7 @@ impl Alignment {
 
 impl Decoder<'_> {
     /// The address is the first input, and the registers to store are the last.
-    fn access_of_warp(
+    pub(super) fn access_of_warp(
         &mut self,
         operands: Operands,
         access: impl Fn(&mut Executor<'_>, &mut Exchange) -> Fallible + Send + Sync + 'static,
@@ -88,6 +88,9 @@ impl Decoder<'_> {
 
     /// `ldmatrix`, `stmatrix` and `movmatrix`. Lane N has the address of row N, counted through all the matrices.
     pub(super) fn move_matrix(&mut self) -> Decoded {
+        if let Some(shape) = self.mnemonic.one_of(&[Modifier::M8n16, Modifier::M16n16, Modifier::M16n8]) {
+            return self.move_byte_matrix(shape);
+        }
         let opcode = self.mnemonic.opcode;
         let is_transposed = self.mnemonic.has(Modifier::Trans);
         self.mnemonic.one_of(&[Modifier::M8n8, Modifier::X1, Modifier::X2, Modifier::X4]);
@@ -167,17 +170,17 @@ impl Decoder<'_> {
         let Some(sizes) = self.mnemonic.shape else { return invalid() };
         let ty = self.mnemonic.ty(0)?;
         let is_store = self.mnemonic.one_of(&[Modifier::Load, Modifier::Store]) == Some(Modifier::Store);
-        let matrix = match self.mnemonic.one_of(&[Modifier::A, Modifier::B, Modifier::C, Modifier::D]) {
-            Some(Modifier::A) => Matrix::A,
-            Some(Modifier::B) => Matrix::B,
-            _ => Matrix::Accumulator,
+        let part = match self.mnemonic.one_of(&[Modifier::A, Modifier::B, Modifier::C, Modifier::D]) {
+            Some(Modifier::A) => Part::A,
+            Some(Modifier::B) => Part::B,
+            _ => Part::Accumulator,
         };
         let rows_are_dense =
-            (self.mnemonic.one_of(&[Modifier::Row, Modifier::Col]) == Some(Modifier::Row)) != (matrix == Matrix::B);
+            (self.mnemonic.one_of(&[Modifier::Row, Modifier::Col]) == Some(Modifier::Row)) != (part == Part::B);
         let (space, address) = self.pointer(usize::from(!is_store), self.mnemonic.space())?;
         let role = if is_store { Role::Read } else { Role::Write };
         let registers = self.elements(self.node(usize::from(is_store))?, ty.bits.max(32), role)?;
-        let fragment = Fragment::new(matrix, sizes, ty, registers.len());
+        let fragment = Fragment::new(part, sizes, ty, registers.len());
         let dense = if rows_are_dense { fragment.columns } else { fragment.rows };
         let mut inputs = vec![address, self.optional_source(2, 32)?.unwrap_or(self.constant(dense as u64))];
         let outputs = if is_store { Vec::new() } else { registers.clone() };

@@ -1,184 +1,214 @@
-//! The matrix products of a warp: `mma`, its sparse form, and `wmma.mma`.
-//!
-//! The ISA leaves the order and the rounding of the sums open. Here they are made in `f64`, and rounded once.
+//! The matrix products of a warp: `mma` with its sparse and scaled forms, and `wmma.mma`.
 
-use ptxgen_ptx::Modifier;
+use ptxgen_ptx::target::Gpu;
+use ptxgen_ptx::{Modifier, Opcode};
 
-use super::fragment::{Fragment, Matrix};
+use super::fragment::{Fragment, Input, Part};
 use super::warp::Operands;
-use crate::decode::Type;
 use crate::decode::operand::Role;
-use crate::decode::{Decoded, Decoder, invalid};
+use crate::decode::{Decoded, Decoder, Type, invalid};
 use crate::exec::Exchange;
-use crate::float::{Format, Rounding};
-use crate::memory::Undefined;
-use crate::registers::LANES;
+use crate::float::Rounding;
+use crate::registers::Value;
+use crate::tensor::{Arithmetic, Matrix, Product, Sparsity, Summation, Unit};
 
-struct Product {
-    /// A, B and C, each with its first input.
-    sources: [(Fragment, usize); 3],
-    result: Fragment,
-    /// How many rows of A, and of B, belong to one product.
-    sizes: [usize; 3],
-    /// For a sparse A, the selector of the lanes whose last input is the metadata.
-    selector: Option<usize>,
-    xors: bool,
-    saturates: bool,
-    rounding: Rounding,
+/// The register that says where the elements of a sparse A belong.
+#[derive(Clone, Copy)]
+pub(super) struct Metadata {
+    pub(super) input: usize,
+    /// Which lanes of each four hold it.
+    pub(super) selector: usize,
 }
 
-impl Product {
-    /// The values of a matrix, row by row.
-    fn gather(&self, exchange: &Exchange, which: usize) -> Vec<f64> {
-        let (fragment, first) = &self.sources[which];
-        let mut values = vec![0.0; fragment.rows * fragment.columns];
-        for element in fragment.elements() {
-            values[element.cell] =
-                fragment.ty.number(exchange.inputs[first + element.register][element.lane] >> element.shift);
-        }
-        values
-    }
-
-    /// What is undefined of each.
-    fn gather_undefined(&self, exchange: &Exchange, which: usize) -> Vec<Undefined> {
-        let (fragment, first) = &self.sources[which];
-        let mut cells = vec![Undefined::default(); fragment.rows * fragment.columns];
-        for element in fragment.elements() {
-            let register = exchange.undefined_inputs.get(first + element.register, element.lane);
-            cells[element.cell] = register.field(element.shift, fragment.ty.mask());
-        }
-        cells
-    }
-
-    /// An element of the result is undefined if one of its terms is. Only for integers is a product with 0 defined.
-    fn pass_undefined(&self, exchange: &mut Exchange, a_values: &[f64], b_values: &[f64]) {
-        let [a, b, c] = [0, 1, 2].map(|which| self.gather_undefined(exchange, which));
-        let [m, n, k] = self.sizes;
-        let ty = self.result.ty;
-        let has_exact_zero = ty.format().is_none() && !self.xors && self.selector.is_none();
-        let stored = self.sources[0].0.columns;
-        for element in self.result.elements() {
-            let row = element.cell / n;
-            let column = row / m * n + element.cell % n;
-            let mut undefined = c[element.cell];
-            for index in 0..k {
-                let left = a[row * stored + index % stored];
-                let right = b[column * k + index];
-                let is_zero = (!left.any() && a_values[row * k + index] == 0.0)
-                    || (!right.any() && b_values[column * k + index] == 0.0);
-                if !(has_exact_zero && is_zero) {
-                    undefined = undefined.or(left).or(right);
-                }
-            }
-            let undefined = undefined.spread_over(ty.mask()).shifted_left(element.shift);
-            exchange.undefined_outputs.add(element.register, element.lane, undefined);
-        }
-    }
-
-    /// A row is made of chunks of four units, of which two are stored. Four bits of metadata say which.
-    fn expand(&self, stored: &[f64], metadata: &[u64; LANES], selector: usize) -> Vec<f64> {
-        let [m, _, k] = self.sizes;
-        let bits = self.sources[0].0.ty.bits;
-        let width = match bits {
-            32 => 2,
-            4 => 8,
-            _ => 4,
-        };
-        let chunks = k / width;
-        let mut whole = vec![0.0; m * k];
-        for (index, &value) in stored.iter().enumerate() {
-            let row = index / (k / 2);
-            let chunk = index % (k / 2) / (width / 2);
-            let within = index % (width / 2);
+impl Metadata {
+    /// For the 16 rows of a warp.
+    pub(super) fn sparsity(self, exchange: &Exchange, a: &mut Matrix) -> Sparsity {
+        let bits = a.ty.bits as usize;
+        let row_bits = a.columns * bits;
+        Sparsity::new(a, |row, chunk| {
             let (lane, shift) = if bits >= 16 {
-                (selector * (chunks / 4) + chunk / 4, 16 * (row / 8) + 4 * (chunk % 4))
+                (self.selector * (row_bits / 128) + chunk / 4, 16 * (row / 8) + 4 * (chunk % 4))
             } else {
-                (2 * selector + row / 8 + 2 * (chunk / 8), 4 * (chunk % 8))
+                (2 * self.selector + row / 8 + 2 * (chunk / 8), 4 * (chunk % 8))
             };
-            let unit = |second: usize| (metadata[row % 8 * 4 + lane % 4] >> (shift + 2 * second)) as usize % 4;
-            let column = match bits {
-                32 => unit(0) / 2,
-                4 => 2 * unit(within / 2) + within % 2,
-                _ => unit(within),
-            };
-            whole[row * k + chunk * width + column] = value;
-        }
-        whole
+            let lane = row % 8 * 4 + lane % 4;
+            let undefined = exchange.undefined_inputs.get(self.input, lane).field(shift as u32, 0xf);
+            (exchange.inputs[self.input][lane] >> shift, undefined)
+        })
     }
+}
 
-    fn perform(&self, exchange: &mut Exchange) {
-        let [mut a, b, c] = [0, 1, 2].map(|which| self.gather(exchange, which));
-        if let (Some(selector), Some(metadata)) = (self.selector, exchange.inputs.last()) {
-            a = self.expand(&a, metadata, selector);
+/// The scale factors of A or B. The first inputs select the byte and the lanes that hold them, for A and then for B.
+#[derive(Clone, Copy)]
+struct Scales {
+    ty: Type,
+    /// How many a row has.
+    count: usize,
+    input: usize,
+}
+
+impl Scales {
+    fn gather(self, exchange: &Exchange, part: Part, rows: usize) -> Matrix {
+        let selectors = if part == Part::A { 0 } else { 2 };
+        let [first_byte, selected] = [selectors, selectors + 1].map(|input| exchange.inputs[input][0] as usize);
+        let mut matrix = Matrix::zeros(self.ty, rows, self.count);
+        for cell in 0..matrix.cells.len() {
+            let row = cell / self.count;
+            let lane = row % 8 * 4 + (selected * (rows / 8) + row / 8) % 4;
+            let shift = ((first_byte + cell % self.count) % 4 * 8) as u32;
+            matrix.cells[cell] = exchange.inputs[self.input][lane] >> shift;
+            matrix.add_undefined(cell, exchange.undefined_inputs.get(self.input, lane).field(shift, 0xff));
         }
-        if exchange.undefined_inputs.any() {
-            self.pass_undefined(exchange, &a, &b);
+        matrix
+    }
+}
+
+/// What the modifiers of a product say of its arithmetic.
+#[derive(Clone, Copy)]
+pub(super) struct Method {
+    pub(super) unit: Unit,
+    pub(super) xors: bool,
+    pub(super) saturates: bool,
+    pub(super) rounding: Rounding,
+}
+
+impl Method {
+    pub(super) fn arithmetic(self, gpu: Gpu, a: &Matrix, result: Type) -> Arithmetic {
+        // Only sm_70 and sm_75 have the products of four elements in `f16`.
+        let is_retired = a.ty == Type::F16 && a.columns == 4 && gpu.number() >= 80;
+        match result.format() {
+            None => Arithmetic::Integer { xors: self.xors, saturates: self.saturates },
+            Some(_) if result == Type::F64 || is_retired => Arithmetic::Fused(self.rounding),
+            Some(format) => Arithmetic::Aligned(Summation::of(gpu, self.unit, a.ty.bits, format)),
         }
-        let [m, n, k] = self.sizes;
-        let ty = self.result.ty;
-        for element in self.result.elements() {
-            let row = element.cell / n;
-            let column = row / m * n + element.cell % n;
-            let pairs = a[row * k..][..k].iter().zip(&b[column * k..][..k]);
-            let sum = pairs.fold(c[element.cell], |sum, (&a, &b)| match ty {
-                Type::F64 => Format::F64.fma(a, b, sum, self.rounding),
-                _ if self.xors => sum + (a - b).abs(),
-                _ => sum + a * b,
-            });
-            let bits = match ty.format() {
-                Some(_) if self.saturates && sum.is_nan() => 0,
-                Some(format) if self.saturates => format.finite(format.encode(sum, self.rounding)),
-                Some(format) => format.encode(sum, self.rounding),
-                None if self.saturates => ty.saturate(sum as i128) as u64,
-                None => sum as i64 as u64,
-            };
-            exchange.outputs[element.register][element.lane] |= (bits & ty.mask()) << element.shift;
+    }
+}
+
+struct WarpProduct {
+    method: Method,
+    a: Input,
+    b: Input,
+    c: Input,
+    d: Fragment,
+    /// How many products lie one below the other in each matrix.
+    stacked: usize,
+    metadata: Option<Metadata>,
+    scales: Option<[Scales; 2]>,
+}
+
+impl WarpProduct {
+    fn perform(&self, exchange: &mut Exchange, gpu: Gpu, vectors: pulp::Arch) {
+        let [mut a, b, c] = [&self.a, &self.b, &self.c].map(|input| input.gather(exchange));
+        let sparsity = self.metadata.map(|metadata| metadata.sparsity(exchange, &mut a));
+        let scales = self
+            .scales
+            .map(|[of_a, of_b]| [of_a.gather(exchange, Part::A, a.rows()), of_b.gather(exchange, Part::B, b.rows())]);
+        let ty = self.d.ty;
+        let arithmetic = self.method.arithmetic(gpu, &a, ty);
+        let multiply = |a: &Matrix, b: &Matrix, c: &Matrix| {
+            let scales = scales.as_ref().map(|scales| scales.each_ref());
+            Product { sparsity: sparsity.as_ref(), scales, ..Product::plain(arithmetic, a, b) }.add_to(c, ty, vectors)
+        };
+        let mut d = Matrix::zeros(ty, 0, c.columns);
+        if self.stacked == 1 {
+            d = multiply(&a, &b, &c);
+        } else {
+            for number in 0..self.stacked {
+                let [a, b, c] = [&a, &b, &c].map(|matrix| matrix.some_rows(8 * number..8 * (number + 1)));
+                d.append(&multiply(&a, &b, &c));
+            }
         }
+        if let Some(format) = ty.format().filter(|_| self.method.saturates) {
+            d.cells
+                .iter_mut()
+                .for_each(|bits| *bits = if format.decode(*bits).is_nan() { 0 } else { format.finite(*bits) });
+        }
+        self.d.scatter(&d, exchange);
     }
 }
 
 impl Decoder<'_> {
+    pub(super) fn product_method(&self, unit: Unit) -> Method {
+        self.mnemonic.has(Modifier::Popc);
+        Method {
+            unit,
+            xors: self.mnemonic.one_of(&[Modifier::Xor, Modifier::And]) == Some(Modifier::Xor),
+            saturates: self.mnemonic.has(Modifier::Satfinite),
+            rounding: self.mnemonic.rounding(),
+        }
+    }
+
+    /// Adds the register at a position to the inputs. The selector follows it.
+    pub(super) fn metadata(&mut self, position: usize, inputs: &mut Vec<Value>) -> Decoded<Metadata> {
+        inputs.push(self.source(position, 32)?);
+        Ok(Metadata { input: inputs.len() - 1, selector: self.immediate(self.node(position + 1)?)? as usize % 4 })
+    }
+
     pub(super) fn mma(&mut self) -> Decoded {
+        use Modifier::{KindF8f6f4, KindMxf4, KindMxf4nvf4, KindMxf8f6f4};
         let mnemonic = &self.mnemonic;
         let Some(sizes @ [m, n, k]) = mnemonic.shape else { return invalid() };
         let [d, a, b, c] = match mnemonic.types[..] {
             [d, c] => [d, Type::F16, Type::F16, c],
-            [d, a, b, c] => [d, a, b, c],
+            [d, a, b, c, ..] => [d, a, b, c],
             _ => return invalid(),
         };
+        let has_bytes = matches!(
+            mnemonic.one_of(&[KindF8f6f4, KindMxf8f6f4, KindMxf4, KindMxf4nvf4]),
+            Some(KindF8f6f4 | KindMxf8f6f4)
+        );
+        let [a, b] = [a, b].map(|ty| if has_bytes { Type { bits: 8, ..ty } } else { ty });
         let layouts = mnemonic.all(|word| [Modifier::Col, Modifier::Row].iter().position(|&layout| layout == word));
         let is_sparse = mnemonic.one_of(&[Modifier::Sp, Modifier::SpOrderedMetadata]).is_some();
-        let xors = mnemonic.one_of(&[Modifier::Xor, Modifier::And]) == Some(Modifier::Xor);
-        let saturates = mnemonic.has(Modifier::Satfinite);
+        let is_scaled = mnemonic.has(Modifier::BlockScale);
         let is_four = sizes == [8, 8, 4] && a == Type::F16;
-        let rounding = mnemonic.rounding();
-        mnemonic.has(Modifier::Popc);
-        let fragment = |matrix, ty, registers| match matrix {
+        let method = self.product_method(if mnemonic.opcode == Opcode::Mma { Unit::Mma } else { Unit::Wmma });
+        let fragment = |part, ty, registers| match part {
             _ if is_four => {
-                Fragment::of_four(matrix, layouts.get(usize::from(matrix == Matrix::B)) == Some(&1), ty, registers)
+                Fragment::of_four(part, layouts.get(usize::from(part == Part::B)) == Some(&1), ty, registers)
             }
-            Matrix::A if is_sparse => Fragment::new(matrix, [m, n, k / 2], ty, registers),
-            _ => Fragment::new(matrix, sizes, ty, registers),
+            Part::A if is_sparse => Fragment::new(part, [m, n, k / 2], ty, registers),
+            _ => Fragment::new(part, sizes, ty, registers),
         };
         let outputs = self.elements(self.node(0)?, d.bits.max(32), Role::Write)?;
         let mut inputs = Vec::new();
-        let mut source = |decoder: &mut Self, position, matrix, ty: Type| {
-            let registers = decoder.elements(decoder.node(position)?, ty.bits.max(32), Role::Read)?;
+        let first_scale = if is_sparse { 6 } else { 4 };
+        for position in [first_scale + 1, first_scale + 3].into_iter().filter(|_| is_scaled) {
+            inputs.extend(self.elements(self.node(position)?, 16, Role::Read)?);
+        }
+        let used_inputs = inputs.len();
+        let mut input = |position, part, ty: Type| {
+            let registers = self.elements(self.node(position)?, ty.bits.max(32), Role::Read)?;
             let first = inputs.len();
             inputs.extend(&registers);
-            Ok((fragment(matrix, ty, registers.len()), first))
+            Ok(Input { fragment: fragment(part, ty, registers.len()), first })
         };
-        let sources =
-            [source(self, 1, Matrix::A, a)?, source(self, 2, Matrix::B, b)?, source(self, 3, Matrix::Accumulator, c)?];
-        let selector =
-            is_sparse.then(|| self.immediate(self.node(5)?).map(|selector| selector as usize % 4)).transpose()?;
-        inputs.extend(self.optional_source(4, 32)?);
-        let result = fragment(Matrix::Accumulator, d, outputs.len());
-        let product = Product { sources, result, sizes, selector, xors, saturates, rounding };
-        self.whole_warp(Operands { outputs, inputs, used_inputs: 0 }, move |_, exchange| {
-            product.perform(exchange);
+        let product = WarpProduct {
+            method,
+            a: input(1, Part::A, a)?,
+            b: input(2, Part::B, b)?,
+            c: input(3, Part::Accumulator, c)?,
+            d: fragment(Part::Accumulator, d, outputs.len()),
+            stacked: if is_four { 4 } else { 1 },
+            metadata: is_sparse.then(|| self.metadata(4, &mut inputs)).transpose()?,
+            scales: is_scaled.then(|| self.scales(first_scale, a, &mut inputs)).transpose()?,
+        };
+        self.whole_warp(Operands { outputs, inputs, used_inputs }, move |executor, exchange| {
+            product.perform(exchange, executor.grid.facts.gpu, executor.grid.vectors);
             Ok(())
         });
         Ok(())
+    }
+
+    /// Adds the registers of A's and B's to the inputs.
+    fn scales(&mut self, position: usize, factor: Type, inputs: &mut Vec<Value>) -> Decoded<[Scales; 2]> {
+        let ty = self.mnemonic.ty(4)?;
+        let count = match self.mnemonic.one_of(&[Modifier::ScaleVec1, Modifier::ScaleVec2, Modifier::ScaleVec4]) {
+            Some(Modifier::ScaleVec4) => 4,
+            _ => 8 / factor.bits as usize,
+        };
+        let first = inputs.len();
+        inputs.extend([self.source(position, 32)?, self.source(position + 2, 32)?]);
+        Ok([first, first + 1].map(|input| Scales { ty, count, input }))
     }
 }

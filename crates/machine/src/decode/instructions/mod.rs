@@ -29,6 +29,7 @@ macro_rules! with_bits {
 mod asynchronous;
 mod atomic;
 mod bits;
+mod byte_matrix;
 mod compare;
 mod control;
 mod convert;
@@ -37,6 +38,7 @@ mod float;
 mod fragment;
 mod fusion;
 mod integer;
+mod launch_control;
 mod matrix;
 mod mbarrier;
 mod memory;
@@ -46,6 +48,7 @@ mod pointer;
 mod printf;
 mod runtime;
 mod special;
+mod tensor;
 mod video;
 mod warp;
 
@@ -61,34 +64,11 @@ use crate::fault::Unsupported;
 /// The opcodes that are valid and that are not executed. `docs/rules/running.md` shows the same list.
 pub(crate) const WAITING_OPCODES: &[Opcode] = {
     use Opcode::*;
-    &[
-        Tex,
-        Tld4,
-        Txq,
-        Istypep,
-        Suld,
-        Sust,
-        Sured,
-        Suq,
-        Wgmma,
-        Tcgen05,
-        Spcompress,
-        Spdecompress,
-        Tensormap,
-        Multimem,
-        Fabric,
-    ]
+    &[Tex, Tld4, Txq, Istypep, Suld, Sust, Sured, Suq, Spcompress, Spdecompress, Multimem, Fabric]
 };
 
 /// The same for modifiers, each without what may follow a `::`. They have no [`Modifier`] yet.
 pub(crate) const WAITING_MODIFIERS: &[&str] = &[
-    // Tensor cores after sm_89, and tensor copies.
-    ".kind",
-    ".m8n16",
-    ".m16n16",
-    ".m16n8",
-    ".tensor",
-    ".oob",
     // Stochastic rounding, and what came with PTX 9.1 and later for scaled formats, copies and mbarriers.
     ".rs",
     ".pzo",
@@ -100,7 +80,6 @@ pub(crate) const WAITING_MODIFIERS: &[&str] = &[
     ".2pi",
     ".ignore_oob",
     ".mbarrier::report",
-    ".multicast::cluster::32b",
     ".layout::v1",
     ".check_layout",
     ".phase_type",
@@ -198,9 +177,13 @@ impl<'m> Decoder<'m> {
             Mma => self.mma(),
             Wmma if self.mnemonic.has(Modifier::Mma) => self.mma(),
             Wmma => self.move_fragment(),
+            Wgmma => self.wgmma(),
+            Setmaxnreg => self.setmaxnreg(),
+            Tcgen05 => self.tcgen05(),
+            Tensormap => self.tensormap(),
 
-            // These concern caches, profilers, the register file and other grids.
-            Prefetch | Prefetchu | Applypriority | Discard | Pmevent | Setmaxnreg | Griddepcontrol => {
+            // These concern caches, profilers and other grids.
+            Prefetch | Prefetchu | Applypriority | Discard | Pmevent | Griddepcontrol => {
                 self.mnemonic.ignore_rest();
                 Ok(())
             }
@@ -210,9 +193,7 @@ impl<'m> Decoder<'m> {
             }
             Fma | Rcp | Sqrt | Copysign => invalid(),
             Tex | Tld4 | Txq | Istypep | Suld | Sust | Sured | Suq => Err(Unsupported::Opcode(opcode)),
-            Wgmma | Tcgen05 | Spcompress | Spdecompress | Tensormap | Multimem | Fabric => {
-                Err(Unsupported::Opcode(opcode))
-            }
+            Spcompress | Spdecompress | Multimem | Fabric => Err(Unsupported::Opcode(opcode)),
         }
     }
 

@@ -3,20 +3,20 @@
 use ptxgen_ptx::{Modifier, Opcode};
 
 use crate::decode::{Decoded, Decoder, invalid};
-use crate::memory::{BLOCK_STRIDE, Object, Space};
+use crate::memory::{Object, Space, in_block, rank_of};
 use crate::registers::Value;
-
-/// The address in `.shared::cluster` of the same place in the block with this rank.
-pub(super) fn in_block(address: u64, rank: u64, own_rank: u32) -> u64 {
-    address % BLOCK_STRIDE + if rank == u64::from(own_rank) { 0 } else { (rank + 1) * BLOCK_STRIDE }
-}
 
 impl Decoder<'_> {
     pub(super) fn address_conversion(&mut self) -> Decoded {
         let map = self.module.address_map();
         let space = self.mnemonic.space();
         if self.mnemonic.opcode == Opcode::Isspacep {
-            return self.each([64], move |[address]| map.is_in(space, address).into());
+            let to = self.destination(0)?;
+            let from = [self.source(1, 64)?, self.special_register("%cluster_ctarank", 0)?];
+            self.compute_each([to], from, move |[address, rank]| {
+                [map.is_in_for_block(space, address, rank as u32).into()]
+            });
+            return Ok(());
         }
         let ty = self.mnemonic.ty(0)?;
         let to = self.destination(0)?;
@@ -34,14 +34,16 @@ impl Decoder<'_> {
             Opcode::Mapa => {
                 let from = self.sources([ty.bits, 32])?;
                 self.lane_effect(to, from, move |executor, _, [address, rank]| {
-                    Ok(in_block(address.wrapping_sub(window), rank, executor.warp.rank) + window)
+                    // The address of a variable and what it maps to in its own block compare as equal.
+                    let is_same =
+                        rank_of(address.wrapping_sub(window)).is_none() && rank == u64::from(executor.warp.rank);
+                    Ok(if is_same { address } else { in_block(address.wrapping_sub(window), rank) + window })
                 });
             }
             _ => {
                 let from = self.sources([ty.bits])?;
                 self.lane_effect(to, from, move |executor, _, [address]| {
-                    let block = u64::from(address.wrapping_sub(window) as u32) / BLOCK_STRIDE;
-                    Ok(block.checked_sub(1).unwrap_or(executor.warp.rank.into()))
+                    Ok(rank_of(address.wrapping_sub(window)).unwrap_or(executor.warp.rank.into()))
                 });
             }
         }

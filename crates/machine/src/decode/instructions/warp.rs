@@ -7,7 +7,7 @@ use crate::exec::{Collective, Control, Exchange, Executor, Fallible};
 use crate::fault::FaultKind;
 use crate::float::{Format, Rounding};
 use crate::memory::{Origin, Undefined};
-use crate::registers::{ALL_LANES, LANES, PATTERN, Value, first_lane, lanes};
+use crate::registers::{ALL_LANES, LANES, Mask, PATTERN, Value, first_lane, lanes};
 
 /// The operands of an operation of several lanes.
 pub(super) struct Operands {
@@ -18,6 +18,21 @@ pub(super) struct Operands {
 }
 
 impl Decoder<'_> {
+    /// An effect of the whole warp, which gets its lanes and the values that the first of them has in `uses`.
+    pub(super) fn warp_effect<const IN: usize>(
+        &mut self,
+        uses: [Value; IN],
+        effect: impl Fn(&mut Executor<'_>, Mask, [u64; IN]) -> Fallible + Send + Sync + 'static,
+    ) {
+        self.whole_warp(
+            Operands { outputs: Vec::new(), inputs: uses.to_vec(), used_inputs: IN },
+            move |executor, exchange| {
+                let lane = first_lane(exchange.lanes);
+                effect(executor, exchange.lanes, std::array::from_fn(|index| exchange.inputs[index][lane]))
+            },
+        );
+    }
+
     fn collective(
         &mut self,
         members: Option<Value>,
@@ -27,9 +42,10 @@ impl Decoder<'_> {
         let Operands { outputs, inputs, used_inputs } = operands;
         let passed = inputs.clone();
         let results = outputs.clone();
-        let computes =
-            matches!(self.mnemonic.opcode, Opcode::Vote | Opcode::Match | Opcode::Redux | Opcode::Mma | Opcode::Wmma)
-                && !self.mnemonic.has(Modifier::Load);
+        let computes = matches!(
+            self.mnemonic.opcode,
+            Opcode::Vote | Opcode::Match | Opcode::Redux | Opcode::Mma | Opcode::Wmma | Opcode::Wgmma
+        ) && !self.mnemonic.has(Modifier::Load);
         let collective = Collective {
             name: self.mnemonic.text.to_owned(),
             members,

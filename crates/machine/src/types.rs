@@ -28,6 +28,9 @@ impl Type {
     pub(crate) const F16: Self = Self::scalar(Class::Float(Format::F16), 16);
     pub(crate) const F32: Self = Self::scalar(Class::Float(Format::F32), 32);
     pub(crate) const F64: Self = Self::scalar(Class::Float(Format::F64), 64);
+    pub(crate) const UE8M0: Self = Self::scalar(Class::Exponent, 8);
+    /// It has the bits of `.e4m3` but for the sign.
+    pub(crate) const UE4M3: Self = Self::scalar(Class::Float(Format::E4M3), 7);
 
     pub(crate) const fn scalar(class: Class, bits: u32) -> Self {
         Self { class, bits, count: 1 }
@@ -49,6 +52,7 @@ impl Type {
             Element::E3m2 => float(Format::E3M2, 8),
             Element::E2m3 => float(Format::E2M3, 8),
             Element::E2m1 => float(Format::E2M1, 4),
+            Element::Ue4m3 => float(Format::E4M3, 7),
             Element::Ue8m0 => (Class::Exponent, 8),
         };
         Self { class, bits, count: ty.count }
@@ -65,6 +69,11 @@ impl Type {
 
     pub(crate) fn format(self) -> Option<Format> {
         if let Class::Float(format) = self.class { Some(format) } else { None }
+    }
+
+    /// The bit at which an element starts in its room, in tensor memory and in the registers of `mma`.
+    pub(crate) fn shift_in_byte(self) -> u32 {
+        if self.bits == 8 && self.format() == Some(Format::E2M1) { 2 } else { 0 }
     }
 
     /// The bits of one element, all set.

@@ -2,11 +2,14 @@
 
 #![expect(missing_docs, reason = "a field is documented where its name and its variant leave something open")]
 
+mod tensor;
+
 use std::time::Duration;
 
 use ptxgen_ptx::Opcode;
 use ptxgen_ptx::diagnostic::{Rule, Span};
 use serde::{Deserialize, Serialize};
+pub use tensor::{Descriptor, Field, TensorAccess, TensorMemoryFault, TensorRaceCause, TensorUnit};
 
 use crate::memory::{AccessKind, Extent, Object, Space};
 use crate::shape::{Scope, ThreadIndex};
@@ -55,6 +58,8 @@ impl Fault {
             FaultKind::BadAccess { cause: AccessFault::Freed { freed_at, .. }, .. }
             | FaultKind::DoubleFree { freed_at, .. } => vec![freed_at],
             FaultKind::DataRace { access, other, .. } => vec![&mut access.place, &mut other.place],
+            FaultKind::TensorRace { access, other, .. } => vec![&mut access.place, &mut other.place],
+            FaultKind::RegisterInFlight { product, .. } => vec![product],
             FaultKind::Deadlock { stuck, .. } | FaultKind::TimeLimit { stuck, .. } => {
                 stuck.iter_mut().map(|threads| &mut threads.place).collect()
             }
@@ -166,6 +171,43 @@ pub enum FaultKind {
         multiple: u32,
     },
 
+    BadDescriptor {
+        descriptor: Descriptor,
+        field: Field,
+    },
+    /// A tile or a tensor map is at an address that is no multiple of this.
+    MisalignedTensorOperand {
+        address: u64,
+        alignment: u64,
+        is_map: bool,
+    },
+    TensorMemory(TensorMemoryFault),
+    /// `other` is the earlier access.
+    TensorRace {
+        lane: u32,
+        column: u32,
+        access: TensorAccess,
+        other: TensorAccess,
+        cause: TensorRaceCause,
+    },
+    /// A load gives what nothing has written, or a sum that has started from it.
+    UnwrittenTensorMemory,
+    /// An access to a register of the `wgmma` at `product`, which no wait has ended.
+    RegisterInFlight {
+        is_write: bool,
+        is_accumulator: bool,
+        product: Option<Span>,
+    },
+    /// A `wgmma` has registers that were written, with no `wgmma.fence` since.
+    MissingProductFence,
+    /// Not all four warps of a warpgroup take part in a `wgmma`.
+    PartialWarpgroup,
+    /// `setmaxnreg` goes the other way than its modifier says.
+    InvalidRegisterCount {
+        wanted: u32,
+        held: u32,
+    },
+
     InvalidBranch {
         index: u32,
         targets: usize,
@@ -267,6 +309,8 @@ pub enum Performer {
     BulkGroup,
     /// Through an asynchronous operation that signals an mbarrier.
     Signalling,
+    /// Through `wgmma`, `tcgen05.mma` or `tcgen05.cp`.
+    Product,
 }
 
 /// Why an access does not follow an earlier one.
@@ -277,6 +321,8 @@ pub enum RaceCause {
     MissingAcquire,
     /// It is ordered, but goes through the asynchronous proxy with no fence between the proxies.
     MissingProxyFence,
+    /// The same for the read of a tensor map.
+    MissingTensorMapFence,
     /// It is a load through the read-only cache, which no order makes coherent.
     NonCoherent,
     /// It is a volatile load of what another lane has stored.
@@ -290,7 +336,9 @@ impl RaceCause {
         match self {
             Self::MissingAcquire => Rule::MissingAcquire,
             Self::AssumedLockstep | Self::OnlyConverged => Rule::AssumedLockstep,
-            Self::Unordered | Self::MissingProxyFence | Self::NonCoherent => Rule::DataRace,
+            Self::Unordered | Self::MissingProxyFence | Self::MissingTensorMapFence | Self::NonCoherent => {
+                Rule::DataRace
+            }
         }
     }
 }
@@ -351,6 +399,14 @@ pub enum Wait {
         mask: u32,
     },
     ClusterBarrier,
+    /// For the other warps of their warpgroup to issue a `wgmma`.
+    Warpgroup,
+    /// For other warps to give some back.
+    Registers,
+    /// For columns to be freed.
+    TensorMemory,
+    /// For the other block of a pair to allocate.
+    Peer,
 }
 
 /// What memory was needed for.
@@ -383,14 +439,25 @@ impl FaultKind {
         match self {
             Self::BadAccess { cause, .. } => cause.rule(),
             Self::OutsideParameter { .. } => Rule::OutOfBounds,
-            Self::MisalignedInParameter { .. } | Self::MisalignedMatrix { .. } => Rule::MisalignedAccess,
+            Self::MisalignedInParameter { .. }
+            | Self::MisalignedMatrix { .. }
+            | Self::MisalignedTensorOperand { .. } => Rule::MisalignedAccess,
             Self::DoubleFree { .. } => Rule::UseAfterFree,
             Self::DataRace { cause, .. } => cause.rule(),
             Self::Unwritten(byte) if byte.extent.space == Space::Shared => Rule::UnwrittenShared,
-            Self::Unwritten(_) | Self::UnwrittenRegister | Self::AbsentLane => Rule::UndefinedValue,
+            Self::Unwritten(_) | Self::UnwrittenRegister | Self::AbsentLane | Self::UnwrittenTensorMemory => {
+                Rule::UndefinedValue
+            }
+            Self::BadDescriptor { .. } => Rule::BadDescriptor,
+            Self::TensorMemory(_) => Rule::TensorMemoryMisuse,
+            Self::TensorRace { cause: TensorRaceCause::Unordered, .. } => Rule::DataRace,
+            Self::TensorRace { .. } | Self::MissingProductFence => Rule::MissingTensorFence,
+            Self::RegisterInFlight { .. } => Rule::RegisterInFlight,
             Self::OutsideMask { .. } => Rule::OutsideMask,
             Self::InvalidFree { .. }
             | Self::PartialWarp { .. }
+            | Self::PartialWarpgroup
+            | Self::InvalidRegisterCount { .. }
             | Self::InvalidBarrier { .. }
             | Self::UninitialisedMbarrier { .. }
             | Self::InvalidMbarrierCount { .. }
@@ -411,7 +478,7 @@ impl FaultKind {
 
     /// Whether it departs from the ISA only as NVIDIA's own code does.
     pub fn is_warning(&self) -> bool {
-        matches!(self.rule(), Rule::MissingAcquire | Rule::AssumedLockstep)
+        matches!(self.rule(), Rule::MissingAcquire | Rule::AssumedLockstep | Rule::MissingTensorFence)
     }
 }
 

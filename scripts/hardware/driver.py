@@ -18,7 +18,7 @@ class DriverError(Exception):
 class Driver:
     def __init__(self) -> None:
         self.library = ctypes.CDLL("libcuda.so.1")
-        self.kernels: dict[str, ctypes.c_void_p] = {}
+        self.kernels: dict[tuple[str, str], ctypes.c_void_p] = {}
         context = ctypes.c_void_p()
         self.call("cuInit", 0)
         self.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
@@ -43,15 +43,14 @@ class Driver:
         self.call("cuMemcpyDtoH_v2", array.ctypes, address, ctypes.c_size_t(size))
         return array
 
-    def kernel(self, ptx: str) -> ctypes.c_void_p:
-        """The kernel `k` of a module."""
-        if ptx not in self.kernels:
+    def kernel(self, ptx: str, name: str = "k") -> ctypes.c_void_p:
+        if (ptx, name) not in self.kernels:
             module = ctypes.c_void_p()
             kernel = ctypes.c_void_p()
             self.call("cuModuleLoadData", ctypes.byref(module), ptx.encode())
-            self.call("cuModuleGetFunction", ctypes.byref(kernel), module, b"k")
-            self.kernels[ptx] = kernel
-        return self.kernels[ptx]
+            self.call("cuModuleGetFunction", ctypes.byref(kernel), module, name.encode())
+            self.kernels[ptx, name] = kernel
+        return self.kernels[ptx, name]
 
     def launch(self, ptx: str, blocks: int, threads: int, arguments: Sequence[Any], shared: int = 0) -> None:
         """Each argument is a value of ctypes."""

@@ -1,9 +1,10 @@
 //! The accesses of one instruction by some lanes of a warp, word by word.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::record::{Class, Layout, Record, WHOLE_WORD};
-use super::shadow::Shadow;
+use super::shadow::{SHARED_DEPTH, Shadow};
 use super::speculation::Read;
 use super::word::{Accessor, Demand, Details, Joining};
 use crate::exec::{Context, Grid, Manner, MemoryAccess, Offsets, Proxy, Site};
@@ -54,6 +55,31 @@ impl Race {
 
 fn common_bytes(old: &Record, new: &Record) -> u8 {
     Some(old.bytes & new.bytes).filter(|&bytes| bytes != 0).unwrap_or(WHOLE_WORD)
+}
+
+type Snapshot = [u64; SHARED_DEPTH];
+
+#[inline(always)]
+fn snapshot(cells: &[AtomicU64]) -> Snapshot {
+    std::array::from_fn(|index| cells.get(index).map_or(0, |cell| cell.load(Relaxed)))
+}
+
+/// What an access has made of the records of a word, with no race. Its other words mostly have the same records.
+struct PlainChange {
+    before: Snapshot,
+    after: Snapshot,
+}
+
+impl PlainChange {
+    /// Returns whether these records were the same, and so are changed alike.
+    #[inline(always)]
+    fn repeat(&self, cells: &[AtomicU64]) -> bool {
+        let is_same = cells.iter().zip(self.before).all(|(cell, bits)| cell.load(Relaxed) == bits);
+        if is_same {
+            cells.iter().zip(self.after).for_each(|(cell, bits)| cell.store(bits, Relaxed));
+        }
+        is_same
+    }
 }
 
 pub(super) struct Batch<'a> {
@@ -190,6 +216,7 @@ impl<'a> Batch<'a> {
                 accessor = self.accessor(context, lane);
             }
             let offset = self.offsets.of(lane);
+            let mut last = None::<PlainChange>;
             for (index, (word, bytes)) in touched(offset, self.bytes).enumerate() {
                 let bytes = bytes & ((self.live_bytes >> (4 * index)) << (offset % 4)) as u8;
                 let cells = cursor.records(word);
@@ -207,7 +234,13 @@ impl<'a> Batch<'a> {
                     same_bits = if event.access.kind == AccessKind::Store { bits & !differences } else { 0 };
                 }
                 let is_recorded = self.unrecorded_words >> index & 1 == 0;
+                let is_alike = self.bytes > 4 && is_recorded && bytes == WHOLE_WORD;
+                if is_alike && last.as_ref().is_some_and(|last| last.repeat(cells)) {
+                    continue;
+                }
+                let before = is_alike.then(|| snapshot(cells));
                 if is_recorded && accessor.add_if_plain(cells, &new) {
+                    last = before.map(|before| PlainChange { before, after: snapshot(cells) });
                     continue;
                 }
                 let mut add = |old, cause| races.push(self.race(lane, index, word, [old, new], cause));

@@ -131,8 +131,8 @@ impl<'k> Accessor<'k> {
         for bits in packed_records(cells) {
             let old = self.layout.unpack(bits);
             let is_ordered = self.follows(&old, new);
-            let has_demand = old.is_write && self.demand != Demand::Nothing;
-            if old.is_strong_write() || ((!is_ordered || has_demand) && old.conflicts_with(new)) {
+            let may_race = || !is_ordered || self.unmet_demand(&old, new, true, false).is_some();
+            if old.is_strong_write() || (old.conflicts_with(new) && may_race()) {
                 return false;
             }
             kept.push(bits, worth(&old, new, is_ordered));
@@ -218,16 +218,17 @@ impl<'k> Accessor<'k> {
         scopes.is_some_and(|scopes| self.shape.are_morally_strong([old.thread, new.thread], scopes.into()))
     }
 
+    #[inline(always)]
     fn unmet_demand(&self, old: &Record, new: &Record, is_ordered: bool, is_strong: bool) -> Option<RaceCause> {
         match self.demand {
             _ if !old.is_write => None,
             Demand::Nothing => None,
             Demand::NoWrite => Some(RaceCause::NonCoherent),
             Demand::ProxyFence(proxy) => {
-                let is_fenced = self.is_forgotten(old) || old.time < self.knowledge.proxied(proxy).time_of(old.actor());
+                let is_fenced = || self.is_forgotten(old) || old.time < self.knowledge.proxied(proxy).time_of(old.actor());
                 let is_map = proxy == Proxy::TensorMapAcquire;
                 let cause = if is_map { RaceCause::MissingTensorMapFence } else { RaceCause::MissingProxyFence };
-                (is_ordered && old.class.is_generic() && !is_fenced).then_some(cause)
+                (is_ordered && old.class.is_generic() && !is_fenced()).then_some(cause)
             }
             Demand::NoLockstep => {
                 (are_in_one_warp(old, new) && is_strong && !is_ordered).then_some(RaceCause::AssumedLockstep)

@@ -82,7 +82,8 @@ pub use diagnostic::{Diagnostic, Fact, Facts, Location, Rule, Severity, UnknownN
 pub use driver::{Agreement, Execution, KernelVerdict, Layouts, Outcome, Status, Verification, room_for_buffers};
 pub use error::Error;
 pub use files::{Input, check_outputs, depfile, write_atomically};
-pub use launch::{Argument, Element, FloatType, Launch, Scalar};
+pub use launch::{Argument, Element, FloatType, Image, Launch, Scalar};
+pub use machine::{AddressMode, ChannelType, Geometry, Sampler};
 pub use machine::{Console, Device, DeviceOptions, Kernel, KernelArgument, LaunchConfig, Module, Report, Silent};
 pub use recording::Recording;
 pub use release::LLVM_RELEASE;
@@ -98,6 +99,7 @@ pub mod device {
         AccessFault, AccessKind, AddressMap, Byte, Error, Extent, Fault, FaultKind, KernelParameter, Level, Mismatch,
         Object, Passing, Placement, RacingAccess, Resource, Scope, Space, StuckThreads, ThreadIndex, Unsupported, Wait,
     };
+    pub use crate::machine::{BoxShape, Swizzle, TensorElement, TensorMap, Texels, TextureObject};
 }
 
 /// Making text from an input safe to print.

@@ -6,6 +6,7 @@ bitcode as `bytes`, or a file. A fault is an exception that prints as on the com
 
 from ptxgen._arguments import Unwritten
 from ptxgen._commands import abi, check, compile, run, verify
+from ptxgen._images import Surface, Texture
 from ptxgen._options import Input, Options
 from ptxgen._process import find_program
 from ptxgen._results import (
@@ -36,6 +37,8 @@ __all__ = [
     "Location",
     "Options",
     "Report",
+    "Surface",
+    "Texture",
     "Unwritten",
     "UsageError",
     "Verification",

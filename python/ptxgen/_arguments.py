@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy
 
+from ptxgen._images import Image
+
 FLOATS = {"float16": "f16", "bfloat16": "bf16", "float32": "f32", "float64": "f64"}
 
 
@@ -101,6 +103,15 @@ def _array(number: int, given: Any) -> numpy.ndarray[Any, Any]:
     return array
 
 
+def _texels(number: int, image: Image) -> numpy.ndarray[Any, Any]:
+    array = _array(number, image.array)
+    if not array.flags.c_contiguous:
+        raise ValueError(f"the texels of argument {number} are not in the order of C; pass numpy.ascontiguousarray of them")
+    if _element(array.dtype) is None:
+        raise TypeError(f"argument {number} holds {array.dtype}, which no texel has")
+    return array
+
+
 class Arguments:
     def __init__(self, given: Sequence[object], folder: Path) -> None:
         self.folder = folder
@@ -108,8 +119,11 @@ class Arguments:
         specs = {}
         arrays = {}
         unwritten = {number for number, each in enumerate(given) if isinstance(each, Unwritten)}
+        images = {number: each for number, each in enumerate(given) if isinstance(each, Image)}
         for number, each in enumerate(given):
-            if spec := _by_value(number, each):
+            if number in images:
+                arrays[number] = _texels(number, images[number])
+            elif spec := _by_value(number, each):
                 specs[number] = spec
             else:
                 arrays[number] = _array(number, each.array if isinstance(each, Unwritten) else each)
@@ -119,9 +133,15 @@ class Arguments:
                 shared = self.buffers[-1]
                 if (number in unwritten) != (shared.number in unwritten):
                     raise ValueError(f"arguments {shared.number} and {number} overlap, and only one is unwritten")
+                if number in images or shared.number in images:
+                    raise ValueError(f"arguments {shared.number} and {number} overlap, and one is a texture or a surface")
                 shared.end = max(shared.end, end)
                 shared.arrays.append(array)
                 specs[number] = f"arg:{shared.number}+{start - shared.start}"
+            elif number in images:
+                self.buffers.append(Buffer(number, start, end, [array]))
+                numpy.save(folder / f"{number}.npy", array)
+                specs[number] = f"{','.join(images[number].options())}:@{folder}/{number}.npy"
             else:
                 self.buffers.append(Buffer(number, start, end, [array]))
                 prefix = "unwritten:" if number in unwritten else ""

@@ -42,6 +42,7 @@ pub(super) fn with_numbers<'a>(arguments: &'a mut [Argument<'_>], numbers: Vec<O
         Argument::Null => Argument::Null,
         Argument::Buffer(bytes) => Argument::Buffer(bytes),
         Argument::Unwritten(bytes) => Argument::Unwritten(bytes),
+        Argument::Image(image, bytes) => Argument::Image(*image, bytes),
         &mut Argument::Within { argument, offset } => Argument::Within { argument, offset },
     };
     arguments.iter_mut().zip(numbers).map(each).collect()

@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 
+use super::image::Image;
 use super::scalar::{FloatType, Scalar};
 use super::{Launch, refusal};
 use crate::error::Error;
@@ -26,6 +27,9 @@ pub enum Argument<'a> {
     /// The same for bytes that count as unwritten, as those from `cudaMalloc` are. A kernel that uses one before it has
     /// written it is at fault. Those that it does not write stay as they are.
     Unwritten(&'a mut [u8]),
+    /// The handle of a texture object or a surface object that has these bytes as its texels. They are a buffer in all
+    /// other respects.
+    Image(Image, &'a mut [u8]),
     /// A pointer into the buffer of another argument, so that the two share their memory.
     Within {
         /// The number of that argument, from 0.
@@ -68,11 +72,11 @@ impl<'a> Argument<'a> {
     }
 
     fn as_buffer(&self) -> Option<&[u8]> {
-        if let Self::Buffer(bytes) | Self::Unwritten(bytes) = self { Some(bytes) } else { None }
+        if let Self::Buffer(bytes) | Self::Unwritten(bytes) | Self::Image(_, bytes) = self { Some(bytes) } else { None }
     }
 
     pub(crate) fn as_buffer_mut(&mut self) -> Option<&mut [u8]> {
-        if let Self::Buffer(bytes) | Self::Unwritten(bytes) = self { Some(bytes) } else { None }
+        if let Self::Buffer(bytes) | Self::Unwritten(bytes) | Self::Image(_, bytes) = self { Some(bytes) } else { None }
     }
 
     pub(super) fn buffer_bytes(&self) -> u64 {
@@ -129,6 +133,11 @@ pub(super) fn place<'a>(
         }
     }
     let value = |(number, given): (usize, &'a Argument<'_>)| match *given {
+        Argument::Image(image, _) => {
+            let object = image.object(number, addresses[number].unwrap_or(0), given.buffer_bytes())?;
+            let name = format!("the object of argument {number}");
+            Ok(KernelArgument::Address(copy_in(device, &name, &object.encode(), Placement::Global)?))
+        }
         Argument::Value(ref bytes) => Ok(KernelArgument::Bytes(bytes)),
         Argument::Scalar(_) => unreachable!("numbers have been turned into bytes"),
         Argument::Null => Ok(KernelArgument::Address(0)),
@@ -140,10 +149,10 @@ pub(super) fn place<'a>(
                 Some(address) => KernelArgument::Address(address + offset),
                 None => KernelArgument::WithinShared { argument, offset },
             }),
-            _ => Err(machine::Error::NoSuchByte { number, argument, offset }),
+            _ => Err(machine::Error::NoSuchByte { number, argument, offset }.into()),
         },
     };
-    let values = own.iter().enumerate().map(value).collect::<Result<_, _>>()?;
+    let values = own.iter().enumerate().map(value).collect::<Result<_, Error>>()?;
     Ok(Placed { values, addresses })
 }
 

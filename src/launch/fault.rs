@@ -164,6 +164,11 @@ fn wording(kind: &FaultKind) -> Wording {
             format!("uses {} at {address:#x}", if *is_map { "a tensor map" } else { "a tile of a tensor copy" }),
             format!("align it to {alignment} bytes"),
         ),
+        FaultKind::BadSurfaceAccess { coordinates: [x, y, z], sizes: [width, height, depth], bytes, .. } => says(
+            format!("accesses {bytes} bytes at byte {x} of row {y}, slice {z} of a surface"),
+            "x counts bytes and is a multiple of the size of the access; `.clamp` or `.zero` allows one outside the surface",
+        )
+        .with_note(format!("the surface has {depth} by {height} rows of {width} bytes")),
         FaultKind::TensorMemory(fault) => tensor::memory(*fault),
         FaultKind::TensorRace { lane, column, access, other, cause } => {
             tensor::race(*lane, *column, access, other, *cause)

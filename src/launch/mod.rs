@@ -5,6 +5,7 @@
 mod arguments;
 mod element;
 mod fault;
+mod image;
 mod recorded;
 mod refusal;
 mod scalar;
@@ -19,6 +20,7 @@ pub use arguments::Argument;
 use arguments::Placed;
 pub use element::Element;
 pub(crate) use fault::{action, describe, describe_with_seed, describe_without_trace};
+pub use image::Image;
 pub(crate) use recorded::{Recorded, RecordedBuffer};
 use refusal::refusal;
 pub use scalar::{FloatType, Scalar};

@@ -98,7 +98,7 @@ impl Console for Printer {
 }
 
 fn is_race(fault: &Fault) -> bool {
-    matches!(fault.kind, FaultKind::DataRace { .. })
+    matches!(fault.kind, FaultKind::DataRace { .. } | FaultKind::TensorRace { .. })
 }
 
 impl Run {
@@ -106,9 +106,11 @@ impl Run {
         self.launched.report.all_faults()
     }
 
-    /// The first that is neither a race nor a use of an undefined value.
+    /// The first that is neither a race nor a use of an undefined value. A missing `wgmma.fence` is about registers, which
+    /// the IR does not have, and changes no result.
     pub(super) fn plain_fault(&self) -> Option<&Fault> {
-        self.faults().iter().find(|fault| !is_race(fault) && fault.used.is_none())
+        let is_plain = |fault: &&Fault| !is_race(fault) && !matches!(fault.kind, FaultKind::MissingProductFence);
+        self.faults().iter().filter(is_plain).find(|fault| fault.used.is_none())
     }
 }
 

@@ -18,6 +18,8 @@ mod driver;
 #[macro_use]
 mod export;
 
+mod array;
+mod array_copy;
 mod channel;
 mod context;
 mod copy;
@@ -35,5 +37,6 @@ mod pitched;
 mod properties;
 mod registry;
 mod stream;
+mod texture;
 mod types;
 mod unimplemented;

@@ -4,11 +4,11 @@ use std::ffi::c_int;
 
 use ptxgen_dropin::c::In;
 
+use crate::array;
 use crate::context::check_device;
 use crate::copy::{Direction, LinearCopy};
-use crate::driver;
 use crate::error::{Error, Result};
-use crate::types::{Address, Device, Extent, Handle, PitchedPtr, Queue, Stream};
+use crate::types::{Address, Array, Device, Extent, Handle, PitchedPtr, Queue, Stream};
 
 driver_functions! {
     fn cuMemcpy3D_v2(copy: &DriverCopy);
@@ -28,7 +28,7 @@ struct Position {
 /// The source or the destination of a copy.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
-struct Side {
+pub(crate) struct Side {
     array: Handle,
     position: Position,
     memory: PitchedPtr,
@@ -58,6 +58,7 @@ struct PeerCopy {
 // The values of `CUmemorytype`.
 const HOST: c_int = 1;
 const DEVICE: c_int = 2;
+const ARRAY: c_int = 3;
 const UNIFIED: c_int = 4;
 
 /// The source or the destination, for the driver.
@@ -89,12 +90,36 @@ impl Side {
         Self { memory: PitchedPtr { address, pitch, width: extent.width, height: extent.height }, ..Self::default() }
     }
 
-    fn for_driver(self, memory_type: c_int, extent: Extent) -> Result<DriverSide> {
-        if self.array != Handle::NULL {
-            return Err(driver::unimplemented(c"cudaMemcpy3D with an array"));
+    /// With `x` in bytes.
+    pub(crate) fn in_array(array: Array, x: usize, y: usize) -> Self {
+        Self { array, position: Position { x, y, z: 0 }, ..Self::default() }
+    }
+
+    /// For a copy of one slice.
+    pub(crate) fn in_memory(address: Address, pitch: usize) -> Self {
+        Self::rows(address, pitch, Extent::default())
+    }
+
+    /// Turns the `x` of an array from texels into bytes, and returns the size of a texel.
+    fn count_in_bytes(&mut self) -> Result<Option<usize>> {
+        if self.array == Handle::NULL {
+            return Ok(None);
         }
-        let Self { position, memory, .. } = self;
+        let texel_bytes = array::info(self.array)?.format.texel_bytes();
+        self.position.x = self.position.x.saturating_mul(texel_bytes);
+        Ok(Some(texel_bytes))
+    }
+
+    fn for_driver(self, memory_type: c_int, extent: Extent) -> Result<DriverSide> {
+        let Self { array, position, memory } = self;
         let mut side = DriverSide { position, memory_type, ..DriverSide::default() };
+        if array != Handle::NULL {
+            return match memory_type {
+                HOST => Err(Error::INVALID_MEMCPY_DIRECTION),
+                _ if memory.address != Address::NULL => Err(Error::INVALID_VALUE),
+                _ => Ok(DriverSide { memory_type: ARRAY, array, ..side }),
+            };
+        }
         match memory_type {
             HOST => side.host = memory.address,
             _ => side.device = memory.address,
@@ -123,6 +148,10 @@ impl From<DriverSide> for Side {
 }
 
 impl PitchedCopy {
+    pub(crate) fn new(to: Side, from: Side, extent: Extent, kind: c_int) -> Self {
+        Self { from, to, extent, kind }
+    }
+
     fn rows(
         to: Address,
         to_pitch: usize,
@@ -136,7 +165,21 @@ impl PitchedCopy {
         Self { from: Side::rows(from, from_pitch, extent), to: Side::rows(to, to_pitch, extent), extent, kind }
     }
 
+    /// A caller counts in texels where an array takes part.
+    fn in_bytes(mut self) -> Result<Self> {
+        let texel_bytes = match (self.from.count_in_bytes()?, self.to.count_in_bytes()?) {
+            (Some(from), Some(to)) if from != to => return Err(Error::INVALID_VALUE),
+            (from, to) => from.or(to).unwrap_or(1),
+        };
+        self.extent.width = self.extent.width.saturating_mul(texel_bytes);
+        Ok(self)
+    }
+
     pub(crate) fn for_driver(self) -> Result<DriverCopy> {
+        self.in_bytes()?.bytes_for_driver()
+    }
+
+    fn bytes_for_driver(self) -> Result<DriverCopy> {
         let (from, to) = match Direction::new(self.kind)? {
             Direction::HostToHost => (HOST, HOST),
             Direction::HostToDevice => (HOST, DEVICE),
@@ -149,7 +192,11 @@ impl PitchedCopy {
     }
 
     fn run(self, queue: Queue) -> Result {
-        let copy = self.for_driver()?;
+        self.in_bytes()?.run_in_bytes(queue)
+    }
+
+    pub(crate) fn run_in_bytes(self, queue: Queue) -> Result {
+        let copy = self.bytes_for_driver()?;
         match queue {
             _ if self.extent.is_empty() => Ok(()),
             Queue::Legacy => cuMemcpy3D_v2(&copy),

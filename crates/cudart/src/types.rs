@@ -37,6 +37,7 @@ impl Handle {
     pub(crate) const NULL: Self = Self(0);
 }
 
+pub(crate) type Array = Handle;
 pub(crate) type Context = Handle;
 pub(crate) type Event = Handle;
 pub(crate) type Graph = Handle;

@@ -17,3 +17,4 @@ pub mod journal;
 pub mod recording;
 pub mod service;
 pub mod session;
+pub mod texture;

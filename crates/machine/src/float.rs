@@ -63,6 +63,8 @@ impl Format {
     pub const F16: Self = Self::new(5, 10, Top::InfinityAndNan);
     pub const BF16: Self = Self::new(8, 7, Top::InfinityAndNan);
     pub const E5M2: Self = Self::new(5, 2, Top::InfinityAndNan);
+    /// Its sign is never stored.
+    pub const UE5M3: Self = Self::new(5, 3, Top::OneNan);
     pub const E4M3: Self = Self::new(4, 3, Top::OneNan);
     pub const E3M2: Self = Self::new(3, 2, Top::Numbers);
     pub const E2M3: Self = Self::new(2, 3, Top::Numbers);
@@ -174,6 +176,12 @@ impl Format {
 
     fn signed(self, is_negative: bool, magnitude: u64) -> u64 {
         if is_negative { self.sign() | magnitude } else { magnitude }
+    }
+
+    /// The distance between the numbers of the format that are next to a value.
+    pub(crate) fn unit_at(self, value: f64) -> f64 {
+        let exponent = (value.abs().to_bits() >> 52) as i32 - 1023;
+        2f64.powi(exponent.max(self.lowest_exponent()) - self.fraction as i32)
     }
 
     /// Makes a zero of a subnormal number, and keeps the sign.

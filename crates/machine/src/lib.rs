@@ -32,6 +32,7 @@ mod shape;
 mod tensor;
 #[cfg(test)]
 mod tests;
+mod texture;
 mod types;
 
 pub use console::{Console, Silent};
@@ -49,3 +50,4 @@ pub use module::{Kernel, KernelParameter, Module};
 pub use report::Report;
 pub use shape::{Scope, ThreadIndex, spell};
 pub use tensor::{BoxShape, Swizzle, TensorElement, TensorMap};
+pub use texture::{AddressMode, ChannelType, Geometry, Sampler, Texels, TextureObject};

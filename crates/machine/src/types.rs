@@ -13,6 +13,8 @@ pub(crate) enum Class {
     Float(Format),
     /// `.ue8m0`: a power of two.
     Exponent,
+    /// `.s2f6`: a signed byte with six bits of fraction.
+    Fixed,
 }
 
 /// The type of an instruction, which may be `count` elements packed into one register.
@@ -31,6 +33,8 @@ impl Type {
     pub(crate) const UE8M0: Self = Self::scalar(Class::Exponent, 8);
     /// It has the bits of `.e4m3` but for the sign.
     pub(crate) const UE4M3: Self = Self::scalar(Class::Float(Format::E4M3), 7);
+    /// The steps of a [`Class::Fixed`] from 0 to 1.
+    pub(crate) const FIXED_STEPS: f64 = 64.0;
 
     pub(crate) const fn scalar(class: Class, bits: u32) -> Self {
         Self { class, bits, count: 1 }
@@ -52,6 +56,9 @@ impl Type {
             Element::E3m2 => float(Format::E3M2, 8),
             Element::E2m3 => float(Format::E2M3, 8),
             Element::E2m1 => float(Format::E2M1, 4),
+            Element::E2m1Padded => float(Format::E2M1, 8),
+            Element::Ue5m3 => float(Format::UE5M3, 8),
+            Element::S2f6 => (Class::Fixed, 8),
             Element::Ue4m3 => float(Format::E4M3, 7),
             Element::Ue8m0 => (Class::Exponent, 8),
         };
@@ -117,6 +124,7 @@ impl Type {
         match self.class {
             Class::Float(Format::TF32) => Format::TF32.decode(bits >> 13),
             Class::Float(format) => format.decode(bits),
+            Class::Fixed => f64::from(bits as i8) / Self::FIXED_STEPS,
             Class::Exponent if bits & 0xff == 0xff => f64::NAN,
             Class::Exponent => 2f64.powi((bits & 0xff) as i32 - 127),
             _ => self.integer(bits) as f64,

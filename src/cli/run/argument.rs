@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use ptxgen::os::path_of;
-use ptxgen::{Argument, Element, Error, Options, Scalar};
+use ptxgen::{Argument, Element, Error, Image, Options, Scalar};
 
 use super::buffer::{Buffer, bytes_of};
+use super::image::ImageOptions;
 use super::{npy, npz};
 
 #[derive(Clone)]
@@ -24,6 +25,8 @@ pub(super) enum Spec {
     File(PathBuf),
     /// One of the last two.
     Unwritten(Box<Spec>),
+    /// The same.
+    Image(ImageOptions, Box<Spec>),
 }
 
 pub(in crate::cli) enum Given {
@@ -33,11 +36,16 @@ pub(in crate::cli) enum Given {
     Within(usize, u64),
     Buffer(Buffer),
     Unwritten(Buffer),
+    Image(Image, Buffer),
 }
 
 impl Given {
     pub(super) fn as_buffer(&self) -> Option<&Buffer> {
-        if let Self::Buffer(buffer) | Self::Unwritten(buffer) = self { Some(buffer) } else { None }
+        if let Self::Buffer(buffer) | Self::Unwritten(buffer) | Self::Image(_, buffer) = self {
+            Some(buffer)
+        } else {
+            None
+        }
     }
 
     pub(in crate::cli) fn as_argument(&mut self) -> Argument<'_> {
@@ -48,6 +56,7 @@ impl Given {
             &mut Self::Within(argument, offset) => Argument::Within { argument, offset },
             Self::Buffer(buffer) => Argument::Buffer(&mut buffer.bytes),
             Self::Unwritten(buffer) => Argument::Unwritten(&mut buffer.bytes),
+            Self::Image(image, buffer) => Argument::Image(*image, &mut buffer.bytes),
         }
     }
 }
@@ -65,9 +74,16 @@ impl Spec {
     pub(super) fn parser() -> impl TypedValueParser<Value = Self> {
         OsStringValueParser::new().try_map(|word: OsString| {
             let word = word.as_encoded_bytes();
-            match word.strip_prefix(b"unwritten:").map(Self::parse_bytes).transpose()? {
-                Some(buffer @ (Self::Buffer(..) | Self::File(_))) => Ok(Self::Unwritten(Box::new(buffer))),
-                Some(_) => Err("only a buffer can be unwritten, as in `unwritten:f32[1024]`".to_owned()),
+            let mut halves = word.splitn(2, |&byte| byte == b':');
+            let prefix = String::from_utf8_lossy(halves.next().unwrap_or_default());
+            let mut buffer = |example: &str| match Self::parse_bytes(halves.next().unwrap_or_default()) {
+                Ok(buffer @ (Self::Buffer(..) | Self::File(_))) => Ok(Box::new(buffer)),
+                Ok(_) => Err(format!("only a buffer can be {example}")),
+                Err(problem) => Err(problem),
+            };
+            match ImageOptions::parse(&prefix)? {
+                Some(options) => Ok(Self::Image(options, buffer("an image, as in `texture:@x.npy`")?)),
+                None if prefix == "unwritten" => Ok(Self::Unwritten(buffer("unwritten, as in `unwritten:f32[1024]`")?)),
                 None => Self::parse_bytes(word),
             }
         })
@@ -77,7 +93,7 @@ impl Spec {
     pub(super) fn file(&self) -> Option<&Path> {
         match self {
             Self::File(word) => Some(word),
-            Self::Unwritten(buffer) => buffer.file(),
+            Self::Unwritten(buffer) | Self::Image(_, buffer) => buffer.file(),
             _ => None,
         }
     }
@@ -169,12 +185,23 @@ pub(super) fn load(specs: Vec<Spec>, options: &Options) -> Result<Vec<Given>, Er
             room = most.checked_sub(bytes).ok_or(Error::Launch { problem, help })?;
             Ok::<_, Error>(bytes as usize)
         };
-        let (spec, as_given): (_, fn(Buffer) -> Given) = match spec {
-            Spec::Unwritten(buffer) => (*buffer, Given::Unwritten),
-            other => (other, Given::Buffer),
+        let (spec, is_unwritten, image) = match spec {
+            Spec::Unwritten(buffer) => (*buffer, true, None),
+            Spec::Image(options, buffer) => (*buffer, false, Some(options)),
+            other => (other, false, None),
+        };
+        let as_given = |buffer: Buffer| match image.map(|options| options.image_of(&buffer)) {
+            Some(Ok(image)) => Ok(Given::Image(image, buffer)),
+            Some(Err(reason)) => Err(Error::Launch {
+                problem: format!("argument {number} cannot be such an image: {reason}"),
+                help: "its axes are the depth or the layers, the height, the width, and with `channels=N` the channels"
+                    .to_owned(),
+            }),
+            None if is_unwritten => Ok(Given::Unwritten(buffer)),
+            None => Ok(Given::Buffer(buffer)),
         };
         Ok(match spec {
-            Spec::Unwritten(_) => unreachable!("the prefix is taken only once"),
+            Spec::Unwritten(_) | Spec::Image(..) => unreachable!("a prefix is taken only once"),
             Spec::Value(bytes) => Given::Value(bytes),
             Spec::Scalar(scalar) => Given::Scalar(scalar),
             Spec::Null => Given::Null,
@@ -184,7 +211,7 @@ pub(super) fn load(specs: Vec<Spec>, options: &Options) -> Result<Vec<Given>, Er
                 for (index, value) in values {
                     bytes[index as usize * value.len()..][..value.len()].copy_from_slice(&value);
                 }
-                as_given(Buffer { bytes, element, shape, header: None })
+                as_given(Buffer { bytes, element, shape, header: None })?
             }
             Spec::File(word) => {
                 let (path, array) = npz::split(&word);
@@ -203,7 +230,7 @@ pub(super) fn load(specs: Vec<Spec>, options: &Options) -> Result<Vec<Given>, Er
                 as_given(match is_archive || npy::is_npy(path) || (may_be_numpys && npy::has_signature(&bytes)) {
                     true => npy::read(bytes).map_err(unreadable)?,
                     false => Buffer::of_bytes(bytes),
-                })
+                })?
             }
         })
     });

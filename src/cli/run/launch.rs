@@ -21,7 +21,9 @@ Arguments:
   i32[64]:8=1,2,40=3        a buffer of zeros, but for the values from these indices on
   @x.npy, @x.bin            a buffer from NumPy's format, or from raw bytes
   @x.npz, @x.npz:weights    the only array of one of NumPy's archives, or that with this name
-  unwritten:f32[1024]       a buffer that the kernel must write before it uses it; also `unwritten:@x.npy`";
+  unwritten:f32[1024]       a buffer that the kernel must write before it uses it; also `unwritten:@x.npy`
+  texture:@x.npy            a texture object with these texels; options follow commas, as in `texture,linear,border:`
+  surface:f32[32,32]        a surface object, likewise";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Launch")]

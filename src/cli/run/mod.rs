@@ -4,6 +4,7 @@ mod argument;
 mod buffer;
 mod console;
 mod escape;
+mod image;
 mod launch;
 mod npy;
 mod npz;

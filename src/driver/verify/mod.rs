@@ -130,6 +130,8 @@ fn given_arguments(arguments: &[Argument<'_>], numbers: Vec<Option<Vec<u8>>>) ->
         Argument::Buffer(bytes) => Ok(OwnedArgument::Buffer(bytes.to_vec())),
         Argument::Unwritten(_) => Err(Error::usage("a buffer of a launch to verify cannot be unwritten")
             .with_help("give it contents, which both sides start from")),
+        Argument::Image(..) => Err(Error::usage("a launch to verify cannot be given a texture or a surface this way")
+            .with_help("record the launch under `ptxgen exec`, and verify the recording")),
         &Argument::Within { argument, offset } => Ok(OwnedArgument::Within { argument, offset }),
     };
     arguments.iter().zip(numbers).map(each).collect()

@@ -1,4 +1,4 @@
-//! The words for the faults of tensor cores, tensor copies and tensor memory.
+//! The words for the faults of descriptors, tensor cores and tensor memory.
 
 use super::{Wording, says};
 use crate::diagnostic::Span;
@@ -9,8 +9,23 @@ pub(super) fn descriptor(descriptor: Descriptor, field: Field) -> Wording {
         Descriptor::Matrix(bits) => (format!("the matrix descriptor {bits:#018x}"), of_matrix(field)),
         Descriptor::Instruction(bits) => (format!("the instruction descriptor {bits:#010x}"), of_instruction(field)),
         Descriptor::TensorMap => ("a tensor map".to_owned(), of_map(field)),
+        Descriptor::Texture(handle) => (format!("the texture object {handle:#x},"), of_object(field)),
+        Descriptor::Surface(handle) => (format!("the surface object {handle:#x},"), of_object(field)),
     };
     says(format!("uses {what} {problem}"), help)
+}
+
+fn of_object(field: Field) -> (&'static str, &'static str) {
+    match field {
+        Field::Shape => (
+            "whose array has another geometry than the instruction",
+            "layers and cubes each have instructions of their own, and no array has several samples",
+        ),
+        _ => (
+            "which does not exist",
+            "pass a live object of that kind; under `run`, `--arg texture:@FILE` or `--arg surface:@FILE` makes one",
+        ),
+    }
 }
 
 fn of_matrix(field: Field) -> (&'static str, &'static str) {
@@ -49,8 +64,7 @@ fn of_instruction(field: Field) -> (&'static str, &'static str) {
     }
 }
 
-/// What is wrong with a tensor map, and what would be right.
-pub(crate) fn of_map(field: Field) -> (&'static str, &'static str) {
+fn of_map(field: Field) -> (&'static str, &'static str) {
     match field {
         Field::Space => (
             "that is in shared or local memory",

@@ -13,15 +13,22 @@ impl Mismatch {
     /// The rule of the race, if it is one.
     pub(super) fn race(&self) -> Option<Rule> {
         let Difference::Fault(fault, _) = &self.difference else { return None };
-        Some(fault.rule).filter(|rule| matches!(rule, Rule::DataRace | Rule::MissingAcquire | Rule::AssumedLockstep))
+        Some(fault.rule).filter(|rule| {
+            matches!(rule, Rule::DataRace | Rule::MissingAcquire | Rule::AssumedLockstep | Rule::MissingTensorFence)
+        })
     }
 }
 
 /// A race of the PTX's that none of the IR's accounts for.
 fn own_race<'r>(ir: &IrRun<'_>, ptx: &'r Run) -> Option<&'r Fault> {
     let is_own = |fault: &&Fault| {
-        let FaultKind::DataRace { access, other, .. } = &fault.kind else { return false };
-        let may_store_alike = access.is_write && other.is_write && ir.interpreter.memory.has_repeated_open_store;
+        let may_store_alike = match &fault.kind {
+            FaultKind::DataRace { access, other, .. } => {
+                access.is_write && other.is_write && ir.interpreter.memory.has_repeated_open_store
+            }
+            FaultKind::TensorRace { .. } => false,
+            _ => return false,
+        };
         !may_store_alike && ir.race_behind(fault.kind.rule()).is_none()
     };
     ptx.faults().iter().find(is_own)
@@ -70,6 +77,8 @@ impl Judge<'_, '_> {
                 Comparison::NoResult(obstacle(Remedy::OtherLaunch))
             }
             (Rule::StackOverflow | Rule::MemoryLimit, _) => Comparison::Unjudged(obstacle(Remedy::OtherLaunch)),
+            // The IR has values in place of registers, so it may use a product as early and have no fault.
+            (Rule::RegisterInFlight, _) => Comparison::Unjudged(obstacle(Remedy::Nothing)),
             _ if finding.is_unexplained() => Comparison::Unjudged(obstacle(Remedy::Nothing)),
             (Rule::MisalignedAccess, Some(doubt)) => {
                 let reason = format!("the PTX has a misaligned access, but in the IR {}", doubt.reason);

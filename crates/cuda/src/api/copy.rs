@@ -3,7 +3,7 @@
 use ptxgen_dropin::c::In;
 
 use super::stream::synchronise;
-use crate::call::{export, unimplemented_use};
+use crate::call::export;
 use crate::code::{Code, Status};
 use crate::driver::backlog::{self, Awaited};
 use crate::driver::copy::MemoryType::{self, Device, Host, Unified};
@@ -95,12 +95,12 @@ impl From<Transfer> for Copy3D {
 }
 
 impl Side3D {
-    fn pitched(self) -> Status<Pitched> {
+    fn pitched(self, size: Size) -> Status<Pitched> {
         let (start, memory_type) = match self.memory_type {
             HOST => (self.host, Host),
             DEVICE => (self.device, Device),
             UNIFIED => (self.device, Unified),
-            ARRAY => return Err(unimplemented_use("with an array")),
+            ARRAY => return lock()?.rows_of_array(Handle(self.array), [self.x, self.y, self.z], size),
             _ => return Err(Code::INVALID_VALUE),
         };
         let address = || {
@@ -119,7 +119,7 @@ impl Side3D {
 impl Copy3D {
     pub(super) fn transfer(self) -> Status<Transfer> {
         let size = Size { width: self.width, height: self.height, depth: self.depth };
-        Ok(Transfer { to: self.to.pitched()?, from: self.from.pitched()?, size })
+        Ok(Transfer { to: self.to.pitched(size)?, from: self.from.pitched(size)?, size })
     }
 }
 
@@ -128,7 +128,7 @@ fn linear(to: u64, from: u64, bytes: u64, [to_type, from_type]: [MemoryType; 2])
 }
 
 /// The host waits for it unless it is within the device.
-fn copy(transfer: Transfer) -> Status {
+pub(super) fn copy(transfer: Transfer) -> Status {
     submit(Handle::NULL, Work::Copy(transfer))?;
     let driver = lock()?;
     let involves_host = driver.is_on_host(transfer.to.address) || driver.is_on_host(transfer.from.address);
@@ -137,7 +137,7 @@ fn copy(transfer: Transfer) -> Status {
 }
 
 /// The host waits for a copy to pageable memory. One from there has been read when the call returns, and orders nothing.
-fn copy_async(transfer: Transfer, given: Handle) -> Status {
+pub(super) fn copy_async(transfer: Transfer, given: Handle) -> Status {
     submit(given, Work::Copy(transfer))?;
     let mut driver = lock()?;
     let stream = driver.stream(given)?;

@@ -2,6 +2,7 @@
 //!
 //! Those that are not here are in `unimplemented`. A function whose interface has changed is in `lookup` too.
 
+mod array;
 mod capture;
 mod context;
 mod copy;
@@ -18,6 +19,7 @@ mod pointer;
 mod pool;
 mod stream;
 mod tensor_map;
+mod texture;
 mod unimplemented;
 mod user_object;
 

@@ -90,6 +90,8 @@ impl Driver {
         self.streams.retain(|stream| stream.context != context);
         self.events.retain(|event| event.context != context);
         self.free_buffers_of(context);
+        self.arrays.retain(|array| array.context != context);
+        self.textures.retain(|handle, _| self.buffers.contains_key(handle));
         self.unload_modules_of(context);
         *self.contexts.get_mut(context)? = Context::new(flags);
         Ok(())

@@ -13,10 +13,44 @@ pub(crate) const WARP_THREADS: u32 = 32;
 /// The blocks of a cluster, unless a kernel allows sizes that are not portable.
 pub(crate) const PORTABLE_CLUSTER_BLOCKS: u32 = 8;
 pub(crate) const PITCH_ALIGNMENT: u64 = 512;
+pub(crate) const TEXTURE_PITCH_ALIGNMENT: u64 = 32;
 pub(crate) const PCI_BUS_ID: &str = "0000:01:00.0";
 pub(crate) const UUID: [u8; 16] = *b"ptxgen CPU GPU 0";
 /// The last `CUdevice_attribute` of that release.
 const LAST_ATTRIBUTE: i32 = 161;
+
+/// The largest textures and surfaces, in texels, as the CUDA Programming Guide has them for current GPUs.
+pub(crate) mod texture_limits {
+    pub(crate) const FLAT: [u64; 3] = [131_072, 65_536, 0];
+    pub(crate) const VOLUME: [u64; 3] = [16_384; 3];
+    pub(crate) const DEEP_VOLUME: [u64; 3] = [8192, 8192, 32_768];
+    pub(crate) const LAYERED: [u64; 3] = [32_768, 32_768, 2048];
+    pub(crate) const LINEAR: u64 = 1 << 28;
+    /// The width, the height, and the pitch in bytes.
+    pub(crate) const PITCHED: [u64; 3] = [131_072, 65_000, 2_097_120];
+    /// What linear or pitched memory must be aligned to. Every buffer is.
+    pub(crate) const BASE_ALIGNMENT: u64 = 256;
+}
+
+/// The value of one of the attributes that start with `MAXIMUM_TEXTURE` or `MAXIMUM_SURFACE`.
+fn texture_attribute(number: i32) -> Option<u64> {
+    use texture_limits::{DEEP_VOLUME, FLAT, LAYERED, LINEAR, PITCHED, VOLUME};
+    let from = |first: i32, limits: [u64; 3]| limits[(number - first) as usize];
+    Some(match number {
+        21 => FLAT[0],                                                 // TEXTURE1D
+        22..=23 => from(22, FLAT),                                     // TEXTURE2D
+        24..=26 | 58..=60 => VOLUME[0],                                // TEXTURE3D, SURFACE3D
+        47..=49 => from(47, DEEP_VOLUME),                              // TEXTURE3D_ALTERNATE
+        56..=57 => from(56, FLAT),                                     // SURFACE2D
+        69 => LINEAR,                                                  // TEXTURE1D_LINEAR
+        70..=72 => from(70, PITCHED),                                  // TEXTURE2D_LINEAR
+        29 | 43 | 62 | 65 => LAYERED[2],                               // LAYERED_LAYERS
+        54 | 68 => LAYERED[2] / 6 * 6,                                 // CUBEMAP_LAYERED_LAYERS
+        27 | 28 | 42 | 45 | 46 | 52 | 53 | 73 | 74 | 77 => LAYERED[0], // The other sizes of textures
+        55 | 61 | 63 | 64 | 66 | 67 => LAYERED[0],                     // The other sizes of surfaces
+        _ => return None,
+    })
+}
 
 pub(crate) fn name(gpu: Gpu) -> String {
     format!("ptxgen sm_{}", gpu.number())
@@ -39,7 +73,7 @@ pub(crate) fn resident_blocks(gpu: Gpu, threads: u32, shared_bytes: u64) -> u32 
     capacity.resident_blocks.min(by_warps).min(by_shared)
 }
 
-/// The value of a `CUdevice_attribute`. What the device lacks, such as textures, has 0.
+/// The value of a `CUdevice_attribute`. What the device lacks has 0.
 pub(crate) fn attribute(gpu: Gpu, number: i32) -> Option<i32> {
     let capacity = gpu.capacity();
     let value: u64 = match number {
@@ -62,7 +96,7 @@ pub(crate) fn attribute(gpu: Gpu, number: i32) -> Option<i32> {
         39 => (capacity.resident_warps * WARP_THREADS).into(), // MAX_THREADS_PER_MULTIPROCESSOR
         40 => 2,                                               // ASYNC_ENGINE_COUNT
         41 => 1,                                               // UNIFIED_ADDRESSING
-        51 => 32,                                              // TEXTURE_PITCH_ALIGNMENT
+        51 => TEXTURE_PITCH_ALIGNMENT,                         // TEXTURE_PITCH_ALIGNMENT
         75 => (gpu.number() / 10).into(),                      // COMPUTE_CAPABILITY_MAJOR
         76 => (gpu.number() % 10).into(),                      // COMPUTE_CAPABILITY_MINOR
         78 => 1,                                               // STREAM_PRIORITIES_SUPPORTED
@@ -80,9 +114,10 @@ pub(crate) fn attribute(gpu: Gpu, number: i32) -> Option<i32> {
         120 => (capacity.cluster_blocks > 1).into(),           // CLUSTER_LAUNCH
         122 | 123 => 1,                                        // CAN_USE_64_BIT_STREAM_MEM_OPS, _WAIT_VALUE_NOR
         126 => 1,                                              // MEM_SYNC_DOMAIN_COUNT
+        127 => (gpu.number() >= 90).into(),                    // TENSOR_MAP_ACCESS_SUPPORTED
         131 | 134 => return Some(-1),                          // NUMA_ID, HOST_NUMA_ID
         ..=0 => return None,
-        _ if number <= LAST_ATTRIBUTE => 0,
+        _ if number <= LAST_ATTRIBUTE => texture_attribute(number).unwrap_or(0),
         _ => return None,
     };
     Some(value as i32)

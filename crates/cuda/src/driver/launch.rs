@@ -59,7 +59,7 @@ fn failure(fault: &Fault) -> Failure {
         | MisalignedMatrix { .. }
         | MisalignedTensorOperand { .. } => Failure::Sticky(Code::MISALIGNED_ADDRESS),
         BadAccess { cause: AccessFault::LocalAtomic(_), .. } => Failure::Sticky(Code::INVALID_ADDRESS_SPACE),
-        BadAccess { .. } | StackOverflow { .. } => Failure::Sticky(Code::ILLEGAL_ADDRESS),
+        BadAccess { .. } | BadSurfaceAccess { .. } | StackOverflow { .. } => Failure::Sticky(Code::ILLEGAL_ADDRESS),
         InvalidBranch { .. } | InvalidCallee { .. } => Failure::Sticky(Code::INVALID_PC),
         TensorMemory(TensorMemoryFault::NotFreed { .. }) => Failure::Sticky(Code::TENSOR_MEMORY_LEAK),
         InvalidBarrier { .. } | InvalidBulkSize { .. } | BadDescriptor { .. } | TensorMemory(_) => {

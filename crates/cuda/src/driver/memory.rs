@@ -23,6 +23,9 @@ pub(crate) enum Kind {
     Registered(u64),
     /// A part of a reservation of virtual memory.
     Mapped,
+    Array,
+    TextureObject,
+    SurfaceObject,
 }
 
 impl Kind {
@@ -33,6 +36,9 @@ impl Kind {
             Self::Managed => "a managed buffer",
             Self::Pinned => "a pinned buffer",
             Self::Registered(_) => "a registered buffer",
+            Self::Array => "an array",
+            Self::TextureObject => "a texture object",
+            Self::SurfaceObject => "a surface object",
         }
     }
 
@@ -59,7 +65,7 @@ impl Buffer {
         match self.kind {
             Kind::Managed | Kind::Pinned => Some(self.start),
             Kind::Registered(start) => Some(start),
-            Kind::Device | Kind::OfPool(_) | Kind::Mapped => None,
+            _ => None,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The state of the driver in one process. Each file adds the methods of its subject to [`Driver`].
 
+pub(crate) mod array;
 pub(crate) mod backlog;
 pub(crate) mod capture;
 pub(crate) mod context;
@@ -14,6 +15,7 @@ pub(crate) mod order;
 pub(crate) mod pool;
 mod snapshot;
 pub(crate) mod stream;
+pub(crate) mod texture;
 pub(crate) mod virtual_memory;
 pub(crate) mod work;
 
@@ -46,6 +48,9 @@ pub(crate) struct Driver {
     pub(crate) buffers: BTreeMap<u64, memory::Buffer>,
     /// From the host's address of registered memory to the device's, where the two differ.
     aliases: BTreeMap<u64, u64>,
+    pub(crate) arrays: Table<array::Array>,
+    /// Texture objects and surface objects, by their handles.
+    pub(crate) textures: BTreeMap<u64, texture::Description>,
     pub(crate) pools: pool::Pools,
     pub(crate) virtual_memory: virtual_memory::VirtualMemory,
     pub(crate) streams: Table<stream::Stream>,
@@ -89,6 +94,8 @@ impl Driver {
             functions: Table::new(Code::INVALID_HANDLE),
             buffers: BTreeMap::new(),
             aliases: BTreeMap::new(),
+            arrays: Table::new(Code::INVALID_HANDLE),
+            textures: BTreeMap::new(),
             pools: pool::Pools::new(),
             virtual_memory: virtual_memory::VirtualMemory::new(),
             streams: Table::new(Code::INVALID_HANDLE),

@@ -11,8 +11,10 @@ use crate::shape::Scope;
 
 /// The largest count of arrivals or of bytes.
 const MOST: i64 = (1 << 20) - 1;
-/// The two highest bits of a barrier that has been set up.
-const VALID: u64 = 1;
+/// The same for the arrivals of `.layout::v1`.
+const MOST_OF_LAYOUT_V1: u64 = (1 << 9) - 1;
+/// The two highest bits of a barrier that has been set up, for each layout.
+const VALID: [u64; 2] = [1, 2];
 
 #[derive(Clone, Copy)]
 pub(crate) struct Mbarrier {
@@ -21,6 +23,7 @@ pub(crate) struct Mbarrier {
     /// The bytes that are still to arrive. They may come before they are expected.
     pub(super) bytes: i64,
     pub(crate) is_odd_phase: bool,
+    is_layout_v1: bool,
 }
 
 impl Mbarrier {
@@ -32,6 +35,7 @@ impl Mbarrier {
             expected: field(20, MOST),
             bytes: field(40, 2 * MOST + 1) - MOST,
             is_odd_phase: field(61, 1) == 1,
+            is_layout_v1: bits >> 62 == VALID[1],
         }
     }
 
@@ -39,7 +43,7 @@ impl Mbarrier {
     pub(super) fn read(allocation: &Allocation, offset: u32) -> Option<Self> {
         let [low, high, ..] = allocation.read(offset, 8);
         let bits = u64::from(low) | u64::from(high) << 32;
-        (bits >> 62 == VALID && allocation.extent.space == Space::Shared).then(|| Self::of_token(bits))
+        (VALID.contains(&(bits >> 62)) && allocation.extent.space == Space::Shared).then(|| Self::of_token(bits))
     }
 
     /// `None` if a count is out of its range.
@@ -47,7 +51,7 @@ impl Mbarrier {
         let fits =
             (0..=MOST).contains(&self.pending) && (0..=MOST).contains(&self.expected) && self.bytes.abs() <= MOST;
         let counts = self.pending | self.expected << 20 | (self.bytes + MOST) << 40;
-        fits.then_some(counts as u64 | u64::from(self.is_odd_phase) << 61 | VALID << 62)
+        fits.then_some(counts as u64 | u64::from(self.is_odd_phase) << 61 | VALID[usize::from(self.is_layout_v1)] << 62)
     }
 }
 
@@ -97,11 +101,23 @@ impl<'a> Executor<'a> {
         }
     }
 
-    pub(crate) fn initialise_mbarrier(&mut self, lane: usize, space: Space, address: u64, count: u64) -> Fallible {
-        let state = Mbarrier { pending: count as i64, expected: count as i64, bytes: 0, is_odd_phase: false };
-        let bits = state.bits().filter(|_| count > 0);
+    pub(crate) fn initialise_mbarrier(
+        &mut self,
+        lane: usize,
+        space: Space,
+        address: u64,
+        count: u64,
+        is_layout_v1: bool,
+    ) -> Fallible {
+        let state =
+            Mbarrier { pending: count as i64, expected: count as i64, bytes: 0, is_odd_phase: false, is_layout_v1 };
+        let bits = state.bits().filter(|_| count > 0 && (!is_layout_v1 || count <= MOST_OF_LAYOUT_V1));
         let bits = bits.ok_or_else(|| self.fault(lane, FaultKind::InvalidMbarrierCount { count }))?;
         self.write(lane, address, Access::plain(space, AccessKind::Store, 8), &words(bits))
+    }
+
+    pub(crate) fn is_mbarrier_of_layout_v1(&mut self, lane: usize, space: Space, address: u64) -> Fallible<bool> {
+        Ok(self.mbarrier(lane, space, address)?.state.is_layout_v1)
     }
 
     /// It races with no other operation on the mbarrier. One that comes after it is at fault for that alone.

@@ -181,6 +181,13 @@ pub enum FaultKind {
         alignment: u64,
         is_map: bool,
     },
+    /// An access of so many bytes is misaligned, or else outside its surface. The first coordinate and size are in bytes.
+    BadSurfaceAccess {
+        coordinates: [i64; 3],
+        sizes: [i64; 3],
+        bytes: u32,
+        is_misaligned: bool,
+    },
     TensorMemory(TensorMemoryFault),
     /// `other` is the earlier access.
     TensorRace {
@@ -438,7 +445,8 @@ impl FaultKind {
     pub fn rule(&self) -> Rule {
         match self {
             Self::BadAccess { cause, .. } => cause.rule(),
-            Self::OutsideParameter { .. } => Rule::OutOfBounds,
+            Self::BadSurfaceAccess { is_misaligned: true, .. } => Rule::MisalignedAccess,
+            Self::OutsideParameter { .. } | Self::BadSurfaceAccess { .. } => Rule::OutOfBounds,
             Self::MisalignedInParameter { .. }
             | Self::MisalignedMatrix { .. }
             | Self::MisalignedTensorOperand { .. } => Rule::MisalignedAccess,

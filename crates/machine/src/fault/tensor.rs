@@ -1,4 +1,4 @@
-//! The facts of the faults of tensor cores, tensor copies and tensor memory.
+//! The facts of the faults of descriptors, and of tensor memory.
 
 use ptxgen_ptx::diagnostic::Span;
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,10 @@ pub enum Descriptor {
     /// That of a `tcgen05.mma`, with its bits.
     Instruction(u32),
     TensorMap,
+    /// A texture object, with its handle.
+    Texture(u64),
+    /// The same for a surface.
+    Surface(u64),
 }
 
 /// The part of a descriptor that is not valid, or that does not go with the instruction.

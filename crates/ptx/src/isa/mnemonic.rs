@@ -22,6 +22,10 @@ pub enum Element {
     E3m2,
     E2m3,
     E2m1,
+    /// `.e2m1p4`, which has a byte to itself.
+    E2m1Padded,
+    S2f6,
+    Ue5m3,
     Ue4m3,
     Ue8m0,
 }
@@ -50,7 +54,10 @@ impl ValueType {
             ".e2m3" => Element::E2m3,
             ".e2m1" => Element::E2m1,
             ".ue4m3" => Element::Ue4m3,
-            ".ue8m0" if count < 4 => Element::Ue8m0,
+            ".e2m1p4" => Element::E2m1Padded,
+            ".s2f6" => Element::S2f6,
+            ".ue5m3" => Element::Ue5m3,
+            ".ue8m0" => Element::Ue8m0,
             integer => {
                 let (class, bits) = integer.split_at_checked(2)?;
                 let bits = bits.parse().ok().filter(|&bits| bits <= 128)?;

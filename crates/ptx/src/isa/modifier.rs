@@ -24,7 +24,8 @@ keywords! {
         Rn = ".rn", Rna = ".rna", Rz = ".rz", Rm = ".rm", Rp = ".rp", Rni = ".rni", Rzi = ".rzi", Rmi = ".rmi",
         Rpi = ".rpi", Approx = ".approx", Full = ".full", Ftz = ".ftz", Noftz = ".noftz", Sat = ".sat",
         Satfinite = ".satfinite", Relu = ".relu", Abs = ".abs", PropagateNan = ".NaN", Xorsign = ".xorsign",
-        Pack = ".pack",
+        Pack = ".pack", Rs = ".rs", Pzo = ".pzo", ScaledByOne = ".scaled::n1::ue8m0", ScaledByTwo = ".scaled::n2::ue8m0",
+        TwoPi = ".2pi",
         // Integers and bits.
         Lo = ".lo", Hi = ".hi", Wide = ".wide", Cc = ".cc", L = ".l", R = ".r", Wrap = ".wrap", Clamp = ".clamp",
         Shiftamt = ".shiftamt", F4e = ".f4e", B4e = ".b4e", Rc8 = ".rc8", Rc16 = ".rc16", Ecl = ".ecl", Ecr = ".ecr",
@@ -44,13 +45,16 @@ keywords! {
         Mbarrier = ".mbarrier", Init = ".init", Inval = ".inval", PendingCount = ".pending_count",
         ArriveDrop = ".arrive_drop", ExpectTx = ".expect_tx", CompleteTx = ".complete_tx", TestWait = ".test_wait",
         TryWait = ".try_wait", Parity = ".parity", NoComplete = ".noComplete", Noinc = ".noinc",
-        LayoutV0 = ".layout::v0",
+        LayoutV0 = ".layout::v0", LayoutV1 = ".layout::v1", CheckLayout = ".check_layout",
+        PhasePrimary = ".phase_type::primary", PhaseConditional = ".phase_type::conditional",
+        ReportDisabled = ".mbarrier::report::disabled",
         // Asynchronous copies.
         Async = ".async", Bulk = ".bulk", BulkGroup = ".bulk_group", CommitGroup = ".commit_group",
         WaitGroup = ".wait_group", WaitAll = ".wait_all", Prefetch = ".prefetch", Reduce = ".reduce",
         CpMask = ".cp_mask", MbarrierCompleteTxBytes = ".mbarrier::complete_tx::bytes",
         MulticastCluster = ".multicast::cluster", MulticastCluster16b = ".multicast::cluster::16b",
         MulticastClusterAll = ".multicast::cluster::all", MulticastCluster32b = ".multicast::cluster::32b",
+        IgnoreOob = ".ignore_oob",
         // Cluster launch control.
         QueryCancel = ".query_cancel", IsCanceled = ".is_canceled", GetFirstCtaid = ".get_first_ctaid",
         GetFirstCtaidX = ".get_first_ctaid::x", GetFirstCtaidY = ".get_first_ctaid::y",
@@ -76,6 +80,10 @@ keywords! {
         Unpack16b = ".unpack::16b", Shape128x256b = ".128x256b", Shape128x128b = ".128x128b", Shape4x256b = ".4x256b",
         Shape64x128b = ".64x128b", Shape32x128b = ".32x128b", Warpx2Apart = ".warpx2::02_13",
         Warpx2Together = ".warpx2::01_23", Warpx4 = ".warpx4",
+        SyncRestrictMmaA = ".sync_restrict::shared::read::mma::a",
+        // Sparse vectors.
+        Spcompress = ".spcompress", Sp1Of2 = ".sp::1:2", Sp1Of4 = ".sp::1:4", Sp1Of8 = ".sp::1:8", Sp1Of16 = ".sp::1:16",
+        Sp2Of4 = ".sp::2:4", Sp2Of8 = ".sp::2:8", Sp2Of16 = ".sp::2:16", Sp4Of8 = ".sp::4:8", Sp4Of16 = ".sp::4:16",
         // Tensor copies and their maps.
         Tensor = ".tensor", Dim1 = ".1d", Dim2 = ".2d", Dim3 = ".3d", Dim4 = ".4d", Dim5 = ".5d", Tile = ".tile",
         TileGather4 = ".tile::gather4", TileScatter4 = ".tile::scatter4", Im2col = ".im2col",
@@ -85,5 +93,13 @@ keywords! {
         Elemtype = ".elemtype", InterleaveLayout = ".interleave_layout", SwizzleMode = ".swizzle_mode",
         SwizzleAtomicity = ".swizzle_atomicity", FillMode = ".fill_mode", CpFenceproxy = ".cp_fenceproxy",
         TensormapGeneric = ".tensormap::generic",
+        // Textures and surfaces.
+        A1d = ".a1d", A2d = ".a2d", Cube = ".cube", Acube = ".acube", Dim2ms = ".2dms", A2dms = ".a2dms", Base = ".base",
+        Level = ".level", Grad = ".grad", G = ".g", P = ".p", Trap = ".trap", Zero = ".zero", Width = ".width",
+        Height = ".height", Depth = ".depth", ArraySize = ".array_size", ChannelDataType = ".channel_data_type",
+        ChannelOrder = ".channel_order", NormalizedCoords = ".normalized_coords", NumMipmapLevels = ".num_mipmap_levels",
+        NumSamples = ".num_samples", ForceUnnormalizedCoords = ".force_unnormalized_coords", FilterMode = ".filter_mode",
+        AddrMode0 = ".addr_mode_0", AddrMode1 = ".addr_mode_1", AddrMode2 = ".addr_mode_2",
+        MemoryLayout = ".memory_layout", Texref = ".texref", Samplerref = ".samplerref", Surfref = ".surfref",
     }
 }

@@ -225,7 +225,8 @@ impl<'k> Accessor<'k> {
             Demand::Nothing => None,
             Demand::NoWrite => Some(RaceCause::NonCoherent),
             Demand::ProxyFence(proxy) => {
-                let is_fenced = || self.is_forgotten(old) || old.time < self.knowledge.proxied(proxy).time_of(old.actor());
+                let is_fenced =
+                    || self.is_forgotten(old) || old.time < self.knowledge.proxied(proxy).time_of(old.actor());
                 let is_map = proxy == Proxy::TensorMapAcquire;
                 let cause = if is_map { RaceCause::MissingTensorMapFence } else { RaceCause::MissingProxyFence };
                 (is_ordered && old.class.is_generic() && !is_fenced()).then_some(cause)

@@ -26,15 +26,28 @@ struct BulkCopy {
     reduction: Option<Reduction>,
     /// A bit for each byte of a chunk that is written, unless all are.
     chosen: Option<u32>,
+    /// How many bytes at the start and at the end of the source are not read.
+    ignored: [u64; 2],
 }
 
 impl BulkCopy {
     fn perform(self, executor: &mut Executor<'_>, agent: Agent) -> Fallible {
-        let Self { lane, to: (to_space, to), from: (from_space, from), size, reduction, chosen } = self;
+        let Self { lane, to: (to_space, to), from: (from_space, from), size, reduction, chosen, ignored } = self;
         let access = |space, kind, bytes| Access { agent, manner: Manner::Bulk, ..Access::plain(space, kind, bytes) };
         for offset in executor.chunks(lane, size, CHUNK)? {
-            let words = executor.read(lane, from.wrapping_add(offset), access(from_space, AccessKind::Load, CHUNK))?;
+            let from = from.wrapping_add(offset);
             let to = to.wrapping_add(offset);
+            let read = offset.max(ignored[0])..(offset + u64::from(CHUNK)).min(size.saturating_sub(ignored[1]));
+            if read.end.saturating_sub(read.start) < CHUNK.into() {
+                // The other bytes of the destination are left as they are.
+                for byte in read.map(|byte| byte - offset) {
+                    let words =
+                        executor.read(lane, from.wrapping_add(byte), access(from_space, AccessKind::Load, 1))?;
+                    executor.write(lane, to.wrapping_add(byte), access(to_space, AccessKind::Store, 1), &words)?;
+                }
+                continue;
+            }
+            let words = executor.read(lane, from, access(from_space, AccessKind::Load, CHUNK))?;
             let Some(chosen) = chosen else {
                 executor.deliver(lane, to, access(to_space, AccessKind::Store, CHUNK), &words, reduction)?;
                 continue;
@@ -176,24 +189,39 @@ impl Decoder<'_> {
         let to = self.pointer(0, to_space)?.1;
         let from = self.pointer(1, from_space)?.1;
         let size = self.source(2, 32)?;
-        let barrier = if signals { self.pointer(3, to_space)?.1 } else { Value::ZERO };
+        self.mnemonic.has(Modifier::ReportDisabled);
+        let ignores = self.mnemonic.has(Modifier::IgnoreOob);
+        let [left, right] = if ignores { [self.source(3, 32)?, self.source(4, 32)?] } else { [Value::ZERO; 2] };
+        let barrier = if signals { self.pointer(if ignores { 5 } else { 3 }, to_space)?.1 } else { Value::ZERO };
         let multicast = self.multicast_mask(4)?;
         let is_multicast = multicast.is_some();
         let blocks = multicast.unwrap_or(self.constant(1));
         let has_mask = self.mnemonic.has(Modifier::CpMask);
         let chosen = if has_mask { self.source(self.operands.len() - 1, 16)? } else { Value::ZERO };
-        let uses = [to, from, size, barrier, blocks, chosen];
-        self.lane_effect(Value::SINK, uses, move |executor, lane, [to, from, size, barrier, blocks, chosen]| {
-            let chosen = has_mask.then_some(chosen as u32 & 0xffff);
-            for rank in lanes(blocks as u32) {
-                let [to, mbarrier] =
-                    [to, barrier].map(|each| if is_multicast { in_block(each, rank as u64) } else { each });
-                let copy = BulkCopy { lane, to: (to_space, to), from: (from_space, from), size, reduction, chosen };
-                let completion = signals.then_some(Completion { space: to_space, mbarrier, bytes: size });
-                executor.issue(lane, completion, move |executor, agent| copy.perform(executor, agent))?;
-            }
-            Ok(0)
-        });
+        let uses = [to, from, size, barrier, blocks, chosen, left, right];
+        self.lane_effect(
+            Value::SINK,
+            uses,
+            move |executor, lane, [to, from, size, barrier, blocks, chosen, left, right]| {
+                let chosen = has_mask.then_some(chosen as u32 & 0xffff);
+                for rank in lanes(blocks as u32) {
+                    let [to, mbarrier] =
+                        [to, barrier].map(|each| if is_multicast { in_block(each, rank as u64) } else { each });
+                    let copy = BulkCopy {
+                        lane,
+                        to: (to_space, to),
+                        from: (from_space, from),
+                        size,
+                        reduction,
+                        chosen,
+                        ignored: [left, right],
+                    };
+                    let completion = signals.then_some(Completion { space: to_space, mbarrier, bytes: size });
+                    executor.issue(lane, completion, move |executor, agent| copy.perform(executor, agent))?;
+                }
+                Ok(0)
+            },
+        );
         Ok(())
     }
 

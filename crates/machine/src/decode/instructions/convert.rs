@@ -3,6 +3,7 @@
 use ptxgen_ptx::Modifier;
 
 use super::float::Finish;
+use crate::decode::operand::Role;
 use crate::decode::{Class, Type};
 use crate::decode::{Decoded, Decoder, invalid};
 use crate::exec::Flow;
@@ -23,6 +24,7 @@ impl Decoder<'_> {
         }
         let is_integer = |ty: Type| matches!(ty.class, Class::Signed | Class::Unsigned);
         match (is_integer(to), is_integer(from)) {
+            _ if self.mnemonic.has(Modifier::Rs) => self.stochastic_conversion(to),
             (true, true) if self.mnemonic.has(Modifier::Sat) => {
                 self.each([from.bits], move |[a]| to.saturate(from.integer(a)) as u64)
             }
@@ -91,6 +93,11 @@ impl Decoder<'_> {
             let bits = if is_from_two { [b, a][index as usize] } else { from.element(a, index) };
             from.number(if flushes_source { Format::F32.flush(bits) } else { bits })
         };
+        let scaling = self.mnemonic.one_of(&[Modifier::ScaledByOne, Modifier::ScaledByTwo]);
+        let is_unusual = |ty: Type| matches!(ty.class, Class::Fixed | Class::Float(Format::UE5M3));
+        if scaling.is_some() || is_unusual(to) || self.mnemonic.has(Modifier::Pzo) {
+            return self.scaled_conversion([to, from], scaling, widths, source);
+        }
         if to.class == Class::Exponent {
             let rounding = self.mnemonic.rounding();
             let stays_finite = self.mnemonic.has(Modifier::Satfinite);
@@ -115,6 +122,88 @@ impl Decoder<'_> {
             }),
         }
     }
+
+    /// A value is divided by its scale factor on its way into a narrow format, and multiplied on its way out. `source`
+    /// gives an element of the operands, which have these widths.
+    fn scaled_conversion(
+        &mut self,
+        [to, from]: [Type; 2],
+        scaling: Option<Modifier>,
+        widths: [u32; 2],
+        source: impl Fn([u64; 2], u32) -> f64 + Send + Sync + 'static,
+    ) -> Decoded {
+        /// Both factors are 1.
+        const UNSCALED: u64 = 0x7f7f;
+        let has_positive_zero = self.mnemonic.has(Modifier::Pzo);
+        let relu = self.mnemonic.has(Modifier::Relu);
+        let finish = self.finish(if to.class == Class::Fixed { Type::F32 } else { to })?;
+        let [a, b] = self.sources(widths)?;
+        let factors =
+            if scaling.is_some() { self.source(self.operands.len() - 1, 16)? } else { self.constant(UNSCALED) };
+        let shares_factor = scaling == Some(Modifier::ScaledByOne);
+        let result = self.destination(0)?;
+        self.compute_each([result], [a, b, factors], move |[a, b, factors]| {
+            [to.pack(|index| {
+                let factor = Type::UE8M0.number(factors >> if shares_factor { 0 } else { 8 * index });
+                let value = source([a, b], index);
+                let value =
+                    from.format().filter(|_| shares_factor).map_or(value, |format| format.flush_unrounded(value));
+                let value = if to.bits < from.bits { value / factor } else { value * factor };
+                match to.class {
+                    Class::Fixed => fixed_point(if relu && value < 0.0 { 0.0 } else { value }),
+                    Class::Float(Format::TF32) => {
+                        without_negative_zero(finish.apply(value), Format::TF32, has_positive_zero) << 13
+                    }
+                    _ => without_negative_zero(finish.apply(value), finish.format, has_positive_zero),
+                }
+            })]
+        });
+        Ok(())
+    }
+
+    /// `.rs` adds random bits to those that are cut off, and keeps the carry. The first value gives the highest element.
+    fn stochastic_conversion(&mut self, to: Type) -> Decoded {
+        let finish = self.finish(to)?;
+        let mut values = Vec::new();
+        for position in 1..self.operands.len() - 1 {
+            values.extend(self.elements(self.node(position)?, 32, Role::Read)?);
+        }
+        let value = |index: usize| values.iter().rev().nth(index).copied().unwrap_or(Value::ZERO);
+        let operands = [value(0), value(1), value(2), value(3), self.source(self.operands.len() - 1, 32)?];
+        let result = self.destination(0)?;
+        self.compute_each([result], operands, move |operands| {
+            [to.pack(|index| {
+                let value = Format::F32.decode(operands[index as usize]);
+                let unit = finish.format.unit_at(value);
+                let units = (value.abs() / unit + random_fraction(to, operands[4] as u32, index)).floor();
+                finish.apply(if value.is_finite() { (units * unit).copysign(value) } else { value })
+            })]
+        });
+        Ok(())
+    }
+}
+
+/// The random bits of an element, as a fraction of its last place. Two elements of a vector of four share theirs.
+fn random_fraction(ty: Type, random: u32, index: u32) -> f64 {
+    let (bits, width) = match (ty.count, ty.bits) {
+        (2, _) if ty.format() == Some(Format::F16) => (random >> (16 * index), 13),
+        (2, _) => (random >> (16 * index), 16),
+        (_, 4) => (random >> (16 * (index % 2) + 8 * (index / 2)), 8),
+        _ => {
+            let half = (random >> (16 * (index / 2))) as u16;
+            (if index % 2 == 1 { half.reverse_bits() } else { half }.into(), 16)
+        }
+    };
+    f64::from(bits % (1 << width)) / f64::from(1 << width)
+}
+
+fn without_negative_zero(bits: u64, format: Format, has_positive_zero: bool) -> u64 {
+    if has_positive_zero && bits == format.sign() { 0 } else { bits }
+}
+
+/// A value as `.s2f6`, which saturates. NaN becomes the largest.
+fn fixed_point(value: f64) -> u64 {
+    if value.is_nan() { i8::MAX as u64 } else { (value * Type::FIXED_STEPS).round_ties_even() as i8 as u64 }
 }
 
 /// A magnitude as `.ue8m0`, which has neither a zero nor an infinity.

@@ -1,6 +1,8 @@
 //! Floating-point arithmetic. A NaN that an instruction makes is the canonical one, but `f64` keeps the payload of an
 //! operand. An approximate instruction gives the correctly rounded value.
 
+use std::f64::consts::TAU;
+
 use ptxgen_ptx::{Modifier, Opcode};
 
 use super::tensor::OOB_NAN;
@@ -169,6 +171,8 @@ impl Decoder<'_> {
         let ty = self.mnemonic.ty(0)?;
         self.mnemonic.has(Modifier::Approx);
         let function: fn(f64) -> f64 = match self.mnemonic.opcode {
+            Opcode::Sin if self.mnemonic.has(Modifier::TwoPi) => |turns| (turns % 1.0 * TAU).sin(),
+            Opcode::Cos if self.mnemonic.has(Modifier::TwoPi) => |turns| (turns % 1.0 * TAU).cos(),
             Opcode::Sin => f64::sin,
             Opcode::Cos => f64::cos,
             Opcode::Lg2 => f64::log2,

@@ -47,8 +47,10 @@ mod moves;
 mod pointer;
 mod printf;
 mod runtime;
+mod sparse;
 mod special;
 mod tensor;
+mod texture;
 mod video;
 mod warp;
 
@@ -62,28 +64,11 @@ use crate::exec::Flow;
 use crate::fault::Unsupported;
 
 /// The opcodes that are valid and that are not executed. `docs/rules/running.md` shows the same list.
-pub(crate) const WAITING_OPCODES: &[Opcode] = {
-    use Opcode::*;
-    &[Tex, Tld4, Txq, Istypep, Suld, Sust, Sured, Suq, Spcompress, Spdecompress, Multimem, Fabric]
-};
+pub(crate) const WAITING_OPCODES: &[Opcode] = &[Opcode::Multimem, Opcode::Fabric];
 
-/// The same for modifiers, each without what may follow a `::`. They have no [`Modifier`] yet.
-pub(crate) const WAITING_MODIFIERS: &[&str] = &[
-    // Stochastic rounding, and what came with PTX 9.1 and later for scaled formats, copies and mbarriers.
-    ".rs",
-    ".pzo",
-    ".scaled",
-    ".s2f6x2",
-    ".ue5m3x2",
-    ".e2m1p4x4",
-    ".ue8m0x4",
-    ".2pi",
-    ".ignore_oob",
-    ".mbarrier::report",
-    ".layout::v1",
-    ".check_layout",
-    ".phase_type",
-];
+/// The same for modifiers, each without what may follow a `::`. Only sm_107 has them, and they have no [`Modifier`].
+pub(crate) const WAITING_MODIFIERS: &[&str] =
+    &[".kind::ti16", ".decompress::lut", ".override", ".im2col_no_offs::w", ".mbarrier::report::validity"];
 
 /// The entries of [`WAITING_MODIFIERS`] that an instruction falls under.
 pub(crate) fn waits(mnemonic: &Mnemonic) -> impl Iterator<Item = &'static str> {
@@ -181,6 +166,13 @@ impl<'m> Decoder<'m> {
             Setmaxnreg => self.setmaxnreg(),
             Tcgen05 => self.tcgen05(),
             Tensormap => self.tensormap(),
+            Spcompress => self.compress(),
+            Spdecompress => self.decompress(),
+
+            Tex | Tld4 => self.texture_fetch(),
+            Suld | Sust | Sured => self.surface_access(),
+            Txq | Suq => self.texture_query(),
+            Istypep => self.texture_test(),
 
             // These concern caches, profilers and other grids.
             Prefetch | Prefetchu | Applypriority | Discard | Pmevent | Griddepcontrol => {
@@ -192,8 +184,7 @@ impl<'m> Decoder<'m> {
                 self.each([], |[]| 0)
             }
             Fma | Rcp | Sqrt | Copysign => invalid(),
-            Tex | Tld4 | Txq | Istypep | Suld | Sust | Sured | Suq => Err(Unsupported::Opcode(opcode)),
-            Spcompress | Spdecompress | Multimem | Fabric => Err(Unsupported::Opcode(opcode)),
+            Multimem | Fabric => Err(Unsupported::Opcode(opcode)),
         }
     }
 

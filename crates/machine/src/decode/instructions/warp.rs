@@ -33,6 +33,15 @@ impl Decoder<'_> {
         );
     }
 
+    /// For an operation that needs no other lane, and that passes on by itself what is undefined of its operands.
+    pub(super) fn of_own_lanes(
+        &mut self,
+        operands: Operands,
+        perform: impl Fn(&mut Executor<'_>, &mut Exchange) -> Fallible + Send + Sync + 'static,
+    ) {
+        self.collective(None, operands, perform);
+    }
+
     fn collective(
         &mut self,
         members: Option<Value>,

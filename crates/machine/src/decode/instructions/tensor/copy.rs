@@ -210,7 +210,12 @@ fn reduction(operation: Modifier, element: TensorElement) -> Option<Reduction> {
 impl Decoder<'_> {
     pub(in crate::decode::instructions) fn tensor_copy(&mut self) -> Decoded {
         let [space, _] = self.mnemonic.spaces()[..] else { return invalid() };
-        self.mnemonic.one_of(&[Modifier::MbarrierCompleteTxBytes, Modifier::BulkGroup, Modifier::Reduce]);
+        self.mnemonic.one_of(&[
+            Modifier::MbarrierCompleteTxBytes,
+            Modifier::BulkGroup,
+            Modifier::Reduce,
+            Modifier::ReportDisabled,
+        ]);
         if space == Space::Global {
             let from = self.pointer(1, Space::Shared)?.1;
             let store = Store { operands: self.tile_operands(0)?, from, operation: self.reduction_operation() };

@@ -85,7 +85,8 @@ impl Decoder<'_> {
     }
 
     fn commit_tensor_pipeline(&mut self) -> Decoded {
-        self.mnemonic.has(Modifier::MbarrierArriveOne);
+        // A commit that is restricted to the reads of A counts for all.
+        self.mnemonic.one_of(&[Modifier::MbarrierArriveOne, Modifier::SyncRestrictMmaA]);
         let (space, mbarrier) = self.pointer(0, self.mnemonic.space())?;
         let blocks = self.multicast_mask(1)?;
         self.lane_effect(

@@ -5,6 +5,7 @@ use std::ops::Range;
 use ptxgen_ptx::Modifier;
 
 use super::shared_matrix::SharedMatrix;
+use crate::decode::instructions::sparse::{Compression, Vector};
 use crate::decode::instructions::warp::Operands;
 use crate::decode::operand::Role;
 use crate::decode::{Class, Decoded, Decoder, Type, invalid};
@@ -207,7 +208,7 @@ impl Decoder<'_> {
     /// `half_offset` is the position of that operand.
     fn tensor_layout(&mut self, registers: usize, half_offset: usize) -> Decoded<Layout> {
         use Modifier::*;
-        self.mnemonic.one_of(&[X1, X2, X4, X8, X16, X32, X64, X128]);
+        self.repetitions();
         let Some(shape) = self.mnemonic.one_of(&[Shape16x64b, Shape16x128b, Shape16x256b, Shape32x32b, Shape16x32bx2])
         else {
             return invalid();
@@ -224,28 +225,53 @@ impl Decoder<'_> {
         })
     }
 
+    /// The loaded values come first among the outputs, and then their extreme. Those that are compressed go nowhere.
     pub(super) fn load_tensor_memory(&mut self) -> Decoded {
-        let mut outputs = self.elements(self.node(0)?, 32, Role::Write)?;
-        let count = outputs.len();
-        let mut extreme = None;
-        if self.mnemonic.has(Modifier::Red) {
-            outputs.push(self.destination(1)?);
-            extreme = Some(Extreme {
-                ty: self.mnemonic.ty(0)?,
-                is_min: self.mnemonic.one_of(&[Modifier::Min, Modifier::Max]) == Some(Modifier::Min),
-                is_absolute: self.mnemonic.has(Modifier::Abs),
-                propagates_nan: self.mnemonic.has(Modifier::PropagateNan),
-            });
+        let count = if self.mnemonic.has(Modifier::Spcompress) { Some(self.repetitions()) } else { None };
+        let mut outputs = match count {
+            Some(count) => vec![Value::SINK; count],
+            None => self.elements(self.node(0)?, 32, Role::Write)?,
+        };
+        let loaded = outputs.len();
+        let mut position = 1 + usize::from(count.is_some());
+        let choice = Extreme {
+            ty: self.mnemonic.ty(0)?,
+            is_min: self.mnemonic.one_of(&[Modifier::Min, Modifier::Max]) == Some(Modifier::Min),
+            is_absolute: self.mnemonic.has(Modifier::Abs),
+            propagates_nan: self.mnemonic.has(Modifier::PropagateNan),
+        };
+        let extreme = self.mnemonic.has(Modifier::Red).then_some(choice);
+        if extreme.is_some() {
+            outputs.push(self.destination(position)?);
+            position += 1;
         }
-        let position = 1 + usize::from(extreme.is_some());
-        let layout = self.tensor_layout(count, position + 1)?;
+        let compression = count.map(|_| self.tensor_compression(choice, &mut outputs)).transpose()?;
+        let layout = self.tensor_layout(loaded, position + 1)?;
         let inputs = vec![self.tensor_address(position)?];
         self.whole_warp(Operands { outputs, inputs, used_inputs: 1 }, move |executor, exchange| {
             layout.load(executor, exchange)?;
-            extreme.inspect(|extreme| extreme.reduce(exchange, count));
+            extreme.inspect(|extreme| extreme.reduce(exchange, loaded));
+            for (compression, lane) in
+                compression.iter().flat_map(|&compression| (0..LANES).map(move |lane| (compression, lane)))
+            {
+                let item = |index: usize| (exchange.outputs[index][lane], exchange.undefined_outputs.get(index, lane));
+                compression.apply(&(0..loaded).map(item).collect::<Vec<_>>(), exchange, lane);
+            }
             Ok(())
         });
         Ok(())
+    }
+
+    /// Adds the indices and the values that are kept to the outputs.
+    fn tensor_compression(&mut self, choice: Extreme, outputs: &mut Vec<Value>) -> Decoded<Compression> {
+        self.sparse_ratio()?;
+        let mut vector = |position, bits| {
+            let first = outputs.len();
+            outputs.extend(self.elements(self.node(position)?, 32, Role::Write)?);
+            Ok(Vector { first, bits })
+        };
+        let Extreme { ty, is_min, is_absolute, .. } = choice;
+        Ok(Compression { ty, is_min, is_absolute, indices: vector(0, 2)?, kept: vector(1, 32)? })
     }
 
     pub(super) fn store_tensor_memory(&mut self) -> Decoded {

@@ -238,7 +238,8 @@ fn an_accepted_fault_that_ends_the_launch_still_leaves_no_results() {
     }
     assert!(!scratch.path().join("out.bin").exists());
     let before = baseline(&scratch);
-    let queries = TWO_RACES.replace("  mov.u32 %t", "  txq.width.b32 %a, [%p];\n  mov.u32 %t");
+    let queries = TWO_RACES.replace("  mov.u32 %t", "  txq.width.b32 %a, [image];\n  mov.u32 %t");
+    let queries = queries.replace(".entry", ".global .texref image; .entry");
     launch(&scratch, "k.ptx", &queries, "--baseline b.json --update-baseline").ends(3, "[unsupported-instruction]");
     assert_eq!(baseline(&scratch), before);
 }

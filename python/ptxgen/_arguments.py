@@ -106,7 +106,9 @@ def _array(number: int, given: Any) -> numpy.ndarray[Any, Any]:
 def _texels(number: int, image: Image) -> numpy.ndarray[Any, Any]:
     array = _array(number, image.array)
     if not array.flags.c_contiguous:
-        raise ValueError(f"the texels of argument {number} are not in the order of C; pass numpy.ascontiguousarray of them")
+        raise ValueError(
+            f"the texels of argument {number} are not in the order of C; pass numpy.ascontiguousarray of them"
+        )
     if _element(array.dtype) is None:
         raise TypeError(f"argument {number} holds {array.dtype}, which no texel has")
     return array
@@ -134,7 +136,9 @@ class Arguments:
                 if (number in unwritten) != (shared.number in unwritten):
                     raise ValueError(f"arguments {shared.number} and {number} overlap, and only one is unwritten")
                 if number in images or shared.number in images:
-                    raise ValueError(f"arguments {shared.number} and {number} overlap, and one is a texture or a surface")
+                    raise ValueError(
+                        f"arguments {shared.number} and {number} overlap, and one is a texture or a surface"
+                    )
                 shared.end = max(shared.end, end)
                 shared.arrays.append(array)
                 specs[number] = f"arg:{shared.number}+{start - shared.start}"

@@ -102,6 +102,17 @@ def test_an_unwritten_array_must_be_written_before_it_is_used():
         ptxgen.run(ALIASING, y, ptxgen.Unwritten(y))
 
 
+def test_a_kernel_reads_a_texture_and_writes_a_surface():
+    kernel = Path(__file__).parents[2] / "tests/cli/run/images.ptx"
+    image, out = numpy.array([[1, 2], [3, 4]], numpy.float32), numpy.zeros(2, numpy.float32)
+    ptxgen.run(kernel, ptxgen.Texture(image, linear=True, address_mode="border"), ptxgen.Surface(out), block=2)
+    assert out.tolist() == [1.5, 1]
+    with pytest.raises(ValueError, match="order of C"):
+        ptxgen.run(kernel, ptxgen.Texture(image.T), ptxgen.Surface(out))
+    with pytest.raises(ValueError, match="overlap"):
+        ptxgen.run(kernel, ptxgen.Texture(image), ptxgen.Surface(image[0]))
+
+
 def test_schedules_that_differ_are_shown_in_the_type_of_the_array():
     last = """define ptx_kernel void @k(ptr %last) {
         %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 from data import Random
-from driver import Array, Driver, DriverError, Probe
 from kernel import DECLARATIONS, DYNAMIC, HEADER, shared_copy
+
+from driver import Array, Driver, DriverError, Probe
 
 # In the order of `CUtensorMapDataType`, each with its bytes.
 TYPES = {"u8": 1, "u16": 2, "u32": 4, "s32": 4, "u64": 8, "s64": 8, "f16": 2, "f32": 4, "f64": 8, "bf16": 2}
@@ -202,7 +203,9 @@ def cases() -> Iterator[tuple[str, Copy]]:
             for step in (1, 2):
                 shape = Map("u16", [20, 5, 3, 4], [8, 3, 2, 2], [step, 1, 1, 1], swizzle, interleave)
                 yield f"tensor {operation} interleaved {interleave} step {step}", Copy(shape, [15, 1, 1, 1], operation)
-            shape = Map("u16", [6, 5, 3, 4], [interleave // 2, 20], [1] * 4, swizzle, interleave, corners=[[0, 0], [-1, -1]])
+            shape = Map(
+                "u16", [6, 5, 3, 4], [interleave // 2, 20], [1] * 4, swizzle, interleave, corners=[[0, 0], [-1, -1]]
+            )
             yield f"im2col {operation} interleaved {interleave}", Copy(shape, [1, 1, 1, 1], operation, [1, 0])
     for operation, kinds in REDUCTIONS.items():
         for kind in kinds:
@@ -216,12 +219,19 @@ def refusals(driver: Driver) -> Array:
     plain = Map("f16", [64, 64, 4], [16, 8, 1], [1, 1, 1])
     image = replace(plain, box=[16, 32], corners=[[0], [0]])
     maps = [plain, image]
-    maps += [replace(plain, box=box) for box in ([4, 8, 1], [0, 8, 1], [256, 8, 1], [264, 8, 1], [16, 257, 1], [256, 256, 2])]
+    maps += [
+        replace(plain, box=box) for box in ([4, 8, 1], [0, 8, 1], [256, 8, 1], [264, 8, 1], [16, 257, 1], [256, 256, 2])
+    ]
     maps += [replace(plain, box=[256, rows, 2]) for rows in (227, 228, 229)]
     maps += [replace(plain, steps=steps) for steps in ([0, 1, 1], [8, 1, 1], [1, 8, 1], [1, 9, 1], [1, 0, 1])]
-    maps += [replace(plain, sizes=sizes) for sizes in ([0, 1, 1], [64, 1 << 32, 1], [8, 1, (1 << 32) + 1], [1 << 30, 1 << 10, 1])]
+    maps += [
+        replace(plain, sizes=sizes)
+        for sizes in ([0, 1, 1], [64, 1 << 32, 1], [8, 1, (1 << 32) + 1], [1 << 30, 1 << 10, 1])
+    ]
     maps += [replace(plain, padding=padding) for padding in (8, 16, -64, -128)]
-    maps += [replace(plain, misalignment=offset, interleave=size, swizzle=size) for offset in (8, 16) for size in (0, 32)]
+    maps += [
+        replace(plain, misalignment=offset, interleave=size, swizzle=size) for offset in (8, 16) for size in (0, 32)
+    ]
     maps += [replace(plain, box=[width, 8, 1], swizzle=swizzle) for width in (16, 32, 64, 128) for swizzle in SWIZZLES]
     maps += [replace(plain, interleave=size, swizzle=swizzle) for size in (16, 32) for swizzle in SWIZZLES]
     maps += [replace(plain, interleave=16, box=[width, 8, 1]) for width in (1, 4)]

@@ -3,10 +3,19 @@
 import zlib
 
 import numpy as np
+
 from driver import Array
 
 # The bits of the exponent and of the fraction.
-FLOATS = {"f64": (11, 52), "f32": (8, 23), "tf32": (8, 23), "f16": (5, 10), "bf16": (8, 7), "e5m2": (5, 2), "e4m3": (4, 3)}
+FLOATS = {
+    "f64": (11, 52),
+    "f32": (8, 23),
+    "tf32": (8, 23),
+    "f16": (5, 10),
+    "bf16": (8, 7),
+    "e5m2": (5, 2),
+    "e4m3": (4, 3),
+}
 SPREADS = ["narrow", "wide", "tiny", "special"]
 
 
@@ -42,7 +51,9 @@ class Random:
         if spread == "wide":
             exponents = self.below(top, count)
         elif spread == "tiny":
-            exponents = np.where(self.below(2, count) == 0, self.below(3, count), top // 4 - self.below(top // 4, count) // 3)
+            exponents = np.where(
+                self.below(2, count) == 0, self.below(3, count), top // 4 - self.below(top // 4, count) // 3
+            )
         elif spread == "special":
             kinds = self.below(256, count)
             exponents = np.select([kinds < 2, kinds < 220], [top, 0], exponents)

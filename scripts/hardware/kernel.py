@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+
 from driver import Array, Driver
 
 HEADER = ".version 8.7\n.target sm_90a\n.address_size 64\n"
@@ -69,7 +70,9 @@ class Kernel:
         lines = [f"ld.param.u64 %far, [{name}_buffer];", f"mad.wide.u32 %far, %index, {count * size}, %far;"]
         for index in range(count):
             operands = [f"%{name}{index}", f"[%far+{index * size}]"]
-            lines.append(f"{'ld' if is_load else 'st'}.global.b{self.bits} {', '.join(operands[:: 1 if is_load else -1])};")
+            lines.append(
+                f"{'ld' if is_load else 'st'}.global.b{self.bits} {', '.join(operands[:: 1 if is_load else -1])};"
+            )
         return "\n  ".join(lines) + "\n"
 
     def ptx(self) -> str:

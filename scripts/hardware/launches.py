@@ -18,8 +18,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from driver import MAX_DYNAMIC_SHARED_SIZE_BYTES, Array, Driver
 from record import FAILED, record
+
+from driver import MAX_DYNAMIC_SHARED_SIZE_BYTES, Array, Driver
 
 CLUSTER_DIMENSION = 4
 COOPERATIVE = 2
@@ -37,16 +38,22 @@ def sizes(text: str | None) -> list[int]:
 def pack_one(launch: Any, ptxgen: str, scratch: Path) -> dict[str, Any]:
     ptx = launch.file.read_text(errors="replace")
     if launch.file.suffix != ".ptx":
-        options = re.sub(r"--(grid|block|shared|cluster|kernel|time-limit)[ =]\S+|--unchecked", "", launch.flags).split()
+        options = re.sub(
+            r"--(grid|block|shared|cluster|kernel|time-limit)[ =]\S+|--unchecked", "", launch.flags
+        ).split()
         command = [ptxgen, str(launch.file), *options, "--ptxas=off", "-o", "-"]
         ptx = subprocess.run(command, cwd=launch.file.parent, capture_output=True, text=True, check=True).stdout
     subprocess.run(launch.command(ptxgen, scratch), cwd=launch.file.parent, capture_output=True, check=True)
-    kernel = next(name for name in re.findall(r"\.entry\s+([\w$]+)", ptx) if (flag(launch.flags, "kernel") or "") in name)
+    kernel = next(
+        name for name in re.findall(r"\.entry\s+([\w$]+)", ptx) if (flag(launch.flags, "kernel") or "") in name
+    )
     required = re.search(r"\.reqntid\s+([\d, ]+)", ptx[ptx.index(f" {kernel}") :].split("{")[0])
     arrays = {f"result{number}": np.load(scratch / f"out{number}.npy") for number in launch.results}
     for number, argument in enumerate(launch.arguments):
         kind = "buffer" if isinstance(argument, np.ndarray) else "value"
-        arrays[f"{kind}{number}"] = np.frombuffer(bytes(8) if argument is None else np.asarray(argument).tobytes(), np.uint8)
+        arrays[f"{kind}{number}"] = np.frombuffer(
+            bytes(8) if argument is None else np.asarray(argument).tobytes(), np.uint8
+        )
     facts = {
         "name": str(launch),
         "ptx": ptx,
@@ -87,7 +94,11 @@ def differences(packed: Any, driver: Driver) -> Array:
         for number in range(facts["arguments"])
     ]
     pointers = (ctypes.c_void_p * len(arguments))(*map(ctypes.addressof, arguments))
-    attribute = [CLUSTER_DIMENSION, 0, *facts["cluster"]] if facts["cluster"] != [1] * 3 else [COOPERATIVE, 0, "%envreg" in facts["ptx"]]
+    attribute = (
+        [CLUSTER_DIMENSION, 0, *facts["cluster"]]
+        if facts["cluster"] != [1] * 3
+        else [COOPERATIVE, 0, "%envreg" in facts["ptx"]]
+    )
     attributes = (ctypes.c_uint32 * 18)(*attribute)
     config = (ctypes.c_uint32 * 14)(*facts["grid"], *facts["block"], facts["shared"])
     (ctypes.c_uint64 * 7).from_buffer(config)[5:7] = [ctypes.addressof(attributes), 1]
@@ -99,7 +110,9 @@ def differences(packed: Any, driver: Driver) -> Array:
         if (ours := packed.get(f"result{number}")) is not None:
             theirs = driver.download(arguments[number], ours.nbytes).view(ours.dtype)
             differs = theirs.view(f"u{ours.itemsize}") != ours.ravel().view(f"u{ours.itemsize}")
-            is_close = np.isclose(theirs, ours.ravel(), facts["tolerance"], facts["tolerance"]) & (facts["tolerance"] > 0)
+            is_close = np.isclose(theirs, ours.ravel(), facts["tolerance"], facts["tolerance"]) & (
+                facts["tolerance"] > 0
+            )
             counts += [differs.sum(), (differs & ~is_close).sum()]
     return counts
 
@@ -110,10 +123,20 @@ def replay(folder: Path) -> int:
     results = record({name: partial(differences, packed) for name, packed in launches.items()})
     verdicts = []
     for name, counts in results.items():
-        verdict = "not run" if np.array_equal(counts, FAILED) else "different" if counts[1] else "close" if counts[0] else "identical"
+        verdict = (
+            "not run"
+            if np.array_equal(counts, FAILED)
+            else "different"
+            if counts[1]
+            else "close"
+            if counts[0]
+            else "identical"
+        )
         verdicts.append(verdict)
         if verdict != "identical":
-            print(f"{verdict}: {facts_of(launches[name])['name']}" + f" in {counts[0]} elements" * (verdict != "not run"))
+            print(
+                f"{verdict}: {facts_of(launches[name])['name']}" + f" in {counts[0]} elements" * (verdict != "not run")
+            )
     print(", ".join(f"{verdicts.count(each)} {each}" for each in ("identical", "close", "different", "not run")))
     return int("different" in verdicts)
 

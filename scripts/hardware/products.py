@@ -7,8 +7,9 @@ from itertools import product
 
 import numpy as np
 from data import FLOATS, SPREADS, Random
-from driver import Array, Driver, Probe
 from kernel import Kernel, vector
+
+from driver import Array, Driver, Probe
 
 BITS = {"f64": 64, "f32": 32, "s32": 32, "tf32": 32, "f16": 16, "bf16": 16, "s4": 4, "u4": 4, "b1": 1}
 SHARED_BYTES = 96 * 1024
@@ -188,6 +189,8 @@ def probes() -> Iterator[tuple[str, Probe]]:
         for spread in form.spreads():
             yield f"wgmma {label(form)} {spread}", partial(wgmma, form, Placing(holds_a=True), spread)
     for form, swizzle, is_transposed, is_shifted in product(forms(64, 80), SWIZZLES, (False, True), (False, True)):
-        if form.d != "f16" and form.a in (("f16",) if is_transposed or is_shifted else ("f16", "tf32", "e5m2", "s8", "b1")):
+        if form.d != "f16" and form.a in (
+            ("f16",) if is_transposed or is_shifted else ("f16", "tf32", "e5m2", "s8", "b1")
+        ):
             name = f"wgmma {label(form)} swizzle {swizzle}" + " transposed" * is_transposed + " shifted" * is_shifted
             yield name, partial(wgmma, form, Placing(swizzle, False, is_transposed, is_shifted), "narrow")

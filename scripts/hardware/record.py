@@ -10,6 +10,7 @@ import copies
 import numpy as np
 import products
 import textures
+
 from driver import Array, Driver, DriverError, Probe
 
 FAILED = np.frombuffer(b"failed", np.uint8)

@@ -10,11 +10,21 @@ from typing import Any
 
 import numpy as np
 from data import Random
-from driver import Array, Driver, Probe
 from kernel import Kernel
 
+from driver import Array, Driver, Probe
+
 # The values of `CUarray_format`, each with its bytes.
-FORMATS = {"u8": (1, 1), "u16": (2, 2), "u32": (3, 4), "s8": (8, 1), "s16": (9, 2), "s32": (10, 4), "f16": (16, 2), "f32": (32, 4)}
+FORMATS = {
+    "u8": (1, 1),
+    "u16": (2, 2),
+    "u32": (3, 4),
+    "s8": (8, 1),
+    "s16": (9, 2),
+    "s32": (10, 4),
+    "f16": (16, 2),
+    "f32": (32, 4),
+}
 MODES = ["wrap", "clamp", "mirror", "border"]
 LAYERED, SURFACE, CUBE, GATHER = 1, 2, 4, 8
 # The size of each geometry, and its flags.
@@ -55,14 +65,18 @@ class Texture:
 
     def sizes(self, level: int = 0) -> list[int]:
         sizes, flags = GEOMETRIES[self.geometry]
-        return [size if size == 0 or (axis == 2 and flags) else max(size >> level, 1) for axis, size in enumerate(sizes)]
+        return [
+            size if size == 0 or (axis == 2 and flags) else max(size >> level, 1) for axis, size in enumerate(sizes)
+        ]
 
     def texel_bytes(self) -> int:
         return FORMATS[self.format][1] * self.channels
 
     def texels(self, level: int = 0) -> Array:
         width, height, depth = (max(size, 1) for size in self.sizes(level))
-        data = Random(f"{self.format} {level}").elements(self.format, "narrow", width * height * depth * self.texel_bytes())
+        data = Random(f"{self.format} {level}").elements(
+            self.format, "narrow", width * height * depth * self.texel_bytes()
+        )
         return data.reshape(depth, height, -1)
 
     def transfer(self, driver: Driver, array: ctypes.c_uint64, data: Array, is_upload: bool) -> None:
@@ -97,7 +111,13 @@ class Texture:
         return packed(144, "QQ", int(self.memory == "mipmap"), self.array(driver, flags).value)
 
     def create(self, driver: Driver, flags: int = 0) -> ctypes.c_uint64:
-        sampling = [*[MODES.index(self.mode)] * 3, self.is_linear, self.flags | 2 * self.is_normalised, 0, self.blends_levels]
+        sampling = [
+            *[MODES.index(self.mode)] * 3,
+            self.is_linear,
+            self.flags | 2 * self.is_normalised,
+            0,
+            self.blends_levels,
+        ]
         border = [0.25, -3.0, 0.7, 1.5]
         descriptor = packed(104, "7I7f", *sampling, 0.0, 0.0, 2.0 * (self.memory == "mipmap"), *border)
         handle = ctypes.c_uint64()
@@ -158,7 +178,11 @@ def surface(texture: Texture, instruction: str, driver: Driver) -> Array:
     points = np.array(list(product(*ranges)), np.int32)[::2][:1024]
     points[:, 0] *= 1 if is_formatted else texture.texel_bytes()
     points = np.roll(points, int(texture.geometry[0] == "a"), axis=1)
-    values = random.reals(-1.5, 1.5, 4 * len(points)) if texture.format[0] == "f" else random.below(600, 4 * len(points)) - 300
+    values = (
+        random.reals(-1.5, 1.5, 4 * len(points))
+        if texture.format[0] == "f"
+        else random.below(600, 4 * len(points)) - 300
+    )
     inputs = {"x": np.pad(points, [(0, 0), (0, 4 - points.shape[1])]), "v": values.astype(f"{values.dtype.kind}4")}
     array = texture.array(driver, SURFACE)
     handle = ctypes.c_uint64()
@@ -224,7 +248,9 @@ def surfaces() -> Iterator[tuple[Texture, str]]:
 
 def label(texture: Texture) -> str:
     words = [texture.memory, texture.geometry, f"{texture.format}x{texture.channels}", texture.mode]
-    words += ["linear"] * texture.is_linear + ["normalised"] * texture.is_normalised + ["blended"] * texture.blends_levels
+    words += (
+        ["linear"] * texture.is_linear + ["normalised"] * texture.is_normalised + ["blended"] * texture.blends_levels
+    )
     return " ".join(words + [f"flags {texture.flags}"] * bool(texture.flags))
 
 
@@ -232,7 +258,11 @@ def probes() -> Iterator[tuple[str, Probe]]:
     for texture, opcode, kind, rest in samplings():
         yield f"{opcode}.{kind} {label(texture)}{rest}", partial(sample, texture, opcode, kind, rest)
     queried = [Texture(geometry) for geometry in GEOMETRIES]
-    for texture in [*queried, replace(queried[0], memory="linear"), replace(queried[1], memory="mipmap", is_normalised=True)]:
+    for texture in [
+        *queried,
+        replace(queried[0], memory="linear"),
+        replace(queried[1], memory="mipmap", is_normalised=True),
+    ]:
         yield f"txq {label(texture)}", partial(query, texture)
     for texture, instruction in surfaces():
         yield f"{instruction.split()[0]} {label(texture)}", partial(surface, texture, instruction)

@@ -13,8 +13,16 @@ from numpy.typing import NDArray
 from triton.backends.compiler import GPUTarget
 
 Array = NDArray[Any]
-TYPES: dict[str, Any] = {"fp32": np.float32, "fp16": np.float16, "bf16": ml_dtypes.bfloat16, "i8": np.int8, "u8": np.uint8}
+TYPES: dict[str, Any] = {
+    "fp32": np.float32,
+    "fp16": np.float16,
+    "bf16": ml_dtypes.bfloat16,
+    "i8": np.int8,
+    "u8": np.uint8,
+}
 TYPES |= {"fp8e4nv": ml_dtypes.float8_e4m3fn, "fp8e5": ml_dtypes.float8_e5m2, "i32": np.int32}
+# The newest that LLVM 22 writes. Triton chooses its inline assembly by it.
+NEWEST_PTX = 90
 NAMES = {np.dtype(kind): name for name, kind in TYPES.items()}
 
 
@@ -46,14 +54,30 @@ class Call:
         signature = dict(zip(names, kinds + ["constexpr"] * len(self.constants), strict=True))
         constants = dict(zip(names[len(kinds) :], self.constants, strict=True))
         aligned = [index for index, each in enumerate(self.arguments) if isinstance(each, np.ndarray) or each % 16 == 0]
-        source = triton.compiler.ASTSource(self.function, signature, constants, {(n,): [["tt.divisibility", 16]] for n in aligned})
-        kernel = triton.compile(source, target=GPUTarget("cuda", gpu, 32), options={"enable_fp_fusion": True, **self.options})
+        source = triton.compiler.ASTSource(
+            self.function, signature, constants, {(n,): [["tt.divisibility", 16]] for n in aligned}
+        )
+        kernel = triton.compile(
+            source, target=GPUTarget("cuda", gpu, 32), options={"ptx_version": NEWEST_PTX, **self.options}
+        )
         facts = kernel.metadata
         width = self.grid[0] * facts.num_ctas
-        scratch = np.zeros(facts.global_scratch_size * width * self.grid[1], np.uint8) if facts.global_scratch_size else None
-        flags = [f"--grid={width},{self.grid[1]}", f"--shared={facts.shared}"] + [f"--cluster={facts.num_ctas}"] * (facts.num_ctas > 1)
+        scratch = (
+            np.zeros(facts.global_scratch_size * width * self.grid[1], np.uint8) if facts.global_scratch_size else None
+        )
+        flags = [f"--grid={width},{self.grid[1]}", f"--shared={facts.shared}"] + [f"--cluster={facts.num_ctas}"] * (
+            facts.num_ctas > 1
+        )
         arch = f"sm_{gpu}{'a' * (gpu >= 90)}"
-        return Launch(kernel.asm["ptx"], kernel.asm["llir"], arch, flags, [*self.arguments, scratch, None], self.result, self.expected)
+        return Launch(
+            kernel.asm["ptx"],
+            kernel.asm["llir"],
+            arch,
+            flags,
+            [*self.arguments, scratch, None],
+            self.result,
+            self.expected,
+        )
 
 
 def integers(seed: int, rows: int, columns: int, most: int = 3) -> Array:
@@ -64,19 +88,29 @@ def tiles(sizes: tuple[int, int, int], tile: tuple[int, int, int]) -> tuple[int,
     return -(-sizes[0] // tile[0]), -(-sizes[1] // tile[1])
 
 
-def by_pointers(kind: str, sizes: tuple[int, int, int], tile: tuple[int, int, int], result: str = "fp32", **options: int) -> Call:
+def by_pointers(
+    kind: str, sizes: tuple[int, int, int], tile: tuple[int, int, int], result: str = "fp32", **options: int
+) -> Call:
     m, n, k = sizes
     a, b = integers(1, m, k), integers(2, k, n)
     transposes = kind not in ("fp16", "bf16")
-    buffers = [a.astype(TYPES[kind]), (b.T.copy() if transposes else b).astype(TYPES[kind]), np.zeros((m, n), TYPES[result])]
+    buffers = [
+        a.astype(TYPES[kind]),
+        (b.T.copy() if transposes else b).astype(TYPES[kind]),
+        np.zeros((m, n), TYPES[result]),
+    ]
     return Call(kernels.by_pointers, [*buffers, n, k], [tile, transposes], tiles(sizes, tile), 2, a @ b, options)
 
 
-def by_descriptors(kind: str, sizes: tuple[int, int, int], tile: tuple[int, int, int], specialises: bool, **options: int) -> Call:
+def by_descriptors(
+    kind: str, sizes: tuple[int, int, int], tile: tuple[int, int, int], specialises: bool, **options: int
+) -> Call:
     m, n, k = sizes
     a, b = integers(1, m, k), integers(2, n, k)
     buffers = [a.astype(TYPES[kind]), b.astype(TYPES[kind]), np.zeros((m, n), np.float32)]
-    return Call(kernels.by_descriptors, [*buffers, m, n, k], [tile, specialises], tiles(sizes, tile), 2, a @ b.T, options)
+    return Call(
+        kernels.by_descriptors, [*buffers, m, n, k], [tile, specialises], tiles(sizes, tile), 2, a @ b.T, options
+    )
 
 
 def scaled(kinds: tuple[str, str], block: int) -> Call:
@@ -123,7 +157,10 @@ def calls(gpu: int) -> Iterator[tuple[str, Callable[[], Call]]]:
         yield "pointers-s8", partial(by_pointers, "i8", (128, 32, 256), (128, 32, 32))
         yield "descriptors", partial(by_descriptors, "fp16", (100, 72, 360), (128, 64, 64), False)
         yield "descriptors-specialised", partial(by_descriptors, "bf16", (128, 128, 256), (128, 128, 32), True)
-        yield "descriptors-cluster", partial(by_descriptors, "fp8e4nv", (256, 128, 512), (256, 128, 128), False, num_ctas=2)
+        yield (
+            "descriptors-cluster",
+            partial(by_descriptors, "fp8e4nv", (256, 128, 512), (256, 128, 128), False, num_ctas=2),
+        )
         yield "chained", partial(chained, (128, 64, 64))
     if gpu >= 100:
         yield "scaled-8-bits", partial(scaled, ("e4m3", "e5m2"), 32)

@@ -5,7 +5,9 @@ import triton.language as tl
 
 
 @triton.jit
-def by_pointers(a: tl.tensor, b: tl.tensor, c: tl.tensor, n: tl.tensor, k: tl.tensor, tile: tl.constexpr, transposes_b: tl.constexpr) -> None:
+def by_pointers(
+    a: tl.tensor, b: tl.tensor, c: tl.tensor, n: tl.tensor, k: tl.tensor, tile: tl.constexpr, transposes_b: tl.constexpr
+) -> None:
     rows = tl.program_id(0) * tile[0] + tl.arange(0, tile[0])
     columns = tl.program_id(1) * tile[1] + tl.arange(0, tile[1])
     total = tl.zeros((tile[0], tile[1]), tl.int32 if a.dtype.element_ty == tl.int8 else c.dtype.element_ty)
@@ -19,7 +21,16 @@ def by_pointers(a: tl.tensor, b: tl.tensor, c: tl.tensor, n: tl.tensor, k: tl.te
 
 
 @triton.jit
-def by_descriptors(a: tl.tensor, b: tl.tensor, c: tl.tensor, m: tl.tensor, n: tl.tensor, k: tl.tensor, tile: tl.constexpr, specialises: tl.constexpr) -> None:
+def by_descriptors(
+    a: tl.tensor,
+    b: tl.tensor,
+    c: tl.tensor,
+    m: tl.tensor,
+    n: tl.tensor,
+    k: tl.tensor,
+    tile: tl.constexpr,
+    specialises: tl.constexpr,
+) -> None:
     """B is transposed."""
     left = tl.make_tensor_descriptor(a, [m, k], [k, 1], [tile[0], tile[2]])
     right = tl.make_tensor_descriptor(b, [n, k], [k, 1], [tile[1], tile[2]])
@@ -33,7 +44,16 @@ def by_descriptors(a: tl.tensor, b: tl.tensor, c: tl.tensor, m: tl.tensor, n: tl
 
 
 @triton.jit
-def scaled(a: tl.tensor, b: tl.tensor, c: tl.tensor, a_scales: tl.tensor, b_scales: tl.tensor, k: tl.tensor, kinds: tl.constexpr, block: tl.constexpr) -> None:
+def scaled(
+    a: tl.tensor,
+    b: tl.tensor,
+    c: tl.tensor,
+    a_scales: tl.tensor,
+    b_scales: tl.tensor,
+    k: tl.tensor,
+    kinds: tl.constexpr,
+    block: tl.constexpr,
+) -> None:
     """One tile of 128 by 128. B is transposed, and each `block` elements of a row have a scale factor."""
     rows = tl.arange(0, 128)[:, None]
     per_byte_a: tl.constexpr = 2 if kinds[0] == "e2m1" else 1
@@ -43,7 +63,9 @@ def scaled(a: tl.tensor, b: tl.tensor, c: tl.tensor, a_scales: tl.tensor, b_scal
         left = tl.load(a + (rows * k + start) // per_byte_a + tl.arange(0, 128 // per_byte_a)[None, :])
         right = tl.load(b + (rows * k + start) // per_byte_b + tl.arange(0, 128 // per_byte_b)[None, :])
         blocks = (rows * k + start) // block + tl.arange(0, 128 // block)[None, :]
-        total = tl.dot_scaled(left, tl.load(a_scales + blocks), kinds[0], right.T, tl.load(b_scales + blocks), kinds[1], total)
+        total = tl.dot_scaled(
+            left, tl.load(a_scales + blocks), kinds[0], right.T, tl.load(b_scales + blocks), kinds[1], total
+        )
     tl.store(c + rows * 128 + tl.arange(0, 128)[None, :], total)
 
 

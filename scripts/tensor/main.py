@@ -44,10 +44,22 @@ def ptxgen(program: Path, command: str, launch: Launch, text: str, flags: list[s
         folder = Path(name)
         file = folder / ("kernel.ll" if text is launch.ir else "kernel.ptx")
         file.write_text(text)
-        words = [str(program), command, str(file), f"--arch={launch.arch}", "--cuda=13.5", "--ptxas=off", *launch.flags, *flags]
+        words = [
+            str(program),
+            command,
+            str(file),
+            f"--arch={launch.arch}",
+            "--cuda=13.5",
+            "--ptxas=off",
+            *launch.flags,
+            *flags,
+        ]
         for number, argument in enumerate(launch.arguments):
             if isinstance(argument, np.ndarray):
-                np.save(folder / f"{number}.npy", argument if number == launch.result else argument.view(f"u{argument.itemsize}"))
+                np.save(
+                    folder / f"{number}.npy",
+                    argument if number == launch.result else argument.view(f"u{argument.itemsize}"),
+                )
                 words.append(f"--arg=@{folder}/{number}.npy")
             else:
                 words.append("--arg=null" if argument is None else f"--arg=i32:{argument}")
@@ -108,7 +120,9 @@ def bench(program: Path) -> None:
         for flags in ([], ["--unchecked"]):
             before = cpu_seconds()
             outcome = ptxgen(program, "run", launch, launch.ptx, flags)
-            print(f"{launch.arch} {' '.join(flags):12} {cpu_seconds() - before:.2f} CPU-seconds{'' if outcome.is_clean() else ', WRONG'}")
+            print(
+                f"{launch.arch} {' '.join(flags):12} {cpu_seconds() - before:.2f} CPU-seconds{'' if outcome.is_clean() else ', WRONG'}"
+            )
     matrix = cases.integers(1, 1024, 1024)
     start = time.process_time()
     for _ in range(10):
@@ -137,7 +151,9 @@ def main() -> int:
     launches = {name: make().compile(gpu) for name, gpu, make in named if re.search(args.only, name)}
     verdicts: Counter[str] = Counter()
     with ThreadPoolExecutor(2) as pool:
-        for name, results in zip(launches, pool.map(partial(judged, JUDGES[args.job], args.ptxgen), launches.values()), strict=True):
+        for name, results in zip(
+            launches, pool.map(partial(judged, JUDGES[args.job], args.ptxgen), launches.values()), strict=True
+        ):
             for verdict, detail in results:
                 verdicts[verdict] += 1
                 print(f"{verdict}: {name}: {detail}", flush=True)

@@ -145,6 +145,10 @@ fn wording(kind: &FaultKind) -> Wording {
             ),
             "barriers have numbers from 0 to 15, and counts that are multiples of 32",
         ),
+        FaultKind::ReportWithoutLayout => says(
+            "has a copy report to an mbarrier that has no room for reports",
+            "set it up with `mbarrier.init.layout::v1`",
+        ),
         FaultKind::UninitialisedMbarrier { object } => says(
             format!("uses an mbarrier in {object} that has not been set up"),
             "put it in shared memory, have one thread run `mbarrier.init`, and then put a barrier",
@@ -428,6 +432,7 @@ fn unsupported(what: &Unsupported) -> String {
         Unsupported::Opcode(opcode) => format!("`{}`", opcode.text()),
         Unsupported::Modifier(opcode, modifier) => format!("`{}` with `{modifier}`", opcode.text()),
         Unsupported::Form => "this form of the instruction".to_owned(),
+        Unsupported::Product(what) => format!("a product with {what}"),
         Unsupported::SpecialRegister(name) => format!("a use of `{name}`"),
         Unsupported::UndefinedVariable(name) => format!("a use of {}, which no input defines", symbol(name)),
         Unsupported::Variable(name) => format!("this use of {}", symbol(name)),

@@ -37,6 +37,16 @@ fn edited(file: &Path, member: &str, edit: impl Fn(String) -> String) -> Vec<u8>
 }
 
 #[test]
+fn a_texture_comes_back_with_its_array() {
+    let scratch = Scratch::new();
+    exec(&["--record", scratch.path().to_str().unwrap()], cuda_program("runtime_textures", &[]), &[]).succeeds();
+    let [file] = &launches(&scratch, "sample_level")[..] else { panic!("{:?}", scratch.names()) };
+    let ten = 10f32.to_le_bytes().map(|byte| byte.to_string());
+    let shown = replay("run", file, &[]).succeeds();
+    assert!(shown.split_whitespace().collect::<Vec<_>>().windows(4).any(|words| words == ten), "{shown}");
+}
+
+#[test]
 fn pointers_in_memory_and_variables_come_back() {
     let scratch = record("list");
     let [file] = &launches(&scratch, "walk")[..] else { panic!("{:?}", scratch.names()) };

@@ -32,6 +32,17 @@ fn graphs_and_capture() {
 }
 
 #[test]
+fn arrays_textures_and_surfaces() {
+    passes("runtime_textures", &[]);
+}
+
+#[test]
+fn a_texture_does_not_keep_its_array() {
+    let ran = exec(&[], cuda_program("runtime_textures", &[]), &["freed"]);
+    assert_eq!(rules(&ran), ["use-after-free"], "{}", ran.err);
+}
+
+#[test]
 fn a_static_runtime_gets_one_message_with_the_way_out() {
     let ran = exec(&[], cuda_program("faults", &["-lcudart_static"]), &["freed"]);
     assert_eq!(rules(&ran), ["unsupported-cuda"], "{}", ran.err);

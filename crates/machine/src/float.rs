@@ -170,6 +170,7 @@ impl Format {
         self.signed(is_negative, magnitude.min(if may_overflow { self.overflow() } else { self.largest() }))
     }
 
+    #[inline]
     fn overflow(self) -> u64 {
         self.largest() + u64::from(self.top == Top::InfinityAndNan)
     }

@@ -1,18 +1,19 @@
 //! Compares the decoder with the validator's table: what is valid is executed, or is on the list of what waits.
 
-use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use ptxgen_ptx::Mnemonic;
 use ptxgen_ptx::diagnostic::{FileId, Rule, Source};
-use ptxgen_ptx::{Mnemonic, Opcode};
 
-use super::decode::{WAITING_MODIFIERS, WAITING_OPCODES, waits};
+use super::decode::WAITING_OPCODES;
 use super::*;
 
-/// Instructions from each row of the table, each with a module that holds only it.
+/// Instructions from each row of the table, each with a module that holds only it. Nothing can bind a texture reference, so
+/// an object takes its place.
 static SAMPLES: LazyLock<Vec<(String, Module)>> = LazyLock::new(|| {
     let module = |kernel: String| Module::of_validated([(FileId(0), &Source::new("sample.ptx", kernel))]).unwrap();
-    ptxgen_ptx::samples(8).into_iter().map(|(text, kernel)| (text, module(kernel))).collect()
+    let with_objects = |kernel: String| kernel.replace("[texref", "[u64").replace("[surfref", "[u64");
+    ptxgen_ptx::samples(8).into_iter().map(|(text, kernel)| (text, module(with_objects(kernel)))).collect()
 });
 
 fn mnemonics(module: &Module) -> impl Iterator<Item = &Mnemonic> {
@@ -20,21 +21,15 @@ fn mnemonics(module: &Module) -> impl Iterator<Item = &Mnemonic> {
     (0..unit.tree().statements.len()).filter_map(|statement| unit.mnemonic(statement))
 }
 
-/// The entries of the two lists that the sample falls under.
-fn waiting(module: &Module) -> BTreeSet<&'static str> {
-    let opcodes = mnemonics(module).map(|mnemonic| mnemonic.opcode).filter(|opcode| WAITING_OPCODES.contains(opcode));
-    opcodes.map(Opcode::text).chain(mnemonics(module).flat_map(waits)).collect()
-}
-
-fn all_waiting() -> impl Iterator<Item = &'static str> {
-    WAITING_OPCODES.iter().map(|opcode| opcode.text()).chain(WAITING_MODIFIERS.iter().copied())
+fn waits(module: &Module) -> bool {
+    mnemonics(module).any(|mnemonic| WAITING_OPCODES.contains(&mnemonic.opcode))
 }
 
 #[test]
 fn a_valid_instruction_decodes_unless_it_waits() {
     assert!(SAMPLES.len() > 1000);
     let decodes = |module: &Module| module.decoded(module.kernel(None).unwrap().number).unsupported == 0;
-    let is_wrong = |(_, module): &&(String, Module)| decodes(module) != waiting(module).is_empty();
+    let is_wrong = |(_, module): &&(String, Module)| decodes(module) == waits(module);
     let wrong: Vec<_> = SAMPLES.iter().filter(is_wrong).map(|(text, _)| text.as_str()).collect();
     assert!(wrong.is_empty(), "these must either decode or wait:\n{}", wrong.join("\n"));
 }
@@ -51,8 +46,7 @@ fn a_valid_instruction_runs_and_is_traced_without_a_panic() {
             Device::new(options).launch(&module.kernel(None).unwrap(), &config, &arguments, &Silent).unwrap()
         };
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(launch)).map_or(true, |report| {
-            report.faults().iter().any(|fault| matches!(fault.kind, FaultKind::Unsupported(_)))
-                && waiting(module).is_empty()
+            report.faults().iter().any(|fault| matches!(fault.kind, FaultKind::Unsupported(_))) && !waits(module)
         })
     };
     let wrong: Vec<_> = SAMPLES.iter().filter(is_wrong).map(|(text, _)| text.as_str()).collect();
@@ -60,16 +54,12 @@ fn a_valid_instruction_runs_and_is_traced_without_a_panic() {
 }
 
 #[test]
-fn each_entry_that_waits_is_the_only_one_for_some_instruction() {
-    let entries = SAMPLES.iter().map(|(_, module)| waiting(module));
-    let needed: BTreeSet<_> = entries.filter(|entries| entries.len() == 1).flatten().collect();
-    let idle: Vec<_> = all_waiting().filter(|entry| !needed.contains(entry)).collect();
-    assert!(idle.is_empty(), "the lists do not need {idle:?}");
-}
-
-#[test]
 fn the_manual_lists_all_that_waits() {
     let explanation = Rule::UnsupportedInstruction.explanation();
-    let missing: Vec<_> = all_waiting().filter(|entry| !explanation.contains(&format!("`{entry}`"))).collect();
+    let missing: Vec<_> = WAITING_OPCODES
+        .iter()
+        .map(|opcode| opcode.text())
+        .filter(|entry| !explanation.contains(&format!("`{entry}`")))
+        .collect();
     assert!(missing.is_empty(), "docs/rules/running.md lacks {missing:?}");
 }

@@ -15,6 +15,8 @@ pub(crate) enum Class {
     Exponent,
     /// `.s2f6`: a signed byte with six bits of fraction.
     Fixed,
+    /// `.s1z4m11`: an integer of a sign, four zeros and a magnitude.
+    SignMagnitude,
 }
 
 /// The type of an instruction, which may be `count` elements packed into one register.
@@ -125,6 +127,7 @@ impl Type {
             Class::Float(Format::TF32) => Format::TF32.decode(bits >> 13),
             Class::Float(format) => format.decode(bits),
             Class::Fixed => f64::from(bits as i8) / Self::FIXED_STEPS,
+            Class::SignMagnitude => (bits & 0x7ff) as f64 * if bits & 0x8000 == 0 { 1.0 } else { -1.0 },
             Class::Exponent if bits & 0xff == 0xff => f64::NAN,
             Class::Exponent => 2f64.powi((bits & 0xff) as i32 - 127),
             _ => self.integer(bits) as f64,

@@ -17,9 +17,9 @@ mod usage;
 use std::sync::Arc;
 
 pub(crate) use function::function;
-pub(crate) use instructions::is_fusable;
 #[cfg(test)]
-pub(crate) use instructions::{WAITING_MODIFIERS, WAITING_OPCODES, waits};
+pub(crate) use instructions::WAITING_OPCODES;
+pub(crate) use instructions::is_fusable;
 pub(crate) use operand::constant_bits;
 use ptxgen_ptx::tree;
 use rustc_hash::FxHashMap;

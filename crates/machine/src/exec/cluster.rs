@@ -68,6 +68,7 @@ impl Cluster {
         state.polling = Polling::No;
         state.watch = Watch::default();
         state.signal_slots.clear();
+        state.acquired_maps.clear();
         state.has_awaiting = false;
         state.warps.clear();
         state.warps.resize(self.warps.len(), WarpCounts::default());

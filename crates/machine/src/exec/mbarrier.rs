@@ -12,7 +12,7 @@ use crate::shape::Scope;
 /// The largest count of arrivals or of bytes.
 const MOST: i64 = (1 << 20) - 1;
 /// The same for the arrivals of `.layout::v1`.
-const MOST_OF_LAYOUT_V1: u64 = (1 << 9) - 1;
+const MOST_OF_LAYOUT_V1: i64 = (1 << 9) - 1;
 /// The two highest bits of a barrier that has been set up, for each layout.
 const VALID: [u64; 2] = [1, 2];
 
@@ -23,19 +23,40 @@ pub(crate) struct Mbarrier {
     /// The bytes that are still to arrive. They may come before they are expected.
     pub(super) bytes: i64,
     pub(crate) is_odd_phase: bool,
-    is_layout_v1: bool,
+    /// Only `.layout::v1` has them.
+    reports: Option<Reports>,
+}
+
+/// What copies have reported. It lies in the bits that the smaller counts of `.layout::v1` leave.
+#[derive(Clone, Copy, Default)]
+struct Reports {
+    in_this_phase: bool,
+    in_last_phase: bool,
+    /// The conditional phase ends with each primary one that has no report.
+    is_odd_conditional_phase: bool,
+}
+
+/// What a wait finds.
+pub(crate) struct Waited {
+    pub(crate) is_over: bool,
+    pub(crate) has_report: bool,
 }
 
 impl Mbarrier {
     /// Of the state that an arrival has returned.
     pub(crate) fn of_token(bits: u64) -> Self {
         let field = |shift: u32, mask: i64| (bits >> shift) as i64 & mask;
+        let reports = (bits >> 62 == VALID[1]).then(|| Reports {
+            in_this_phase: field(37, 1) == 1,
+            in_last_phase: field(38, 1) == 1,
+            is_odd_conditional_phase: field(39, 1) == 1,
+        });
         Self {
             pending: field(0, MOST),
-            expected: field(20, MOST),
+            expected: field(20, if reports.is_some() { MOST_OF_LAYOUT_V1 } else { MOST }),
             bytes: field(40, 2 * MOST + 1) - MOST,
             is_odd_phase: field(61, 1) == 1,
-            is_layout_v1: bits >> 62 == VALID[1],
+            reports,
         }
     }
 
@@ -48,10 +69,24 @@ impl Mbarrier {
 
     /// `None` if a count is out of its range.
     fn bits(self) -> Option<u64> {
-        let fits =
-            (0..=MOST).contains(&self.pending) && (0..=MOST).contains(&self.expected) && self.bytes.abs() <= MOST;
+        let arrivals = 0..=if self.reports.is_some() { MOST_OF_LAYOUT_V1 } else { MOST };
+        let fits = arrivals.contains(&self.pending) && arrivals.contains(&self.expected) && self.bytes.abs() <= MOST;
         let counts = self.pending | self.expected << 20 | (self.bytes + MOST) << 40;
-        fits.then_some(counts as u64 | u64::from(self.is_odd_phase) << 61 | VALID[usize::from(self.is_layout_v1)] << 62)
+        let reports = self.reports.unwrap_or_default();
+        let flags = u64::from(reports.in_this_phase) << 37
+            | u64::from(reports.in_last_phase) << 38
+            | u64::from(reports.is_odd_conditional_phase) << 39
+            | u64::from(self.is_odd_phase) << 61;
+        fits.then_some(counts as u64 | flags | VALID[usize::from(self.reports.is_some())] << 62)
+    }
+
+    fn in_next_phase(self) -> Self {
+        let reports = self.reports.map(|reports| Reports {
+            in_this_phase: false,
+            in_last_phase: reports.in_this_phase,
+            is_odd_conditional_phase: reports.is_odd_conditional_phase == reports.in_this_phase,
+        });
+        Self { pending: self.expected, is_odd_phase: !self.is_odd_phase, reports, ..self }
     }
 }
 
@@ -109,15 +144,26 @@ impl<'a> Executor<'a> {
         count: u64,
         is_layout_v1: bool,
     ) -> Fallible {
-        let state =
-            Mbarrier { pending: count as i64, expected: count as i64, bytes: 0, is_odd_phase: false, is_layout_v1 };
-        let bits = state.bits().filter(|_| count > 0 && (!is_layout_v1 || count <= MOST_OF_LAYOUT_V1));
+        let reports = is_layout_v1.then(Reports::default);
+        let state = Mbarrier { pending: count as i64, expected: count as i64, bytes: 0, is_odd_phase: false, reports };
+        let bits = state.bits().filter(|_| count > 0);
         let bits = bits.ok_or_else(|| self.fault(lane, FaultKind::InvalidMbarrierCount { count }))?;
         self.write(lane, address, Access::plain(space, AccessKind::Store, 8), &words(bits))
     }
 
     pub(crate) fn is_mbarrier_of_layout_v1(&mut self, lane: usize, space: Space, address: u64) -> Fallible<bool> {
-        Ok(self.mbarrier(lane, space, address)?.state.is_layout_v1)
+        Ok(self.mbarrier(lane, space, address)?.state.reports.is_some())
+    }
+
+    /// For each chunk of a copy that checks its data, as that chunk lands.
+    pub(crate) fn report_at_mbarrier(&mut self, lane: usize, space: Space, address: u64, is_met: bool) -> Fallible {
+        let found = self.mbarrier(lane, space, address)?;
+        let reports = found.state.reports.ok_or_else(|| self.fault(lane, FaultKind::ReportWithoutLayout))?;
+        let reported = Mbarrier { reports: Some(Reports { in_this_phase: true, ..reports }), ..found.state };
+        if let Some(bits) = reported.bits().filter(|_| is_met && !self.is_announcing) {
+            found.allocation.write(found.offset, 8, &words(bits).data);
+        }
+        Ok(())
     }
 
     /// It races with no other operation on the mbarrier. One that comes after it is at fault for that alone.
@@ -132,17 +178,20 @@ impl<'a> Executor<'a> {
         space: Space,
         address: u64,
         is_odd_phase: bool,
+        is_conditional: bool,
         acquires: bool,
-    ) -> Fallible<bool> {
+    ) -> Fallible<Waited> {
         let found = self.mbarrier(lane, space, address)?;
-        let is_over = found.state.is_odd_phase != is_odd_phase;
+        let conditional = found.state.reports.filter(|_| is_conditional);
+        let is_odd_now = conditional.map_or(found.state.is_odd_phase, |reports| reports.is_odd_conditional_phase);
+        let is_over = is_odd_now != is_odd_phase;
         if is_over {
             let mbarrier = found.id();
             announce(self.observers, &Synchronisation::MbarrierPassed { warp: self.warp, lane, mbarrier, acquires });
         }
         self.load_strongly(&found.event(lane, AccessKind::Load))?;
         self.warp.threads[lane].last_poll.iter_mut().for_each(|poll| poll.is_mbarrier = true);
-        Ok(is_over)
+        Ok(Waited { is_over, has_report: is_over && found.state.reports.is_some_and(|reports| reports.in_last_phase) })
     }
 
     /// Returns the state as it was.
@@ -198,7 +247,7 @@ impl<'a> Executor<'a> {
             ..old
         };
         if (new.pending, new.bytes) == (0, 0) && (change.pending, change.bytes) != (0, 0) {
-            new = Mbarrier { pending: new.expected, is_odd_phase: !new.is_odd_phase, ..new };
+            new = new.in_next_phase();
             announce(self.observers, &Synchronisation::MbarrierPhase { mbarrier: found.id() });
         }
         let overflow = FaultKind::MbarrierOverflow { arrivals: new.pending, bytes: new.bytes };

@@ -82,6 +82,8 @@ pub(crate) enum Manner {
     Bulk,
     /// The read of a tensor map, which has a proxy of its own.
     TensorMap,
+    /// The same where no thread of the cluster has acquired that map.
+    UnacquiredTensorMap,
 }
 
 #[derive(Clone, Copy)]

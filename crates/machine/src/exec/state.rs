@@ -65,6 +65,8 @@ pub(crate) struct ClusterState {
     pub(super) flights: Vec<Flight>,
     /// The slot of each mbarrier that an asynchronous operation has signalled.
     pub(super) signal_slots: FxHashMap<MbarrierId, u8>,
+    /// The tensor maps that a fence has acquired since they were last published.
+    pub(crate) acquired_maps: FxHashSet<u64>,
     /// The instructions that the launch has gone on after, in any cluster that has had this state.
     pub(super) reported: FxHashSet<(Site, Rule)>,
     /// The backward branches of the loops that have been seen to wait, in any cluster that has had this state.

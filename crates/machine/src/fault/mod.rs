@@ -207,6 +207,8 @@ pub enum FaultKind {
     },
     /// A `wgmma` has registers that were written, with no `wgmma.fence` since.
     MissingProductFence,
+    /// A copy that reports on its data has an mbarrier that is not of `.layout::v1`.
+    ReportWithoutLayout,
     /// Not all four warps of a warpgroup take part in a `wgmma`.
     PartialWarpgroup,
     /// `setmaxnreg` goes the other way than its modifier says.
@@ -433,6 +435,8 @@ pub enum Unsupported {
     Modifier(Opcode, String),
     /// What the validator refuses, or knows only from a newer PTX.
     Form,
+    /// What the descriptor of a `tcgen05.mma` asks for.
+    Product(String),
     SpecialRegister(String),
     UndefinedVariable(String),
     /// A texture, or a variable in a state space that has no addresses here.
@@ -468,6 +472,7 @@ impl FaultKind {
             | Self::InvalidRegisterCount { .. }
             | Self::InvalidBarrier { .. }
             | Self::UninitialisedMbarrier { .. }
+            | Self::ReportWithoutLayout
             | Self::InvalidMbarrierCount { .. }
             | Self::MbarrierOverflow { .. }
             | Self::InvalidBulkSize { .. }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use ptxgen_ptx::target::Gpu;
+
 use crate::fault::Field;
 use crate::float::Format;
 use crate::types::{Class, Type};
@@ -12,6 +14,7 @@ pub(crate) enum Kind {
     Tf32,
     F8f6f4,
     I8,
+    Ti16,
     Mxf8f6f4,
     Mxf4,
     Mxf4nvf4,
@@ -33,6 +36,8 @@ pub(crate) struct Form {
     pub(crate) is_sparse: bool,
     pub(crate) is_weight_stationary: bool,
     pub(crate) scale_block: Option<ScaleBlock>,
+    /// Whether B is stored as indices into tables.
+    pub(crate) is_compressed: bool,
 }
 
 /// The scale factors of a product.
@@ -61,6 +66,8 @@ pub(crate) struct InstructionDescriptor {
     pub(crate) saturates: bool,
     pub(crate) sparsity_selector: u32,
     pub(crate) scaling: Option<Scaling>,
+    /// What it asks for that only the figures of the ISA lay out, and that is not executed.
+    pub(crate) unsupported: Option<&'static str>,
 }
 
 /// The part of D that a quarter of a block's tensor memory holds.
@@ -80,6 +87,7 @@ impl Kind {
             (Self::Tf32, 2) => float(Format::TF32, 32),
             (Self::I8, 0) => Type::scalar(Class::Unsigned, 8),
             (Self::I8, 1) => Type::scalar(Class::Signed, 8),
+            (Self::Ti16, 3) => Type::scalar(Class::SignMagnitude, 16),
             (Self::F8f6f4 | Self::Mxf8f6f4, 0) => float(Format::E4M3, 8),
             (Self::F8f6f4 | Self::Mxf8f6f4, 1) => float(Format::E5M2, 8),
             (Self::F8f6f4 | Self::Mxf8f6f4, 3) => float(Format::E2M3, 8),
@@ -96,43 +104,67 @@ impl Kind {
             (Self::F16 | Self::Tf32 | Self::F8f6f4, 1) => Some(Type::F32),
             (Self::F16, 0) => (factors == [Type::F16; 2]).then_some(Type::F16),
             (Self::F8f6f4, 0) => Some(Type::F16),
-            (Self::I8, 2) => Some(Type::scalar(Class::Signed, 32)),
+            (Self::I8 | Self::Ti16, 2) => Some(Type::scalar(Class::Signed, 32)),
             _ => None,
         }
     }
 }
 
 impl InstructionDescriptor {
-    pub(crate) fn new(bits: u32, form: Form) -> Result<Self, Field> {
+    pub(crate) fn new(bits: u32, form: Form, gpu: Gpu) -> Result<Self, Field> {
         let field = |shift: u32, width: u32| bits >> shift & ((1 << width) - 1);
         let is_set = |bit: u32| field(bit, 1) == 1;
+        let is_rubin = gpu.number() == 107;
         let is_scaled = form.scale_block.is_some();
         let a = form.kind.factor(field(7, 3)).ok_or(Field::Types)?;
-        let b = form.kind.factor(field(10, 3)).ok_or(Field::Types)?;
-        let dense_k = if a.bits == 4 && is_set(31) { 96 } else { 256 / a.bits as usize };
+        let b = form.kind.factor(field(10, if a.bits == 4 && is_rubin { 2 } else { 3 })).ok_or(Field::Types)?;
+        let doubles_k = match form.kind {
+            Kind::F8f6f4 => is_set(29),
+            Kind::Mxf8f6f4 => is_set(31),
+            Kind::Mxf4 | Kind::Mxf4nvf4 => is_set(3),
+            _ => false,
+        };
+        let dense_k = if a.bits == 4 && is_set(31) { 96 } else { (256 / a.bits as usize) << usize::from(doubles_k) };
+        let scale_type = match field(23, 2) {
+            _ if !is_scaled => Type::UE8M0,
+            0 => Type::UE4M3,
+            1 => Type::UE8M0,
+            2 if is_rubin => Type::scalar(Class::Float(Format::UE5M3), 8),
+            _ => return Err(Field::ScaleFactors),
+        };
         let scaling = form.scale_block.map(|block| Scaling {
-            ty: if is_set(23) { Type::UE8M0 } else { Type::UE4M3 },
+            ty: scale_type,
             count: dense_k / if block == ScaleBlock::Of16 { 16 } else { 32 },
             first_bytes: [field(29, 2) as usize, field(4, 2) as usize],
         });
+        let is_padded = |ty: Type| ty.format().is_some_and(|format| ty.bits == 8 && format.bits() < 8);
+        let unsupported = [
+            (doubles_k && (is_padded(a) || is_padded(b)), "a K of 64 with floats of 4 or 6 bits"),
+            (doubles_k && form.is_sparse, "a sparse A with twice the usual K"),
+            (is_rubin && a.bits == 4 && form.is_sparse, "version 1 of the metadata of a sparse A"),
+            (is_rubin && is_scaled && is_set(26), "scale factors for A in 128 lanes"),
+        ];
         let descriptor = Self {
             form,
-            m: 16 * field(24, 5) as usize,
+            m: if is_scaled { 128 * field(27, 2) } else { 16 * field(24, 5) } as usize,
             n: 8 * field(17, 6) as usize,
             k: dense_k << usize::from(form.is_sparse),
             factors: [a, b],
             result: form.kind.result(field(4, 2), [a, b]).ok_or(Field::Types)?,
             are_transposed: [is_set(15), is_set(16)],
             negates: form.kind != Kind::I8 && is_set(13) != is_set(14),
-            saturates: is_set(3),
+            saturates: form.kind == Kind::I8 && is_set(3),
             sparsity_selector: if is_scaled { 0 } else { field(0, 2) },
             scaling,
+            unsupported: unsupported.into_iter().find_map(|(applies, what)| applies.then_some(what)),
         };
         if is_set(2) != form.is_sparse {
             Err(Field::Sparsity)
-        } else if !descriptor.has_valid_shape() {
+        } else if !descriptor.has_valid_shape() || (doubles_k && !is_rubin) || (form.is_compressed && !doubles_k) {
             Err(Field::Shape)
-        } else if a.bits == 4 && descriptor.are_transposed != [false; 2] {
+        } else if form.is_compressed && b.format() != Some(Format::E4M3) {
+            Err(Field::Types)
+        } else if (a.bits == 4 && is_set(15)) || ((a.bits == 4 || form.is_compressed) && is_set(16)) {
             Err(Field::Transpose)
         } else if scaling.is_some_and(|scaling| !scaling.is_valid(form)) {
             Err(Field::ScaleFactors)

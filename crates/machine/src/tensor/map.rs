@@ -258,7 +258,7 @@ impl TensorMap {
     }
 
     /// The limits are those of the driver's manual, under `cuTensorMapEncodeTiled` and `cuTensorMapEncodeIm2col`.
-    fn validate(&self) -> Result<(), Field> {
+    pub(crate) fn validate(&self) -> Result<(), Field> {
         let require = |holds: bool, field: Field| if holds { Ok(()) } else { Err(field) };
         let is_image = self.interleave != 0 || matches!(self.shape, BoxShape::Im2col { .. });
         require((if is_image { 3 } else { 1 }..=RANKS).contains(&self.rank), Field::Rank)?;

@@ -85,7 +85,8 @@ impl<'a> Product<'a> {
                 || self.add_aligned(summation, c, &mut d),
             ),
             Arithmetic::Integer { xors, saturates } => self.add_in_order(c, &mut d, |terms, addend| {
-                let sum = terms.fold(addend, |sum, (a, b)| sum + if xors { (a - b).abs() } else { a * b });
+                let sign = if self.negates { -1.0 } else { 1.0 };
+                let sum = terms.fold(addend, |sum, (a, b)| sum + if xors { (a - b).abs() } else { sign * a * b });
                 if saturates { ty.saturate(sum as i128) as u64 } else { sum as i64 as u64 }
             }),
             Arithmetic::Fused(rounding) => self.add_in_order(c, &mut d, |terms, addend| {

@@ -4,6 +4,7 @@
 
 mod arithmetic;
 mod asynchronous;
+mod launch_control;
 mod memory;
 mod model;
 mod modules;
@@ -12,6 +13,9 @@ mod races;
 mod reconvergence;
 mod schedules;
 mod shared;
+mod stand;
+mod tensor;
+mod textures;
 mod undefined;
 
 use std::time::Duration;

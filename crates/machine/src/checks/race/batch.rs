@@ -282,6 +282,7 @@ fn demand(context: &Context<'_>, event: &MemoryAccess<'_>) -> Demand {
             Demand::ProxyFence(if space == Space::Shared { Proxy::AsyncShared } else { Proxy::AsyncGlobal })
         }
         Manner::TensorMap => Demand::ProxyFence(Proxy::TensorMapAcquire),
+        Manner::UnacquiredTensorMap => Demand::NoGenericWrite,
         // Before sm_70 lanes do run in step. A loop that polls does not rely on that.
         Manner::Volatile if event.access.kind == AccessKind::Load && space == Space::Shared => {
             if context.grid.has_independent_lanes && !event.usage.is_tested {

@@ -19,6 +19,8 @@ pub(super) enum Demand {
     Nothing,
     /// It goes through another proxy, and needs a fence for that.
     ProxyFence(Proxy),
+    /// It reads a tensor map that no fence has named.
+    NoGenericWrite,
     /// There must be none at all.
     NoWrite,
     /// Those of other lanes must be ordered even if they are strong.
@@ -224,6 +226,9 @@ impl<'k> Accessor<'k> {
             _ if !old.is_write => None,
             Demand::Nothing => None,
             Demand::NoWrite => Some(RaceCause::NonCoherent),
+            Demand::NoGenericWrite => {
+                (is_ordered && old.class.is_generic()).then_some(RaceCause::MissingTensorMapFence)
+            }
             Demand::ProxyFence(proxy) => {
                 let is_fenced =
                     || self.is_forgotten(old) || old.time < self.knowledge.proxied(proxy).time_of(old.actor());

@@ -3,6 +3,7 @@
 use ptxgen_ptx::{self as ptx, Modifier, Opcode};
 
 use super::atomic::Reduction;
+use super::validity::ValidityCheck;
 use crate::decode::operand::Role;
 use crate::decode::{Decoded, Decoder, invalid};
 use crate::exec::{Access, Agent, Completion, Executor, Fallible, Flow, Manner, Order, Queue, Words};
@@ -28,12 +29,21 @@ struct BulkCopy {
     chosen: Option<u32>,
     /// How many bytes at the start and at the end of the source are not read.
     ignored: [u64; 2],
+    /// That of its accesses to global memory, if they are strong.
+    order: Option<Order>,
+    check: Option<ValidityCheck>,
 }
 
 impl BulkCopy {
     fn perform(self, executor: &mut Executor<'_>, agent: Agent) -> Fallible {
-        let Self { lane, to: (to_space, to), from: (from_space, from), size, reduction, chosen, ignored } = self;
-        let access = |space, kind, bytes| Access { agent, manner: Manner::Bulk, ..Access::plain(space, kind, bytes) };
+        let Self { lane, to: (to_space, to), from: (from_space, from), size, reduction, chosen, ignored, order, check } =
+            self;
+        let access = |space, kind, bytes| Access {
+            agent,
+            manner: Manner::Bulk,
+            order: order.filter(|_| space == Space::Global),
+            ..Access::plain(space, kind, bytes)
+        };
         for offset in executor.chunks(lane, size, CHUNK)? {
             let from = from.wrapping_add(offset);
             let to = to.wrapping_add(offset);
@@ -48,6 +58,7 @@ impl BulkCopy {
                 continue;
             }
             let words = executor.read(lane, from, access(from_space, AccessKind::Load, CHUNK))?;
+            check.map_or(Ok(()), |check| check.inspect(executor, lane, &words, CHUNK))?;
             let Some(chosen) = chosen else {
                 executor.deliver(lane, to, access(to_space, AccessKind::Store, CHUNK), &words, reduction)?;
                 continue;
@@ -185,11 +196,11 @@ impl Decoder<'_> {
         let reduction = self.mnemonic.has(Modifier::Reduce).then(|| self.reduction()).transpose()?;
         let signals = self.mnemonic.one_of(&[Modifier::MbarrierCompleteTxBytes, Modifier::BulkGroup])
             != Some(Modifier::BulkGroup);
-        self.order();
+        let order = self.order().filter(|_| reduction.is_none());
         let to = self.pointer(0, to_space)?.1;
         let from = self.pointer(1, from_space)?.1;
         let size = self.source(2, 32)?;
-        self.mnemonic.has(Modifier::ReportDisabled);
+        let sentinel = self.sentinel();
         let ignores = self.mnemonic.has(Modifier::IgnoreOob);
         let [left, right] = if ignores { [self.source(3, 32)?, self.source(4, 32)?] } else { [Value::ZERO; 2] };
         let barrier = if signals { self.pointer(if ignores { 5 } else { 3 }, to_space)?.1 } else { Value::ZERO };
@@ -215,6 +226,8 @@ impl Decoder<'_> {
                         reduction,
                         chosen,
                         ignored: [left, right],
+                        order,
+                        check: sentinel.map(|sentinel| ValidityCheck { sentinel, space: to_space, mbarrier }),
                     };
                     let completion = signals.then_some(Completion { space: to_space, mbarrier, bytes: size });
                     executor.issue(lane, completion, move |executor, agent| copy.perform(executor, agent))?;

@@ -147,7 +147,7 @@ impl Decoder<'_> {
 
     pub(super) fn fence(&mut self) -> Decoded {
         if self.mnemonic.has(Modifier::Proxy) {
-            self.proxy_fence();
+            self.proxy_fence()?;
         } else {
             // `membar` is `fence.sc`, and a bare `fence` is `fence.acq_rel`.
             let is_sequential = self.mnemonic.opcode == Opcode::Membar;
@@ -162,20 +162,21 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    /// Of the other proxies, only the asynchronous one is executed.
-    fn proxy_fence(&mut self) {
+    /// Of the other proxies, only the asynchronous one and that of tensor maps are executed.
+    fn proxy_fence(&mut self) -> Decoded {
         let proxies: &[Proxy] = match self.mnemonic.space() {
             _ if self.mnemonic.has(Modifier::TensormapGeneric) && self.mnemonic.has(Modifier::Acquire) => {
-                &[Proxy::TensorMapAcquire]
+                return self.acquire_tensor_map();
             }
             _ if self.mnemonic.has(Modifier::TensormapGeneric) => &[Proxy::TensorMapRelease],
             _ if self.mnemonic.has(Modifier::AsyncGeneric) => &[Proxy::AsyncShared],
-            _ if !self.mnemonic.has(Modifier::Async) => return,
+            _ if !self.mnemonic.has(Modifier::Async) => return Ok(()),
             Space::Generic => &[Proxy::AsyncGlobal, Proxy::AsyncShared],
             Space::Global => &[Proxy::AsyncGlobal],
             _ => &[Proxy::AsyncShared],
         };
         self.proxy_fence_for(proxies);
+        Ok(())
     }
 
     pub(super) fn proxy_fence_for(&mut self, proxies: &'static [Proxy]) {

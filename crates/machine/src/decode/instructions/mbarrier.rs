@@ -15,7 +15,8 @@ impl Decoder<'_> {
             [Init, Inval, PendingCount, Arrive, ArriveDrop, CompleteTx, TestWait, TryWait, Modifier::CheckLayout];
         let has_bytes = self.mnemonic.has(ExpectTx);
         let Some(kind) = self.mnemonic.one_of(&kinds).or(has_bytes.then_some(ExpectTx)) else { return invalid() };
-        self.mnemonic.one_of(&[Modifier::NoComplete, Modifier::PhasePrimary, Modifier::PhaseConditional]);
+        self.mnemonic.one_of(&[Modifier::NoComplete, Modifier::PhasePrimary]);
+        let is_conditional = self.mnemonic.has(Modifier::PhaseConditional);
         let is_layout_v1 = self.mnemonic.one_of(&[Modifier::LayoutV0, Modifier::LayoutV1]) == Some(Modifier::LayoutV1);
         if kind == PendingCount {
             return self.each([64], |[state]| Mbarrier::of_token(state).pending as u64);
@@ -45,10 +46,24 @@ impl Decoder<'_> {
             Modifier::CheckLayout => self.lane_effect(to, uses, move |executor, lane, [address, _]| {
                 Ok((executor.is_mbarrier_of_layout_v1(lane, space, address)? == is_layout_v1).into())
             }),
-            TestWait | TryWait => self.lane_effect(to, uses, move |executor, lane, [address, phase]| {
-                let is_odd_phase = if by_parity { phase & 1 == 1 } else { Mbarrier::of_token(phase).is_odd_phase };
-                executor.test_mbarrier(lane, space, address, is_odd_phase, is_ordered).map(u64::from)
-            }),
+            TestWait | TryWait => {
+                let report_value = if has_report_value { self.destination(1)? } else { Value::SINK };
+                let results = [to, has_report, report_value];
+                self.effect(&uses, &results, move |executor, mask| {
+                    for lane in lanes(mask) {
+                        let [address, phase] = uses.map(|value| executor.get(value, lane));
+                        let is_odd = if by_parity { phase & 1 == 1 } else { Mbarrier::of_token(phase).is_odd_phase };
+                        let waited =
+                            executor.test_mbarrier(lane, space, address, is_odd, is_conditional, is_ordered)?;
+                        for (result, value) in
+                            results.into_iter().zip([waited.is_over, waited.has_report, waited.has_report])
+                        {
+                            executor.set(result, lane, value.into());
+                        }
+                    }
+                    Ok(())
+                });
+            }
             _ => self.lane_effect(
                 to,
                 [uses[0], uses[1], blocks.unwrap_or(Value::ZERO)],
@@ -74,11 +89,6 @@ impl Decoder<'_> {
                     Ok(0)
                 },
             ),
-        }
-        // Nothing that runs here leaves a report, so the conditional phase is the primary one too.
-        let report_value = if has_report_value { self.destination(1)? } else { Value::SINK };
-        for report in [has_report, report_value].into_iter().filter(|&report| report != Value::SINK) {
-            self.copy(report.low, Value::ZERO.low);
         }
         Ok(())
     }

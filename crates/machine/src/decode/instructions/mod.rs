@@ -51,6 +51,7 @@ mod sparse;
 mod special;
 mod tensor;
 mod texture;
+mod validity;
 mod video;
 mod warp;
 
@@ -66,33 +67,17 @@ use crate::fault::Unsupported;
 /// The opcodes that are valid and that are not executed. `docs/rules/running.md` shows the same list.
 pub(crate) const WAITING_OPCODES: &[Opcode] = &[Opcode::Multimem, Opcode::Fabric];
 
-/// The same for modifiers, each without what may follow a `::`. Only sm_107 has them, and they have no [`Modifier`].
-pub(crate) const WAITING_MODIFIERS: &[&str] =
-    &[".kind::ti16", ".decompress::lut", ".override", ".im2col_no_offs::w", ".mbarrier::report::validity"];
-
-/// The entries of [`WAITING_MODIFIERS`] that an instruction falls under.
-pub(crate) fn waits(mnemonic: &Mnemonic) -> impl Iterator<Item = &'static str> {
-    let covers = |entry: &str, word: &str| {
-        word.strip_prefix(entry).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
-    };
-    mnemonic.others.iter().filter_map(move |word| WAITING_MODIFIERS.iter().copied().find(|entry| covers(entry, word)))
-}
-
 impl<'m> Decoder<'m> {
     pub(super) fn translate(&mut self, mnemonic: &'m Mnemonic) -> Decoded {
         let opcode = mnemonic.opcode;
-        let with = |modifier: &str| Unsupported::Modifier(opcode, modifier.to_owned());
         if WAITING_OPCODES.contains(&opcode) {
             return Err(Unsupported::Opcode(opcode));
-        }
-        if let Some(entry) = waits(mnemonic).next() {
-            return Err(with(entry));
         }
         self.mnemonic = Modifiers::of(mnemonic);
         let start = self.ops.len();
         self.dispatch(opcode)?;
         if let Some(modifier) = self.mnemonic.unknown() {
-            return Err(with(modifier));
+            return Err(Unsupported::Modifier(opcode, modifier.to_owned()));
         }
         if let Some(flow) = self.finer_flow().filter(|_| self.ops.len() > start) {
             self.flows(flow);

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use ptxgen_ptx::Modifier;
 
 use crate::decode::instructions::atomic::Reduction;
+use crate::decode::instructions::validity::{Sentinel, ValidityCheck};
 use crate::decode::operand::Role;
 use crate::decode::{Decoded, Decoder, invalid};
 use crate::exec::{Access, Agent, Completion, Executor, Fallible, Manner, Words};
@@ -12,7 +13,7 @@ use crate::fault::{Descriptor, Field};
 use crate::float::{Format, Rounding};
 use crate::memory::{AccessKind, Space, in_block, rank_of};
 use crate::registers::{Mask, Value, lanes};
-use crate::tensor::{CHUNK_BYTES, Chunk, TensorElement, Tile, TileMode};
+use crate::tensor::{CHUNK_BYTES, Chunk, TensorElement, TensorMap, Tile, TileMode};
 
 /// What a load gives outside a tensor whose map asks for NaN, in each 16 bits.
 pub(in crate::decode::instructions) const OOB_NAN: u64 = 0x7ff7;
@@ -50,7 +51,7 @@ impl TileCopy {
         words
     }
 
-    fn load(&self, executor: &mut Executor<'_>, agent: Agent) -> Fallible {
+    fn load(&self, executor: &mut Executor<'_>, agent: Agent, check: Option<ValidityCheck>) -> Fallible {
         let map = &self.tile.map;
         let fill = Words::defined([if map.fills_nan { OOB_NAN as u32 * 0x1_0001 } else { 0 }; 8]);
         for chunk in self.tile.chunks() {
@@ -63,6 +64,7 @@ impl TileCopy {
                 }
                 words.replace(offset, bytes, &piece);
             }
+            check.map_or(Ok(()), |check| check.inspect(executor, self.lane, &words, chunk.inside))?;
             let address = self.shared_address(&chunk);
             let words = self.flipped(words, address);
             for (offset, bytes) in pieces(address, self.tile.chunk_bytes()) {
@@ -101,9 +103,39 @@ fn to_tf32(word: u32, flushes: bool) -> u32 {
     (Format::TF32.encode(Format::F32.decode(bits), Rounding::NearestEven) << 13) as u32
 }
 
+/// The operands that replace parts of a map. Each may be missing.
+struct Overrides {
+    address: Option<Value>,
+    sizes: Vec<Value>,
+    /// The low 32 bits of each stride, in units of 16 bytes.
+    strides: Vec<Value>,
+    /// Four more bits for each.
+    upper_strides: Option<Value>,
+}
+
+impl Overrides {
+    fn values(&self) -> impl Iterator<Item = Value> {
+        self.sizes.iter().chain(&self.strides).copied().chain(self.address).chain(self.upper_strides)
+    }
+
+    fn apply(&self, mut map: TensorMap, get: impl Fn(Value) -> u64) -> Result<TensorMap, Field> {
+        let Some(address) = self.address else { return Ok(map) };
+        map.address = get(address);
+        for (size, &value) in map.sizes.iter_mut().zip(&self.sizes) {
+            *size = get(value) & 0xff;
+        }
+        let upper = self.upper_strides.map_or(0, &get);
+        for (index, (stride, &value)) in map.strides.iter_mut().zip(&self.strides).enumerate() {
+            *stride = (get(value) & 0xffff_ffff | (upper >> (4 * index) & 0xf) << 32) << 4;
+        }
+        map.validate().map(|()| map)
+    }
+}
+
 /// The operands that say which part of which tensor is copied.
 struct TileOperands {
     map: Value,
+    overrides: Overrides,
     rank: usize,
     coordinates: Vec<Value>,
     mode: Option<Modifier>,
@@ -112,7 +144,7 @@ struct TileOperands {
 
 impl TileOperands {
     fn values(&self) -> impl Iterator<Item = Value> {
-        self.coordinates.iter().chain(&self.offsets).copied().chain([self.map])
+        self.coordinates.iter().chain(&self.offsets).copied().chain([self.map]).chain(self.overrides.values())
     }
 
     fn tile(&self, executor: &mut Executor<'_>, lane: usize) -> Fallible<Rc<Tile>> {
@@ -122,12 +154,13 @@ impl TileOperands {
         let mode = match self.mode {
             Some(Modifier::TileGather4 | Modifier::TileScatter4) => TileMode::FourRows,
             Some(Modifier::Im2col | Modifier::Im2colNoOffs) => TileMode::Im2col(offsets),
-            Some(Modifier::Im2colW) => TileMode::Wide { halo, offset, has_128_pixels: false },
+            Some(Modifier::Im2colW | Modifier::Im2colNoOffsW) => TileMode::Wide { halo, offset, has_128_pixels: false },
             Some(Modifier::Im2colW128) => TileMode::Wide { halo, offset, has_128_pixels: true },
             _ => TileMode::Tiled,
         };
         let map = executor.tensor_map(lane, executor.get(self.map, lane))?;
-        let tile = Tile::new(map, self.rank, mode, start)
+        let tile = (self.overrides.apply(map, |value| executor.get(value, lane)))
+            .and_then(|map| Tile::new(map, self.rank, mode, start))
             .map_err(|field| executor.bad_descriptor(lane, Descriptor::TensorMap, field))?;
         executor.count_work(tile.bytes(), lane)?;
         Ok(Rc::new(tile))
@@ -144,6 +177,7 @@ struct Load {
     blocks: Option<Value>,
     /// With `.cta_group::2`, each block of a pair signals the one that the mbarrier's address chooses.
     is_for_pairs: bool,
+    sentinel: Option<Sentinel>,
 }
 
 impl Load {
@@ -159,7 +193,8 @@ impl Load {
                 if blocks.is_some() { [in_block(to, rank), in_block(mbarrier, signalled)] } else { [to, mbarrier] };
             let copy = TileCopy { lane, tile: tile.clone(), space: self.space, address };
             let completion = Completion { space: Space::Cluster, mbarrier, bytes: tile.bytes() };
-            executor.issue(lane, Some(completion), move |executor, agent| copy.load(executor, agent))?;
+            let check = self.sentinel.map(|sentinel| ValidityCheck { sentinel, space: Space::Cluster, mbarrier });
+            executor.issue(lane, Some(completion), move |executor, agent| copy.load(executor, agent, check))?;
         }
         Ok(())
     }
@@ -210,12 +245,7 @@ fn reduction(operation: Modifier, element: TensorElement) -> Option<Reduction> {
 impl Decoder<'_> {
     pub(in crate::decode::instructions) fn tensor_copy(&mut self) -> Decoded {
         let [space, _] = self.mnemonic.spaces()[..] else { return invalid() };
-        self.mnemonic.one_of(&[
-            Modifier::MbarrierCompleteTxBytes,
-            Modifier::BulkGroup,
-            Modifier::Reduce,
-            Modifier::ReportDisabled,
-        ]);
+        self.mnemonic.one_of(&[Modifier::MbarrierCompleteTxBytes, Modifier::BulkGroup, Modifier::Reduce]);
         if space == Space::Global {
             let from = self.pointer(1, Space::Shared)?.1;
             let store = Store { operands: self.tile_operands(0)?, from, operation: self.reduction_operation() };
@@ -230,6 +260,7 @@ impl Decoder<'_> {
             mbarrier: self.pointer(2, space)?.1,
             blocks: self.multicast_mask(3 + usize::from(!operands.offsets.is_empty()))?,
             is_for_pairs: self.block_group() == 2,
+            sentinel: self.sentinel(),
             operands,
         };
         let uses: Vec<_> = load.operands.values().chain([load.to, load.mbarrier]).chain(load.blocks).collect();
@@ -239,17 +270,35 @@ impl Decoder<'_> {
 
     /// The map and the coordinates are at this position.
     fn tile_operands(&mut self, position: usize) -> Decoded<TileOperands> {
-        use Modifier::{
-            Dim1, Dim2, Dim3, Dim4, Dim5, Im2col, Im2colNoOffs, Im2colW, Im2colW128, Tile, TileGather4, TileScatter4,
-        };
+        use Modifier::*;
         let rank =
             self.mnemonic.find(|modifier| [Dim1, Dim2, Dim3, Dim4, Dim5].iter().position(|&each| each == modifier));
-        let mode = self.mnemonic.one_of(&[Tile, TileGather4, TileScatter4, Im2col, Im2colNoOffs, Im2colW, Im2colW128]);
+        let mode = self.mnemonic.one_of(&[
+            Tile,
+            TileGather4,
+            TileScatter4,
+            Im2col,
+            Im2colNoOffs,
+            Im2colNoOffsW,
+            Im2colW,
+            Im2colW128,
+        ]);
         let parts: Vec<_> = self.unit.parts(self.node(position)?).collect();
-        let (Some(rank), &[map, .., coordinates]) = (rank, &parts[..]) else { return invalid() };
+        let (Some(rank), &[map, ref replacing @ .., coordinates]) = (rank, &parts[..]) else { return invalid() };
+        self.mnemonic.one_of(&[OverrideAddress, OverrideSize, OverrideSizesAndStrides]);
+        let mut list = |index: usize, bits| {
+            replacing.get(index).map_or(Ok(Vec::new()), |&node| self.elements(node, bits, Role::Read))
+        };
+        let overrides = Overrides {
+            sizes: list(1, 16)?,
+            strides: list(2, 32)?,
+            address: replacing.first().map(|&node| self.value(node, 64)).transpose()?,
+            upper_strides: replacing.get(3).map(|&node| self.value(node, 16)).transpose()?,
+        };
         let has_offsets = matches!(mode, Some(Im2col | Im2colW | Im2colW128));
         Ok(TileOperands {
             map: self.value(map, 64)?,
+            overrides,
             rank: rank + 1,
             coordinates: self.elements(coordinates, 32, Role::Read)?,
             mode,

@@ -33,7 +33,9 @@ impl Executor<'_> {
             return Err(self.bad_descriptor(lane, Descriptor::TensorMap, Field::Space));
         }
         self.require_tensor_alignment(lane, Space::Generic, address, true)?;
-        let access = Access { manner: Manner::TensorMap, ..Access::plain(Space::Generic, AccessKind::Load, 16) };
+        let is_acquired = self.cluster.acquired_maps.contains(&address);
+        let manner = if is_acquired { Manner::TensorMap } else { Manner::UnacquiredTensorMap };
+        let access = Access { manner, ..Access::plain(Space::Generic, AccessKind::Load, 16) };
         let mut bytes = [0; TensorMap::BYTES];
         for (chunk, offset) in bytes.as_chunks_mut().0.iter_mut().zip((0..).step_by(16)) {
             let words = self.read(lane, address.wrapping_add(offset), access)?;
@@ -45,6 +47,19 @@ impl Executor<'_> {
 }
 
 impl Decoder<'_> {
+    /// `fence.proxy.tensormap::generic.acquire`, which is for the map at one address.
+    pub(in crate::decode::instructions) fn acquire_tensor_map(&mut self) -> Decoded {
+        let address = self.pointer(0, Space::Generic)?.1;
+        self.effect(&[address], &[], move |executor, mask| {
+            for lane in lanes(mask) {
+                executor.cluster.acquired_maps.insert(executor.get(address, lane));
+            }
+            executor.fence_proxy(mask, Proxy::TensorMapAcquire);
+            Ok(())
+        });
+        Ok(())
+    }
+
     pub(in crate::decode::instructions) fn tensormap(&mut self) -> Decoded {
         if self.mnemonic.has(Modifier::CpFenceproxy) {
             return self.copy_tensor_map();
@@ -91,6 +106,7 @@ impl Decoder<'_> {
                 executor.write(lane, to, Access::plain(Space::Global, AccessKind::Store, 4), &words)?;
             }
             executor.synchronise_lanes(mask);
+            executor.cluster.acquired_maps.remove(&to);
             executor.fence_proxy(mask, Proxy::TensorMapRelease);
             Ok(())
         });

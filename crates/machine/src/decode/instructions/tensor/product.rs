@@ -11,7 +11,7 @@ use crate::decode::instructions::mma::Method;
 use crate::decode::operand::Role;
 use crate::decode::{Class, Decoded, Decoder, Type, invalid};
 use crate::exec::{Executor, Fallible, Region, TensorAddress, TensorCell};
-use crate::fault::{Descriptor, TensorMemoryFault, TensorUnit};
+use crate::fault::{Descriptor, FaultKind, TensorMemoryFault, TensorUnit, Unsupported};
 use crate::float::Rounding;
 use crate::registers::{Value, lanes};
 use crate::tensor::{
@@ -28,6 +28,7 @@ struct Operands {
     a: Value,
     is_a_in_tensor_memory: bool,
     b: Value,
+    /// That of a sparse A, or the tables of a compressed B.
     metadata: Option<Value>,
     descriptor: Value,
     scales: Option<[Value; 2]>,
@@ -111,10 +112,37 @@ impl Issue<'_, '_> {
         let rows = zero_columns.shift()..zero_columns.shift() + n / ranks.len();
         let mut b = Matrix::zeros(ty, 0, k);
         for rank in ranks {
-            b.append(&self.shared(1, k, rank)?.read(self.executor, self.thread, rows.clone())?);
+            b.append(&match self.operands.metadata.filter(|_| self.operands.form.is_compressed) {
+                Some(tables) => self.decompressed(tables, rank, rows.len())?,
+                None => self.shared(1, k, rank)?.read(self.executor, self.thread, rows.clone())?,
+            });
         }
         let width = self.descriptor.quadrant(0).columns.len();
         (0..n).filter(|row| zero_columns.masks(row / width, row % width)).for_each(|row| b.clear_row(row));
+        Ok(b)
+    }
+
+    /// A row has 128 indices of three bits, of which the matrix descriptor chooses half. Each eight rows share a table of
+    /// eight bytes, in one lane of tensor memory.
+    fn decompressed(&mut self, tables: Value, rank: u32, rows: usize) -> Fallible<Matrix> {
+        const ROW_BYTES: usize = 48;
+        let InstructionDescriptor { k, factors: [_, ty], .. } = self.descriptor;
+        let first_bit = (self.get(self.operands.b) >> 53 & 1) as usize * 3 * k;
+        let indices = self.shared(1, ROW_BYTES, rank)?.read(self.executor, self.thread, 0..rows)?;
+        let column = self.address(tables).column;
+        let tables =
+            self.read(&Region { rank, lanes: 0..rows.div_ceil(8) as u32, columns: column..column + 2 }, ty, 4)?;
+        let mut b = Matrix::zeros(ty, rows, k);
+        for cell in 0..b.cells.len() {
+            let row = cell / k;
+            let bit = first_bit + 3 * (cell % k);
+            let [low, high] = [bit, bit + 2].map(|bit| row * ROW_BYTES + bit / 8);
+            let index = (indices.cells[low] | indices.cells[high] << 8) >> (bit % 8) & 7;
+            let entry = row / 8 * 8 + index as usize;
+            let undefined_index = indices.undefined(low).or(indices.undefined(high)).spread_over(u64::MAX);
+            b.cells[cell] = tables.cells[entry];
+            b.add_undefined(cell, undefined_index.or(tables.undefined(entry)));
+        }
         Ok(b)
     }
 
@@ -209,7 +237,8 @@ impl Issue<'_, '_> {
         let width = place.part.columns.len();
         let mut a = self.left_factor(place)?;
         let b = b.some_rows(place.part.columns.clone());
-        let sparsity = self.operands.metadata.map(|metadata| self.sparsity(place, metadata, &mut a)).transpose()?;
+        let metadata = self.operands.metadata.filter(|_| self.operands.form.is_sparse);
+        let sparsity = metadata.map(|metadata| self.sparsity(place, metadata, &mut a)).transpose()?;
         let mut scales = None;
         if let (Some([of_a, of_b]), Some(scaling)) = (self.operands.scales, self.descriptor.scaling) {
             scales = Some([
@@ -258,8 +287,11 @@ impl Operands {
 
     fn issue(&self, executor: &mut Executor<'_>, thread: usize) -> Fallible {
         let bits = executor.get(self.descriptor, thread) as u32;
-        let descriptor = InstructionDescriptor::new(bits, self.form)
+        let descriptor = InstructionDescriptor::new(bits, self.form, executor.grid.facts.gpu)
             .map_err(|field| executor.bad_descriptor(thread, Descriptor::Instruction(bits), field))?;
+        if let Some(what) = descriptor.unsupported {
+            return Err(executor.fault(thread, FaultKind::Unsupported(Unsupported::Product(what.to_owned()))));
+        }
         executor.cluster.operations += (descriptor.m * descriptor.n) as i64;
         Issue { executor, thread, operands: self, descriptor }.perform()
     }
@@ -273,6 +305,7 @@ impl Decoder<'_> {
             KindTf32 => Some(Kind::Tf32),
             KindF8f6f4 => Some(Kind::F8f6f4),
             KindI8 => Some(Kind::I8),
+            KindTi16 => Some(Kind::Ti16),
             KindMxf8f6f4 => Some(Kind::Mxf8f6f4),
             KindMxf4 => Some(Kind::Mxf4),
             KindMxf4nvf4 => Some(Kind::Mxf4nvf4),
@@ -288,13 +321,15 @@ impl Decoder<'_> {
             is_sparse: self.mnemonic.has(Sp),
             is_weight_stationary: self.mnemonic.has(Ws),
             scale_block: self.mnemonic.has(BlockScale).then_some(scale_block),
+            is_compressed: self.mnemonic.has(DecompressLut),
         })
     }
 
     pub(super) fn tensor_product(&mut self, blocks: usize) -> Decoded {
         let form = self.product_form(blocks)?;
         let is_a_in_tensor_memory = self.unit.shape(self.node(1)?) == Some(Shape::Address);
-        let descriptor = 3 + usize::from(form.is_sparse);
+        let has_metadata = form.is_sparse || form.is_compressed;
+        let descriptor = 3 + usize::from(has_metadata);
         let is_scaled = form.scale_block.is_some();
         let after = self.node(descriptor + 1)?;
         let has_disabled_lanes = self.unit.shape(after) == Some(Shape::Braces)
@@ -307,7 +342,7 @@ impl Decoder<'_> {
             a: if is_a_in_tensor_memory { self.tensor_address(1)? } else { self.source(1, 64)? },
             is_a_in_tensor_memory,
             b: self.source(2, 64)?,
-            metadata: form.is_sparse.then(|| self.tensor_address(3)).transpose()?,
+            metadata: has_metadata.then(|| self.tensor_address(3)).transpose()?,
             descriptor: self.source(descriptor, 32)?,
             scales: if is_scaled {
                 Some([self.tensor_address(descriptor + 1)?, self.tensor_address(descriptor + 2)?])

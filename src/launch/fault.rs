@@ -172,7 +172,7 @@ fn wording(kind: &FaultKind) -> Wording {
             format!("accesses {bytes} bytes at byte {x} of row {y}, slice {z} of a surface"),
             "x counts bytes and is a multiple of the size of the access; `.clamp` or `.zero` allows one outside the surface",
         )
-        .with_note(format!("the surface has {depth} by {height} rows of {width} bytes")),
+        .with_note(format!("the surface has {} of {} of {width} bytes", count(*depth, "slice"), count(*height, "row"))),
         FaultKind::TensorMemory(fault) => tensor::memory(*fault),
         FaultKind::TensorRace { lane, column, access, other, cause } => {
             tensor::race(*lane, *column, access, other, *cause)

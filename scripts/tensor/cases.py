@@ -21,8 +21,8 @@ TYPES: dict[str, Any] = {
     "u8": np.uint8,
 }
 TYPES |= {"fp8e4nv": ml_dtypes.float8_e4m3fn, "fp8e5": ml_dtypes.float8_e5m2, "i32": np.int32}
-# The newest that LLVM 22 writes. Triton chooses its inline assembly by it.
-NEWEST_PTX = 90
+# Triton chooses its inline assembly by the version, and its own choice may be newer than LLVM 22 writes.
+PTX_VERSION = 88
 NAMES = {np.dtype(kind): name for name, kind in TYPES.items()}
 
 
@@ -58,7 +58,9 @@ class Call:
             self.function, signature, constants, {(n,): [["tt.divisibility", 16]] for n in aligned}
         )
         kernel = triton.compile(
-            source, target=GPUTarget("cuda", gpu, 32), options={"ptx_version": NEWEST_PTX, **self.options}
+            source,
+            target=GPUTarget("cuda", gpu, 32),
+            options={"ptx_version": PTX_VERSION, "enable_fp_fusion": True, **self.options},
         )
         facts = kernel.metadata
         width = self.grid[0] * facts.num_ctas

@@ -115,7 +115,7 @@ impl<'a> Product<'a> {
     }
 
     fn add_in_order(&self, c: &Matrix, d: &mut Matrix, sum: impl Fn(&mut dyn Iterator<Item = (f64, f64)>, f64) -> u64) {
-        let [a, b] = [self.a, self.b].map(|matrix| values(matrix));
+        let [a, b] = [self.a, self.b].map(values);
         for (cell, result) in d.cells.iter_mut().enumerate() {
             let mut terms = self.terms(cell / c.columns, cell % c.columns).map(|(left, right)| (a[left], b[right]));
             *result = sum(&mut terms, c.ty.number(c.cells[cell]));

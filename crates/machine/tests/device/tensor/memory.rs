@@ -168,7 +168,7 @@ fn blocks_of_four_bit_floats_are_scaled() {
 #[test]
 fn integers_of_sixteen_bits_have_a_sign_and_a_magnitude() {
     let [a, b] = [matrix(128, 16, 1), matrix(16, 16, 2)];
-    let encode = |value: i32| (600 * value.unsigned_abs() as u16 | u16::from(value < 0) << 15).to_le_bytes();
+    let encode = |value: i32| ((600 * value.unsigned_abs() as u16) | u16::from(value < 0) << 15).to_le_bytes();
     let negates_a = 1 << 13;
     let mut product = Product::new(".kind::ti16 [%r20], %a4, %a5, %r22, 0", S32 | 3 << 7 | 3 << 10 | negates_a);
     product.target = "sm_107f";

@@ -191,8 +191,12 @@ impl AddressMap {
     }
 
     /// The same for a thread of the block with this rank, whose shared memory counts as [`Space::Shared`].
-    #[inline]
+    #[inline(always)]
     pub(crate) fn resolve_in_block(self, space: Space, address: u64, rank: u32) -> Option<(Space, u64)> {
+        // Nearly every access to shared memory is one of these.
+        if space == Space::Shared && self.range(space).contains(&address) {
+            return Some((space, address));
+        }
         match self.resolve(if space == Space::Shared { Space::Cluster } else { space }, address)? {
             (Space::Cluster, address) if rank_of(address) == Some(rank.into()) => {
                 Some((Space::Shared, address % BLOCK_STRIDE))

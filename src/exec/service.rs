@@ -11,7 +11,7 @@ use ptxgen_dropin::service::{self, IrModule, Manner, Reply, Request};
 use ptxgen_dropin::session::{Folder, Key, Session};
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::{Diagnostic, Location, Source};
+use crate::diagnostic::Source;
 use crate::driver::{self, Compiled, Outcome};
 use crate::error::Error;
 use crate::files::{Input, is_bitcode};
@@ -178,7 +178,7 @@ fn as_libdevice(session: &Session, module: &IrModule, options: &Options) -> io::
 }
 
 fn link(image: &Image) -> Reply {
-    let line = |(location, error): (Option<Location>, Diagnostic)| match location {
+    let line = |(location, error): machine::LocatedError| match location {
         Some(location) => format!("{location}: error: {}\n", error.message()),
         None => format!("error: {}\n", error.message()),
     };

@@ -4,8 +4,6 @@ use super::refusal;
 use crate::error::Error;
 use crate::machine::{ChannelType, Geometry, Sampler, Texels, TextureObject};
 
-const CUBE_FACES: u32 = 6;
-
 /// How the bytes of an [`Argument::Image`](super::Argument::Image) are laid out and read. They are texels, row by row.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Image {
@@ -27,18 +25,10 @@ impl Image {
         let Self { channel_type, channels, sizes, geometry, sampler } = self;
         let texels = Texels { address, geometry, channel_type, channels, sizes, pitch: 0, levels: 1 };
         let [width, height, depth] = sizes;
-        let has_faces = width == height && depth > 0 && depth.is_multiple_of(CUBE_FACES);
-        let has_valid_shape = match geometry {
-            Geometry::Linear => height == 0 && depth == 0,
-            Geometry::Plain => height > 0 || depth == 0,
-            Geometry::Layered => depth > 0,
-            Geometry::Cube => has_faces && depth == CUBE_FACES,
-            Geometry::LayeredCube => has_faces,
-        };
         let is_filtered = |sampler: Sampler| sampler.is_linear && channel_type.gives_integers(sampler.reads_integers);
         let (problem, help) = if ![1, 2, 4].contains(&channels) {
             (format!("has {channels} channels"), "a texel has 1, 2 or 4")
-        } else if width == 0 || !has_valid_shape {
+        } else if !geometry.allows(sizes.map(u64::from)) {
             let problem = format!("cannot have a width of {width}, a height of {height} and a depth of {depth}");
             (problem, "layers are the outermost axis, and a cube has six square faces")
         } else if texels.bytes() != bytes {

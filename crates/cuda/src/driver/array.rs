@@ -11,8 +11,6 @@ use crate::call::unimplemented_use;
 use crate::code::{Code, Status, require};
 use crate::handle::Handle;
 
-const CUBE_FACES: u64 = 6;
-
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Role {
     /// A `CUarray` with a buffer of its own.
@@ -55,11 +53,11 @@ fn texels_of(descriptor: &ArrayDescriptor, levels: u32) -> Status<Texels> {
         return Err(unimplemented_use("for a sparse array, or with deferred mapping"));
     }
     let is_layered = flags & ArrayDescriptor::LAYERED != 0;
-    let (geometry, has_valid_shape) = match (flags & ArrayDescriptor::CUBEMAP != 0, is_layered) {
-        (false, false) => (Geometry::Plain, height > 0 || depth == 0),
-        (false, true) => (Geometry::Layered, depth > 0),
-        (true, false) => (Geometry::Cube, width == height && depth == CUBE_FACES),
-        (true, true) => (Geometry::LayeredCube, width == height && depth > 0 && depth.is_multiple_of(CUBE_FACES)),
+    let geometry = match (flags & ArrayDescriptor::CUBEMAP != 0, is_layered) {
+        (false, false) => Geometry::Plain,
+        (false, true) => Geometry::Layered,
+        (true, false) => Geometry::Cube,
+        (true, true) => Geometry::LayeredCube,
     };
     let fits = |limits: &[u64; 3]| sizes.iter().zip(limits).all(|(size, limit)| size <= limit);
     let is_within_limits = match geometry {
@@ -67,7 +65,7 @@ fn texels_of(descriptor: &ArrayDescriptor, levels: u32) -> Status<Texels> {
         Geometry::Plain => fits(&texture_limits::VOLUME) || fits(&texture_limits::DEEP_VOLUME),
         _ => fits(&texture_limits::LAYERED),
     };
-    require(width > 0 && has_valid_shape && is_within_limits)?;
+    require(geometry.allows(sizes) && is_within_limits)?;
     let longest = width.max(height).max(if geometry == Geometry::Plain { depth } else { 0 });
     Ok(Texels {
         address: 0,
@@ -120,7 +118,7 @@ impl Driver {
         let fits = |start: u64, size: u64, limit: u64| start.checked_add(size).is_some_and(|end| end <= limit);
         let [x, y, z] = start;
         require(fits(x, size.width, pitch) && fits(y, size.height, height) && fits(z, size.depth, depth))?;
-        let address = texels.address + (z * height + y) * pitch + x;
+        let address = texels.address_of(x, y as u32, z as u32);
         Ok(Pitched { address, memory_type: MemoryType::Device, pitch, height })
     }
 }

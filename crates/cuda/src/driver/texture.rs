@@ -74,7 +74,7 @@ fn view_of(whole: Texels, view: &ViewDescriptor) -> Status<Texels> {
     if texels.levels > 1 && texels.sizes[2] != whole.sizes[2] {
         return Err(unimplemented_use("with a view of some layers of several levels"));
     }
-    texels.address += u64::from(first_layer * slices_of_layer) * u64::from(texels.extents()[1]) * texels.row_bytes();
+    texels.address = texels.address_of(0, 0, first_layer * slices_of_layer);
     Ok(texels)
 }
 

@@ -17,6 +17,24 @@ pub enum Geometry {
     LayeredCube,
 }
 
+/// Those of a cube.
+pub(super) const FACES: u32 = 6;
+
+impl Geometry {
+    /// Whether an image can have this width, height and depth, with 0 for one that it lacks.
+    pub fn allows(self, [width, height, depth]: [u64; 3]) -> bool {
+        let has_faces = width == height && depth > 0 && depth.is_multiple_of(FACES.into());
+        let has_its_axes = match self {
+            Self::Linear => height == 0 && depth == 0,
+            Self::Plain => height > 0 || depth == 0,
+            Self::Layered => depth > 0,
+            Self::Cube => has_faces && depth == u64::from(FACES),
+            Self::LayeredCube => has_faces,
+        };
+        width > 0 && has_its_axes
+    }
+}
+
 /// What becomes of a coordinate that is out of range, in the order of `CUaddress_mode`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[expect(missing_docs, reason = "they have CUDA's names")]
@@ -121,7 +139,7 @@ impl Texels {
     }
 
     /// That of a byte of a row of a slice, in the first level.
-    pub(crate) fn address_of(&self, byte: u64, row: u32, slice: u32) -> u64 {
+    pub fn address_of(&self, byte: u64, row: u32, slice: u32) -> u64 {
         let rows = u64::from(slice) * u64::from(self.extents()[1]) + u64::from(row);
         self.address.wrapping_add(rows.wrapping_mul(self.row_bytes())).wrapping_add(byte)
     }

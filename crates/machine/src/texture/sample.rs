@@ -1,10 +1,10 @@
 //! From the coordinates of a fetch to the texels that it reads, and their weights.
 
+use super::object::FACES;
 use super::{AddressMode, Geometry, Sampler, Texels};
 
 /// A weight is a fixed-point number with eight bits of fraction.
 const STEPS: f64 = 256.0;
-const FACES: u32 = 6;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Coordinates {

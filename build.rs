@@ -75,18 +75,22 @@ mod llvm {
     const PREFIX_VARIABLE: &str = "LLVM_SYS_221_PREFIX";
     /// `executionengine` is there because inkwell refers to it.
     const COMPONENTS: [&str; 6] = ["nvptx", "irreader", "passes", "linker", "bitwriter", "executionengine"];
-    const SHIM: [&str; 12] = [
+    const SHIM: [&str; 16] = [
         "src/llvm/shim.cpp",
         "src/llvm/analysis.cpp",
         "src/llvm/edit.cpp",
         "src/llvm/generic.cpp",
         "src/llvm/inlined.cpp",
         "src/llvm/inspect.cpp",
+        "src/llvm/linear.cpp",
         "src/llvm/llc.cpp",
         "src/llvm/module.cpp",
         "src/llvm/passes.cpp",
         "src/llvm/pieces.cpp",
+        "src/llvm/reassociate.cpp",
+        "src/llvm/reuse.cpp",
         "src/llvm/stack.cpp",
+        "src/llvm/strength.cpp",
         "src/llvm/uniformity.cpp",
     ];
     const CONSTRUCTORS: &str = "src/llvm/constructors.ld";

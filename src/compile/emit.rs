@@ -5,9 +5,9 @@ use super::parallel;
 use super::target::Header;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::ir::Origins;
-use crate::llvm::{Llvm, Module, Schedule};
+use crate::llvm::{Llvm, Module, Pipeline, Schedule};
 use crate::protocol::{Stage, Stop, Target};
-use crate::rewrite::{Rewrites, Round};
+use crate::rewrite::{Rewrites, Round, STRAIGHT_LINE_PASSES};
 use crate::settings::Settings;
 
 /// `is_final` says that no rewrite has work left to do on the PTX.
@@ -52,7 +52,12 @@ fn run_backend(
     }
     let rewrites = Rewrites::new(module, origins, settings, target.gpu);
     rewrites.prepare_backend(&machine, module);
-    let text = machine.emit(module, schedule, settings.codegen.describes_stack, &mut |module, function, pass| {
+    let pipeline = Pipeline {
+        schedule,
+        describes_stack: settings.codegen.describes_stack,
+        has_own_straight_line_passes: !settings.codegen.skips_rewrite(STRAIGHT_LINE_PASSES),
+    };
+    let text = machine.emit(module, pipeline, &mut |module, function, pass| {
         rewrites.of_function(Round::Before(pass), module, function)
     });
     (text, rewrites.finish().0)

@@ -26,7 +26,6 @@ struct Evolution {
   DominatorTree dominators;
   LoopInfo loops{dominators};
   ScalarEvolution evolution;
-  DenseMap<std::pair<const SCEV *, unsigned>, uint64_t> samples;
   explicit Evolution(Function &function)
       : library(function.getParent()->getTargetTriple()), assumptions(function), dominators(function),
         evolution(function, calls, assumptions, dominators, loops) {}
@@ -38,54 +37,12 @@ Evolution *ptxgen_evolution_create(Function *function) { return new Evolution(*f
 
 void ptxgen_evolution_dispose(Evolution *state) { delete state; }
 
-const SCEV *ptxgen_evolution_of(Evolution *state, Value *value) { return state->evolution.getSCEV(value); }
-
-const SCEV *ptxgen_evolution_minus(Evolution *state, const SCEV *left, const SCEV *right) {
-  return state->evolution.getMinusSCEV(left, right);
-}
-
-// The address that a `getelementptr` would have if one of its indices were zero.
-const SCEV *ptxgen_evolution_base(Evolution *state, GEPOperator *address, unsigned operand) {
+// Whether `to - from` is a constant, and which.
+bool ptxgen_evolution_distance(Evolution *state, Value *from, Value *to, int64_t *distance) {
   ScalarEvolution &evolution = state->evolution;
-  SmallVector<const SCEV *> indices;
-  for (Use &index : address->indices())
-    indices.push_back(index.getOperandNo() == operand ? evolution.getZero(index->getType()) : evolution.getSCEV(index));
-  return evolution.getGEPExpr(address, indices);
-}
-
-bool ptxgen_evolution_constant(const SCEV *expression, int64_t *value) {
-  auto *constant = dyn_cast<SCEVConstant>(expression);
-  *value = constant ? constant->getAPInt().sextOrTrunc(64).getSExtValue() : 0;
+  auto *constant = dyn_cast<SCEVConstant>(evolution.getMinusSCEV(evolution.getSCEV(to), evolution.getSCEV(from)));
+  *distance = constant ? constant->getAPInt().sextOrTrunc(64).getSExtValue() : 0;
   return constant;
-}
-
-// The value of an expression where every unknown and every count of iterations has some arbitrary value, which `point`
-// chooses. Only as many bits mean anything as its type has.
-uint64_t ptxgen_evolution_sample(Evolution *state, const SCEV *expression, unsigned point) {
-  if (auto *constant = dyn_cast<SCEVConstant>(expression))
-    return constant->getAPInt().zextOrTrunc(64).getZExtValue();
-  if (auto known = state->samples.find({expression, point}); known != state->samples.end())
-    return known->second;
-  auto *recurrence = dyn_cast<SCEVAddRecExpr>(expression);
-  bool is_product = isa<SCEVMulExpr>(expression);
-  uint64_t value = is_product;
-  if (is_product || recurrence || isa<SCEVAddExpr, SCEVTruncateExpr>(expression)) {
-    for (auto [degree, operand] : enumerate(expression->operands())) {
-      uint64_t part = ptxgen_evolution_sample(state, operand, point);
-      uint64_t weight = recurrence && degree != 0 ? uint64_t(hash_combine(recurrence->getLoop(), degree, point)) : 1;
-      value = is_product ? value * part : value + weight * part;
-    }
-  } else {
-    value = hash_combine(expression, point);
-  }
-  return state->samples[{expression, point}] = value;
-}
-
-bool ptxgen_evolution_is_opaque(const SCEV *expression) { return isa<SCEVUnknown>(expression); }
-
-bool ptxgen_evolution_may_wrap(const SCEV *expression) {
-  auto *recurrence = dyn_cast<SCEVAddRecExpr>(expression);
-  return recurrence && !recurrence->hasNoSignedWrap();
 }
 
 // The bytes that one of its indices steps by, or 0 for a field.

@@ -96,14 +96,10 @@ impl Instruction<'_> {
 
     /// The bytes that an index of a `getelementptr` steps by, or 0 for a field.
     pub(crate) fn stride(self, operand: u32) -> u64 {
-        self.assert_index(operand);
-        // SAFETY: that is checked first.
-        unsafe { ffi::ptxgen_stride(self.raw(), operand) }
-    }
-
-    fn assert_index(self, operand: u32) {
         let is_index = self.opcode() == Opcode::LLVMGetElementPtr && (1..self.operand_count()).contains(&operand);
         assert!(is_index, "the operand is an index");
+        // SAFETY: that is checked first.
+        unsafe { ffi::ptxgen_stride(self.raw(), operand) }
     }
 }
 
@@ -113,10 +109,6 @@ pub(crate) struct ScalarEvolution<'m> {
     module: PhantomData<&'m Module<'m>>,
 }
 
-/// An expression of scalar evolution. Two handles are equal when the expressions are.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Expression<'e>(*const c_void, PhantomData<&'e ()>);
-
 impl<'m> ScalarEvolution<'m> {
     pub(crate) fn new(function: Function<'m>) -> Self {
         assert!(!function.is_declaration(), "only a body evolves");
@@ -124,57 +116,18 @@ impl<'m> ScalarEvolution<'m> {
         Self { state: unsafe { ffi::ptxgen_evolution_create(function.raw()) }, module: PhantomData }
     }
 
-    pub(crate) fn of(&self, value: Value<'m>) -> Expression<'_> {
-        assert!(value.ty().integer_bits().is_some(), "only an integer is asked for");
-        // SAFETY: the type is checked first.
-        Expression(unsafe { ffi::ptxgen_evolution_of(self.state, value.raw()) }, PhantomData)
-    }
-
-    pub(crate) fn difference(&self, left: Value<'m>, right: Value<'m>) -> Expression<'_> {
-        assert!(left.ty() == right.ty(), "the two have one type");
+    /// `to - from`, if that is a constant.
+    pub(crate) fn distance(&self, from: Value<'m>, to: Value<'m>) -> Option<i64> {
+        assert!(from.ty() == to.ty() && to.ty().integer_bits().is_some(), "the two are integers of one type");
+        let mut distance = 0;
         // SAFETY: the types are checked first.
-        Expression(unsafe { ffi::ptxgen_evolution_minus(self.state, self.of(left).0, self.of(right).0) }, PhantomData)
-    }
-
-    /// An integer's values at two arbitrary points, in its low bits. Equal expressions have equal samples, and those of a
-    /// difference are the differences of the samples, which is far quicker to work out.
-    pub(crate) fn samples(&self, value: Value<'m>) -> [u64; 2] {
-        // SAFETY: the expression is this evolution's.
-        [0, 1].map(|point| unsafe { ffi::ptxgen_evolution_sample(self.state, self.of(value).0, point) })
-    }
-
-    /// The address that a `getelementptr` would have if one of its indices were zero.
-    pub(crate) fn base(&self, address: Instruction<'m>, operand: u32) -> Expression<'_> {
-        address.assert_index(operand);
-        assert!(matches!(address.ty().kind(), TypeKind::Pointer(_)), "a vector has no evolution");
-        // SAFETY: both are checked first.
-        Expression(unsafe { ffi::ptxgen_evolution_base(self.state, address.raw(), operand) }, PhantomData)
+        unsafe { ffi::ptxgen_evolution_distance(self.state, from.raw(), to.raw(), &mut distance) }.then_some(distance)
     }
 }
 
 impl Drop for ScalarEvolution<'_> {
     fn drop(&mut self) {
-        // SAFETY: this is the one owner, and no expression outlives it.
+        // SAFETY: this is the one owner.
         unsafe { ffi::ptxgen_evolution_dispose(self.state) }
-    }
-}
-
-impl Expression<'_> {
-    pub(crate) fn as_constant(self) -> Option<i64> {
-        let mut value = 0;
-        // SAFETY: its evolution is live.
-        unsafe { ffi::ptxgen_evolution_constant(self.0, &mut value) }.then_some(value)
-    }
-
-    /// Whether it is one value of which nothing is known.
-    pub(crate) fn is_opaque(self) -> bool {
-        // SAFETY: its evolution is live.
-        unsafe { ffi::ptxgen_evolution_is_opaque(self.0) }
-    }
-
-    /// Whether it is a recurrence that may overflow as a signed number.
-    pub(crate) fn may_wrap(self) -> bool {
-        // SAFETY: its evolution is live.
-        unsafe { ffi::ptxgen_evolution_may_wrap(self.0) }
     }
 }

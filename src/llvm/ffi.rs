@@ -119,9 +119,7 @@ unsafe extern "C" {
     pub(super) fn ptxgen_emit(
         machine: LLVMTargetMachineRef,
         module: LLVMModuleRef,
-        schedule: u8,
-        hook: Hook,
-        describes_stack: bool,
+        pipeline: super::Pipeline, hook: Hook,
         out: Sink<'_>,
     );
     pub(super) fn ptxgen_name_allocas(module: LLVMModuleRef);
@@ -230,17 +228,7 @@ unsafe extern "C" {
 unsafe extern "C" {
     pub(super) fn ptxgen_evolution_create(function: LLVMValueRef) -> *mut c_void;
     pub(super) fn ptxgen_evolution_dispose(state: *mut c_void);
-    pub(super) fn ptxgen_evolution_of(state: *mut c_void, value: LLVMValueRef) -> *const c_void;
-    pub(super) fn ptxgen_evolution_minus(
-        state: *mut c_void,
-        left: *const c_void,
-        right: *const c_void,
-    ) -> *const c_void;
-    pub(super) fn ptxgen_evolution_base(state: *mut c_void, address: LLVMValueRef, operand: c_uint) -> *const c_void;
-    pub(super) fn ptxgen_evolution_constant(expression: *const c_void, value: &mut i64) -> bool;
-    pub(super) fn ptxgen_evolution_sample(state: *mut c_void, expression: *const c_void, point: c_uint) -> u64;
-    pub(super) fn ptxgen_evolution_is_opaque(expression: *const c_void) -> bool;
-    pub(super) fn ptxgen_evolution_may_wrap(expression: *const c_void) -> bool;
+    pub(super) fn ptxgen_evolution_distance(state: *mut c_void, from: LLVMValueRef, to: LLVMValueRef, distance: &mut i64) -> bool;
     pub(super) fn ptxgen_operation_name(value: LLVMValueRef, out: Sink<'_>);
     pub(super) fn ptxgen_flags(value: LLVMValueRef) -> u32;
     pub(super) fn ptxgen_value_attributes(value: LLVMValueRef, argument: i32) -> super::ValueAttributes;

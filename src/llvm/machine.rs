@@ -25,13 +25,23 @@ pub(crate) enum Schedule {
     InStages,
 }
 
+/// Which passes the backend runs.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Pipeline {
+    pub(crate) schedule: Schedule,
+    /// Whether the text is to have the lines that [`take_frames`](crate::ptx::take_frames) reads.
+    pub(crate) describes_stack: bool,
+    /// Whether `strength.cpp` and `reassociate.cpp` take the place of LLVM's passes for the same jobs.
+    pub(crate) has_own_straight_line_passes: bool,
+}
+
 /// A pass before which each function goes to a [`Hook`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum Pass {
     InferAddressSpaces,
     SeparateConstOffset,
-    StraightLineStrengthReduce,
     LoadStoreVectoriser,
     /// It comes after all that optimise IR. Only before this one may blocks be added.
     LowerAggregateCopies,
@@ -95,21 +105,14 @@ impl Machine {
         }
     }
 
-    /// Generates PTX, and leaves the module changed. Errors are among the session's remarks. With `describes_stack` the
-    /// text has the lines that [`take_frames`](crate::ptx::take_frames) reads.
-    pub(crate) fn emit(
-        self,
-        module: &mut Module,
-        schedule: Schedule,
-        describes_stack: bool,
-        hook: Hook<'_>,
-    ) -> Vec<u8> {
+    /// Generates PTX, and leaves the module changed. Errors are among the session's remarks.
+    pub(crate) fn emit(self, module: &mut Module, pipeline: Pipeline, hook: Hook<'_>) -> Vec<u8> {
         let mut text = Vec::new();
         let raw = module.raw_mut();
         // SAFETY: as in `optimise`.
         with_hook(module, hook, |hook| unsafe {
             let out = ffi::Sink::new(&mut text);
-            ffi::ptxgen_emit(self.inner.as_mut_ptr(), raw, schedule as u8, hook, describes_stack, out);
+            ffi::ptxgen_emit(self.inner.as_mut_ptr(), raw, pipeline, hook, out);
         });
         text
     }

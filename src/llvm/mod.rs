@@ -31,7 +31,7 @@ mod tests;
 mod types;
 mod value;
 
-pub(crate) use analysis::{Expression, FloatClass, ScalarEvolution};
+pub(crate) use analysis::{FloatClass, ScalarEvolution};
 pub(crate) use attribute::{AttributeIndex, Attributed};
 pub(crate) use editor::{AlignedPointer, Editor, register};
 pub(crate) use flags::Flag;
@@ -43,7 +43,7 @@ use llvm_sys::prelude::LLVMValueRef;
 pub(crate) use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as AtomicOperation, LLVMLinkage as Linkage, LLVMOpcode as Opcode,
 };
-pub(crate) use machine::{Machine, Pass, Schedule};
+pub(crate) use machine::{Machine, Pass, Pipeline, Schedule};
 pub(crate) use module::Module;
 pub(crate) use pieces::{Cutter, KEEPER, Piece, Role};
 pub(crate) use read::{Definition, NO_UPGRADE_PREFIX, Positions, bitcode_producer};

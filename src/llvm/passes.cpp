@@ -1,5 +1,6 @@
 // The pipelines of the optimiser and the backend. The C API can neither leave a pass out of them nor put one in.
 
+#include "dominating.h"
 #include "inlined.h"
 #include "shim.h"
 #include "stack.h"
@@ -36,9 +37,16 @@ constexpr StringLiteral STAGES[] = {"early-cse", "gvn", "nary-reassociate", "gc-
 // As in `machine.rs`.
 enum Schedule : uint8_t { AsInLlc, Lean, InStages };
 
+// As in `machine.rs`.
+struct Pipeline {
+  Schedule schedule;
+  bool describes_stack;
+  bool has_own_straight_line_passes;
+};
+
 // The passes before which a function is handed to the hook, in the order of `Pass` in `machine.rs`.
-constexpr StringLiteral HOOKED[] = {"infer-address-spaces", "separate-const-offset-from-gep", "slsr",
-                                    "load-store-vectorizer", "nvptx-lower-aggr-copies"};
+constexpr StringLiteral HOOKED[] = {"infer-address-spaces", "separate-const-offset-from-gep", "load-store-vectorizer",
+                                    "nvptx-lower-aggr-copies"};
 constexpr uint8_t AFTER_SROA = std::size(HOOKED);
 
 // The call returns whether it has changed the function.
@@ -82,31 +90,41 @@ struct Legaliser : TargetLowering {
 };
 
 class Passes : public legacy::PassManager {
-  Schedule schedule;
+  Pipeline pipeline;
   Hook hook;
-  bool describes_stack;
+
+  // What runs in the place of one of llc's passes, which may be itself or nothing.
+  Pass *substitute(StringRef name, Pass *pass) const {
+    if (pipeline.schedule != AsInLlc && is_contained(IDLE, name))
+      return nullptr;
+    if (pipeline.has_own_straight_line_passes && name == "slsr")
+      return create_strength_reduction();
+    if (pipeline.has_own_straight_line_passes && name == "nary-reassociate")
+      return create_reassociation();
+    return pass;
+  }
 
 public:
   AsmPrinter *printer = nullptr;
   StackDescriber stack;
 
-  Passes(Schedule schedule, Hook hook, bool describes_stack)
-      : schedule(schedule), hook(hook), describes_stack(describes_stack) {}
+  Passes(Pipeline pipeline, Hook hook) : pipeline(pipeline), hook(hook) {}
 
   void add(Pass *pass) override {
     const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
     StringRef name = info ? info->getPassArgument() : "";
     if (name == "nvptx-asm-printer")
       printer = static_cast<AsmPrinter *>(pass);
-    if (schedule == InStages && is_contained(STAGES, name))
+    if (pipeline.schedule == InStages && is_contained(STAGES, name))
       PassManager::add(createBarrierNoopPass());
     if (const auto *hooked = find(HOOKED, name); hooked != std::end(HOOKED))
       PassManager::add(new HookPass(hook, hooked - HOOKED));
-    if (schedule != AsInLlc && is_contained(IDLE, name))
+    Pass *chosen = substitute(name, pass);
+    if (chosen != pass)
       delete pass;
-    else
-      PassManager::add(pass);
-    if (describes_stack && name == "finalize-isel")
+    if (chosen)
+      PassManager::add(chosen);
+    if (pipeline.describes_stack && name == "finalize-isel")
       PassManager::add(stack.create_pass());
   }
 };
@@ -119,10 +137,10 @@ void ptxgen_expand_unselectable(const TargetMachine *machine, const Function *an
   Legaliser::expand_unselectable(*machine->getSubtargetImpl(*any)->getTargetLowering());
 }
 
-void ptxgen_emit(TargetMachine *machine, Module *module, Schedule schedule, Hook hook, bool describes_stack, Sink out) {
+void ptxgen_emit(TargetMachine *machine, Module *module, Pipeline pipeline, Hook hook, Sink out) {
   SmallString<0> text;
   raw_svector_ostream stream(text);
-  Passes passes(schedule, hook, describes_stack);
+  Passes passes(pipeline, hook);
   if (machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::AssemblyFile))
     report_fatal_error("the backend writes no assembly");
   if (passes.printer && !module->debug_compile_units().empty())

@@ -1,14 +1,14 @@
-//! Narrow indices of `getelementptr` that may wrap. Three passes of the backend reason about such an index as if it had
+//! Narrow indices of `getelementptr` that may wrap. Two passes of the backend reason about such an index as if it had
 //! been extended first. Just before each, the indices that it would misjudge are frozen, which ends its search there.
 
 use std::cell::OnceCell;
 use std::hash::Hash;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{Rewrite, Rewriter, Round};
 use crate::diagnostic::Rule;
-use crate::llvm::{Expression, Flag, Instruction, Opcode as O, Pass, ScalarEvolution, TypeKind, Value};
+use crate::llvm::{Flag, Instruction, Opcode as O, Pass, ScalarEvolution, TypeKind, Value};
 
 pub(super) const CONSTANTS: Rewrite = Rewrite {
     name: "index-constants",
@@ -16,22 +16,6 @@ pub(super) const CONSTANTS: Rewrite = Rewrite {
     rounds: &[Round::Before(Pass::SeparateConstOffset)],
     upstream: &["https://github.com/llvm/llvm-project/pull/183402", "https://github.com/llvm/llvm-project/pull/221381"],
     run: keep_constants,
-};
-
-pub(super) const NEGATIONS: Rewrite = Rewrite {
-    name: "index-negations",
-    rule: Rule::RewriteIndex,
-    rounds: &[Round::Before(Pass::StraightLineStrengthReduce)],
-    upstream: &[],
-    run: keep_negations,
-};
-
-pub(super) const STRIDES: Rewrite = Rewrite {
-    name: "index-strides",
-    rule: Rule::RewriteIndex,
-    rounds: &[Round::Before(Pass::StraightLineStrengthReduce)],
-    upstream: &["https://github.com/llvm/llvm-project/pull/204278"],
-    run: keep_strides,
 };
 
 pub(super) const NEIGHBOURS: Rewrite = Rewrite {
@@ -210,110 +194,6 @@ fn groups<'m, K: Hash + Eq>(
 /// How many of the indices before it each is compared with, which keeps the time linear. Beyond that it is frozen.
 const MOST_COMPARED: usize = 256;
 
-/// Before `StraightLineStrengthReduce`, which steps from one address to another by the extended difference of their
-/// narrow indices, if that is a constant or a value at hand.
-fn keep_strides<'m>(rewriter: &Rewriter<'_, 'm>) {
-    let extended = Index::all(rewriter).filter(|index| index.value().made_by() == Some(O::LLVMSExt));
-    let alike = groups(extended, |index| (index.address.stride(index.operand), index.narrow().ty()));
-    let Some(first) = alike.first() else { return };
-    let evolution = ScalarEvolution::new(first[0].address.function());
-    let at_hand = OnceCell::new();
-    let mut misjudged = Vec::new();
-    let mut sampled = FxHashMap::default();
-    for group in alike.into_iter().flat_map(|alike| groups(alike, |index| evolution.base(index.address, index.operand)))
-    {
-        let wraps: Vec<_> = group.iter().map(|index| wrapping_terms(&evolution, index.narrow())).collect();
-        // The difference of two short numbers can itself wrap within a buffer of modest size.
-        let is_short = group[0].narrow().ty().integer_bits() < Some(32);
-        let is_step = |from: Index<'m>, to: Index<'m>| {
-            let step = evolution.difference(to.narrow(), from.narrow());
-            let all = || {
-                let integers = rewriter.survey.all().filter(|each| each.ty().integer_bits().is_some());
-                integers.map(|each| evolution.of(*each)).collect::<FxHashSet<_>>()
-            };
-            step.as_constant()
-                .map_or_else(|| step.is_opaque() || at_hand.get_or_init(all).contains(&step), |step| step != 0)
-        };
-        // Nearly all pairs are ruled out by their samples, with no difference worked out.
-        let ty = group[0].narrow().ty();
-        let function = group[0].address.function();
-        let mask = u64::MAX >> (64 - ty.integer_bits().unwrap_or(64).min(64));
-        let samples: Vec<_> = group.iter().map(|index| evolution.samples(index.narrow())).collect();
-        let mut may_be_step = |from: usize, to: usize| {
-            let step = [0, 1].map(|point| samples[to][point].wrapping_sub(samples[from][point]) & mask);
-            let all = || {
-                let values = function.parameters().chain(rewriter.survey.all().map(Value::from));
-                let values = values.filter(|each| each.ty() == ty);
-                values.map(|each| evolution.samples(each).map(|sample| sample & mask)).collect::<FxHashSet<_>>()
-            };
-            step[0] == step[1] || sampled.entry(ty).or_insert_with(all).contains(&step)
-        };
-        for (position, &index) in group.iter().enumerate() {
-            let others =
-                (0..group.len()).filter(|&other| other != position && (is_short || wraps[other] != wraps[position]));
-            let mut reaches = |other| may_be_step(other, position) && is_step(group[other], index);
-            if others.enumerate().any(|(count, other)| count == MOST_COMPARED || reaches(other)) {
-                misjudged.push(index);
-            }
-        }
-    }
-    for index in misjudged {
-        index.freeze(
-            rewriter,
-            "LLVM would reach this address from another by the difference of their indices, which may wrap",
-        );
-    }
-}
-
-/// Before the same pass, which steps down from one stride to the next smaller by negating the narrow index.
-fn keep_negations<'m>(rewriter: &Rewriter<'_, 'm>) {
-    let extended: Vec<_> = Index::all(rewriter).filter(|index| index.value().made_by() == Some(O::LLVMSExt)).collect();
-    let strides: FxHashSet<_> = extended.iter().map(|index| index.address.stride(index.operand)).collect();
-    let has_neighbour = |index: &Index<'m>| {
-        let stride = index.address.stride(index.operand);
-        strides.contains(&stride.wrapping_add(1)) || strides.contains(&stride.wrapping_sub(1))
-    };
-    let extended: Vec<_> = extended.into_iter().filter(has_neighbour).collect();
-    let Some(first) = extended.first() else { return };
-    let evolution = ScalarEvolution::new(first.address.function());
-    let key = |index: Index<'m>| {
-        (
-            index.address.stride(index.operand),
-            evolution.base(index.address, index.operand),
-            evolution.of(index.narrow()),
-        )
-    };
-    let known: FxHashSet<_> = extended.iter().map(|&index| key(index)).collect();
-    let is_misjudged = |index: &Index<'m>| {
-        let (stride, base, narrow) = key(*index);
-        known.contains(&(stride.wrapping_add(1), base, narrow))
-    };
-    for index in extended.iter().copied().filter(is_misjudged).collect::<Vec<_>>() {
-        index.freeze(rewriter, "LLVM would reach this address from another by negating their index, which may wrap");
-    }
-}
-
-/// The parts of an index that may have wrapped. Where two indices have the same, that cancels in their difference.
-fn wrapping_terms<'e, 'm>(evolution: &'e ScalarEvolution<'m>, index: Value<'m>) -> FxHashSet<Expression<'e>> {
-    let mut pending = vec![index];
-    let mut seen = FxHashSet::default();
-    let mut terms = FxHashSet::default();
-    while let Some(value) = pending.pop() {
-        let Some(definition) = value.as_instruction().filter(|_| seen.insert(value)) else { continue };
-        match definition.opcode() {
-            _ if definition.has(Flag::NoSignedWrap) || definition.has(Flag::Disjoint) => {
-                pending.extend(definition.operands())
-            }
-            O::LLVMAdd | O::LLVMSub | O::LLVMMul | O::LLVMShl | O::LLVMTrunc | O::LLVMXor => {
-                _ = terms.insert(evolution.of(value))
-            }
-            O::LLVMPHI => terms.extend(Some(evolution.of(value)).filter(|each| each.may_wrap())),
-            _ => {}
-        }
-    }
-    terms
-}
-
 /// Before `LoadStoreVectorizer`, which takes two addresses with one base to be neighbours if their extended last indices
 /// are. It does not compare their strides, trusts `nsw` or `nuw` on one index for both, and multiplies their
 /// difference by the stride in their own width.
@@ -339,8 +219,7 @@ fn keep_apart<'m>(rewriter: &Rewriter<'_, 'm>) {
         let step = |from: Index<'m>, to: Index<'m>| {
             evolution
                 .get_or_init(|| ScalarEvolution::new(from.address.function()))
-                .difference(to.narrow(), from.narrow())
-                .as_constant()
+                .distance(from.narrow(), to.narrow())
         };
         let steps_alike = |one: Index<'m>, other: Index<'m>| one.address.element_type() == other.address.element_type();
         let bits = group[0].narrow().ty().integer_bits().unwrap_or(64);

@@ -83,6 +83,8 @@ struct Rewrite {
 
 /// What `--skip-rewrite` calls [`Rewrites::prepare_backend`], which changes no IR.
 const UNSELECTABLE: &str = "unselectable";
+/// What it calls the use of ptxgen's own passes for strength reduction and reassociation, and not LLVM's.
+pub(crate) const STRAIGHT_LINE_PASSES: &str = "straight-line-passes";
 
 /// A point of the compilation at which rewrites run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -100,10 +102,9 @@ pub(crate) enum Round {
 }
 
 impl Round {
-    const IN_BACKEND: [Self; 5] = [
+    const IN_BACKEND: [Self; 4] = [
         Self::Before(Pass::InferAddressSpaces),
         Self::Before(Pass::SeparateConstOffset),
-        Self::Before(Pass::StraightLineStrengthReduce),
         Self::Before(Pass::LoadStoreVectoriser),
         Self::Before(Pass::LowerAggregateCopies),
     ];

@@ -50,8 +50,6 @@ pub(super) const REWRITES: &[Rewrite] = &[
     opencl::REWRITE,
     inference::REWRITE,
     index::CONSTANTS,
-    index::NEGATIONS,
-    index::STRIDES,
     index::NEIGHBOURS,
     load_order::ACQUIRE,
     vector::STORED_BITS,
@@ -68,13 +66,13 @@ pub(super) const REWRITES: &[Rewrite] = &[
 mod tests {
     use std::collections::BTreeSet;
 
-    use super::{REWRITES, UNSELECTABLE};
+    use super::{REWRITES, STRAIGHT_LINE_PASSES, UNSELECTABLE};
 
     /// `tests/values.rs` checks that each module fails without the rewrites that it names.
     #[test]
     fn each_rewrite_has_a_name_of_its_own_and_a_module_that_needs_it() {
-        let names: BTreeSet<_> = REWRITES.iter().map(|rewrite| rewrite.name).chain([UNSELECTABLE]).collect();
-        assert_eq!(names.len(), REWRITES.len() + 1);
+        let names: BTreeSet<_> = REWRITES.iter().map(|rewrite| rewrite.name).chain([UNSELECTABLE, STRAIGHT_LINE_PASSES]).collect();
+        assert_eq!(names.len(), REWRITES.len() + 2);
 
         let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/values")).expect("the folder exists");
         let modules: Vec<_> =

@@ -1,6 +1,5 @@
-; Without the rewrite: the second address is the first plus the negated index, and -(-128) wraps in eight bits.
-; rules: rewrite-index
-; needs: index-negations
+; To StraightLineStrengthReduce the second address is the first plus the negated index, and -(-128) wraps in eight bits.
+; needs: straight-line-passes
 ; flags: --arch sm_80
 ; in: 800000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000
 ; in: 000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000

@@ -2,15 +2,16 @@
 
 #include "reuse.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Instructions.h"
 
 namespace {
 
-// These keep the time linear. The search for one user is repeated for the next, so it is kept far smaller.
-constexpr unsigned MOST_DEPTH = 64;
-constexpr unsigned MOST_DEPTH_FOR_USER = 8;
-constexpr size_t MOST_ASSUMED = 32;
+// The most values that a reused one may be made of, unless it is known not to be poison.
+constexpr size_t MOST_PARTS = 16;
+// How many of the user's premises are searched, which keeps the time linear.
+constexpr size_t MOST_PREMISES = 32;
 
 // What a claim is about.
 enum Subject : unsigned { Itself, SignExtension, ZeroExtension };
@@ -25,8 +26,6 @@ bool never_wraps(Instruction &instruction, Extension extension, const SimplifyQu
   Value *left = instruction.getOperand(0), *right = instruction.getOperand(1);
   OverflowResult overflow;
   switch (instruction.getOpcode()) {
-  case Instruction::Or:
-    return haveNoCommonBitsSet(left, right, query);
   case Instruction::Add:
     overflow = is_signed ? computeOverflowForSignedAdd(left, right, query)
                          : computeOverflowForUnsignedAdd(left, right, query);
@@ -72,15 +71,12 @@ SmallVector<Reuse::Claim, 4> Reuse::premises(Claim claim) const {
 bool Reuse::is_own_flag_proved(Claim claim) const {
   auto *instruction = cast<Instruction>(claim.first);
   SimplifyQuery query = forms.query_without_flags();
-  Value *operand = instruction->getOperand(0);
   if (claim.second != Itself) {
     Extension extension = extension_of(claim.second);
     return !is_extendable(instruction, extension) || never_wraps(*instruction, extension, query);
   }
-  if (instruction->getOpcode() == Instruction::Or)
-    return haveNoCommonBitsSet(operand, instruction->getOperand(1), query);
   bool trusts_nneg = isa<ZExtInst>(instruction) && match_extension(instruction)->second == Extension::Sign;
-  return !trusts_nneg || isKnownNonNegative(operand, query);
+  return !trusts_nneg || isKnownNonNegative(instruction->getOperand(0), query);
 }
 
 bool Reuse::is_never_poison(Instruction *instruction) {
@@ -90,36 +86,52 @@ bool Reuse::is_never_poison(Instruction *instruction) {
   return entry->second;
 }
 
-bool Reuse::holds(Claim claim, Answers &answers, unsigned depth_left) {
-  Instruction *instruction = forms.as_arithmetic(claim.first);
-  if (!instruction || always.lookup(claim) || is_never_poison(instruction))
-    return true;
-  if (auto known = answers.find(claim); known != answers.end())
-    return known->second;
-  bool answer = depth_left > 0 && is_own_flag_proved(claim) &&
-                all_of(premises(claim), [&](Claim premise) { return holds(premise, answers, depth_left - 1); });
-  return answers[claim] = answer;
+// An `or` is a sum only with its flag, so that cannot be dropped. A long expression would lose many flags that later passes
+// use, and CUB's kernels then take more registers.
+bool Reuse::is_simple(Value *value) {
+  auto [entry, is_new] = simple.try_emplace(value, false);
+  if (!is_new)
+    return entry->second;
+  SmallSetVector<Value *, 2 * MOST_PARTS> parts;
+  parts.insert(value);
+  for (size_t next = 0; next < parts.size(); ++next) {
+    Instruction *instruction = forms.as_arithmetic(parts[next]);
+    if (parts.size() > MOST_PARTS || (instruction && instruction->getOpcode() == Instruction::Or))
+      return false;
+    if (instruction)
+      parts.insert_range(instruction->operands());
+  }
+  return entry->second = true;
 }
 
 // Where the user is poison it may be replaced by anything, so all that its own form rests on may be assumed. If it is
 // reused in turn, those claims are proved then.
-void Reuse::assume_for(Instruction *user) {
-  if (std::exchange(latest_user, user) == user)
-    return;
-  for_user.clear();
-  SmallVector<Claim, MOST_ASSUMED> claims{{user, Itself}};
-  for (size_t next = 0; next < claims.size() && next < MOST_ASSUMED; ++next)
-    for (Claim premise : premises(claims[next]))
-      if (for_user.try_emplace(premise, true).second)
-        claims.push_back(premise);
+bool Reuse::is_premise_of(Instruction *user, Claim claim) const {
+  SmallSetVector<Claim, MOST_PREMISES> claims;
+  claims.insert({user, Itself});
+  for (size_t next = 0; next < claims.size() && next < MOST_PREMISES && !claims.contains(claim); ++next)
+    claims.insert_range(premises(claims[next]));
+  return claims.contains(claim);
 }
 
 bool Reuse::is_sound(Value *value, Instruction *user, bool is_extended) {
-  Claim claim(value, is_extended ? SignExtension : Itself);
-  if (holds(claim, always, MOST_DEPTH))
+  Instruction *whole = forms.as_arithmetic(value);
+  if (!whole || is_never_poison(whole))
     return true;
-  assume_for(user);
-  return holds(claim, for_user, MOST_DEPTH_FOR_USER);
+  if (!is_simple(value))
+    return false;
+  SmallSetVector<Claim, 2 * MOST_PARTS> claims;
+  claims.insert({value, is_extended ? SignExtension : Itself});
+  for (size_t next = 0; next < claims.size(); ++next) {
+    Claim claim = claims[next];
+    Instruction *instruction = forms.as_arithmetic(claim.first);
+    if (!instruction || is_never_poison(instruction))
+      continue;
+    if (!is_own_flag_proved(claim) && !is_premise_of(user, claim))
+      return false;
+    claims.insert_range(premises(claim));
+  }
+  return true;
 }
 
 void Reuse::prepare(Value *value) {
@@ -128,9 +140,7 @@ void Reuse::prepare(Value *value) {
     Instruction *instruction = forms.as_arithmetic(pending.pop_back_val());
     if (!instruction || !prepared.insert(instruction).second || is_never_poison(instruction))
       continue;
-    // An `or` is a sum only with its flag, which has been proved or assumed.
-    if (instruction->getOpcode() != Instruction::Or)
-      instruction->dropPoisonGeneratingFlags();
+    instruction->dropPoisonGeneratingFlags();
     append_range(pending, instruction->operands());
   }
 }

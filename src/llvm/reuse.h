@@ -22,20 +22,15 @@ public:
 private:
   // That a value equals its form, or that its extension does.
   using Claim = std::pair<Value *, unsigned>;
-  using Answers = SmallDenseMap<Claim, bool, 32>;
 
   const LinearForms &forms;
   DenseMap<Value *, bool> undefined_if_poison;
-  // What holds for any user.
-  Answers always;
-  // What holds for the latest one.
-  Instruction *latest_user = nullptr;
-  Answers for_user;
+  DenseMap<Value *, bool> simple;
   DenseSet<Value *> prepared;
 
+  bool is_never_poison(Instruction *instruction);
+  bool is_simple(Value *value);
   SmallVector<Claim, 4> premises(Claim claim) const;
   bool is_own_flag_proved(Claim claim) const;
-  bool is_never_poison(Instruction *instruction);
-  bool holds(Claim claim, Answers &answers, unsigned depth_left);
-  void assume_for(Instruction *user);
+  bool is_premise_of(Instruction *user, Claim claim) const;
 };

@@ -97,6 +97,8 @@ Value *multiplied(IRBuilder<> &builder, Value *value, const APInt &factor) {
     return value;
   if (factor.isPowerOf2())
     return builder.CreateShl(value, factor.logBase2());
+  if (factor.isNegatedPowerOf2())
+    return builder.CreateNeg(multiplied(builder, value, -factor));
   return builder.CreateMul(value, builder.getInt(factor));
 }
 

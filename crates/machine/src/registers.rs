@@ -259,15 +259,22 @@ pub(crate) fn vectorised<A: Lane, B: Lane, C: Lane, R: Lane>(
     })
 }
 
-/// Applies a function to each active lane in turn.
+/// Applies a function to each active lane in turn. A lane with the same operands as the one before takes its results, so
+/// what is the same for the whole warp is computed once.
 pub(crate) fn lane_by_lane<const IN: usize, const OUT: usize>(
     to: [Value; OUT],
     from: [Value; IN],
     function: impl Fn([u64; IN]) -> [u64; OUT] + Send + Sync + 'static,
 ) -> Compute {
     Box::new(move |frame, mask| {
+        let mut last = None::<([u64; IN], [u64; OUT])>;
         for lane in lanes(mask) {
-            let results = function(from.map(|value| frame.read().get(value, lane)));
+            let operands = from.map(|value| frame.read().get(value, lane));
+            let results = match last {
+                Some((same, results)) if same.iter().eq(&operands) => results,
+                _ => function(operands),
+            };
+            last = Some((operands, results));
             to.iter().zip(results).for_each(|(&value, bits)| frame.set(value, lane, bits));
         }
     })

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::frame::FrameLayout;
 use super::liveness::Liveness;
 use super::modifiers::Modifiers;
-use super::{Decoded, DecodedFunction, Decoder, invalid, layout, usage};
+use super::{Decoded, DecodedFunction, Decoder, invalid, layout, series, usage};
 use crate::exec::{Access, Action, Address, Control, Flow, Function, Guard, Parameter, RowFacts, Transfer, Usage};
 use crate::fault::{FaultKind, Passing};
 use crate::memory::{AccessKind, Object, Space};
@@ -90,6 +90,7 @@ impl Decoder<'_> {
         let liveness = Liveness::of(&ops, &is_temporary);
         liveness.mark_last_reads(&mut ops, &is_temporary);
         usage::mark(&mut ops, &liveness);
+        series::mark(&mut ops, &liveness);
         let passed: FxHashSet<Slot> = parameters.iter().flat_map(|parameter| parameter.slots.iter().copied()).collect();
         let lives = || (0..).zip(&liveness.rows);
         let live_at_entry = lives().filter(|(_, life)| life.is_live_at_entry).map(|(row, _)| Slot::register(row));
@@ -196,7 +197,7 @@ impl Decoder<'_> {
             } else {
                 self.frame.temporary(32).low
             };
-            self.transfer(Transfer { access, address, words: vec![word], usage: Usage::default() });
+            self.transfer(Transfer { access, address, words: vec![word], usage: Usage::default(), series: None });
             if kind == AccessKind::Load {
                 self.write_rows(&rows, offset, step as u32, &[word]);
             }

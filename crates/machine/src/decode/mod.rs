@@ -12,6 +12,7 @@ mod layout;
 mod liveness;
 mod modifiers;
 mod operand;
+mod series;
 mod usage;
 
 use std::sync::Arc;

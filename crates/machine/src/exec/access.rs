@@ -1,11 +1,12 @@
-//! Loads and stores. The lanes that reach the same allocation are checked together, and then served in a tight loop.
+//! Loads and stores, batch by batch.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::num::NonZeroU32;
 
+use super::batch::{Batch, OpenSeries, Pattern};
 use super::stray::Located;
-use super::{Access, Executor, Fallible, Held, MemoryAccess, Offsets, Words};
+use super::{Access, Executor, Fallible, MemoryAccess, Words};
 use crate::memory::{AccessKind, Allocation, Data};
-use crate::registers::{ALL_LANES, LANES, Mask, Row, Slot, Value, first_lane, lanes, mask_of, with_vectors};
+use crate::registers::{LANES, Mask, Slot, Value, first_lane, lanes, with_vectors};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Address {
@@ -20,6 +21,8 @@ pub(crate) struct Transfer {
     /// A row for each word. An access of under four bytes has the low bits of one.
     pub(crate) words: Vec<Slot>,
     pub(crate) usage: Usage,
+    /// The same for accesses through a register that nothing writes between them, which differ only by a constant.
+    pub(crate) series: Option<NonZeroU32>,
 }
 
 /// What the code does with the data of an access, as far as the decoder can tell.
@@ -35,83 +38,22 @@ pub(crate) struct Usage {
     pub(crate) has_wide_elements: bool,
 }
 
-/// Lanes whose accesses all lie in one allocation.
-struct Batch<'a> {
-    allocation: Held<'a>,
-    lanes: Mask,
-    offsets: Row,
-}
-
-impl Batch<'_> {
-    #[inline(always)]
-    fn event<'e>(&'e self, transfer: &'e Transfer) -> MemoryAccess<'e> {
-        MemoryAccess {
-            allocation: &self.allocation,
-            access: transfer.access,
-            lanes: self.lanes,
-            offsets: Offsets::Each(&self.offsets),
-            registers: &transfer.words,
-            data: &[],
-            undefined: &[],
-            usage: transfer.usage,
-            change: None,
-        }
-    }
-}
-
 impl<'a> Executor<'a> {
     #[inline]
     pub(crate) fn address(&self, address: Address, lane: usize) -> u64 {
         self.get(address.base, lane).wrapping_add(address.offset)
     }
 
-    /// Locates the first lane, and takes along the others whose addresses are near enough to its. There is none if that
-    /// lane is at fault.
     #[inline(always)]
-    fn batch(&self, transfer: &Transfer, mask: Mask) -> Option<Batch<'a>> {
-        let first = first_lane(mask);
-        let access = &transfer.access;
-        let (allocation, offset) = self.find(first, self.address(transfer.address, first), access)?;
-        let reach = allocation.reach(access.bytes, access.kind == AccessKind::Load).unwrap_or(offset..=offset);
-        let low = self.frame().row(transfer.address.base.low);
-        let high = self.frame().row(transfer.address.base.high);
-        // The low half alone tells the offset, unless it wraps around within the allocation.
-        let (origin, wraps) = low[first].overflowing_sub(offset);
-        let wraps = wraps || origin.checked_add(*reach.end()).is_none();
-        let lowest = *reach.start();
-        let span = reach.end() - reach.start();
-        let stride = allocation.lane_stride;
-        let mut offsets = [0; LANES];
-        for lane in 0..LANES {
-            offsets[lane] = low[lane].wrapping_sub(origin);
+    pub(super) fn load_or_store(&mut self, transfer: &Transfer, mask: Mask, open: &mut OpenSeries<'a>) -> Fallible {
+        match open.continued_by(transfer, mask) {
+            Some(batch) => self.serve(transfer, &batch),
+            None => self.locate_and_serve(transfer, mask, open),
         }
-        let inside = mask_of(|lane| {
-            let stray_bits = offsets[lane] & (access.bytes - 1) | high[lane] ^ high[first];
-            (offsets[lane].wrapping_sub(lowest) <= span) & (stray_bits == 0)
-        });
-        if stride != 0 {
-            (0..).zip(&mut offsets).for_each(|(lane, offset)| *offset = offset.wrapping_add(lane * stride));
-        }
-        let lanes = if wraps { 1 << first } else { inside & mask & self.sharers(&allocation, mask) };
-        Some(Batch { allocation, lanes, offsets })
     }
 
-    /// The lanes for which the address of an allocation names it.
-    #[inline(always)]
-    fn sharers(&self, allocation: &Allocation, mask: Mask) -> Mask {
-        if allocation.lane_stride == 0 || mask.is_power_of_two() {
-            return ALL_LANES;
-        }
-        // A lane that made the variable may since have returned, and made another.
-        let first = &self.warp.threads[first_lane(mask)].locals;
-        let index = first.partition_point(|each| each.variable.extent.start < allocation.extent.start);
-        let has_it = |&lane: &usize| {
-            self.warp.threads[lane].locals.get(index).is_some_and(|each| std::ptr::eq(&*each.variable, allocation))
-        };
-        lanes(mask).filter(has_it).fold(0, |sharers, lane| sharers | 1 << lane)
-    }
-
-    pub(super) fn load_or_store(&mut self, transfer: &Transfer, mask: Mask) -> Fallible {
+    #[inline(never)]
+    fn locate_and_serve(&mut self, transfer: &Transfer, mask: Mask, open: &mut OpenSeries<'a>) -> Fallible {
         with_vectors(
             self.grid.vectors,
             #[inline(always)]
@@ -123,6 +65,9 @@ impl<'a> Executor<'a> {
                         left &= left - 1;
                         continue;
                     };
+                    if batch.lanes == mask {
+                        open.start(transfer, &batch);
+                    }
                     left &= !batch.lanes;
                     self.serve(transfer, &batch)?;
                 }
@@ -162,7 +107,8 @@ impl<'a> Executor<'a> {
         let access = transfer.access;
         match self.locate(lane, address, &access)? {
             Located::At(allocation, offset) => {
-                self.serve(transfer, &Batch { allocation, lanes: 1 << lane, offsets: [offset; LANES] })
+                let offsets = [offset; LANES];
+                self.serve(transfer, &Batch { allocation, lanes: 1 << lane, offsets, pattern: Pattern::Scattered })
             }
             _ if access.kind == AccessKind::Store => {
                 self.write(lane, address, access, &Words::defined(self.get_words(&transfer.words, lane)))
@@ -177,24 +123,20 @@ impl<'a> Executor<'a> {
 
     #[inline(always)]
     fn gather(&mut self, transfer: &Transfer, batch: &Batch<'_>) {
-        let offsets = &batch.offsets;
         let bytes = transfer.access.bytes;
+        let words = batch.allocation.words();
+        let mut frame = self.frame_mut();
         for (index, &slot) in transfer.words.iter().enumerate() {
-            let words = &batch.allocation.words()[index..];
-            let mut row = [0; LANES];
-            if batch.lanes == ALL_LANES {
-                for lane in 0..LANES {
-                    row[lane] = words[offsets[lane] as usize / 4].load(Relaxed);
-                }
-            } else {
-                lanes(batch.lanes).for_each(|lane| row[lane] = words[offsets[lane] as usize / 4].load(Relaxed));
-            }
             if bytes < 4 {
+                let mut row = [0; LANES];
+                batch.read(words, &mut row);
                 for lane in 0..LANES {
-                    row[lane] = row[lane] >> (offsets[lane] % 4 * 8) & ((1 << (bytes * 8)) - 1);
+                    row[lane] = row[lane] >> (batch.offsets[lane] % 4 * 8) & ((1 << (bytes * 8)) - 1);
                 }
+                frame.write(slot, &row, batch.lanes);
+            } else if let Some(row) = slot.row() {
+                batch.read(&words[index..], &mut frame.rows[row]);
             }
-            self.frame_mut().write(slot, &row, batch.lanes);
         }
     }
 
@@ -222,12 +164,11 @@ impl<'a> Executor<'a> {
         let allocation = &*batch.allocation;
         let bytes = transfer.access.bytes;
         for (index, &slot) in transfer.words.iter().enumerate() {
-            let words = &allocation.words()[index..];
             let row = self.frame().row(slot);
             if bytes < 4 {
                 lanes(batch.lanes).for_each(|lane| allocation.write(batch.offsets[lane], bytes, &[row[lane]]));
             } else {
-                lanes(batch.lanes).for_each(|lane| words[batch.offsets[lane] as usize / 4].store(row[lane], Relaxed));
+                batch.write(&allocation.words()[index..], row);
             }
         }
     }

@@ -1,5 +1,6 @@
 //! One turn of one warp: the loop that dispatches operations.
 
+use super::batch::OpenSeries;
 use super::state::Polling;
 use super::{Action, Control, Executor, Fallible, Group, Guard, Schedule};
 use crate::fault::FaultKind;
@@ -59,11 +60,24 @@ impl Executor<'_> {
     /// Runs the operations of a decoded function up to the next change of control, or to the operation `meeting`.
     #[inline]
     pub(crate) fn interpret(&mut self, start: Group, meeting: u32) -> Fallible {
+        with_vectors(
+            self.grid.vectors,
+            #[inline(always)]
+            || self.run_straight(start, meeting),
+        )
+    }
+
+    #[inline(always)]
+    fn run_straight(&mut self, start: Group, meeting: u32) -> Fallible {
         let ops = &self.function.code.ops[..];
+        let mut open_series = OpenSeries::default();
         let mut group = start;
         let (control, active) = loop {
             let op = &ops[group.pc as usize];
-            let active = op.guard.map_or(group.lanes, |guard| group.lanes & self.passing(guard));
+            let active = match op.guard {
+                Some(guard) => group.lanes & self.passing(guard),
+                None => group.lanes,
+            };
             self.site = op.site;
             if self.warp.is_followed() {
                 let (observers, context) = self.audience();
@@ -73,7 +87,7 @@ impl Executor<'_> {
                 _ if active == 0 => {}
                 Action::Nothing => {}
                 Action::Compute(compute) => compute(&mut self.frame_mut(), active),
-                Action::Transfer(transfer) => self.load_or_store(transfer, active)?,
+                Action::Transfer(transfer) => self.load_or_store(transfer, active, &mut open_series)?,
                 Action::Effect(effect) => effect(self, active)?,
                 Action::Control(control) => break (Some(control), active),
             }
@@ -90,14 +104,10 @@ impl Executor<'_> {
         control.map_or(Ok(()), |control| self.transfer(control, Group { lanes: active, ..group }))
     }
 
-    #[inline]
+    #[inline(always)]
     fn passing(&self, guard: Guard) -> Mask {
         let row = self.frame().row(guard.predicate);
-        let holding = with_vectors(
-            self.grid.vectors,
-            #[inline(always)]
-            || mask_of(|lane| row[lane] != 0),
-        );
+        let holding = mask_of(|lane| row[lane] != 0);
         if guard.is_negated { !holding } else { holding }
     }
 

@@ -7,6 +7,7 @@ mod access;
 mod atomic;
 mod awaiting;
 mod barrier;
+mod batch;
 mod call;
 mod cluster;
 mod code;

@@ -12,6 +12,7 @@ mod polling;
 mod races;
 mod reconvergence;
 mod schedules;
+mod series;
 mod shared;
 mod stand;
 mod tensor;

@@ -92,13 +92,19 @@ impl Decoder<'_> {
                     let mut address = address;
                     let words = self.pack(&[element], ty.width());
                     address.offset = address.offset.wrapping_add(index * u64::from(access.bytes));
-                    self.transfer(Transfer { access, address, words, usage });
+                    self.transfer(Transfer { access, address, words, usage, series: None });
                 }
             }
             Place::Memory(space, address) => {
                 let words =
                     if is_store { self.pack(&elements, ty.width()) } else { self.landing(&elements, ty.width()) };
-                self.transfer(Transfer { access: access(space, bytes), address, words: words.clone(), usage });
+                self.transfer(Transfer {
+                    access: access(space, bytes),
+                    address,
+                    words: words.clone(),
+                    usage,
+                    series: None,
+                });
                 if !is_store {
                     self.unpack(&words, &elements, ty);
                 }

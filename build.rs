@@ -190,7 +190,7 @@ mod llvm {
         let folder = PathBuf::from(query(llvm, &["--libdir"])?);
 
         let mut shim = cc::Build::new();
-        shim.cpp(true).std("c++17").files(SHIM).cpp_link_stdlib(None).opt_level(1).debug(false).cargo_metadata(false);
+        shim.cpp(true).std("c++17").files(SHIM).cpp_link_stdlib(None).opt_level(2).debug(false).cargo_metadata(false);
         shim.flag("-isystem").flag(query(llvm, &["--includedir"])?).flag("-fno-exceptions").flag("-fno-rtti");
         shim.try_compile("ptxgen_shim").map_err(|error| format!("cannot compile the C++ shim: {error}"))?;
 

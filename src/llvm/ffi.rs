@@ -119,7 +119,8 @@ unsafe extern "C" {
     pub(super) fn ptxgen_emit(
         machine: LLVMTargetMachineRef,
         module: LLVMModuleRef,
-        pipeline: super::Pipeline, hook: Hook,
+        pipeline: super::Pipeline,
+        hook: Hook,
         out: Sink<'_>,
     );
     pub(super) fn ptxgen_name_allocas(module: LLVMModuleRef);
@@ -228,7 +229,12 @@ unsafe extern "C" {
 unsafe extern "C" {
     pub(super) fn ptxgen_evolution_create(function: LLVMValueRef) -> *mut c_void;
     pub(super) fn ptxgen_evolution_dispose(state: *mut c_void);
-    pub(super) fn ptxgen_evolution_distance(state: *mut c_void, from: LLVMValueRef, to: LLVMValueRef, distance: &mut i64) -> bool;
+    pub(super) fn ptxgen_evolution_distance(
+        state: *mut c_void,
+        from: LLVMValueRef,
+        to: LLVMValueRef,
+        distance: &mut i64,
+    ) -> bool;
     pub(super) fn ptxgen_operation_name(value: LLVMValueRef, out: Sink<'_>);
     pub(super) fn ptxgen_flags(value: LLVMValueRef) -> u32;
     pub(super) fn ptxgen_value_attributes(value: LLVMValueRef, argument: i32) -> super::ValueAttributes;

@@ -254,3 +254,13 @@ Instruction *LinearForms::as_arithmetic(Value *value) const {
   auto known = values.find(value);
   return known == values.end() || known->second.is_opaque ? nullptr : dyn_cast<Instruction>(value);
 }
+
+bool LinearForms::is_candidate(Instruction &instruction) {
+  unsigned opcode = instruction.getOpcode();
+  if (opcode != Instruction::Add && opcode != Instruction::Mul && opcode != Instruction::GetElementPtr)
+    return false;
+  if (bits_of(instruction.getType()) == 0)
+    return false;
+  of(&instruction);
+  return as_arithmetic(&instruction);
+}

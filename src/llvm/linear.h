@@ -72,6 +72,8 @@ public:
   // The fingerprint of one of the terms of a form.
   static uint64_t fingerprint_of_term(Summand summand, unsigned bits);
 
+  // Whether it is an `add`, a `mul` or a `getelementptr` whose form is made from those of its operands.
+  bool is_candidate(Instruction &instruction);
   // The instruction, if the value's form was made from those of its operands.
   Instruction *as_arithmetic(Value *value) const;
   // What it proves stays true when flags are dropped.

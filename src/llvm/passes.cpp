@@ -92,6 +92,7 @@ struct Legaliser : TargetLowering {
 class Passes : public legacy::PassManager {
   Pipeline pipeline;
   Hook hook;
+  StringRef previous;
 
   // What runs in the place of one of llc's passes, which may be itself or nothing.
   Pass *substitute(StringRef name, Pass *pass) const {
@@ -101,6 +102,9 @@ class Passes : public legacy::PassManager {
       return create_strength_reduction();
     if (pipeline.has_own_straight_line_passes && name == "nary-reassociate")
       return create_reassociation();
+    // Reassociation seldom leaves it any work, and it runs once more before the vectoriser.
+    if (pipeline.has_own_straight_line_passes && previous == "nary-reassociate" && name == "early-cse")
+      return nullptr;
     return pass;
   }
 
@@ -120,6 +124,7 @@ public:
     if (const auto *hooked = find(HOOKED, name); hooked != std::end(HOOKED))
       PassManager::add(new HookPass(hook, hooked - HOOKED));
     Pass *chosen = substitute(name, pass);
+    previous = name;
     if (chosen != pass)
       delete pass;
     if (chosen)

@@ -35,18 +35,12 @@ public:
   Reassociation(const DataLayout &layout, const DominatorWalk &walk) : layout(layout), forms(layout), computed(walk) {}
 
   void visit(Instruction &instruction) {
-    unsigned opcode = instruction.getOpcode();
-    if (opcode != Instruction::Add && opcode != Instruction::Mul && opcode != Instruction::GetElementPtr)
-      return;
-    if (forms.bits_of(instruction.getType()) == 0)
-      return;
-    Form form = forms.of(&instruction);
-    if (form.is_constant() || forms.as_opaque_value(form) == &instruction)
+    if (!forms.is_candidate(instruction) || forms.of(&instruction).is_constant())
       return;
     auto *address = dyn_cast<GetElementPtrInst>(&instruction);
     if (std::optional<Plan> plan = address ? plan_address(*address) : plan_arithmetic(instruction))
       plans.push_back(*plan);
-    computed.add(form.key(), &instruction);
+    computed.add(forms.of(&instruction).key(), &instruction);
   }
 
   // Later instructions go first, so that the new uses of a part follow when that is replaced in turn.
@@ -66,7 +60,7 @@ private:
   // The inner operation must have no other use, or nothing would be saved.
   std::optional<Plan> plan_arithmetic(Instruction &outer) {
     for (unsigned side : {0, 1}) {
-      auto *inner = dyn_cast<BinaryOperator>(outer.getOperand(side));
+      auto *inner = forms.as_arithmetic(outer.getOperand(side));
       if (!inner || inner->getOpcode() != outer.getOpcode() || !inner->hasOneUse())
         continue;
       Form other = forms.of(outer.getOperand(1 - side));
@@ -92,7 +86,7 @@ private:
         continue;
       auto [sum, extension] = match_extension(index).value_or(std::pair(index, Extension::Sign));
       Value *left, *right;
-      if (!match(sum, m_Add(m_Value(left), m_Value(right))) || forms.as_opaque_value(forms.of(sum)) == sum)
+      if (!match(sum, m_Add(m_Value(left), m_Value(right))) || !forms.as_arithmetic(sum))
         continue;
       // Only a sum that does not wrap is extended operand by operand, and only then is a part found.
       for (Value *rest : {right, left}) {

@@ -122,17 +122,14 @@ public:
       : layout(layout), forms(layout), bases(walk), strides(walk) {}
 
   void visit(Instruction &instruction) {
-    unsigned opcode = instruction.getOpcode();
-    if (opcode != Instruction::Add && opcode != Instruction::Mul && opcode != Instruction::GetElementPtr)
-      return;
-    if (forms.bits_of(instruction.getType()) == 0 || forms.as_opaque_value(forms.of(&instruction)) == &instruction)
+    if (!forms.is_candidate(instruction))
       return;
     size_t first = candidates.size();
     if (auto *address = dyn_cast<GetElementPtrInst>(&instruction)) {
       read_address(*address);
     } else {
       Value *left = instruction.getOperand(0), *right = instruction.getOperand(1);
-      auto read = opcode == Instruction::Add ? &StrengthReduction::read_sum : &StrengthReduction::read_product;
+      auto read = instruction.getOpcode() == Instruction::Add ? &StrengthReduction::read_sum : &StrengthReduction::read_product;
       (this->*read)(instruction, left, right);
       if (left != right)
         (this->*read)(instruction, right, left);
@@ -158,13 +155,12 @@ public:
 
 private:
   void read_sum(Instruction &sum, Value *base, Value *stride) {
-    unsigned bits = sum.getType()->getIntegerBitWidth();
     uint64_t scale = 1;
     Value *factor;
     ConstantInt *number;
     bool is_product = match(stride, m_Mul(m_Value(factor), m_ConstantInt(number)));
-    bool is_shift = match(stride, m_Shl(m_Value(factor), m_ConstantInt(number))) && number->getValue().ult(bits);
-    if (is_product || is_shift) {
+    bool is_shift = match(stride, m_Shl(m_Value(factor), m_ConstantInt(number)));
+    if ((is_product || is_shift) && forms.as_arithmetic(stride)) {
       scale = is_shift ? uint64_t(1) << number->getZExtValue() : number->getZExtValue();
       stride = factor;
     }
@@ -177,7 +173,7 @@ private:
     ConstantInt *number;
     Form base_form = forms.of(base);
     uint64_t offset = 0;
-    if (match(base, m_AddLike(m_Value(summand), m_ConstantInt(number))) && !forms.as_opaque_value(base_form)) {
+    if (match(base, m_AddLike(m_Value(summand), m_ConstantInt(number))) && forms.as_arithmetic(base)) {
       base_form = forms.of(summand);
       offset = number->getZExtValue();
     }

@@ -14,7 +14,6 @@
 #include "llvm/IR/ProfDataUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
-#include "llvm/Transforms/Utils/ValueMapper.h"
 
 namespace {
 
@@ -115,10 +114,11 @@ DenseMap<BasicBlock *, Instruction *> under_divergence(Function &function) {
   return branches;
 }
 
-// `CloneFunction` would copy the debug information too, which takes far longer than the analysis.
+// `CloneFunction` would copy the debug information too, and track each value with a handle. Both take far longer than the
+// analysis.
 Function *bare_copy(Function &function) {
   Function *copy = Function::Create(function.getFunctionType(), GlobalValue::InternalLinkage, "", function.getParent());
-  ValueToValueMapTy map;
+  DenseMap<Value *, Value *> map(function.getInstructionCount());
   for (auto [own, copied] : zip(function.args(), copy->args()))
     map[&own] = &copied;
   for (BasicBlock &block : function) {
@@ -131,9 +131,14 @@ Function *bare_copy(Function &function) {
       map[&each] = cloned;
     }
   }
-  ValueMapper mapper(map, RF_NoModuleLevelChanges);
-  for (Instruction &each : instructions(copy))
-    mapper.remapInstruction(each);
+  for (Instruction &each : instructions(copy)) {
+    for (Use &operand : each.operands())
+      if (isa<Argument, BasicBlock, Instruction>(operand))
+        operand.set(map.at(operand));
+    if (auto *phi = dyn_cast<PHINode>(&each))
+      for (unsigned index = 0; index < phi->getNumIncomingValues(); ++index)
+        phi->setIncomingBlock(index, cast<BasicBlock>(map.at(phi->getIncomingBlock(index))));
+  }
   return copy;
 }
 

@@ -217,18 +217,21 @@ fn keep_apart<'m>(rewriter: &Rewriter<'_, 'm>) {
             value.made_by() == Some(O::LLVMAdd) && is_sound_sum(value) && value.operand(1).is_constant()
         };
         let step = |from: Index<'m>, to: Index<'m>| {
-            evolution
-                .get_or_init(|| ScalarEvolution::new(from.address.function()))
-                .distance(from.narrow(), to.narrow())
+            evolution.get_or_init(|| ScalarEvolution::new(from.address.function())).distance(from.narrow(), to.narrow())
         };
         let steps_alike = |one: Index<'m>, other: Index<'m>| one.address.element_type() == other.address.element_type();
         let bits = group[0].narrow().ty().integer_bits().unwrap_or(64);
         let is_short = bits < 32;
+        let is_uniform = group.iter().all(|&other| steps_alike(group[0], other));
+        let lends_flag = group.iter().any(|other| is_trusted(other.narrow()));
         for &index in &group {
             let is_far = |step: i64| {
                 is_short && step.unsigned_abs().saturating_mul(index.address.stride(index.operand)) >> (bits - 1) != 0
             };
             let may_wrap = !is_sound_sum(index.narrow());
+            if !is_short && is_uniform && !(may_wrap && lends_flag) {
+                continue;
+            }
             let borrows_flag_of = |other: Index<'m>| {
                 may_wrap && is_trusted(other.narrow()) && other.narrow().operand(0) != index.narrow()
             };

@@ -71,7 +71,8 @@ mod tests {
     /// `tests/values.rs` checks that each module fails without the rewrites that it names.
     #[test]
     fn each_rewrite_has_a_name_of_its_own_and_a_module_that_needs_it() {
-        let names: BTreeSet<_> = REWRITES.iter().map(|rewrite| rewrite.name).chain([UNSELECTABLE, STRAIGHT_LINE_PASSES]).collect();
+        let names: BTreeSet<_> =
+            REWRITES.iter().map(|rewrite| rewrite.name).chain([UNSELECTABLE, STRAIGHT_LINE_PASSES]).collect();
         assert_eq!(names.len(), REWRITES.len() + 2);
 
         let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/values")).expect("the folder exists");

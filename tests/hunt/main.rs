@@ -1,11 +1,12 @@
 //! Random programs with defined results: each must compile and agree, and the interpreter must allow what `lli` gives.
 //!
-//! `scripts/hunt` runs the test that is ignored. These variables steer it: `HUNT_KIND` is `ir` or `fast-math`, `HUNT_SEEDS`
-//! a range such as `0..20000`, `HUNT_PROGRAM` the ptxgen to try, `HUNT_FLAGS` more flags for it, and `HUNT_FOLDER` where to
-//! keep each failure.
+//! `scripts/hunt` runs the test that is ignored. These variables steer it: `HUNT_KIND` is `ir`, `fast-math` or `indices`,
+//! `HUNT_SEEDS` a range such as `0..20000`, `HUNT_PROGRAM` the ptxgen to try, `HUNT_FLAGS` more flags for it, and
+//! `HUNT_FOLDER` where to keep each failure.
 
 mod approximate;
 mod arithmetic;
+mod indices;
 mod memory;
 mod program;
 #[path = "../support/mod.rs"]
@@ -94,11 +95,31 @@ fn random_approximations_stay_within_their_bounds() {
 }
 
 #[test]
+fn random_indices_keep_their_values() {
+    assert_no_failure(0..100, Arithmetic::Indices);
+}
+
+/// So the programs reach the corners that the passes must get right.
+#[test]
+fn some_random_indices_differ_under_the_passes_of_llvm() {
+    let found = failures(0..100, |seed, scratch| {
+        let mut command = ptxgen();
+        command.args(["verify", "--skip-rewrite=straight-line-passes"]);
+        (verify(seed, Arithmetic::Indices, scratch, command).kind == "differ").then_some(seed)
+    });
+    assert!(!found.is_empty());
+}
+
+#[test]
 #[ignore = "scripts/hunt runs it"]
 fn hunt() {
     let [kind, seeds, program, flags, folder] = ["KIND", "SEEDS", "PROGRAM", "FLAGS", "FOLDER"]
         .map(|name| std::env::var(format!("HUNT_{name}")).expect("the script sets it"));
-    let arithmetic = if kind == "ir" { Arithmetic::Exact } else { Arithmetic::Approximate };
+    let arithmetic = match kind.as_str() {
+        "ir" => Arithmetic::Exact,
+        "indices" => Arithmetic::Indices,
+        _ => Arithmetic::Approximate,
+    };
     let (first, end) = seeds.split_once("..").expect("a range");
     let seeds = first.parse().expect("a number")..end.parse().expect("a number");
     let results = failures(seeds, |seed, scratch| {

@@ -42,6 +42,8 @@ pub(crate) enum Arithmetic {
     Exact,
     /// With fast-math flags and math functions, so that results have errors and may be poison.
     Approximate,
+    /// Only what indices and addresses are made of, with flags that may make them poison.
+    Indices,
 }
 
 pub(crate) struct Generator {
@@ -58,6 +60,9 @@ pub(crate) struct Generator {
 
 /// `gpu` is the number of the oldest that it must compile for.
 pub(crate) fn generate(seed: u64, gpu: Option<u32>, arithmetic: Arithmetic) -> String {
+    if arithmetic == Arithmetic::Indices {
+        return crate::indices::generate(seed);
+    }
     let mut random = Rng::with_seed(seed);
     let threads = if gpu.is_some() { pick(&mut random, &[1, 1, 1, 1, 1, 3, 32, 64]) } else { 1 };
     let mut generator = Generator {

@@ -173,14 +173,22 @@ impl<'a> Batch<'a> {
         let mut cursor = self.shadow.cursor(offsets[first] as usize / 4);
         let mut adding = 0;
         let is_whole = self.unrecorded_words == 0 && self.live_bytes.trailing_ones() >= self.bytes;
-        for lane in lanes(mask) {
+        let mut left = mask;
+        while left != 0 {
+            let lane = first_lane(left);
+            left &= left - 1;
             let thread = warp.thread(lane);
             let mut is_done = accessor.knowledge.is(&knowledge[lane]);
+            let mut is_done_for_warp = is_done;
             for (word, bytes) in touched(offsets[lane], self.bytes) {
                 is_done = is_done
                     && match accessor.join_readers(cursor.records(word), thread, bytes) {
-                        Joining::AddsNothing => true,
-                        Joining::Replaces { cell, bits } if is_whole => {
+                        Joining::AddsNothing { spans_warp } => {
+                            is_done_for_warp &= spans_warp;
+                            true
+                        }
+                        Joining::Replaces { cell, bits, spans_warp } if is_whole => {
+                            is_done_for_warp &= spans_warp;
                             cursor.lock();
                             let is_unchanged = cell.load(Relaxed) == bits;
                             if is_unchanged {
@@ -192,6 +200,11 @@ impl<'a> Batch<'a> {
                     };
             }
             adding |= Mask::from(!is_done) << lane;
+            // In a block that is 16 threads wide, both halves of a warp often read the same words.
+            let twin = lane | (LANES / 2);
+            if is_done && is_done_for_warp && offsets[twin] == offsets[lane] && knowledge[twin].is(&knowledge[lane]) {
+                left &= !(1 << twin);
+            }
         }
         adding
     }

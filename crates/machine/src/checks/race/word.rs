@@ -55,13 +55,17 @@ pub(super) struct Details {
     pub(super) is_recorded: bool,
 }
 
-/// What a weak read does to the records of a word.
+/// What a weak read does to the records of a word. With `spans_warp`, the readers that stay are then so far apart that the
+/// same read by another lane adds nothing.
 pub(super) enum Joining<'c> {
-    AddsNothing,
+    AddsNothing {
+        spans_warp: bool,
+    },
     /// It takes the place of the record with these bits.
     Replaces {
         cell: &'c AtomicU64,
         bits: u64,
+        spans_warp: bool,
     },
     Undecided,
 }
@@ -117,12 +121,15 @@ impl<'k> Accessor<'k> {
                 return Joining::Undecided;
             }
         }
+        let old_distance = distance(first, self.layout.unpack(second.1).thread);
+        let new_distance = distance(first, thread);
+        let spans_warp = old_distance.max(new_distance) >= LANES.ilog2();
         if readers < 2 {
             Joining::Undecided
-        } else if distance(first, thread) <= distance(first, self.layout.unpack(second.1).thread) {
-            Joining::AddsNothing
+        } else if new_distance <= old_distance {
+            Joining::AddsNothing { spans_warp }
         } else {
-            Joining::Replaces { cell: second.0, bits: second.1 }
+            Joining::Replaces { cell: second.0, bits: second.1, spans_warp }
         }
     }
 

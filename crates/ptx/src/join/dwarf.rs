@@ -61,12 +61,15 @@ struct Data<'t> {
 impl<'t> Data<'t> {
     fn parse(text: &'t str) -> Option<Self> {
         let mut data = Self::default();
-        for line in text.lines() {
-            // Nearly every line is a single byte.
-            if let Some(byte) = line.strip_prefix(".b8 ").and_then(|digits| digits.parse().ok()) {
+        let mut rest = text;
+        while !rest.is_empty() {
+            if let Some((byte, length)) = single_byte(rest.as_bytes()) {
                 data.bytes.push(byte);
+                rest = &rest[length..];
                 continue;
             }
+            let line;
+            (line, rest) = rest.split_once('\n').unwrap_or((rest, ""));
             let Some((bits, values)) =
                 line.split("//").next()?.trim().strip_prefix(".b").and_then(|rest| rest.split_once(' '))
             else {
@@ -82,6 +85,20 @@ impl<'t> Data<'t> {
         }
         Some(data)
     }
+}
+
+/// If the first line is one byte, as nearly all are, that byte and the length of the line.
+fn single_byte(text: &[u8]) -> Option<(u8, usize)> {
+    const START: &[u8] = b".b8 ";
+    let mut byte = 0_u8;
+    for (count, &next) in text.strip_prefix(START)?.iter().enumerate() {
+        match next {
+            b'0'..=b'9' => byte = byte.checked_mul(10)?.checked_add(next - b'0')?,
+            b'\n' if count > 0 => return Some((byte, START.len() + count + 1)),
+            _ => break,
+        }
+    }
+    None
 }
 
 struct Reader<'b> {

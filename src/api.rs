@@ -8,6 +8,7 @@ use crate::history;
 use crate::launch::{Argument, Launch};
 use crate::machine::Console;
 use crate::settings::Options;
+use crate::sys;
 
 /// Links the inputs, which are LLVM IR as text or bitcode, and compiles them.
 ///
@@ -128,9 +129,10 @@ pub fn verify(
 ///
 /// LLVM runs in a worker process. By default that is spawned: [`Options::worker`] if it is set, else this program if it
 /// has called this function, else the `ptxgen` on `PATH`. In a process that was started so, this does the job and never
-/// returns. In any other it returns at once.
+/// returns. In any other it joins the jobserver of make or Cargo, if there is one, and returns at once.
 pub fn serve_if_worker() {
     driver::serve_if_worker();
+    sys::jobserver::join();
     history::serve_if_test();
 }
 

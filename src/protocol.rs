@@ -84,6 +84,8 @@ pub(crate) enum Event {
     Stage(Stage),
     Finding(Diagnostic),
     Target(Target),
+    /// The module uses what its GPU lacks. That is an error unless the backend finds the code to be dead.
+    NewerGpu(Diagnostic),
     /// Where the frontend's source has the kernels and variables.
     Symbols(Vec<(String, Position)>),
     Signatures(Vec<Signature>),

@@ -53,7 +53,8 @@ fn a_large_module_is_divided_and_verbosity_changes_nothing() {
 #[test]
 fn a_fault_in_a_piece_is_reported_at_its_line() {
     let scratch = Scratch::new();
-    let input = scratch.write("k.ll", large("call void @llvm.nvvm.fence.sc.cluster()"));
+    let input =
+        scratch.write("k.ll", large(r#"call void asm sideeffect "{.reg .u32 r; mov.u32 r, %clusterid.x;}", ""()"#));
     let said = run(ptxgen().arg(input).args(["-v", "--ptx-version", "8.0"])).ends(1, "needs sm_90").err;
     assert!(said.contains("another attempt, as a probe") && said.contains("k.ll:6017:1"), "{said}");
 }

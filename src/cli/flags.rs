@@ -78,7 +78,7 @@ pub(super) struct JobFlags {
     verbose: bool,
     #[command(flatten)]
     rules: RuleFlags,
-    /// How many cores to use [default: all]
+    /// How many cores to use [default: all, or those that make's jobserver has to spare]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Keep results in this folder, and reuse those that are still valid

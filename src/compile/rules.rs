@@ -4,9 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::Context;
 use crate::diagnostic::{Diagnostic, Quota, Rule};
-use crate::lint::{self, Unconfirmed, Undefined};
+use crate::lint::{self, Lints, Unconfirmed, Undefined};
 use crate::llvm::Module;
-use crate::protocol::{Stage, Stop};
+use crate::protocol::{Event, Stage, Stop};
 use crate::ptx::spelling::spelling;
 use crate::ptx::{self, tree::OperandKind};
 use crate::rewrite::{Edits, Rewrites, Round};
@@ -33,8 +33,11 @@ pub(super) fn first(context: &Context<'_>, module: &mut Module, gpu: Gpu) -> Res
     let origins = &context.origins;
     let settings = context.settings;
     context.enter(Stage::Rewrite);
-    let (findings, unconfirmed) = lint::check(module, origins, settings, gpu);
+    let Lints { findings, unconfirmed, newer_gpu } = lint::check(module, origins, settings, gpu);
     context.lint(findings);
+    if let Some(finding) = newer_gpu {
+        context.send(Event::NewerGpu(finding));
+    }
     let is_rejected = rewrite(context, module, gpu, Round::First).is_err();
     let mut undefined =
         if settings.codegen.relocatable { Vec::new() } else { lint::undefined(module, origins, &settings.rules) };

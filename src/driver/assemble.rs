@@ -1,5 +1,6 @@
 //! The last step of a job: the real ptxas, when there is one.
 
+use super::ptxas_job::Job;
 use super::{Driver, timing};
 use crate::diagnostic::{Allowed, Diagnostic, FileId, Rule, Severity, Source};
 use crate::error::Error;
@@ -7,6 +8,11 @@ use crate::ptx;
 use crate::settings::{Emit, Settings};
 use crate::target::Gpu;
 use crate::toolchain::{Assembly, dropped_gpu};
+
+/// Whether the validator has found fault with this PTX.
+fn is_about(finding: &Diagnostic, file: FileId) -> bool {
+    finding.span.is_some_and(|span| span.file == file) && ptx::predicts_refusal(finding.rule, false)
+}
 
 impl Driver {
     /// What the validator is to imitate.
@@ -23,6 +29,13 @@ impl Driver {
         }
     }
 
+    /// Validates PTX in this process, on two cores if it is large and a second is free.
+    pub(super) fn validate(&self, text: &str, file: FileId, arch: Option<Gpu>) -> ptx::Validation {
+        let criteria = self.criteria(arch);
+        let cores = self.settings.limits.take_cores(if criteria.wants_helper(text) { 2 } else { 1 });
+        ptx::validate(text, file, &ptx::Criteria { may_use_threads: cores.count() > 1, ..criteria })
+    }
+
     /// Adds the findings of ptxas. It has the last word: if it accepts what only the validator has refused, those errors
     /// become warnings.
     pub(super) fn assemble(
@@ -34,7 +47,7 @@ impl Driver {
     ) -> Result<Assembly, Error> {
         if let Some(mut overruled) = self.overruled(file, diagnostics) {
             let assembly = self.run_ptxas(file, ptx, gpu, &mut overruled)?;
-            if assembly.cubin.is_some() {
+            if assembly.is_accepted {
                 *diagnostics = overruled;
                 return Ok(assembly);
             }
@@ -96,12 +109,12 @@ impl Driver {
         let relocatable = codegen.relocatable || !rules.externals.is_empty();
         let is_kept = codegen.emit == Emit::Cubin;
         let start = std::time::Instant::now();
-        let mut flags = codegen.ptxas_flags(relocatable);
-        let size = ptx.bytes().len();
-        let split =
-            ptxas.split(size, limits.cores).filter(|_| !flags.iter().any(|flag| flag.contains("split-compile")));
-        flags.extend(split.as_deref());
-        let mut assembly = ptxas.assemble(file, ptx, gpu, &flags, is_kept, limits.allowance(size))?;
+        let job = Job { ptxas, file, ptx, gpu, flags: codegen.ptxas_flags(relocatable) };
+        // The validator's findings may be about what only the whole shows, and so may an option of the user's.
+        let is_plain = codegen.ptxas_arguments.is_empty() && diagnostics.iter().all(|each| !is_about(each, file));
+        let by_parts =
+            if is_plain && !is_kept { job.by_parts(&self.settings, relocatable, diagnostics)? } else { None };
+        let mut assembly = by_parts.map_or_else(|| job.whole(*limits, is_kept), Ok)?;
         // Without a cubin there is no output to go on with.
         let allowed = if is_kept { Allowed::default() } else { rules.lowered };
         diagnostics.extend(assembly.diagnostics.drain(..).map(|finding| allowed.apply(finding)));

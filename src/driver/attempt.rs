@@ -1,20 +1,25 @@
 //! One compilation in a worker, and what came of it.
 
+use std::io;
+
 use super::outcome::Outcome;
 use super::{Driver, crash, timing};
 use crate::abi::facts;
-use crate::diagnostic::{Diagnostic, FileId, Position, Source, Sources};
+use crate::diagnostic::{Diagnostic, FileId, Position, Rule, Source, Sources};
 use crate::error::Error;
-use crate::isolate::worker::{self, Job};
+use crate::isolate::worker::{self, Job, Run};
 use crate::protocol::{Event, Product, Referrers, Request, Signature, Site, Stage, Stop, Target};
 use crate::ptx::spelling::spelling;
 use crate::settings::Emit;
-use crate::sys::process::{Child, End};
+use crate::sys::process::{Allowance, Child, End};
 use crate::toolchain::Usage;
 use crate::verify::Export;
 
 /// Up to this much input, setting LLVM up and touching fresh memory are a large share of a job.
 const LIGHT_BYTES: usize = 1 << 18;
+
+/// Less input than this is not divided, so it takes no cores from other jobs.
+const DIVISIBLE_BYTES: usize = 1 << 14;
 
 impl Job for Request<'_> {
     type Event = Event;
@@ -53,6 +58,8 @@ pub(super) struct Attempt {
     pub(super) diagnostics: Vec<Diagnostic>,
     /// Known once the module has passed the lints.
     pub(super) target: Option<Target>,
+    /// The finding that the module needs a newer GPU, which counts only if it has failed.
+    newer_gpu: Option<Diagnostic>,
     /// What the task asked for.
     pub(super) device: Option<Box<facts::Device>>,
     pub(super) host: Option<Box<facts::Host>>,
@@ -85,7 +92,7 @@ impl Driver {
         let sources = &*request.sources;
         let rules = &request.settings.rules;
         let allowance = request.settings.limits.allowance(sources.bytes());
-        let run = self.worker.run(request, allowance).map_err(Error::Worker)?;
+        let run = self.run_on_free_cores(request, allowance).map_err(Error::Worker)?;
         let times = (rules.time && run.death.is_none()).then(|| timing::of_stages(&run.events));
         let mut attempt = Attempt { worker: run.process, ..Attempt::default() };
         let mut stage = Stage::Start;
@@ -97,6 +104,7 @@ impl Driver {
                 }
                 Event::Finding(finding) => attempt.diagnostics.push(finding),
                 Event::Target(target) => attempt.target = Some(target),
+                Event::NewerGpu(finding) => attempt.newer_gpu = Some(finding),
                 Event::Sites { sites, has_debug_info } => {
                     attempt.sites = sites;
                     attempt.has_debug_info = has_debug_info;
@@ -131,6 +139,15 @@ impl Driver {
         attempt.failed_in = Some(stage).filter(|stage| gave_up && matches!(stage, Stage::Optimise | Stage::Emit));
         Ok(attempt)
     }
+
+    fn run_on_free_cores<'r>(&self, request: &Request<'r>, allowance: Allowance) -> io::Result<Run<Request<'r>>> {
+        let mut request = request.clone();
+        let useful = if request.sources.bytes() < DIVISIBLE_BYTES { 1 } else { usize::MAX };
+        let cores = request.settings.limits.take_cores(useful);
+        request.settings.limits.cores = cores.count();
+        request.criteria.may_use_threads = cores.count() > 1;
+        self.worker.run(&request, allowance)
+    }
 }
 
 impl Attempt {
@@ -147,6 +164,19 @@ impl Attempt {
             }
         }
         Ok(self)
+    }
+
+    /// If it has failed for want of a newer GPU, puts the one finding that says so in the place of its errors.
+    pub(super) fn blame_gpu(&mut self) -> bool {
+        let errors = || self.diagnostics.iter().filter(|finding| finding.is_error());
+        // A newer GPU brings a newer version of PTX with it.
+        let is_only_target = errors().all(|error| matches!(error.rule, Rule::NeedsNewerGpu | Rule::NeedsNewerVersion))
+            && errors().any(|error| error.rule == Rule::NeedsNewerGpu);
+        let has_failed = is_only_target || self.failed_in == Some(Stage::Emit);
+        let Some(finding) = self.newer_gpu.take().filter(|_| has_failed) else { return false };
+        self.diagnostics.retain(|finding| !finding.is_error());
+        self.diagnostics.push(finding);
+        true
     }
 
     /// Whether it has an error that no line of IR has been found for.

@@ -15,6 +15,7 @@ mod locate;
 mod narrow;
 pub(crate) mod other_llc;
 mod outcome;
+mod ptxas_job;
 mod retry;
 mod run;
 mod timing;
@@ -203,7 +204,7 @@ impl Driver {
         let mut sources = Sources::default();
         let name = input.name.clone();
         let text = input.into_ptx();
-        let validation = ptx::validate(&text, sources.next_file(), &self.criteria(codegen.arch));
+        let validation = self.validate(&text, sources.next_file(), codegen.arch);
         let mut diagnostics = validation.diagnostics;
         rules.excuse_externals(&text, &mut diagnostics);
         diagnostics.extend(rules.time.then(|| timing::note(&[("validate", start.elapsed())])));

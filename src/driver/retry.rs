@@ -77,10 +77,13 @@ type Next = Result<ControlFlow<Attempt, Retry>, Error>;
 impl History {
     fn after_compiling(&mut self, driver: &Driver, request: &Request<'_>, attempt: Attempt) -> Next {
         let is_given = request.settings.codegen.ptx_version.is_some();
-        let best = match if is_given { Break(attempt) } else { self.versions.after(attempt) } {
+        let mut best = match if is_given { Break(attempt) } else { self.versions.after(attempt) } {
             Continue((version, why)) => return Ok(Continue(Retry::Version(version, why))),
             Break(best) => best.assemble(driver, &request.sources)?,
         };
+        if best.blame_gpu() {
+            return Ok(Break(best));
+        }
         if std::mem::take(&mut self.suspects_debug_info) && best.lacks_place(request.sources.next_file()) {
             return Ok(Continue(Retry::WithoutDebugInfo));
         }

@@ -110,7 +110,8 @@ pub(super) fn verify(session: &Session, journals: &Journals, options: &Options) 
         let verification = driver::verify_recorded(inputs, &mut launches, &options)?;
         Ok(Verified::Compared { verification: verification.into(), tests })
     };
-    let cores = Settings::new(options).limits.cores;
-    let results = thread::on_cores(cores, kernels.len(), |number| verify(number).unwrap_or_else(Verified::Failed));
+    let cores = Settings::new(options).limits.take_cores(kernels.len());
+    let results =
+        thread::on_cores(cores.count(), kernels.len(), |number| verify(number).unwrap_or_else(Verified::Failed));
     kernels.into_iter().cloned().zip(results).collect()
 }

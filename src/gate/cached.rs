@@ -29,10 +29,7 @@ pub(super) fn open(options: &Options, tools: &Driver) -> Option<Cache> {
     let folder = options.cache.as_ref().filter(|_| is_cacheable)?;
     let libdevice = Libdevice::find(options).ok().flatten();
     let libdevice = libdevice.as_ref().map(|each| (each.path(), each.origin(), cache::identity(folder, each.path())));
-    let ptxas = tools.ptxas.as_ref().map(|each| {
-        let contents = which::which(each.path()).ok().and_then(|path| cache::identity(folder, &path));
-        (each.path(), each.origin(), each.release(), contents)
-    });
+    let ptxas = tools.ptxas.as_ref().map(|each| (each.path(), each.origin(), each.identity(folder)));
     Cache::open(folder, &("file", libdevice, ptxas))
 }
 

@@ -157,7 +157,8 @@ impl<'a> Gate<'a> {
         let request = self.request;
         let jobs = files.iter().flat_map(|file| self.layer(file).gpus().into_iter().map(move |gpu| (file, gpu)));
         let jobs: Vec<_> = jobs.collect();
-        let cores = self.driver.settings.limits.cores;
+        let taken = self.driver.settings.limits.take_cores(usize::MAX);
+        let cores = taken.count();
         let cache = cached::open(&request.options, &self.driver);
         let work = |number: usize| {
             let (file, gpu) = jobs[number];

@@ -10,6 +10,7 @@ pub(crate) mod data_layout;
 mod host_only;
 mod intrinsics;
 pub(crate) mod kernel;
+mod oldest_gpu;
 mod undefined;
 pub(crate) mod verifier;
 
@@ -36,13 +37,16 @@ struct Linter<'a, 'm> {
     findings: RefCell<Quota>,
 }
 
-/// Also gives what only the PTX can confirm.
-pub(crate) fn check(
-    module: &Module,
-    origins: &Origins<'_>,
-    settings: &Settings,
-    gpu: Gpu,
-) -> (Vec<Diagnostic>, Vec<Unconfirmed>) {
+/// What the lints have found.
+pub(crate) struct Lints {
+    pub(crate) findings: Vec<Diagnostic>,
+    /// What only the PTX can confirm.
+    pub(crate) unconfirmed: Vec<Unconfirmed>,
+    /// What to say if the module then fails for its GPU.
+    pub(crate) newer_gpu: Option<Diagnostic>,
+}
+
+pub(crate) fn check(module: &Module, origins: &Origins<'_>, settings: &Settings, gpu: Gpu) -> Lints {
     let linter = Linter {
         module,
         layout: module.layout(),
@@ -66,7 +70,8 @@ pub(crate) fn check(
         lint(&linter);
     }
     let unconfirmed = cost::check(&linter);
-    (linter.findings.into_inner().finish(), unconfirmed)
+    let newer_gpu = oldest_gpu::check(&linter);
+    Lints { findings: linter.findings.into_inner().finish(), unconfirmed, newer_gpu }
 }
 
 impl<'m> Linter<'_, 'm> {

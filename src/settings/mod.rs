@@ -14,6 +14,7 @@ pub use options::{DebugInfo, Emit, Host, Isolation, OptLevel, Options, PtxasChoi
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Allowed, Diagnostic, Quota, Rule, Severity};
+use crate::sys::jobserver::Cores;
 use crate::sys::process::Allowance;
 use crate::target::{Cuda, Gpu, PtxVersion};
 
@@ -110,7 +111,10 @@ pub(crate) struct Limits {
     /// These two are what the user has given, if anything.
     pub(crate) time: Option<Duration>,
     pub(crate) memory: Option<u64>,
+    /// The most that may work at once. [`Self::take_cores`] says how many may now.
     pub(crate) cores: usize,
+    /// Whether a jobserver has a say, which is so unless the user has given a number.
+    shares_cores: bool,
 }
 
 impl Settings {
@@ -152,7 +156,12 @@ impl Settings {
             most_findings: Quota::USUAL,
         };
         let cores = options.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-        let limits = Limits { time: options.time_limit, memory: options.memory_limit, cores };
+        let limits = Limits {
+            time: options.time_limit,
+            memory: options.memory_limit,
+            cores,
+            shares_cores: options.jobs.is_none(),
+        };
         Self {
             codegen,
             rules,
@@ -239,6 +248,12 @@ impl Rules {
 }
 
 impl Limits {
+    /// The cores for work that could keep `useful` of them busy.
+    pub(crate) fn take_cores(self, useful: usize) -> Cores {
+        let wanted = self.cores.min(useful).max(1);
+        if self.shares_cores { Cores::at_most(wanted) } else { Cores::exactly(wanted) }
+    }
+
     /// What one run of LLVM or of a tool may take for this much input.
     pub(crate) fn allowance(self, input_bytes: usize) -> Allowance {
         let extra = TIME_PER_MIB.mul_f64(input_bytes as f64 / f64::from(1 << 20));

@@ -4,6 +4,7 @@
 
 pub(crate) mod command;
 pub(crate) mod file;
+pub(crate) mod jobserver;
 pub(crate) mod process;
 pub(crate) mod signal;
 pub(crate) mod tool;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::usage::{self, Usage};
 use super::{messages, search};
+use crate::cache;
 use crate::diagnostic::{Diagnostic, FileId, Rule, Severity, Source};
 use crate::error::Error;
 use crate::settings::PtxasChoice;
@@ -36,6 +37,7 @@ pub struct Ptxas {
 /// What ptxas made of some PTX.
 #[derive(Default)]
 pub(crate) struct Assembly {
+    pub(crate) is_accepted: bool,
     /// There is none if it assembled for another GPU.
     pub(crate) usage: Vec<Usage>,
     pub(crate) cubin: Option<Vec<u8>>,
@@ -94,10 +96,14 @@ impl Ptxas {
         Cuda::of_major(self.release.0)
     }
 
-    /// The option that has it work on several functions at once, where that pays. The cubin is the same.
-    pub(crate) fn split(&self, ptx_bytes: usize, cores: usize) -> Option<String> {
-        (self.release >= SPLITS_SINCE && ptx_bytes >= WORTH_SPLITTING && cores > 1)
-            .then(|| format!("--split-compile={cores}"))
+    /// Whether it pays to have it work on several functions at once, with `--split-compile`. The cubin is the same.
+    pub(crate) fn gains_from_threads(&self, ptx_bytes: usize) -> bool {
+        self.release >= SPLITS_SINCE && ptx_bytes >= WORTH_SPLITTING
+    }
+
+    /// All that its answers depend on, for the key of a cache in this folder.
+    pub(crate) fn identity(&self, cache: &Path) -> (String, Option<[u8; 32]>) {
+        (self.release(), which::which(&self.path).ok().and_then(|path| cache::identity(cache, &path)))
     }
 
     /// Assembles `source` for `gpu`, or for this release's lowest GPU if it has dropped that one.
@@ -139,7 +145,8 @@ impl Ptxas {
             true => usage::of_relocatable(&printed, &output, source.bytes()),
             false => usage::of_program(&printed),
         };
-        Ok(Assembly { usage, cubin: (end == End::Status(0)).then_some(output), diagnostics })
+        let is_accepted = end == End::Status(0);
+        Ok(Assembly { is_accepted, usage, cubin: (is_accepted && keep).then_some(output), diagnostics })
     }
 }
 

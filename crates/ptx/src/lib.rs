@@ -23,6 +23,7 @@ mod lexer;
 mod limits;
 mod link;
 mod parser;
+mod parts;
 mod positions;
 mod post_process;
 mod requirement;
@@ -37,7 +38,7 @@ mod tests;
 pub mod thread;
 pub mod tree;
 
-pub use check::instructions::Mnemonics;
+pub use check::instructions::{Mnemonics, gpus_with};
 pub use check::reach::call_graph;
 pub use check::symbols::is_supplied;
 pub use constant::Constant;
@@ -51,6 +52,7 @@ pub use isa::sample::samples;
 pub use join::{Piece, join};
 pub use keywords::{Keyword, Linkage, Space, Type};
 pub use link::link;
+pub use parts::parts;
 pub use post_process::post_process;
 pub use resolve::Binding;
 pub use stack::{StackAccess, StackFrame, StackVariable, take_frames};
@@ -77,7 +79,7 @@ pub struct Criteria {
 
 impl Criteria {
     /// Whether a second thread is worth starting.
-    fn wants_helper(&self, text: &str) -> bool {
+    pub fn wants_helper(&self, text: &str) -> bool {
         self.may_use_threads && text.len() >= 1 << 19
     }
 }

@@ -66,10 +66,12 @@ pub fn on_cores<T: Send + Sync>(cores: usize, jobs: usize, work: impl Fn(usize) 
         }
     };
     thread::scope(|scope| {
-        for _ in 1..cores.min(jobs) {
-            _ = start_beside(scope, take_turns);
-        }
+        let helpers: Vec<_> = (1..cores.min(jobs)).filter_map(|_| start_beside(scope, take_turns).ok()).collect();
         take_turns();
+        // The scope alone would not wait for the threads themselves to end, and the caller may go on to fork.
+        for helper in helpers {
+            helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        }
     });
     results.into_iter().filter_map(OnceLock::into_inner).collect()
 }

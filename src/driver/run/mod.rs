@@ -135,7 +135,8 @@ pub(crate) fn run_under(
     };
     let numbers = arguments::numbers(arguments, launch, &kernel, &outcome.signatures)?;
     let arguments = &mut arguments::with_numbers(arguments, numbers);
-    let mut device = launch.device_options(&kernel, arguments, driver.budget())?;
+    let cores = driver.settings.limits.take_cores(usize::MAX);
+    let mut device = launch.device_options(&kernel, arguments, driver.budget(cores.count()))?;
     device.tolerates_misalignment = policy.tolerates_misalignment();
 
     let subject = Subject {
@@ -189,10 +190,10 @@ fn load(inputs: impl IntoIterator<Item = Input>, launch: &Launch, given: &Option
 }
 
 impl Driver {
-    pub(super) fn budget(&self) -> Budget {
+    pub(super) fn budget(&self, cores: usize) -> Budget {
         let Settings { codegen, limits, .. } = &self.settings;
         let time = limits.time.unwrap_or(machine::limits::TIME);
-        Budget { gpu: codegen.arch, cores: limits.cores, time, bytes: limits.allowance(0).memory }
+        Budget { gpu: codegen.arch, cores, time, bytes: limits.allowance(0).memory }
     }
 }
 

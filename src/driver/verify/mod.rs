@@ -16,7 +16,7 @@ use super::{Driver, arguments};
 use crate::diagnostic::{Diagnostic, FileId, Rule};
 use crate::error::Error;
 use crate::files::Input;
-use crate::launch::{Argument, Budget, Launch};
+use crate::launch::{Argument, Launch};
 use crate::machine::{DeviceOptions, Module};
 use crate::protocol::Task;
 use crate::ptx;
@@ -190,7 +190,8 @@ impl Driver {
                 (None, Ok(linked)) => self.search(program, linked, wanted, given.as_deref(), effort),
             }
         };
-        let summaries = thread::on_cores(self.settings.limits.cores, programs.len(), summary);
+        let cores = self.settings.limits.take_cores(programs.len());
+        let summaries = thread::on_cores(cores.count(), programs.len(), summary);
         let mut verdicts = Vec::new();
         for (program, summary) in programs.into_iter().zip(summaries) {
             let summary = summary?;
@@ -236,7 +237,7 @@ impl Driver {
             return Ok(Summary::of_refusal(program, "the PTX has no such kernel".to_owned()));
         };
         // On one core, a launch gives the same each time.
-        let pair = KernelPair { program, ptx, fused, budget: Budget { cores: 1, ..self.budget() } };
+        let pair = KernelPair { program, ptx, fused, budget: self.budget(1) };
         if !wanted.recorded.is_empty() {
             return verify::compare_recorded(&pair, &wanted.recorded, effort);
         }

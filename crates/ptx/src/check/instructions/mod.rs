@@ -13,6 +13,7 @@ use super::Checker;
 use crate::diagnostic::text::list;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::findings::quote;
+use crate::isa::Table;
 use crate::isa::row::Filling;
 use crate::requirement::Requirement;
 use crate::target::{Cuda, Gpu};
@@ -48,6 +49,16 @@ pub(super) fn check(checker: &mut Checker<'_, '_>) {
             return;
         }
     }
+}
+
+/// The GPUs that have an instruction under some version of PTX. `None` if the table has no such mnemonic.
+pub fn gpus_with(mnemonic: &str) -> Option<Vec<Gpu>> {
+    let starts = std::iter::once(0).chain(mnemonic.match_indices('.').map(|(start, _)| start));
+    let ends = starts.clone().skip(1).chain([mnemonic.len()]);
+    let words: Vec<_> = starts.zip(ends).map(|(start, end)| &mnemonic[start..end]).collect();
+    let fillings = mnemonic::matches(Table::built_in(), &words);
+    let has = |&gpu: &Gpu| fillings.iter().any(|filling| filling.requirements().all(|each| each.takes_target(gpu)));
+    (!fillings.is_empty()).then(|| Gpu::all().filter(has).collect())
 }
 
 /// Those that the header allows come first, and then those that ask for least: of the GPU, and then of the version.

@@ -41,6 +41,7 @@ pub(super) fn run(mut arguments: Arguments) -> Result<Exit, Error> {
     if arguments.filetype.as_deref() == Some("obj") {
         return Err(Error::usage("NVPTX has no object files").with_help("`--emit cubin` has ptxas write machine code"));
     }
+    crate::startup::use_small_pages();
     // Only a command in llc's spelling may lack one.
     if arguments.inputs.is_empty() {
         arguments.inputs.push("-".into());

@@ -156,7 +156,6 @@ pub(crate) fn serve_if_worker<J: Job>() {
 /// The worker's side. It returns only if the job cannot start, or panics.
 fn serve<J: Job>(job: &J, sent: PipeWriter) {
     signal::leave_no_core();
-    process::use_small_pages();
     let work = move || {
         let start = Instant::now();
         let sent = RefCell::new(Some(sent));

@@ -138,13 +138,6 @@ pub(crate) fn exit_at_once(status: i32) -> ! {
     unsafe { libc::_exit(status) }
 }
 
-/// For a process that is short and touches much memory once. A virtual machine often gives its free huge pages back to its
-/// host, and getting them again then takes up to a quarter of a compilation. Elsewhere they save about 3%.
-pub(crate) fn use_small_pages() {
-    // Where the kernel refuses, only time is lost.
-    let _ = rustix::thread::disable_transparent_huge_pages(true);
-}
-
 fn die_with(parent: Pid) -> io::Result<()> {
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
     // The parent may have died before the request was made.

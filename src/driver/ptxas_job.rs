@@ -13,7 +13,8 @@ use crate::settings::{Limits, Pieces, Settings};
 use crate::sys::process::Allowance;
 use crate::target::Gpu;
 use crate::toolchain::{Assembly, Ptxas, Usage};
-use crate::{ptx, thread};
+use crate::ptx;
+use crate::thread;
 
 /// The bytes of a part, on average. ptxas takes ten times as long over that as it takes to start.
 const PART_BYTES: usize = 48 << 10;

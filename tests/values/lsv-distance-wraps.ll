@@ -15,8 +15,8 @@ define void @f(ptr addrspace(1) %in, ptr %out, i8 %byte) noinline {
   %b = or i8 %sum, %sum
   %i = sext i8 %a to i64
   %j = sext i8 %b to i64
-  %p = getelementptr i32, ptr addrspace(1) %in, i64 %i
   %q = getelementptr i32, ptr addrspace(1) %in, i64 %j
+  %p = getelementptr i32, ptr addrspace(1) %in, i64 %i
   %x = load i32, ptr addrspace(1) %p
   %y = load i32, ptr addrspace(1) %q
   store i32 %x, ptr %out

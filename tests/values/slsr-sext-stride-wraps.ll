@@ -1,6 +1,7 @@
 ; StraightLineStrengthReduce takes sext(n + c) for sext(n) + c without nsw.
 ; https://github.com/llvm/llvm-project/pull/204278
 ; The value is from lli on the host.
+; rules: rewrite-index
 ; needs: straight-line-passes
 ; flags: --arch sm_60
 ; flags: --arch sm_80

@@ -4,10 +4,10 @@
 ; RUN: ptxgen {} --arch sm_90 -O2
 ; STATUS: 1
 
-define i32 @total(i32 %x) {
-  %twice = add i32 %x, %x
-  %sum = call i32 @llvm.nvvm.redux.sync.add(i32 %twice, i32 -1)
-  ret i32 %sum
+define float @least(float %x) {
+  %twice = fadd float %x, %x
+  %less = call float @llvm.nvvm.fmin.xorsign.abs.f(float %twice, float %x)
+  ret float %less
 }
 
 define ptx_kernel void @k(ptr %p, i32 %x) {

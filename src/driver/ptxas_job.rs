@@ -9,12 +9,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use crate::cache::Cache;
 use crate::diagnostic::{Diagnostic, FileId, Rule, Severity, Source};
 use crate::error::Error;
+use crate::ptx;
 use crate::settings::{Limits, Pieces, Settings};
 use crate::sys::process::Allowance;
 use crate::target::Gpu;
-use crate::toolchain::{Assembly, Ptxas, Usage};
-use crate::ptx;
 use crate::thread;
+use crate::toolchain::{Assembly, Ptxas, Usage};
 
 /// The bytes of a part, on average. ptxas takes ten times as long over that as it takes to start.
 const PART_BYTES: usize = 48 << 10;

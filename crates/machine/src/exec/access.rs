@@ -47,9 +47,20 @@ impl<'a> Executor<'a> {
     #[inline(always)]
     pub(super) fn load_or_store(&mut self, transfer: &Transfer, mask: Mask, open: &mut OpenSeries<'a>) -> Fallible {
         match open.continued_by(transfer, mask) {
-            Some(batch) => self.serve(transfer, &batch),
+            Some((start, distance)) if self.is_unobserved_load(transfer) => {
+                self.gather(transfer, start, distance);
+                Ok(())
+            }
+            Some((start, distance)) => self.serve(transfer, &start.moved(distance)),
             None => self.locate_and_serve(transfer, mask, open),
         }
+    }
+
+    /// Whether nothing needs to know where its lanes are.
+    #[inline(always)]
+    fn is_unobserved_load(&self, transfer: &Transfer) -> bool {
+        let is_weak_load = transfer.access.kind == AccessKind::Load && transfer.access.order.is_none();
+        is_weak_load && self.observers.is_empty() && !self.cluster.watch.is_on
     }
 
     #[inline(never)]
@@ -83,7 +94,7 @@ impl<'a> Executor<'a> {
         }
         self.notify_access(&batch.event(transfer))?;
         if transfer.access.kind == AccessKind::Load {
-            self.gather(transfer, batch);
+            self.gather(transfer, batch, 0);
             self.cluster.watch.note_read(&batch.allocation);
             if self.grid.schedule.is_some() {
                 self.make_stale(transfer, batch);
@@ -121,21 +132,22 @@ impl<'a> Executor<'a> {
         }
     }
 
+    /// Loads what lies `distance` bytes from each offset.
     #[inline(always)]
-    fn gather(&mut self, transfer: &Transfer, batch: &Batch<'_>) {
+    fn gather(&mut self, transfer: &Transfer, batch: &Batch<'_>, distance: u32) {
         let bytes = transfer.access.bytes;
         let words = batch.allocation.words();
         let mut frame = self.frame_mut();
         for (index, &slot) in transfer.words.iter().enumerate() {
             if bytes < 4 {
                 let mut row = [0; LANES];
-                batch.read(words, &mut row);
-                for lane in 0..LANES {
-                    row[lane] = row[lane] >> (batch.offsets[lane] % 4 * 8) & ((1 << (bytes * 8)) - 1);
+                batch.read(words, distance, &mut row);
+                for (word, offset) in row.iter_mut().zip(&batch.offsets) {
+                    *word = *word >> (offset.wrapping_add(distance) % 4 * 8) & ((1 << (bytes * 8)) - 1);
                 }
                 frame.write(slot, &row, batch.lanes);
             } else if let Some(row) = slot.row() {
-                batch.read(&words[index..], &mut frame.rows[row]);
+                batch.read(&words[index..], distance, &mut frame.rows[row]);
             }
         }
     }

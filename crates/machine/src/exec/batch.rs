@@ -31,24 +31,38 @@ pub(super) enum Pattern {
 }
 
 impl Pattern {
+    /// That of a whole warp's addresses. `first` is 0: as a constant it would keep the loop from being vectorised whole.
     #[inline(always)]
-    fn of(offsets: &Row, lanes: Mask) -> Self {
-        let mut not_uniform = 0;
-        let mut not_consecutive = 0;
-        for lane in 0..LANES {
-            let distance = offsets[lane].wrapping_sub(if lane < HALF { offsets[0] } else { offsets[HALF] });
-            not_uniform |= distance;
-            not_consecutive |= distance ^ (4 * (lane % HALF) as u32);
+    fn of(low: &Row, high: &Row, first: usize) -> Self {
+        let (pattern, step) = if low[1] == low[0] { (Self::Uniform, 0) } else { (Self::Consecutive, 4) };
+        let mut stray_bits = 0;
+        for (lows, highs) in low.as_chunks::<HALF>().0.iter().zip(high.as_chunks::<HALF>().0) {
+            for lane in 0..HALF {
+                stray_bits |= lows[lane].wrapping_sub(lows[first % HALF]) ^ (step * lane as u32);
+                stray_bits |= highs[lane] ^ high[first];
+            }
         }
-        match lanes {
-            ALL_LANES if not_consecutive == 0 => Self::Consecutive,
-            ALL_LANES if not_uniform == 0 => Self::Uniform,
-            _ => Self::Scattered,
-        }
+        if stray_bits == 0 { pattern } else { Self::Scattered }
+    }
+
+    /// The bytes from the first lane of a half to its last.
+    #[inline(always)]
+    fn width(self) -> u32 {
+        if self == Self::Consecutive { 4 * (HALF as u32 - 1) } else { 0 }
     }
 }
 
 impl Batch<'_> {
+    /// The same lanes, some bytes further.
+    #[inline(always)]
+    pub(super) fn moved(&self, distance: u32) -> Batch<'_> {
+        let mut offsets = self.offsets;
+        for offset in &mut offsets {
+            *offset = offset.wrapping_add(distance);
+        }
+        Batch { allocation: Held::Fixed(&self.allocation), lanes: self.lanes, offsets, pattern: self.pattern }
+    }
+
     #[inline(always)]
     pub(super) fn event<'e>(&'e self, transfer: &'e Transfer) -> MemoryAccess<'e> {
         MemoryAccess {
@@ -64,10 +78,10 @@ impl Batch<'_> {
         }
     }
 
-    /// Sets each of its lanes of a row to the word at the lane's offset.
+    /// Sets each of its lanes of a row to the word that lies `distance` bytes from the lane's offset.
     #[inline(always)]
-    pub(super) fn read(&self, words: &[AtomicU32], row: &mut Row) {
-        let word_of = |lane: usize| self.offsets[lane] as usize / 4;
+    pub(super) fn read(&self, words: &[AtomicU32], distance: u32, row: &mut Row) {
+        let word_of = |lane: usize| self.offsets[lane].wrapping_add(distance) as usize / 4;
         let [low, high] = bytemuck::cast_mut::<Row, [[u32; HALF]; 2]>(row);
         match self.pattern {
             Pattern::Uniform => {
@@ -90,6 +104,23 @@ impl Batch<'_> {
             }
             Pattern::Scattered => lanes(self.lanes).for_each(|lane| row[lane] = words[word_of(lane)].load(Relaxed)),
         }
+    }
+
+    /// The lowest offset and the highest.
+    #[inline(always)]
+    fn extremes(&self) -> [u32; 2] {
+        if self.pattern != Pattern::Scattered {
+            let [one, other] = [self.offsets[0], self.offsets[HALF]];
+            return [one.min(other), one.max(other) + self.pattern.width()];
+        }
+        let mut lowest = u32::MAX;
+        let mut highest = 0;
+        for lane in 0..LANES {
+            let chosen = (self.lanes >> lane & 1).wrapping_neg();
+            lowest = lowest.min(self.offsets[lane] | !chosen);
+            highest = highest.max(self.offsets[lane] & chosen);
+        }
+        [lowest, highest]
     }
 
     /// Stores whole words. Of lanes with the same offset, the last one counts.
@@ -121,10 +152,7 @@ fn read_half(words: &[AtomicU32], start: usize) -> [u32; HALF] {
 /// The first batch of a series, from which the others follow.
 struct SeriesStart<'a> {
     series: NonZeroU32,
-    allocation: &'a Allocation,
-    lanes: Mask,
-    offsets: Row,
-    pattern: Pattern,
+    batch: Batch<'a>,
     /// The constant part of its address.
     displacement: u64,
     /// How far all lanes can move and stay within the allocation.
@@ -136,20 +164,15 @@ struct SeriesStart<'a> {
 pub(super) struct OpenSeries<'a>([Option<SeriesStart<'a>>; 4]);
 
 impl<'a> OpenSeries<'a> {
-    /// The batch of an access whose lanes are all where those of an earlier one were, moved by the same distance.
+    /// If the lanes of an access are all where those of an earlier one were, moved by the same distance: that batch, and
+    /// that distance.
     #[inline(always)]
-    pub(super) fn continued_by(&self, transfer: &Transfer, mask: Mask) -> Option<Batch<'a>> {
+    pub(super) fn continued_by(&self, transfer: &Transfer, mask: Mask) -> Option<(&Batch<'a>, u32)> {
         let series = transfer.series?;
         let start = self.0[series.get() as usize % self.0.len()].as_ref()?;
         let distance = transfer.address.offset.wrapping_sub(start.displacement) as i64;
-        if start.series != series || start.lanes != mask || !start.room.contains(&distance) {
-            return None;
-        }
-        let mut offsets = start.offsets;
-        for offset in &mut offsets {
-            *offset = offset.wrapping_add(distance as u32);
-        }
-        Some(Batch { allocation: Held::Fixed(start.allocation), lanes: mask, offsets, pattern: start.pattern })
+        let continues = start.series == series && start.batch.lanes == mask && start.room.contains(&distance);
+        continues.then_some((&start.batch, distance as u32))
     }
 
     /// Remembers a batch for the rest of its series. Local variables and blocks of the heap may be gone by then.
@@ -157,19 +180,10 @@ impl<'a> OpenSeries<'a> {
     pub(super) fn start(&mut self, transfer: &Transfer, batch: &Batch<'a>) {
         let (Some(series), &Held::Fixed(allocation)) = (transfer.series, &batch.allocation) else { return };
         let Some(reach) = reach_of(allocation, transfer) else { return };
-        let mut lowest = u32::MAX;
-        let mut highest = 0;
-        for lane in 0..LANES {
-            let chosen = (batch.lanes >> lane & 1).wrapping_neg();
-            lowest = lowest.min(batch.offsets[lane] | !chosen);
-            highest = highest.max(batch.offsets[lane] & chosen);
-        }
+        let [lowest, highest] = batch.extremes();
         self.0[series.get() as usize % self.0.len()] = Some(SeriesStart {
             series,
-            allocation,
-            lanes: batch.lanes,
-            offsets: batch.offsets,
-            pattern: batch.pattern,
+            batch: Batch { allocation: Held::Fixed(allocation), ..*batch },
             displacement: transfer.address.offset,
             room: i64::from(*reach.start()) - i64::from(lowest)..=i64::from(*reach.end()) - i64::from(highest),
         });
@@ -202,6 +216,17 @@ impl<'a> Executor<'a> {
         for lane in 0..LANES {
             offsets[lane] = low[lane].wrapping_sub(origin);
         }
+        if mask == ALL_LANES && stride == 0 && !wraps {
+            // Each half is then checked as one range.
+            let pattern = Pattern::of(low, high, first);
+            let has_room = |start: u32| {
+                start.wrapping_sub(lowest).saturating_add(pattern.width()) <= span && start & (access.bytes - 1) == 0
+            };
+            let is_regular = pattern == Pattern::Uniform || (pattern == Pattern::Consecutive && access.bytes <= 4);
+            if is_regular && has_room(offset) && has_room(low[HALF].wrapping_sub(origin)) {
+                return Some(Batch { allocation, lanes: mask, offsets, pattern });
+            }
+        }
         let inside = mask_of(|lane| {
             let stray_bits = offsets[lane] & (access.bytes - 1) | high[lane] ^ high[first];
             (offsets[lane].wrapping_sub(lowest) <= span) & (stray_bits == 0)
@@ -210,7 +235,7 @@ impl<'a> Executor<'a> {
             (0..).zip(&mut offsets).for_each(|(lane, offset)| *offset = offset.wrapping_add(lane * stride));
         }
         let lanes = if wraps { 1 << first } else { inside & mask & self.sharers(&allocation, mask) };
-        Some(Batch { allocation, lanes, offsets, pattern: Pattern::of(&offsets, lanes) })
+        Some(Batch { allocation, lanes, offsets, pattern: Pattern::Scattered })
     }
 
     /// The lanes for which the address of an allocation names it.

@@ -29,9 +29,13 @@ impl BoundFunction {
     /// In a cluster of several blocks, the address of a shared variable says which block's it is.
     #[inline(always)]
     pub(super) fn constants(&self, rank: Option<u32>) -> &[Row] {
-        rank.map_or(&self.constants, |rank| self.constants_of_rank(rank))
+        match rank {
+            None => &self.constants,
+            Some(rank) => self.constants_of_rank(rank),
+        }
     }
 
+    #[inline(never)]
     fn constants_of_rank(&self, rank: u32) -> &[Row] {
         self.of_ranks[rank as usize].get_or_init(|| {
             let mut constants = self.constants.clone();

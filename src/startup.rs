@@ -17,8 +17,8 @@ use std::ffi::{c_int, c_void};
 // SAFETY: the program starts no thread of its own.
 pub(crate) const ISOLATION: ptxgen::Isolation = ptxgen::Isolation::Fork(unsafe { ptxgen::SingleThreaded::new() });
 
-/// For a command that is short and touches much memory once. A virtual machine often gives its free huge pages back to its
-/// host, and getting them again then takes up to a quarter of a large compilation. Elsewhere they save about 3%.
+/// For a command that is short and touches much memory once. A virtual machine often gives its free huge pages back to
+/// its host, and getting them again then takes up to a quarter of a large compilation. Elsewhere they save about 3%.
 pub(crate) fn use_small_pages() {
     // Where the kernel refuses, only time is lost.
     let _ = rustix::thread::disable_transparent_huge_pages(true);

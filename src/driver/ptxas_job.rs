@@ -1,7 +1,7 @@
 //! One text for ptxas: whole, or part by part where only its verdict and its figures are wanted.
 //!
-//! The parts run on all cores, and the cache keeps the answer to each. Only silent acceptance is taken from them. If ptxas
-//! has anything to say of any part, it gets the whole, so every message is the one that it gives for that.
+//! The parts run on all cores, and the cache keeps the answer to each. Only silent acceptance is taken from them. If
+//! ptxas has anything to say of any part, it gets the whole, so every message is the one that it gives for that.
 
 use std::cmp::Reverse;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -59,7 +59,7 @@ impl Job<'_> {
         let is_forced = matches!(settings.codegen.pieces, Pieces::OfSize(_));
         let cores = settings.limits.take_cores(if is_forced { usize::MAX } else { size / PART_BYTES });
         let part_bytes = match settings.codegen.pieces {
-            Pieces::OfSize(instructions) => instructions.get(),
+            Pieces::OfSize(size) => size.get(),
             _ if size < 2 * PART_BYTES => return Ok(None),
             _ if settings.cache.is_some() => PART_BYTES,
             _ if cores.count() > 1 => PART_BYTES.max(size / (PARTS_FOR_EACH_CORE * cores.count())),

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use crate::cache::BUILD_ID;
 use crate::settings::{Isolation, Options};
 use crate::sys::process::{self, Allowance, Child, End};
-use crate::sys::{file, signal};
+use crate::sys::{file, jobserver, signal};
 use crate::thread;
 
 /// The argument that makes a program a worker. The caller's [`BUILD_ID`] follows it, since jobs have no stable format.
@@ -180,6 +180,7 @@ fn serve<J: Job>(job: &J, sent: PipeWriter) {
 pub(crate) fn expendably(work: impl FnOnce() + Send) -> io::Result<()> {
     file::print_to(None)?;
     signal::leave_no_core();
+    jobserver::leave();
     let work = || {
         IS_EXPENDABLE.set(true);
         work();

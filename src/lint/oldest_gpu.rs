@@ -14,7 +14,8 @@ use crate::ptx;
 use crate::target::{Gpu, Suffix};
 
 /// How the name of an intrinsic begins after `llvm.nvvm.`, what else it contains, and an instruction that the same GPUs
-/// have. The first row that fits counts. A failure on any other intrinsic is explained by probes, which take far longer.
+/// have. The first row that fits counts. A failure on any other intrinsic is explained by probes, which take far
+/// longer.
 #[rustfmt::skip]
 const INTRINSICS: &[(&str, &str, &str)] = &[
     ("applypriority.", "", AMPERE),

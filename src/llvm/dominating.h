@@ -83,8 +83,8 @@ public:
   }
 };
 
-// A pass on straight-line code. `Planner` is told of each instruction, and changes the function only when it is asked to
-// apply its plans.
+// A pass on straight-line code. `Planner` is told of each instruction, and changes the function only when it is asked
+// to apply its plans.
 template <typename Planner> class StraightLinePass : public FunctionPass {
 public:
   static inline char ID = 0;

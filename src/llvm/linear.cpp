@@ -211,7 +211,8 @@ std::optional<std::pair<Value *, Extension>> match_extension(Value *value) {
     return std::nullopt;
   auto *cast = llvm::cast<CastInst>(value);
   Value *narrow = cast->getOperand(0);
-  // `zext nneg` is both. It counts as `sext`, from which it is usually made, unless only `zext` reaches into the operand.
+  // `zext nneg` is both. It counts as `sext`, from which it is usually made, unless only `zext` reaches into the
+  // operand.
   bool is_only_unsigned = is_extendable(narrow, Extension::Zero) && !is_extendable(narrow, Extension::Sign);
   bool is_signed = isa<SExtInst>(cast) || (cast->hasNonNeg() && !is_only_unsigned);
   return std::pair(narrow, is_signed ? Extension::Sign : Extension::Zero);

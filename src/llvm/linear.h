@@ -1,5 +1,5 @@
-// Integers and addresses as linear forms: a constant plus multiples of terms, in wrapping arithmetic. Two values with the
-// same form are equal, and two with the same variable part differ by a constant. Scalar evolution says the same, at
+// Integers and addresses as linear forms: a constant plus multiples of terms, in wrapping arithmetic. Two values with
+// the same form are equal, and two with the same variable part differ by a constant. Scalar evolution says the same, at
 // several times the cost, since it also works out ranges and trip counts.
 
 #pragma once
@@ -48,8 +48,8 @@ std::optional<std::pair<Value *, Extension>> match_extension(Value *value);
 
 // The forms of one function's values. It does not follow changes to the function.
 //
-// A form trusts `nsw`, `nuw`, `nneg` and `disjoint`, so it holds only where its value is not poison. That is enough for a
-// value that is to be replaced. One that gets a new use must also pass `Reuse`.
+// A form trusts `nsw`, `nuw`, `nneg` and `disjoint`, so it holds only where its value is not poison. That is enough for
+// a value that is to be replaced. One that gets a new use must also pass `Reuse`.
 class LinearForms {
 public:
   explicit LinearForms(const DataLayout &layout) : layout(layout) {}
@@ -77,7 +77,9 @@ public:
   // The instruction, if the value's form was made from those of its operands.
   Instruction *as_arithmetic(Value *value) const;
   // What it proves stays true when flags are dropped.
-  SimplifyQuery query_without_flags() const { return {layout, nullptr, nullptr, nullptr, nullptr, /*use flags=*/false}; }
+  SimplifyQuery query_without_flags() const {
+    return {layout, nullptr, nullptr, nullptr, nullptr, /*use flags=*/false};
+  }
 
 private:
   enum class Operation : uint8_t { Opaque, SignExtend, ZeroExtend, Truncate, Multiply };

@@ -1,5 +1,6 @@
-// Reassociation of straight-line code. It turns `(a + b) + c` into `(a + c) + b` where `a + c` has been computed already,
-// and does the same for products and for the index of an address. It finds that part by hashing its linear form.
+// Reassociation of straight-line code. It turns `(a + b) + c` into `(a + c) + b` where `a + c` has been computed
+// already, and does the same for products and for the index of an address. It finds that part by hashing its linear
+// form.
 
 #include "dominating.h"
 #include "reuse.h"

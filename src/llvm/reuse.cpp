@@ -61,8 +61,10 @@ SmallVector<Reuse::Claim, 4> Reuse::premises(Claim claim) const {
     claims.emplace_back(extension->first, subject_of(extension->second));
   } else {
     // An address extends its narrow indices.
-    for (Value *operand : cast<User>(value)->operands())
-      claims.emplace_back(operand, forms.bits_of(operand->getType()) < forms.bits_of(value->getType()) ? SignExtension : Itself);
+    for (Value *operand : cast<User>(value)->operands()) {
+      bool is_narrow = forms.bits_of(operand->getType()) < forms.bits_of(value->getType());
+      claims.emplace_back(operand, is_narrow ? SignExtension : Itself);
+    }
   }
   return claims;
 }
@@ -86,8 +88,8 @@ bool Reuse::is_never_poison(Instruction *instruction) {
   return entry->second;
 }
 
-// An `or` is a sum only with its flag, so that cannot be dropped. A long expression would lose many flags that later passes
-// use, and CUB's kernels then take more registers.
+// An `or` is a sum only with its flag, so that cannot be dropped. A long expression would lose many flags that later
+// passes use, and CUB's kernels then take more registers.
 bool Reuse::is_simple(Value *value) {
   auto [entry, is_new] = simple.try_emplace(value, false);
   if (!is_new)

@@ -1,9 +1,10 @@
-// Strength reduction of straight-line code. It computes a sum, a product or an address from a similar one that dominates
-// it, its basis, by adding their difference. In unrolled code that is a constant or the same value each time, so fewer
-// values stay live.
+// Strength reduction of straight-line code. It computes a sum, a product or an address from a similar one that
+// dominates it, its basis, by adding their difference. In unrolled code that is a constant or the same value each time,
+// so fewer values stay live.
 //
-// LLVM's own pass subtracts the scalar evolutions of all pairs, and takes the difference of two narrow indices for that of
-// their extensions (https://github.com/llvm/llvm-project/pull/204278). This one finds a basis by hashing linear forms.
+// LLVM's own pass subtracts the scalar evolutions of all pairs, and takes the difference of two narrow indices for that
+// of their extensions (https://github.com/llvm/llvm-project/pull/204278). This one finds a basis by hashing linear
+// forms.
 
 #include "dominating.h"
 #include "reuse.h"
@@ -25,7 +26,8 @@ struct Step {
   Value *value = nullptr;
 };
 
-// One way to read an instruction. A sum or an address is `base + scale * stride`, and a product `(base + scale) * stride`.
+// One way to read an instruction. A sum or an address is `base + scale * stride`, and a product `(base + scale) *
+// stride`.
 struct Candidate {
   Instruction *instruction;
   Form base;
@@ -73,7 +75,8 @@ bool differ_only(Difference difference, const Candidate &one, const Candidate &o
   };
   return one.instruction != other.instruction && one.instruction->getOpcode() == other.instruction->getOpcode() &&
          one.instruction->getType() == other.instruction->getType() &&
-         (difference == InScale || one.scale == other.scale) && is_alike(one.base, other.base, InBaseConstant, InBase) &&
+         (difference == InScale || one.scale == other.scale) &&
+         is_alike(one.base, other.base, InBaseConstant, InBase) &&
          is_alike(one.stride, other.stride, InStrideConstant, InStride);
 }
 
@@ -129,7 +132,8 @@ public:
       read_address(*address);
     } else {
       Value *left = instruction.getOperand(0), *right = instruction.getOperand(1);
-      auto read = instruction.getOpcode() == Instruction::Add ? &StrengthReduction::read_sum : &StrengthReduction::read_product;
+      bool is_sum = instruction.getOpcode() == Instruction::Add;
+      auto read = is_sum ? &StrengthReduction::read_sum : &StrengthReduction::read_product;
       (this->*read)(instruction, left, right);
       if (left != right)
         (this->*read)(instruction, right, left);
@@ -278,7 +282,8 @@ private:
       for (Difference difference : {InScale, InStrideConstant, InBaseConstant})
         if (!longer && !candidate.is_product() && differ_only(difference, candidate, further))
           longer = step_from(further, candidate, difference);
-      if (!longer || (longer->value && longer->factor > 1) || !reuse.is_sound(further.instruction, candidate.instruction))
+      bool is_cheap = longer && (!longer->value || longer->factor <= 1);
+      if (!is_cheap || !reuse.is_sound(further.instruction, candidate.instruction))
         break;
       step = *longer;
     }

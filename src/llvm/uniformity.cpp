@@ -114,8 +114,8 @@ DenseMap<BasicBlock *, Instruction *> under_divergence(Function &function) {
   return branches;
 }
 
-// `CloneFunction` would copy the debug information too, and track each value with a handle. Both take far longer than the
-// analysis.
+// `CloneFunction` would copy the debug information too, and track each value with a handle. Both take far longer than
+// the analysis.
 Function *bare_copy(Function &function) {
   Function *copy = Function::Create(function.getFunctionType(), GlobalValue::InternalLinkage, "", function.getParent());
   DenseMap<Value *, Value *> map(function.getInstructionCount());

@@ -83,12 +83,13 @@ pub struct Options {
     /// The names of undefined symbols that the runtime will supply. `*` stands for any text. With any,
     /// ptxas runs as for relocatable code, and a cubin is relocatable.
     pub externals: Vec<String>,
-    /// How many cores may work at once. By default all, or as many as the jobserver of make or Cargo has to spare if the
-    /// program has called [`serve_if_worker`](crate::serve_if_worker). The output does not depend on it.
+    /// How many cores may work at once. By default all, or as many as the jobserver of make or Cargo has to spare if
+    /// the program has called [`serve_if_worker`](crate::serve_if_worker). The output does not depend on it.
     pub jobs: Option<NonZeroUsize>,
     /// A folder that keeps the PTX of the pieces of large modules for later jobs. The output does not depend on it.
     pub cache: Option<PathBuf>,
-    /// Generates code in pieces of this many instructions, however small the module. It is for testing the pieces.
+    /// Generates code in pieces of this many instructions, however small the module, and gives ptxas parts of this many
+    /// bytes. It is for testing both.
     pub piece_size: Option<NonZeroUsize>,
     /// The names of rewrites to switch off, so the output may be wrong. It is for testing that each is needed.
     #[doc(hidden)]

@@ -1,8 +1,8 @@
 //! Random programs with defined results: each must compile and agree, and the interpreter must allow what `lli` gives.
 //!
-//! `scripts/hunt` runs the test that is ignored. These variables steer it: `HUNT_KIND` is `ir`, `fast-math` or `indices`,
-//! `HUNT_SEEDS` a range such as `0..20000`, `HUNT_PROGRAM` the ptxgen to try, `HUNT_FLAGS` more flags for it, and
-//! `HUNT_FOLDER` where to keep each failure.
+//! `scripts/hunt` runs the test that is ignored. These variables steer it: `HUNT_KIND` is `ir`, `fast-math` or
+//! `indices`, `HUNT_SEEDS` a range such as `0..20000`, `HUNT_PROGRAM` the ptxgen to try, `HUNT_FLAGS` more flags for
+//! it, and `HUNT_FOLDER` where to keep each failure.
 
 mod approximate;
 mod arithmetic;

@@ -259,8 +259,8 @@ pub(crate) fn vectorised<A: Lane, B: Lane, C: Lane, R: Lane>(
     })
 }
 
-/// Applies a function to each active lane in turn. A lane with the same operands as the one before takes its results, so
-/// what is the same for the whole warp is computed once.
+/// Applies a function to each active lane in turn. A lane with the same operands as the one before takes its results,
+/// so what is the same for the whole warp is computed once.
 pub(crate) fn lane_by_lane<const IN: usize, const OUT: usize>(
     to: [Value; OUT],
     from: [Value; IN],

@@ -1,8 +1,8 @@
 //! Divides a module into smaller ones, so that ptxas accepts all of those only if it accepts the whole.
 //!
 //! A part is a run of kernels, with every function and variable that they reach. ptxas compiles a kernel from nothing
-//! else, so its figures are the same too. One more part has all variables, since constant memory has a limit for the whole
-//! file, and the functions that no kernel reaches.
+//! else, so its figures are the same too. One more part has all variables, since constant memory has a limit for the
+//! whole file, and the functions that no kernel reaches.
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
@@ -16,6 +16,8 @@ use crate::{Binding, Module, Resolved};
 
 /// The addresses of variables share a bank of constant memory, which a module with many more might fill.
 const MOST_VARIABLES: usize = 4096;
+/// What each part may repeat for free. Beyond that, the parts may together be twice as long as the whole.
+const HEADER_BYTES: usize = 1024;
 
 /// All that the top level declares under one name.
 #[derive(Default)]
@@ -57,9 +59,10 @@ pub fn parts(text: &str, part_bytes: usize, is_relocatable: bool) -> Option<Vec<
     for kernels in runs {
         let reached = graph.reached(kernels);
         reached.iter().for_each(|&symbol| copies[symbol] += 1);
-        parts.push(graph.text_of(&reached));
-        bytes += parts.last()?.len();
-        if bytes > 2 * text.len() + parts.len() * 1024 {
+        let part = graph.text_of(&reached);
+        bytes += part.len();
+        parts.push(part);
+        if bytes > 2 * text.len() + parts.len() * HEADER_BYTES {
             return None;
         }
     }

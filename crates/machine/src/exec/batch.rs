@@ -31,7 +31,8 @@ pub(super) enum Pattern {
 }
 
 impl Pattern {
-    /// That of a whole warp's addresses. `first` is 0: as a constant it would keep the loop from being vectorised whole.
+    /// That of a whole warp's addresses. `first` is 0: as a constant it would keep the loop from being vectorised
+    /// whole.
     #[inline(always)]
     fn of(low: &Row, high: &Row, first: usize) -> Self {
         let (pattern, step) = if low[1] == low[0] { (Self::Uniform, 0) } else { (Self::Consecutive, 4) };
@@ -164,8 +165,8 @@ struct SeriesStart<'a> {
 pub(super) struct OpenSeries<'a>([Option<SeriesStart<'a>>; 4]);
 
 impl<'a> OpenSeries<'a> {
-    /// If the lanes of an access are all where those of an earlier one were, moved by the same distance: that batch, and
-    /// that distance.
+    /// If the lanes of an access are all where those of an earlier one were, moved by the same distance: that batch,
+    /// and that distance.
     #[inline(always)]
     pub(super) fn continued_by(&self, transfer: &Transfer, mask: Mask) -> Option<(&Batch<'a>, u32)> {
         let series = transfer.series?;

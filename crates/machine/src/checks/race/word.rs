@@ -55,8 +55,8 @@ pub(super) struct Details {
     pub(super) is_recorded: bool,
 }
 
-/// What a weak read does to the records of a word. With `spans_warp`, the readers that stay are then so far apart that the
-/// same read by another lane adds nothing.
+/// What a weak read does to the records of a word. With `spans_warp`, the readers that stay are then so far apart that
+/// the same read by another lane adds nothing.
 pub(super) enum Joining<'c> {
     AddsNothing {
         spans_warp: bool,

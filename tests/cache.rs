@@ -141,8 +141,7 @@ fn wrap_ptxas(scratch: &Scratch, first: &str) {
         "#!/bin/sh\n[ $1 = --version ] || {{ echo >>runs; {first}; }}\nexec '{}' \"$@\"\n",
         ptxas("12.9").display()
     );
-    scratch.write("ptxas.sh", script);
-    run(std::process::Command::new("install").current_dir(scratch.path()).args(["ptxas.sh", "ptxas"])).succeeds();
+    scratch.write_program("ptxas", &script);
 }
 
 #[test]

@@ -2,7 +2,6 @@
 
 mod support;
 
-use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -101,11 +100,8 @@ fn an_interrupt_leaves_no_worker_and_no_file() {
 /// ptxgen with a ptxas that gives its version, and on any real work does as `script` says.
 fn with_mock_ptxas(scratch: &Scratch, script: &str) -> Command {
     let text = format!("#!/bin/sh\n[ \"$1\" != --version ] || exec echo 'release 12.9, V12.9.0'\n{script}\n");
-    // A child writes it, so that no other test's fork can hold the file open for writing.
-    run(Command::new("cp").arg(scratch.write("script", text)).arg(scratch.path().join("ptxas"))).succeeds();
-    std::fs::set_permissions(scratch.path().join("ptxas"), PermissionsExt::from_mode(0o755)).expect("the file is ours");
     let mut command = ptxgen();
-    command.arg(scratch.write("k.ll", KERNEL)).env("PTXGEN_PTXAS", scratch.path().join("ptxas"));
+    command.arg(scratch.write("k.ll", KERNEL)).env("PTXGEN_PTXAS", scratch.write_program("ptxas", &text));
     command.env("TMPDIR", scratch.path()).env("PATH", "/usr/bin:/bin");
     command
 }
@@ -118,7 +114,7 @@ fn an_interrupt_leaves_no_ptxas_and_no_file() {
     kill_process(Pid::from_child(&parent), Signal::TERM).unwrap();
     parent.wait().unwrap();
     wait_until_gone(ptxas);
-    assert_eq!(scratch.names(), ["k.ll", "ptxas", "script"]);
+    assert_eq!(scratch.names(), ["k.ll", "ptxas", "ptxas.sh"]);
 }
 
 #[test]

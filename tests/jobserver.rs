@@ -4,7 +4,6 @@
 
 mod support;
 
-use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use jobserver::Client;
@@ -17,8 +16,7 @@ fn options_of_ptxas(mut command: Command) -> String {
     let kernel =
         format!("define ptx_kernel void @k(float %v0, ptr %p) {{\n{steps}store float %v10000, ptr %p\nret void\n}}\n");
     let script = "#!/bin/sh\necho \"$@\" >options\nexec \"$REAL\" \"$@\"\n";
-    let ptxas = scratch.write("ptxas", script);
-    std::fs::set_permissions(&ptxas, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let ptxas = scratch.write_program("ptxas", script);
     command.current_dir(scratch.path()).env("REAL", support::ptxas("12.9"));
     run(command.arg(scratch.write("k.ll", kernel)).arg("--ptxas").arg(ptxas)).succeeds();
     std::fs::read_to_string(scratch.path().join("options")).unwrap()

@@ -262,8 +262,7 @@ fn the_largest_file_starts_first_and_is_reported_in_its_place() {
         "#!/bin/sh\n[ $1 = --version ] || grep -o 'entry in_.' /dev/stdin >>order\nexec '{}' \"$@\"\n",
         ptxas("12.9").display()
     );
-    scratch.write("ptxas.sh", script);
-    run(std::process::Command::new("install").current_dir(scratch.path()).args(["ptxas.sh", "ptxas"])).succeeds();
+    scratch.write_program("ptxas", &script);
     let table = command(&scratch, "check ir -j1 --ptxas ./ptxas --resources").succeeds();
     assert_eq!(std::fs::read_to_string(scratch.path().join("order")).unwrap(), "entry in_b\nentry in_c\nentry in_a\n");
     assert!(["in_a", "in_b", "in_c"].map(|name| table.find(name).unwrap()).is_sorted(), "{table}");

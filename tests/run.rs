@@ -354,10 +354,8 @@ fn the_ptx_that_runs_is_what_compile_writes() {
         "#!/bin/sh\n[ \"$1\" = --version ] || cat >seen.ptx\nexec {:?} \"$@\" <seen.ptx\n",
         support::ptxas("12.9")
     );
-    let ptxas = scratch.path().join("ptxas");
+    let ptxas = scratch.write_program("ptxas", &script);
     scratch.write("seen.ptx", "");
-    // A child writes it, so that no other test's fork can hold the file open for writing.
-    support::run(std::process::Command::new("install").arg(scratch.write("script", script)).arg(&ptxas)).succeeds();
     let launches =
         [("local-overrun.ll", "--kernel constant --arg 0"), ("local-coloured.ll", "--arg 0 --arg 0 --arg 0")];
     for (name, launch) in launches {
@@ -366,7 +364,8 @@ fn the_ptx_that_runs_is_what_compile_writes() {
             let compiled = support::run(support::ptxgen().arg(&input).arg(flag)).succeeds();
             let mut command = support::ptxgen();
             command.current_dir(scratch.path()).arg("run").arg(&input).arg(flag).args(launch.split(' '));
-            support::run(command.arg("--ptxas").arg(&ptxas)).succeeds();
+            // With an option of the user's, ptxas gets the whole text and not its parts.
+            support::run(command.arg("--ptxas-arg=-O3").arg("--ptxas").arg(&ptxas)).succeeds();
             assert_eq!(std::fs::read_to_string(scratch.path().join("seen.ptx")).unwrap(), compiled, "{name} {flag}");
         }
     }

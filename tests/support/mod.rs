@@ -154,6 +154,13 @@ impl Scratch {
         path
     }
 
+    /// An executable file. A child writes it, so that no other test's fork can hold it open for writing.
+    pub(crate) fn write_program(&self, name: &str, script: &str) -> PathBuf {
+        let path = self.path().join(name);
+        run(Command::new("install").arg(self.write(&format!("{name}.sh"), script)).arg(&path)).succeeds();
+        path
+    }
+
     /// The names in it, sorted.
     pub(crate) fn names(&self) -> Vec<String> {
         let entries = std::fs::read_dir(self.path()).expect("the folder exists").flatten();

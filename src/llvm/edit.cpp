@@ -183,6 +183,16 @@ Value *ptxgen_strip_offset(const Module *module, Value *pointer, int64_t *offset
   return object;
 }
 
+// For a walk over a large module, which spends its time on cache misses. The reader allocates instructions in order, so
+// those that come soon mostly lie a little further on. A prefetch is only a hint, and takes any address.
+const Instruction *ptxgen_next_in_walk(const Instruction *instruction) {
+  constexpr uintptr_t bytes_ahead = 1024, cache_line = 64;
+  uintptr_t ahead = reinterpret_cast<uintptr_t>(instruction) + bytes_ahead;
+  __builtin_prefetch(reinterpret_cast<const void *>(ahead));
+  __builtin_prefetch(reinterpret_cast<const void *>(ahead + cache_line));
+  return instruction->getNextNode();
+}
+
 const Instruction *ptxgen_only_predecessor(const Instruction *instruction) {
   if (const Instruction *previous = instruction->getPrevNode())
     return previous;

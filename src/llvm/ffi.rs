@@ -196,6 +196,7 @@ unsafe extern "C" {
     pub(super) fn ptxgen_make_body_unreachable(function: LLVMValueRef);
     pub(super) fn ptxgen_debug_names(function: LLVMValueRef, out: Sink<'_>);
     pub(super) fn ptxgen_strip_offset(module: LLVMModuleRef, pointer: LLVMValueRef, offset: &mut i64) -> LLVMValueRef;
+    pub(super) fn ptxgen_next_in_walk(instruction: LLVMValueRef) -> LLVMValueRef;
     pub(super) fn ptxgen_only_predecessor(instruction: LLVMValueRef) -> LLVMValueRef;
     pub(super) fn ptxgen_argument_index(value: LLVMValueRef) -> c_int;
     pub(super) fn ptxgen_retype_function(function: LLVMValueRef, ty: LLVMTypeRef, changed: *const bool)

@@ -18,7 +18,7 @@ impl<'m> Function<'m> {
         // SAFETY: these are the lists' own accessors.
         unsafe {
             chain(LLVMGetFirstBasicBlock(self.raw()), LLVMGetNextBasicBlock)
-                .flat_map(|block| values(LLVMGetFirstInstruction(block), LLVMGetNextInstruction))
+                .flat_map(|block| values(LLVMGetFirstInstruction(block), ffi::ptxgen_next_in_walk))
                 .map(|value| Instruction::new(value.raw_unchecked()))
         }
     }
